@@ -1,0 +1,63 @@
+package resource
+
+import (
+	"encoding/json"
+	"log/slog"
+	"slices"
+)
+
+// Env is what one run of one resource knows beyond its spec.
+type Env struct {
+	ID ID
+	// Log is for what the outcome does not say. The engine logs changes and errors itself.
+	Log *slog.Logger
+	// StateDir is a private folder for the kind's own files. It may not exist yet.
+	StateDir string
+	// UndoDir is a private folder for this resource's earlier content. It may
+	// not exist yet, and is removed together with the resource's Prior.
+	UndoDir string
+
+	// Refresh is set until a run has acted on a refresh, and not for the check after it.
+	Refresh bool
+	// First is set until the spec has run with success in this process, and
+	// not for the check after that run.
+	First bool
+	// DryRun is set when the plan will not be applied.
+	DryRun bool
+	// Daemon is set when the engine goes on watching after it has converged.
+	Daemon bool
+	// MayPurge is clear while nothing may be deleted for being undeclared.
+	MayPurge bool
+
+	// Secrets names the fields that hold a secret.
+	Secrets []string
+	// Manages reports whether the program claims path, or anything beneath it.
+	Manages func(path string) bool
+
+	// Memo is what the resource last remembered. See Remember.
+	Memo json.RawMessage
+	// SecretMemo has the memo stored encrypted and the outputs kept secret.
+	// That also happens whenever a field is secret.
+	SecretMemo bool
+}
+
+// IsSecret reports whether the field holds a secret.
+func (e *Env) IsSecret(field string) bool { return slices.Contains(e.Secrets, field) }
+
+// Remember keeps v, as JSON, for later runs of the resource, across restarts.
+// It lasts while the resource stays in the program. A dry run keeps nothing.
+func (e *Env) Remember(v any) error {
+	memo, err := json.Marshal(v)
+	if err == nil {
+		e.Memo = memo
+	}
+	return err
+}
+
+// Recall fills v with what was last remembered, and leaves it alone if nothing was.
+func (e *Env) Recall(v any) error {
+	if len(e.Memo) == 0 {
+		return nil
+	}
+	return json.Unmarshal(e.Memo, v)
+}

@@ -1,0 +1,34 @@
+package resource
+
+import "context"
+
+// Plan is the result of a check: what differs, and how to mend it.
+type Plan struct {
+	// Changes is empty when the host is as it should be.
+	Changes []Change
+	// Apply makes the changes. A plan with changes sets Apply or Step.
+	Apply func(ctx context.Context) error
+	// Step makes the changes together with those of the resource's batch.
+	Step Step
+	// Outputs has the type of Kind.Outputs, or is nil while there are none.
+	Outputs any
+}
+
+// Change is one property that differs.
+type Change struct {
+	Field string
+	// From and To are short, and fit on one line.
+	From, To string
+	// Text, if set, is shown as a diff. It must never hold a secret.
+	Text *Text
+}
+
+// Text is the whole of a text before and after a change.
+type Text struct{ Before, After string }
+
+// Step is one resource's share of work that is done for a batch at once.
+type Step interface {
+	// ApplyAll is called on the first step of a batch, with all its steps in
+	// the order of their declarations. It returns one error, or nil, for each.
+	ApplyAll(ctx context.Context, steps []Step) []error
+}

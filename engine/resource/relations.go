@@ -1,0 +1,58 @@
+package resource
+
+// Related is a Spec that takes part in inferred ordering and ownership conflicts.
+type Related interface {
+	// Relations looks only at the spec. While a resource's fields are unknown,
+	// it is called with just the name set; claims with no name are ignored.
+	Relations() Relations
+}
+
+// Relations says what a resource provides and needs. A resource runs after
+// those that own, edit or make what it needs.
+type Relations struct {
+	// Owns lists what no other resource may own or edit.
+	Owns []Claim
+	// Edits lists what other resources may edit too, but none may own.
+	Edits []Claim
+	// Makes lists what the resource brings about without any exclusive right.
+	Makes []Claim
+	// Needs lists what must be there first. A need for a path that nothing
+	// provides falls to its nearest provided ancestor.
+	Needs []Claim
+
+	// Absent is set when the resource removes what it provides. It then runs
+	// after the absent resources that need it.
+	Absent bool
+	// Tree is set when the resource writes beneath the paths it owns, so that reads there wait for it.
+	Tree bool
+	// Purges is set when the resource deletes what is undeclared beneath the paths it owns.
+	Purges bool
+}
+
+// Claim names a thing on the host.
+type Claim struct {
+	// Class is the sort of thing, such as "user".
+	Class string `json:"class"`
+	Name  string `json:"name"`
+}
+
+// The classes of claim whose names are absolute, clean paths.
+const (
+	PathClass    = "path"
+	ContentClass = "content"
+)
+
+// Path claims the entry at path: its existence, type and metadata.
+func Path(path string) Claim { return Claim{PathClass, path} }
+
+// Content claims the bytes of the file at path.
+func Content(path string) Claim { return Claim{ContentClass, path} }
+
+// User claims a local account.
+func User(name string) Claim { return Claim{"user", name} }
+
+// Group claims a local group.
+func Group(name string) Claim { return Claim{"group", name} }
+
+// IsPath reports whether the claim's name is a path.
+func (c Claim) IsPath() bool { return c.Class == PathClass || c.Class == ContentClass }

@@ -1,0 +1,137 @@
+// Package schema derives, from a kind's struct, all that the language, the engine and the manual know of it.
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"tend/engine/resource"
+	"tend/internal/types"
+)
+
+// Set is the kinds that a program may use.
+type Set struct {
+	// Common describes the fields that every resource has, other than the edge fields.
+	Common *Struct
+	kinds  []*Kind
+	byName map[string]*Kind
+}
+
+// Kind is a resource kind with its schema.
+type Kind struct {
+	resource.Kind
+	*Struct
+	// Identity describes the resource's name.
+	Identity *Field
+	// OutputFields is nil for a kind with no outputs.
+	OutputFields *Struct
+	Undoable     bool
+	Stoppable    bool
+}
+
+// Struct describes the tagged fields of a Go struct.
+type Struct struct {
+	Fields []*Field
+	name   *Field
+}
+
+// Field describes one field.
+type Field struct {
+	Name     string
+	Doc      string
+	Type     *types.Type
+	Required bool
+	// Enum lists the allowed strings, if they are limited.
+	Enum []string
+	// Default is the default as a program spells it, or empty.
+	Default string
+	// Path is set for absolute paths.
+	Path bool
+	// Source is set for paths that the evaluator makes absolute, relative to the declaring file.
+	Source bool
+
+	index  []int
+	decode decoder
+}
+
+// NewSet derives the schemas of kinds.
+func NewSet(kinds ...resource.Kind) (*Set, error) {
+	common, err := describe(reflect.ValueOf(DefaultCommon()))
+	if err != nil {
+		return nil, err
+	}
+	set := &Set{Common: common, byName: map[string]*Kind{}}
+	for _, definition := range kinds {
+		kind, err := set.derive(definition)
+		if err != nil {
+			return nil, fmt.Errorf("kind %s: %w", definition.Name, err)
+		}
+		set.kinds = append(set.kinds, kind)
+		set.byName[kind.Name] = kind
+	}
+	slices.SortFunc(set.kinds, func(a, b *Kind) int { return strings.Compare(a.Name, b.Name) })
+	return set, nil
+}
+
+func (s *Set) derive(definition resource.Kind) (*Kind, error) {
+	if s.byName[definition.Name] != nil {
+		return nil, errors.New("is defined twice")
+	}
+	spec := definition.New()
+	fields, err := describe(reflect.ValueOf(spec).Elem())
+	if err != nil {
+		return nil, err
+	}
+	if fields.name == nil {
+		return nil, errors.New("no field has the name option")
+	}
+	for _, field := range fields.Fields {
+		if s.Common.Field(field.Name) != nil || slices.Contains(EdgeFields(), field.Name) {
+			return nil, fmt.Errorf("%s is a field of every resource", field.Name)
+		}
+	}
+	kind := &Kind{Kind: definition, Struct: fields, Identity: fields.name}
+	_, kind.Undoable = spec.(resource.Undoer)
+	_, kind.Stoppable = spec.(resource.Stopper)
+	if definition.Outputs != nil {
+		kind.OutputFields, err = describe(reflect.ValueOf(definition.Outputs))
+	}
+	return kind, err
+}
+
+// Kind gives the kind of that name, or nil.
+func (s *Set) Kind(name string) *Kind { return s.byName[name] }
+
+// Kinds lists the kinds by name.
+func (s *Set) Kinds() []*Kind { return s.kinds }
+
+// Field gives the field of that name, or nil.
+func (s *Struct) Field(name string) *Field {
+	for _, field := range s.Fields {
+		if field.Name == name {
+			return field
+		}
+	}
+	return nil
+}
+
+// Names lists the fields' names.
+func (s *Struct) Names() []string {
+	names := make([]string, len(s.Fields))
+	for i, field := range s.Fields {
+		names[i] = field.Name
+	}
+	return names
+}
+
+// Record gives the type of a record with these fields.
+func (s *Struct) Record() *types.Type {
+	fields := make([]types.Field, len(s.Fields))
+	for i, field := range s.Fields {
+		fields[i] = types.Field{Name: field.Name, Type: field.Type, Optional: !field.Required}
+	}
+	return types.Record(fields...)
+}

@@ -1,0 +1,67 @@
+package builtin
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"tend/engine/resource"
+	"tend/internal/value"
+)
+
+// Source is an input to evaluation. It must be comparable: equal sources are one input.
+type Source interface {
+	// Load does the I/O, outside evaluation and after subscribing to Watches.
+	Load(ctx context.Context, host *Host) Reading
+	// Watches names the events after which the source is loaded again.
+	Watches(host *Host) []resource.Watch
+	// String says what is read, as in "waiting for fs.read("/etc/motd")".
+	String() string
+}
+
+// Reading is the result of loading a source.
+type Reading struct {
+	// Value may be unknown.
+	Value value.Value
+	// Busy keeps the source's earlier value, or leaves it pending, because it is still being written.
+	Busy bool
+	// Again, if set, is how soon to load again without an event.
+	Again time.Duration
+}
+
+// PathSource reads a path on the host, so it waits for the resources that manage that path.
+type PathSource interface {
+	Source
+	HostPath() string
+}
+
+// BundledSource reads a file that may be part of the program, such as a
+// template. If it is, `check` and `test` load it too, and a fault in it counts
+// as a fault in the source: it rejects a program that is being loaded.
+type BundledSource interface {
+	Source
+	Bundled() bool
+}
+
+// RetainedSource has state in the Host while any evaluation reads it. A new
+// program starts reading before the old one stops, so the state outlasts a reload.
+type RetainedSource interface {
+	Source
+	Retain(host *Host) (release func())
+}
+
+// Host is what sources may use to reach the machine. It outlasts reloads.
+type Host struct {
+	Node
+	// StateDir is the node's private folder. It may not exist yet.
+	StateDir string
+	// FactsDirs are the folders of custom facts.
+	FactsDirs []string
+	// Identities are the files of age keys that decrypt secrets.
+	Identities []string
+	// ReadOnly is set when nothing may be stored, as in a plan.
+	ReadOnly bool
+	Now      func() time.Time
+	// Shared holds the state of retained sources.
+	Shared sync.Map
+}
