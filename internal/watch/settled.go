@@ -1,0 +1,169 @@
+package watch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var (
+	// ErrBusy says that someone is still writing a file. No event marks the
+	// moment that they close it, so the reader must try again on a timer.
+	ErrBusy = errors.New("is still being written")
+	// ErrTooLarge says that a file is over the reader's limit.
+	ErrTooLarge = errors.New("is too large")
+	// ErrNotRegular says that a path leads to a directory, FIFO, socket or device.
+	ErrNotRegular = errors.New("is not a regular file")
+)
+
+const (
+	// openQuiet is how long a file that stays open for writing, such as a log, must be unchanged.
+	openQuiet = 10 * time.Second
+	// blindQuiet is how long a file must be unchanged when the kernel will not say who has it open.
+	blindQuiet = 100 * time.Millisecond
+)
+
+// ReadSettled reads a regular file of at most limit bytes, following links.
+//
+// It gives ErrBusy while any process has the file open for writing, until the
+// file has been unchanged for 10 s. Only root and the file's owner can learn of
+// writers, and not on every filesystem; otherwise it gives ErrBusy until the
+// file has been unchanged for 100 ms. Errors are of type *fs.PathError, and
+// match fs.ErrNotExist when there is no such file.
+func ReadSettled(path string, limit int64) ([]byte, error) {
+	content, err := readSettled(path, limit, time.Now)
+	if err == nil {
+		return content, nil
+	}
+	if errors.Is(err, unix.ENOTDIR) {
+		err = unix.ENOENT
+	}
+	return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+}
+
+func readSettled(path string, limit int64, now func() time.Time) ([]byte, error) {
+	file, err := openRegular(path)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil, ErrBusy // Someone holds a write lease.
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	if isSilent(path) {
+		return file.readAll(limit, 0)
+	}
+	before := file.stat
+	if before.Size > limit {
+		return nil, tooLarge(limit)
+	}
+	// A timestamp far in the future is a clock that was set back, not a write.
+	if now().Sub(time.Unix(before.Ctim.Unix())).Abs() < file.quietPeriod() {
+		return nil, ErrBusy
+	}
+	content, err := file.readAll(limit, before.Size)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Fstat(file.fd, &file.stat); err != nil {
+		return nil, err
+	}
+	if file.stat.Size != before.Size || file.stat.Ctim != before.Ctim || file.stat.Mtim != before.Mtim {
+		return nil, ErrBusy
+	}
+	return content, nil
+}
+
+func tooLarge(limit int64) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit) }
+
+// regularFile is read without the runtime's poller, which would wait on files such as /proc/kmsg.
+type regularFile struct {
+	fd   int
+	stat unix.Stat_t
+}
+
+// openRegular looks before it opens, since merely opening a FIFO or a device has effects.
+func openRegular(path string) (*regularFile, error) {
+	f := &regularFile{}
+	if err := f.checkRegular(retrying(func() error { return unix.Stat(path, &f.stat) })); err != nil {
+		return nil, err
+	}
+	err := retrying(func() (err error) {
+		f.fd, err = unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := f.checkRegular(unix.Fstat(f.fd, &f.stat)); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *regularFile) checkRegular(statErr error) error {
+	if statErr == nil && f.stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return ErrNotRegular
+	}
+	return statErr
+}
+
+// quietPeriod says for how long the file must have been unchanged. The kernel
+// refuses a read lease exactly while someone has the file open for writing.
+func (f *regularFile) quietPeriod() time.Duration {
+	// A writer who comes in the instant that the lease is held raises a signal.
+	// SIGURG, unlike the usual SIGIO, is ignored whoever handles signals.
+	_ = f.control(unix.F_SETSIG, int(unix.SIGURG))
+	err := f.control(unix.F_SETLEASE, unix.F_RDLCK)
+	switch {
+	case err == nil:
+		_ = f.control(unix.F_SETLEASE, unix.F_UNLCK)
+		return 0
+	case errors.Is(err, unix.EAGAIN) && !f.isRemote():
+		return openQuiet
+	}
+	return blindQuiet
+}
+
+// isRemote reports whether the file is on a network filesystem, which refuses leases for reasons of its own.
+func (f *regularFile) isRemote() bool {
+	var fs unix.Statfs_t
+	_ = unix.Fstatfs(f.fd, &fs)
+	kind := uint32(fs.Type)
+	return kind == unix.NFS_SUPER_MAGIC || kind == unix.CIFS_SUPER_MAGIC || kind == unix.SMB2_SUPER_MAGIC
+}
+
+func (f *regularFile) control(command, argument int) error {
+	_, err := unix.FcntlInt(uintptr(f.fd), command, argument)
+	return err
+}
+
+func (f *regularFile) readAll(limit, expected int64) ([]byte, error) {
+	content := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
+	if _, err := content.ReadFrom(io.LimitReader(f, max(limit, limit+1))); err != nil {
+		return nil, err
+	}
+	if int64(content.Len()) > limit {
+		return nil, tooLarge(limit)
+	}
+	return content.Bytes(), nil
+}
+
+func (f *regularFile) Read(p []byte) (count int, err error) {
+	err = retrying(func() (err error) {
+		count, err = unix.Read(f.fd, p)
+		return err
+	})
+	if count == 0 && err == nil {
+		err = io.EOF
+	}
+	return max(count, 0), err
+}
+
+func (f *regularFile) close() { _ = unix.Close(f.fd) }
