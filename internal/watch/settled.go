@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -36,17 +37,11 @@ const (
 // file has been unchanged for 100 ms. Errors are of type *fs.PathError, and
 // match fs.ErrNotExist when there is no such file.
 func ReadSettled(path string, limit int64) ([]byte, error) {
-	content, err := readSettled(path, limit, time.Now)
-	if err == nil {
-		return content, nil
-	}
-	if errors.Is(err, unix.ENOTDIR) {
-		err = unix.ENOENT
-	}
-	return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	content, err := readSettled(path, limit, time.Now())
+	return content, readError(path, err)
 }
 
-func readSettled(path string, limit int64, now func() time.Time) ([]byte, error) {
+func readSettled(path string, limit int64, now time.Time) ([]byte, error) {
 	file, err := openRegular(path)
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return nil, ErrBusy // Someone holds a write lease.
@@ -62,8 +57,7 @@ func readSettled(path string, limit int64, now func() time.Time) ([]byte, error)
 	if before.Size > limit {
 		return nil, tooLarge(limit)
 	}
-	// A timestamp far in the future is a clock that was set back, not a write.
-	if now().Sub(time.Unix(before.Ctim.Unix())).Abs() < file.quietPeriod() {
+	if file.isBusy(now) {
 		return nil, ErrBusy
 	}
 	content, err := file.readAll(limit, before.Size)
@@ -77,6 +71,41 @@ func readSettled(path string, limit int64, now func() time.Time) ([]byte, error)
 		return nil, ErrBusy
 	}
 	return content, nil
+}
+
+// CopySettled copies a regular file of any size. It waits for the file to
+// settle as ReadSettled would, but once patience has ended it takes the file as it is.
+func CopySettled(patience context.Context, into io.Writer, path string) error {
+	const interval = 10 * time.Millisecond
+	for ; ; time.Sleep(interval) {
+		err := copyFile(into, path, patience.Err() != nil)
+		if !errors.Is(err, ErrBusy) {
+			return readError(path, err)
+		}
+	}
+}
+
+func copyFile(into io.Writer, path string, evenIfBusy bool) error {
+	file, err := openRegular(path)
+	if err != nil {
+		return err
+	}
+	defer file.close()
+	if !evenIfBusy && file.isBusy(time.Now()) && !isSilent(path) {
+		return ErrBusy
+	}
+	_, err = io.Copy(into, file)
+	return err
+}
+
+func readError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, unix.ENOTDIR) {
+		err = unix.ENOENT
+	}
+	return &fs.PathError{Op: "read", Path: path, Err: err}
 }
 
 func tooLarge(limit int64) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit) }
@@ -112,6 +141,11 @@ func (f *regularFile) checkRegular(statErr error) error {
 		return ErrNotRegular
 	}
 	return statErr
+}
+
+func (f *regularFile) isBusy(now time.Time) bool {
+	// A timestamp far in the future is a clock that was set back, not a write.
+	return now.Sub(time.Unix(f.stat.Ctim.Unix())).Abs() < f.quietPeriod()
 }
 
 // quietPeriod says for how long the file must have been unchanged. The kernel
