@@ -38,10 +38,29 @@ func (k *Kind) Canonical(name string) (string, error) {
 // Decode makes a spec from a canonical name and a record of fields. It always
 // gives a spec, with the fields that fit; each error is a FieldError.
 func (k *Kind) Decode(name string, fields value.Value) (resource.Spec, error) {
+	spec := k.Named(name)
+	return spec, k.decodeFields(fields, reflect.ValueOf(spec).Elem())
+}
+
+// Named makes a spec that holds only its name and the defaults.
+func (k *Kind) Named(name string) resource.Spec {
 	spec := k.New()
-	target := reflect.ValueOf(spec).Elem()
-	target.FieldByIndex(k.Identity.index).SetString(name)
-	return spec, k.decodeFields(fields, target)
+	reflect.ValueOf(spec).Elem().FieldByIndex(k.Identity.index).SetString(name)
+	return spec
+}
+
+// Traits gives what a spec says of itself through the optional interfaces, less the claims with no name.
+func Traits(spec resource.Spec) (relations resource.Relations, scheduling resource.Scheduling) {
+	if related, ok := spec.(resource.Related); ok {
+		relations = related.Relations()
+		for _, claims := range [...]*[]resource.Claim{&relations.Owns, &relations.Edits, &relations.Makes, &relations.Needs} {
+			*claims = slices.DeleteFunc(*claims, func(claim resource.Claim) bool { return claim.Name == "" })
+		}
+	}
+	if scheduled, ok := spec.(resource.Scheduled); ok {
+		scheduling = scheduled.Scheduling()
+	}
+	return relations, scheduling
 }
 
 // DecodeCommon reads the common fields from a record. Each error is a FieldError.

@@ -38,7 +38,7 @@ func describe(defaults reflect.Value) (*Struct, error) {
 }
 
 func describeField(goField reflect.StructField, name string, options []string) (*Field, error) {
-	field := &Field{Name: name, Doc: goField.Tag.Get("doc"), index: goField.Index}
+	field := &Field{Name: name, Key: value.Str(name), Doc: goField.Tag.Get("doc"), index: goField.Index}
 	if enum := goField.Tag.Get("enum"); enum != "" {
 		field.Enum = strings.Split(enum, ",")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/types"
+	"tend/internal/value"
 )
 
 // Set is the kinds that a program may use.
@@ -52,6 +53,9 @@ type Field struct {
 	Path bool
 	// Source is set for paths that the evaluator makes absolute, relative to the declaring file.
 	Source bool
+
+	// Key is Name as a value, made once for all the records that have the field.
+	Key value.Value
 
 	index  []int
 	decode decoder

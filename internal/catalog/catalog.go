@@ -1,0 +1,211 @@
+// Package catalog turns declarations into the desired graph. It merges
+// duplicates, validates fields, infers edges, finds conflicts and cycles, and
+// keeps what held statements last declared.
+//
+// Apply may be called several times while evaluation settles; Commit then
+// publishes the net change. The work of both follows the size of the change.
+package catalog
+
+import (
+	"tend/engine/resource"
+	"tend/graph"
+	"tend/internal/decl"
+	"tend/internal/desired"
+	"tend/internal/diag"
+	"tend/internal/schema"
+	"tend/internal/value"
+)
+
+// Catalog holds the declarations of one evaluation. It is not safe for concurrent use.
+type Catalog struct {
+	kinds         *schema.Set
+	defaultCommon *schema.Common
+	// previous is the catalog that this one replaces, until the first Commit.
+	previous *Catalog
+
+	statements map[*decl.Site]*statement
+	retention
+
+	// mentioned has a node for all that is declared or referred to, and may have cycles.
+	mentioned graph.Graph[resource.ID, entry, reasons]
+	claims    claimIndex
+	published desired.Graph
+
+	// Work that is owed: by Apply, then by Commit.
+	unmerged   []*vertex
+	uninferred []*vertex
+	touched    []*vertex
+	relinked   []*link
+	reshaped   bool
+
+	// dangling has the statements that refer to something undeclared, and until Commit those that may.
+	dangling map[*statement]struct{}
+	// tangled lists the vertices on cycles, and troubled has those with faults.
+	tangled  []*vertex
+	troubled map[*vertex]struct{}
+	// unfinished has the ends of the components that enclose an open hold.
+	unfinished map[*vertex]*value.Unknown
+}
+
+type (
+	vertex = graph.Node[resource.ID, entry, reasons]
+	link   = graph.Edge[resource.ID, entry, reasons]
+)
+
+// entry is what is known of one ID.
+type entry struct {
+	declarations []*statement
+	// declared follows declarations once they have been merged.
+	declared bool
+	// spec is what the declarations ask for, or the last good one if they cannot tell.
+	spec *desired.Spec
+	// claimed is what the entry has put in the claim index.
+	claimed  claims
+	inferred []inference
+
+	// invalid lists the faults of the declarations themselves; faults adds those with other resources.
+	invalid, faults diag.List
+	cycle           *diag.Diagnostic
+
+	unmerged, uninferred, touched bool
+}
+
+// statement is a decl.Statement in the catalog.
+type statement struct {
+	*decl.Statement
+	site *decl.Site
+	// committed is set once a Commit has included it; only then is it worth retaining.
+	committed bool
+	// retained is set while it counts only because a hold keeps it.
+	retained bool
+}
+
+// New makes an empty catalog. If it is to replace previous, its held resources keep their specs from there.
+func New(kinds *schema.Set, previous *Catalog) *Catalog {
+	return &Catalog{
+		kinds:         kinds,
+		defaultCommon: new(schema.DefaultCommon()),
+		previous:      previous,
+		statements:    map[*decl.Site]*statement{},
+		retention:     newRetention(),
+		claims:        claimIndex{},
+		dangling:      map[*statement]struct{}{},
+		troubled:      map[*vertex]struct{}{},
+		unfinished:    map[*vertex]*value.Unknown{},
+	}
+}
+
+// Apply takes in a step of evaluation. It reports whether the answers of
+// Declares, MayDeclare or Writers may have changed.
+func (c *Catalog) Apply(changes []decl.Change) (reshaped bool) {
+	for _, change := range changes {
+		if old := c.statements[change.Site]; old != nil {
+			c.withdraw(old)
+			c.supersede(old)
+			delete(c.statements, change.Site)
+		}
+		if change.Statement != nil {
+			fresh := &statement{Statement: change.Statement, site: change.Site}
+			c.statements[change.Site] = fresh
+			c.enter(fresh)
+			c.admit(fresh)
+		}
+	}
+	c.reviewRetention()
+	for _, v := range c.unmerged {
+		c.merge(v)
+	}
+	c.unmerged = nil
+	reshaped, c.reshaped = c.reshaped, false
+	return reshaped
+}
+
+// enter makes a statement count.
+func (c *Catalog) enter(s *statement) {
+	for _, v := range c.declaredBy(s) {
+		if v != nil {
+			v.Value.declarations = append(v.Value.declarations, s)
+			c.needMerge(v)
+		}
+	}
+	c.eachEdge(s, func(l *link, why reason) { l.Value.stated = append(l.Value.stated, why) })
+	if len(s.Edges) > 0 && !s.retained {
+		c.dangling[s] = struct{}{}
+	}
+}
+
+// withdraw undoes enter.
+func (c *Catalog) withdraw(s *statement) {
+	for _, v := range c.declaredBy(s) {
+		if v != nil {
+			v.Value.declarations = without(v.Value.declarations, s)
+			c.needMerge(v)
+		}
+	}
+	c.eachEdge(s, func(l *link, why reason) { l.Value.stated = without(l.Value.stated, why) })
+	delete(c.dangling, s)
+}
+
+// declaredBy gives a resource's vertex, or a component instance's start and end.
+func (c *Catalog) declaredBy(s *statement) (vertices [2]*vertex) {
+	if s.Resource != nil {
+		vertices[0] = c.vertex(s.Resource.ID)
+		if s.Resource.Component {
+			vertices[1] = c.vertex(desired.EndOf(s.Resource.ID))
+		}
+	}
+	return vertices
+}
+
+func (c *Catalog) vertex(id resource.ID) *vertex {
+	v, _ := c.mentioned.Add(id)
+	return v
+}
+
+func (c *Catalog) needMerge(v *vertex) { enqueue(&c.unmerged, v, &v.Value.unmerged) }
+
+func (c *Catalog) needInference(v *vertex) {
+	enqueue(&c.uninferred, v, &v.Value.uninferred)
+	c.touch(v)
+}
+
+func (c *Catalog) touch(v *vertex) { enqueue(&c.touched, v, &v.Value.touched) }
+
+func (c *Catalog) relink(l *link) { enqueue(&c.relinked, l, &l.Value.queued) }
+
+func enqueue[T any](queue *[]T, item T, queued *bool) {
+	if !*queued {
+		*queued = true
+		*queue = append(*queue, item)
+	}
+}
+
+// without removes one item, and does not keep the order.
+func without[T comparable](items []T, item T) []T {
+	for i := range items {
+		if items[i] == item {
+			var zero T
+			last := len(items) - 1
+			items[i], items[last] = items[last], zero
+			return items[:last]
+		}
+	}
+	return items
+}
+
+// Graph gives the desired graph as of the last Commit. The caller must not change it.
+func (c *Catalog) Graph() *desired.Graph { return &c.published }
+
+// Declares reports whether the program declares id.
+func (c *Catalog) Declares(id resource.ID) bool {
+	v := c.mentioned.Node(id)
+	return v != nil && v.Value.declared
+}
+
+// Declaration gives the first declaration of id, or nil.
+func (c *Catalog) Declaration(id resource.ID) *decl.Resource {
+	if v := c.mentioned.Node(id); v != nil && v.Value.declared {
+		return v.Value.declarations[0].Resource
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"tend/internal/diag"
+)
+
+// longestCycleShown caps the steps that a diagnostic spells out.
+const longestCycleShown = 12
+
+// cutCycles finds the cycles that the changed links make or end. It leaves
+// their links out of the desired graph, and gives their members a fault.
+func (c *Catalog) cutCycles() {
+	if len(c.relinked) == 0 {
+		return
+	}
+	roots := c.tangled
+	for _, v := range c.tangled {
+		v.Value.cycle = nil
+		c.touch(v)
+		for _, l := range v.Out() {
+			c.setCut(l, false)
+		}
+	}
+	c.tangled = nil
+	for _, l := range c.relinked {
+		if isWanted(l) && c.publishedLink(l) == nil {
+			roots = append(roots, l.To)
+		}
+	}
+	for _, tangle := range c.mentioned.Tangles(roots, isWanted) {
+		c.tangled = append(c.tangled, tangle...)
+		c.eachWithin(tangle, func(l *link) { c.setCut(l, sharesMember(l)) })
+	}
+	for _, tangle := range c.mentioned.Tangles(c.tangled, isKept) {
+		fault := describeCycle(tangle)
+		for _, v := range tangle {
+			v.Value.cycle = &fault
+			c.touch(v)
+		}
+		c.eachWithin(tangle, func(l *link) { c.setCut(l, true) })
+	}
+}
+
+func isKept(l *link) bool { return isWanted(l) && !l.Value.cut }
+
+func (c *Catalog) setCut(l *link, cut bool) {
+	if l.Value.cut != cut {
+		l.Value.cut = cut
+		c.relink(l)
+	}
+}
+
+func (c *Catalog) eachWithin(tangle []*vertex, visit func(*link)) {
+	members := make(map[*vertex]bool, len(tangle))
+	for _, v := range tangle {
+		members[v] = true
+	}
+	for _, v := range tangle {
+		for _, l := range v.Out() {
+			if members[l.To] {
+				visit(l)
+			}
+		}
+	}
+}
+
+// sharesMember reports whether the link only puts a resource inside one of
+// several components that declare it. Such a link yields to a cycle: what two
+// ordered components both declare runs with the first.
+func sharesMember(l *link) bool {
+	if l.Value.inferred > 0 || l.Value.read > 0 || slices.ContainsFunc(l.Value.stated, func(why reason) bool { return why.edge != nil }) {
+		return false
+	}
+	var inside, elsewhere bool
+	for _, s := range l.To.Value.declarations {
+		if within := s.Resource.Within; within != nil && within.ID == l.From.Key && s.Resource.ID == l.To.Key {
+			inside = true
+		} else {
+			elsewhere = true
+		}
+	}
+	return inside && elsewhere
+}
+
+func describeCycle(tangle []*vertex) diag.Diagnostic {
+	start := slices.MinFunc(tangle, func(a, b *vertex) int {
+		if bySpan := a.Value.declarations[0].Resource.Span.Compare(b.Value.declarations[0].Resource.Span); bySpan != 0 {
+			return bySpan
+		}
+		return a.Key.Compare(b.Key)
+	})
+	path := start.Cycle(isKept)
+	fault := diag.Diagnostic{Span: start.Value.declarations[0].Resource.Span}
+	names := []string{describe(start.Key)}
+	for i, l := range path {
+		if len(l.Value.stated) == 0 && l.Value.read == 0 {
+			fault.Hint = "auto_edges = false turns off the inferred ordering of a resource"
+		}
+		switch {
+		case i < longestCycleShown || i == len(path)-1:
+			names = append(names, describe(l.To.Key))
+			fault.Notes = append(fault.Notes, explain(l))
+		case i == longestCycleShown:
+			names = append(names, "…")
+		}
+	}
+	fault.Message = "dependency cycle: " + strings.Join(names, " -> ")
+	return fault
+}

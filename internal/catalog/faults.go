@@ -1,0 +1,161 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+
+	"tend/engine/resource"
+	"tend/internal/decl"
+	"tend/internal/desired"
+	"tend/internal/diag"
+	"tend/internal/value"
+)
+
+// conflicts lists what v claims against other resources.
+func (c *Catalog) conflicts(v *vertex) diag.List {
+	var faults diag.List
+	var rivals []*vertex
+	report := func(rival *vertex, format string, args ...any) {
+		if !slices.Contains(rivals, rival) {
+			rivals = append(rivals, rival)
+			faults = append(faults, conflict(v, rival, fmt.Sprintf(format, args...)))
+		}
+	}
+	v.Value.claimed.eachProvided(func(claim resource.Claim, how right) {
+		for _, p := range c.claims[slotKey(claim)].providers {
+			if p.vertex == v || p.class != claim.Class || how == makes || p.right == makes {
+				continue
+			}
+			switch {
+			case how == owns && p.right == owns:
+				report(p.vertex, "both manage %s %s", claim.Class, claim.Name)
+			case how != p.right:
+				report(p.vertex, "one edits %s, and the other manages its whole %s", claim.Name, claim.Class)
+			}
+		}
+	})
+	if relations := v.Value.claimed.relations; relations != nil && !relations.Absent && v.Value.spec.Known() {
+		c.claims.above(v, func(owner provider) {
+			if owner.relations().Absent {
+				report(owner.vertex, "one is absent, and the other is beneath it")
+			}
+		})
+	}
+	return faults
+}
+
+// conflict reads the same from either side, so that it is reported once.
+func conflict(a, b *vertex, why string) diag.Diagnostic {
+	first, second := a.Value.declarations[0].Resource, b.Value.declarations[0].Resource
+	if order := first.Span.Compare(second.Span); order > 0 || order == 0 && first.ID.Compare(second.ID) > 0 {
+		first, second = second, first
+	}
+	d := diag.Errorf(second.Span, "%s conflicts with %s: %s", second.ID, first.ID, why)
+	d.Notes = append(second.Chain(), diag.Note{Span: first.Span, Message: first.ID.String() + " is declared here"})
+	d.Notes = append(d.Notes, first.Chain()...)
+	return d
+}
+
+func (c *Catalog) isMissing(ref value.Ref) bool {
+	return !ref.Optional && ref.ID != resource.ID{} && !c.Declares(ref.ID)
+}
+
+func (c *Catalog) refersToUndeclared(s *statement) bool {
+	return slices.ContainsFunc(s.Edges, func(edge decl.Edge) bool { return c.isMissing(edge.From) || c.isMissing(edge.To) })
+}
+
+// unresolved lists a statement's references to undeclared resources. One that
+// a held statement may yet declare is no fault: it takes that hold's reason.
+func (c *Catalog) unresolved(s *statement) []*value.Unknown {
+	var found []*value.Unknown
+	for _, edge := range s.Edges {
+		for _, ref := range [...]value.Ref{edge.From, edge.To} {
+			if !c.isMissing(ref) {
+				continue
+			}
+			missing := value.Unknownf(value.Invalid, "%s is not declared", ref.ID)
+			if cause := c.MayDeclare(ref.ID); cause != nil {
+				missing = value.Unknownf(value.Unavailable, "waiting for the held statement that may declare %s", ref.ID)
+				if cause.Reason == value.Pending {
+					missing.Reason = value.Pending
+				}
+			} else {
+				missing.Hint = c.suggest(ref.ID)
+			}
+			missing.Span = edge.Span
+			if s.Resource != nil {
+				missing.Notes = s.Resource.Chain()
+			}
+			found = append(found, missing)
+		}
+	}
+	return found
+}
+
+func (c *Catalog) suggest(missing resource.ID) string {
+	// A search for each of very many faults would take time that grows with the square.
+	const mostSearches = 50
+	if len(c.dangling) <= mostSearches {
+		var names []string
+		for _, v := range c.mentioned.Nodes() {
+			if _, isEnd := desired.Instance(v.Key); isEnd || !v.Value.declared {
+				continue
+			}
+			if v.Key.Name == missing.Name {
+				return fmt.Sprintf("did you mean @%s?", v.Key)
+			}
+			if v.Key.Kind == missing.Kind {
+				names = append(names, v.Key.Name)
+			}
+		}
+		if hint := diag.DidYouMean(missing.Name, names); hint != "" {
+			return hint
+		}
+	}
+	return fmt.Sprintf("declare it, or write @%s? if it may be left out", missing)
+}
+
+// Trouble is one reason why part of the program is held.
+type Trouble struct {
+	Cause *value.Unknown
+	// Resource is zero if the held statement has no known name.
+	Resource resource.ID
+	// Certain is set when no live input had a part in it.
+	Certain bool
+}
+
+// Troubles lists, as of the last Commit, every hold and every fault, in the order of the source.
+func (c *Catalog) Troubles() []Trouble {
+	var troubles []Trouble
+	for _, s := range c.held {
+		troubles = append(troubles, Trouble{Cause: s.Hold.Cause, Resource: s.id(), Certain: !s.Live})
+	}
+	for s := range c.dangling {
+		for _, cause := range c.unresolved(s) {
+			troubles = append(troubles, Trouble{Cause: cause, Resource: s.id()})
+		}
+	}
+	for v := range c.troubled {
+		id, _ := desired.Instance(v.Key)
+		for _, fault := range v.Value.faults {
+			troubles = append(troubles, Trouble{Cause: &value.Unknown{Reason: value.Invalid, Diagnostic: fault}, Resource: id})
+		}
+	}
+	slices.SortFunc(troubles, func(a, b Trouble) int {
+		if bySpan := a.Cause.Span.Compare(b.Cause.Span); bySpan != 0 {
+			return bySpan
+		}
+		return a.Resource.Compare(b.Resource)
+	})
+	return troubles
+}
+
+// Troubled reports whether Troubles would list anything.
+func (c *Catalog) Troubled() bool { return len(c.held)+len(c.dangling)+len(c.troubled) > 0 }
+
+func (s *statement) id() resource.ID {
+	if s.Resource == nil {
+		return resource.ID{}
+	}
+	return s.Resource.ID
+}

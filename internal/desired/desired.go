@@ -1,0 +1,79 @@
+// Package desired is the validated graph that the catalog builds and the engine enforces.
+package desired
+
+import (
+	"strings"
+
+	"tend/engine/resource"
+	"tend/graph"
+	"tend/internal/schema"
+	"tend/internal/value"
+)
+
+// Graph is a whole desired state. It never has a cycle.
+type Graph = graph.Graph[resource.ID, Node, Link]
+
+// Delta is a change to a Graph.
+type Delta = graph.Delta[resource.ID, Node, Link]
+
+// Node is a resource, or the start or end of a component instance. Equal nodes ask for the same.
+type Node struct {
+	// Spec is nil for a component's start and end. A held resource keeps its last good one.
+	Spec *Spec
+	// Hold says why the node blocks its dependants.
+	Hold *value.Unknown
+	// Purgeable is set for a resource that a purge would delete if it left the program.
+	Purgeable bool
+}
+
+// Spec is one resource's desired state. It never changes, so its pointer is its version.
+type Spec struct {
+	Kind *schema.Kind
+	// Fields is a record of the kind's fields, or null if only the name has ever been known.
+	Fields value.Value
+	// CommonFields is the record that Common was decoded from.
+	CommonFields value.Value
+	Common       *schema.Common
+	Relations    resource.Relations
+	Scheduling   resource.Scheduling
+}
+
+// Known reports whether there is a state to enforce.
+func (s *Spec) Known() bool { return s != nil && !s.Fields.IsNull() }
+
+// Paths lists the paths that the resource provides.
+func (s *Spec) Paths() []string {
+	if s == nil {
+		return nil
+	}
+	var paths []string
+	for _, claims := range [...][]resource.Claim{s.Relations.Owns, s.Relations.Edits, s.Relations.Makes} {
+		for _, claim := range claims {
+			if claim.IsPath() && (len(paths) == 0 || paths[len(paths)-1] != claim.Name) {
+				paths = append(paths, claim.Name)
+			}
+		}
+	}
+	return paths
+}
+
+// Link is an edge.
+type Link struct {
+	Refresh bool
+	// Inferred is set when the program does not state the edge.
+	Inferred bool
+}
+
+const endSuffix = ":end"
+
+// EndOf gives the node that follows all inside a component instance. The
+// instance's own ID is the node that precedes them.
+func EndOf(instance resource.ID) resource.ID {
+	return resource.ID{Kind: instance.Kind + endSuffix, Name: instance.Name}
+}
+
+// Instance undoes EndOf. Any other ID comes back as it is.
+func Instance(id resource.ID) (instance resource.ID, isEnd bool) {
+	id.Kind, isEnd = strings.CutSuffix(id.Kind, endSuffix)
+	return id, isEnd
+}
