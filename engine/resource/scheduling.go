@@ -28,6 +28,6 @@ type Batch struct {
 	// Limit, if set, caps a run's size, and lets several runs go on at once.
 	// Without it there is one run at a time.
 	Limit int
-	// Whole has every run take in the members that were not due as well.
+	// Whole has an event for one member count for all, so that they are repaired in one run.
 	Whole bool
 }

@@ -1,0 +1,196 @@
+package sched
+
+import (
+	"container/heap"
+	"time"
+)
+
+const (
+	firstRetry, longestRetry = 250 * time.Millisecond, time.Minute
+	// longestFailedQuiet caps how long an event waits when its resource keeps failing.
+	longestFailedQuiet = 5 * time.Second
+
+	// A resource is flapping after more than flapBurst repairs; one is forgiven every flapLeak.
+	flapBurst, flapLeak              = 10, 2 * time.Second
+	firstFlapDelay, longestFlapDelay = 100 * time.Millisecond, 10 * time.Second
+	// flapCalm is how long past its delay a flapping resource must stay right to count as calm.
+	flapCalm = 3 * time.Second
+
+	// A stream of events that call for no repair, as from a log file, earns one check every checkLeak.
+	checkBurst, checkLeak = 100, 50 * time.Millisecond
+
+	// debounceLimit is how many times its debounce a node waits at the most.
+	debounceLimit = 10
+	resyncSlots   = 64
+)
+
+// pacing is a node's part in time. A Time of zero is unset.
+type pacing struct {
+	// dueAt is when the node turns dirty: for a retry, a poll or a deferred event.
+	dueAt    Time
+	deferred bool
+	// notBefore holds a dirty node back while it debounces, until debounceEnd at the latest.
+	notBefore, debounceEnd Time
+	// Events before quietUntil are deferred until then.
+	quietUntil Time
+
+	hasRun            bool
+	failures, strikes int
+	calmAt            Time
+	repairs, checks   bucket
+
+	wakeAt Time
+	// timerIndex is the place in the heap, from 1.
+	timerIndex int
+}
+
+// bucket is a leaky bucket, kept as the time at which it will be empty.
+type bucket Time
+
+// add reports whether the bucket overflows.
+func (b *bucket) add(now Time, burst int, leak time.Duration) bool {
+	level := max(Time(*b)-now, 0) + leak
+	*b = bucket(now + min(level, Time(burst)*leak))
+	return level > Time(burst)*leak
+}
+
+func backoff(first, longest time.Duration, attempt int) time.Duration {
+	return min(first<<min(attempt-1, 20), longest)
+}
+
+func (s *Scheduler) notice(n *node) {
+	switch st := &n.Value; {
+	case st.running:
+		st.noticed = true
+	case s.now < st.quietUntil && st.cause == 0:
+		if st.deferred = true; st.dueAt == 0 || st.quietUntil < st.dueAt {
+			st.dueAt = st.quietUntil
+		}
+	default:
+		s.dirty(n, Noticed)
+	}
+}
+
+func (s *Scheduler) debounce(st *state) {
+	if st.task.Debounce == 0 || !st.hasRun {
+		return
+	}
+	if st.notBefore == 0 {
+		st.debounceEnd = s.now + debounceLimit*st.task.Debounce
+	}
+	st.notBefore = min(s.now+st.task.Debounce, st.debounceEnd)
+}
+
+// pace decides, after a run, when the node may run again and when it must.
+func (s *Scheduler) pace(st *state, cause Cause, result Result) {
+	st.hasRun, st.quietUntil = true, 0
+	if result.Failed {
+		s.paceFailure(st)
+		return
+	}
+	st.failures = 0
+	switch {
+	case cause == Asked:
+	case result.Changed:
+		s.paceRepair(st)
+	case st.checks.add(s.now, checkBurst, checkLeak):
+		st.quietUntil = s.now + checkLeak
+	}
+	if st.task.Poll > 0 {
+		st.dueAt = max(s.now+st.task.Poll, st.quietUntil)
+	} else if slot := st.task.Resync / (2 * resyncSlots); slot > 0 {
+		// Shared slots keep an idle daemon from waking once for each resource.
+		st.dueAt = (s.now/slot + Time(resyncSlots+st.ordinal%resyncSlots)) * slot
+	}
+}
+
+func (s *Scheduler) paceFailure(st *state) {
+	st.failures++
+	delay := backoff(firstRetry, longestRetry, st.failures)
+	if st.failures > 1 {
+		st.quietUntil = s.now + min(delay, longestFailedQuiet)
+	}
+	if st.task.Retries < 0 || st.failures <= st.task.Retries {
+		st.dueAt = s.now + delay
+	}
+	if poll := s.now + st.task.Poll; st.task.Poll > 0 && st.dueAt == 0 {
+		st.dueAt = poll
+	}
+}
+
+func (s *Scheduler) paceRepair(st *state) {
+	overflows := st.repairs.add(s.now, flapBurst, flapLeak)
+	if s.now >= st.calmAt {
+		if st.strikes = 0; !overflows {
+			return
+		}
+	}
+	st.strikes++
+	st.quietUntil = s.now + backoff(firstFlapDelay, longestFlapDelay, st.strikes)
+	st.calmAt = st.quietUntil + flapCalm
+}
+
+func (s *Scheduler) fire(n *node) {
+	st := &n.Value
+	if st.notBefore <= s.now {
+		st.notBefore = 0
+	}
+	if st.dueAt != 0 && st.dueAt <= s.now {
+		if st.deferred {
+			st.cause = max(st.cause, Noticed)
+		} else {
+			st.cause = max(st.cause, Due)
+		}
+		st.dueAt, st.deferred = 0, false
+	}
+	s.account(n)
+}
+
+// NextWake gives the time at which Advance will next have something to do.
+func (s *Scheduler) NextWake() (Time, bool) {
+	if len(s.timers) == 0 {
+		return 0, false
+	}
+	return s.timers[0].Value.wakeAt, true
+}
+
+func (s *Scheduler) arm(n *node) {
+	st := &n.Value
+	wakeAt := st.dueAt
+	if wakeAt == 0 || st.notBefore != 0 && st.notBefore < wakeAt {
+		wakeAt = st.notBefore
+	}
+	moved := wakeAt != st.wakeAt
+	switch st.wakeAt = wakeAt; {
+	case wakeAt == 0 && st.timerIndex != 0:
+		heap.Remove(&s.timers, st.timerIndex-1)
+	case wakeAt != 0 && st.timerIndex == 0:
+		heap.Push(&s.timers, n)
+	case wakeAt != 0 && moved:
+		heap.Fix(&s.timers, st.timerIndex-1)
+	}
+}
+
+type timerHeap []*node
+
+func (h timerHeap) Len() int           { return len(h) }
+func (h timerHeap) Less(i, j int) bool { return h[i].Value.wakeAt < h[j].Value.wakeAt }
+
+func (h timerHeap) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].Value.timerIndex, h[j].Value.timerIndex = i+1, j+1
+}
+
+func (h *timerHeap) Push(item any) {
+	n := item.(*node)
+	*h = append(*h, n)
+	n.Value.timerIndex = len(*h)
+}
+
+func (h *timerHeap) Pop() any {
+	last := len(*h) - 1
+	n := (*h)[last]
+	(*h)[last], *h = nil, (*h)[:last]
+	n.Value.timerIndex = 0
+	return n
+}

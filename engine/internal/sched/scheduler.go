@@ -1,0 +1,252 @@
+// Package sched decides which resources run when. It is a pure state machine:
+// events go in through its methods, and runs come out of Dispatch. It starts
+// no goroutine and reads no clock.
+//
+// A resource runs when it is dirty, is not running, and all its ancestors have settled.
+package sched
+
+import (
+	"time"
+
+	"tend/engine/resource"
+	"tend/graph"
+)
+
+// Time is the time since some fixed start. It must be positive, and never go back.
+type Time = time.Duration
+
+// Task is the policy for one node.
+type Task struct {
+	// Relay marks a node that only passes order and refreshes on.
+	Relay bool
+	// Blank marks a node that has nothing to run yet.
+	Blank       bool
+	Refreshable bool
+	// Hold keeps the node's descendants waiting.
+	Hold Hold
+
+	Slow      bool
+	Batch     resource.Batch
+	Lock      string
+	LockCount int
+
+	// Retries is negative for no limit.
+	Retries  int
+	Debounce time.Duration
+	// Poll is an exact interval between checks. Resync is the longest one, spread to even the load.
+	Poll, Resync time.Duration
+}
+
+// Hold tells whether a node is held, and why.
+type Hold uint8
+
+// The sorts of hold.
+const (
+	NotHeld Hold = iota
+	HeldPending
+	HeldFailed
+)
+
+// Limits caps the runs that go on at once.
+type Limits struct{ Quick, Slow int }
+
+// Scheduler is the state machine. It is not safe for concurrent use.
+type Scheduler struct {
+	// The value of an edge tells whether it refreshes.
+	graph graph.Graph[resource.ID, state, bool]
+	now   Time
+	added int
+
+	// Counts of the nodes in each condition.
+	unsettled, blocking, delayed, retrying, failing, unreleased int
+	// unpropagated lists the nodes whose descendants may not know of their last change.
+	unpropagated []*node
+	candidates   []*node
+
+	lanes     [2]lane
+	groups    map[string]*group
+	locks     map[string]*lock
+	contended []*lock
+	timers    timerHeap
+	flights   map[resource.ID]*flight
+
+	// promised counts the running nodes that may yet refresh each ID.
+	promised map[resource.ID]int
+	marks    []Mark
+}
+
+type (
+	node = graph.Node[resource.ID, state, bool]
+	edge = graph.Edge[resource.ID, state, bool]
+)
+
+type state struct {
+	task    Task
+	ordinal int
+	// generation counts the node's specs, so that the result of an outdated run is known.
+	generation int
+
+	// cause is why the node is dirty, or zero.
+	cause                                 Cause
+	running, unreleased, refresh, removed bool
+	// noticed records an event that came during a run.
+	noticed bool
+
+	// waits counts the predecessors that are blocking: unsettled, or themselves waiting.
+	waits      int
+	refreshOut int
+	counted    conditions
+
+	unpropagated, queued bool
+	pacing
+}
+
+// Cause tells why a node runs. A later constant outranks an earlier one.
+type Cause uint8
+
+// The causes of a run.
+const (
+	Noticed Cause = iota + 1
+	Due
+	Asked
+)
+
+// New makes a Scheduler with an empty graph.
+func New(limits Limits) *Scheduler {
+	return &Scheduler{
+		now:      1,
+		lanes:    [2]lane{{free: limits.Quick}, {free: limits.Slow}},
+		groups:   map[string]*group{},
+		locks:    map[string]*lock{},
+		flights:  map[resource.ID]*flight{},
+		promised: map[resource.ID]int{},
+	}
+}
+
+// Advance moves the clock, and fires the timers that are due.
+func (s *Scheduler) Advance(now Time) {
+	s.now = max(s.now, now)
+	for len(s.timers) > 0 && s.timers[0].Value.wakeAt <= s.now {
+		s.fire(s.timers[0])
+	}
+}
+
+// Put adds a node or replaces its task. A node that is new or renewed has to run.
+func (s *Scheduler) Put(id resource.ID, task Task, renewed bool) {
+	n, added := s.graph.Add(id)
+	st := &n.Value
+	if added {
+		s.added++
+		st.ordinal, st.running = s.added, s.flights[id] != nil
+	} else {
+		s.leaveGroup(n)
+	}
+	st.task = task
+	s.joinGroup(n)
+	if added || renewed {
+		st.generation++
+		st.failures, st.dueAt, st.quietUntil, st.deferred = 0, 0, 0, false
+		if !task.Relay {
+			s.dirty(n, Asked)
+		}
+	}
+	s.account(n)
+}
+
+// Remove takes a node out, with its edges. A run that is under way must still be finished.
+func (s *Scheduler) Remove(id resource.ID) {
+	n := s.graph.Node(id)
+	if n == nil {
+		return
+	}
+	for len(n.Out()) > 0 {
+		s.unlink(n.Out()[len(n.Out())-1])
+	}
+	for len(n.In()) > 0 {
+		s.unlink(n.In()[len(n.In())-1])
+	}
+	s.leaveGroup(n)
+	if n.Value.counted.blocking {
+		s.blocking--
+	}
+	counted, timerIndex := n.Value.counted, n.Value.timerIndex
+	counted.blocking = false
+	n.Value = state{removed: true, counted: counted, pacing: pacing{timerIndex: timerIndex}}
+	s.account(n)
+	s.graph.Remove(n)
+}
+
+// Link orders two nodes, or changes whether their edge refreshes. It must not close a cycle.
+func (s *Scheduler) Link(from, to resource.ID, refresh bool) {
+	e, added := s.graph.Link(s.graph.Node(from), s.graph.Node(to))
+	e.From.Value.refreshOut += count(refresh) - count(e.Value)
+	e.Value = refresh
+	if added && e.From.Value.counted.blocking {
+		s.addWaits(e.To, 1)
+	}
+}
+
+// Unlink removes an edge, if it is there.
+func (s *Scheduler) Unlink(from, to resource.ID) {
+	if e := s.graph.Edge(s.graph.Node(from), s.graph.Node(to)); e != nil {
+		s.unlink(e)
+	}
+}
+
+func (s *Scheduler) unlink(e *edge) {
+	e.From.Value.refreshOut -= count(e.Value)
+	if e.From.Value.counted.blocking {
+		s.addWaits(e.To, -1)
+	}
+	s.graph.Unlink(e)
+}
+
+// Notice says that something may have happened to a node on the host.
+func (s *Scheduler) Notice(id resource.ID) {
+	n := s.graph.Node(id)
+	if n == nil {
+		return
+	}
+	affected := []*node{n}
+	if st := &n.Value; st.task.Batch.Whole && st.cause == 0 && !st.noticed {
+		affected = s.groups[st.task.Batch.Key].members
+	}
+	for _, member := range affected {
+		s.notice(member)
+		s.account(member)
+	}
+}
+
+// Recheck has a node run again, with no regard to backoff.
+func (s *Scheduler) Recheck(id resource.ID) {
+	if n := s.graph.Node(id); n != nil {
+		s.dirty(n, Asked)
+		s.account(n)
+	}
+}
+
+// Release lets the descendants of a node go on after a Result with Withhold.
+func (s *Scheduler) Release(id resource.ID) {
+	if n := s.graph.Node(id); n != nil {
+		n.Value.unreleased = false
+		s.account(n)
+	}
+}
+
+func (s *Scheduler) dirty(n *node, cause Cause) {
+	st := &n.Value
+	if st.task.Blank {
+		return
+	}
+	st.cause = max(st.cause, cause)
+	if cause != Due {
+		s.debounce(st)
+	}
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
