@@ -33,6 +33,9 @@ type Env struct {
 	Secrets []string
 	// Manages reports whether the program claims path, or anything beneath it.
 	Manages func(path string) bool
+	// Claims reports whether the program claims path itself. It tells a managed
+	// directory from one that only leads to managed paths.
+	Claims func(path string) bool
 
 	// Memo is what the resource last remembered. See Remember.
 	Memo json.RawMessage
