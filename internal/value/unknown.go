@@ -27,6 +27,8 @@ const (
 type Unknown struct {
 	Reason Reason
 	diag.Diagnostic
+	// External is set by the evaluator on what an input gave, as opposed to what the program computed.
+	External bool
 }
 
 // Unknownf makes an Unknown with no position; the evaluator adds the one where it surfaces.
@@ -44,7 +46,7 @@ func (u *Unknown) Equal(other *Unknown) bool {
 	if u == nil || other == nil {
 		return u == other
 	}
-	return u.Reason == other.Reason && u.Span == other.Span && u.Message == other.Message &&
+	return u.Reason == other.Reason && u.External == other.External && u.Span == other.Span && u.Message == other.Message &&
 		u.Hint == other.Hint && slices.Equal(u.Notes, other.Notes)
 }
 

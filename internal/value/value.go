@@ -48,6 +48,9 @@ type Origin struct {
 	// Key is the way to the value, such as nginx.ports[2].
 	Key  string
 	Line int
+	// Literal marks instead a string that is written in the source File, so
+	// that a relative path keeps its meaning in another module.
+	Literal bool
 }
 
 // Ref names a resource or a component instance.
