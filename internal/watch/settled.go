@@ -27,6 +27,9 @@ const (
 	openQuiet = 10 * time.Second
 	// blindQuiet is how long a file must be unchanged when the kernel will not say who has it open.
 	blindQuiet = 100 * time.Millisecond
+	// emptyQuiet is how long an empty file must be unchanged: the kernel
+	// reports a new file a moment before it counts its creator as a writer.
+	emptyQuiet = 50 * time.Millisecond
 )
 
 // ReadSettled reads a regular file of at most limit bytes, following links.
@@ -34,8 +37,8 @@ const (
 // It gives ErrBusy while any process has the file open for writing, until the
 // file has been unchanged for 10 s. Only root and the file's owner can learn of
 // writers, and not on every filesystem; otherwise it gives ErrBusy until the
-// file has been unchanged for 100 ms. Errors are of type *fs.PathError, and
-// match fs.ErrNotExist when there is no such file.
+// file has been unchanged for 100 ms. An empty file is busy for its first 50 ms.
+// Errors are of type *fs.PathError, and match fs.ErrNotExist when there is no such file.
 func ReadSettled(path string, limit int64) ([]byte, error) {
 	content, err := readSettled(path, limit, time.Now())
 	return content, readError(path, err)
@@ -67,7 +70,9 @@ func readSettled(path string, limit int64, now time.Time) ([]byte, error) {
 	if err := unix.Fstat(file.fd, &file.stat); err != nil {
 		return nil, err
 	}
-	if file.stat.Size != before.Size || file.stat.Ctim != before.Ctim || file.stat.Mtim != before.Mtim {
+	// Timestamps are coarse, so a short read can be the only sign of a rewrite.
+	short := int64(len(content)) < before.Size && time.Since(time.Unix(before.Ctim.Unix())).Abs() < blindQuiet
+	if short || file.stat.Size != before.Size || file.stat.Ctim != before.Ctim || file.stat.Mtim != before.Mtim {
 		return nil, ErrBusy
 	}
 	return content, nil
@@ -158,6 +163,9 @@ func (f *regularFile) quietPeriod() time.Duration {
 	switch {
 	case err == nil:
 		_ = f.control(unix.F_SETLEASE, unix.F_UNLCK)
+		if f.stat.Size == 0 {
+			return emptyQuiet
+		}
 		return 0
 	case errors.Is(err, unix.EAGAIN) && !f.isRemote():
 		return openQuiet
