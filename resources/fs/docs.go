@@ -53,7 +53,8 @@ is replaced. A symlink to a directory that root or tend's own user made, such as
   readable by all get no diff.
 - ` + "`recurse`" + ` gives the owner, group and mode to everything beneath. A file gets
   execute bits only if it had one, and never gains setuid or setgid: "0750" makes
-  plain files 0640.
+  plain files 0640. A file with hard links outside the directory is reported
+  and left alone, unless it belongs to the ordinary user whose directory it is in.
 - ` + "`purge`" + ` removes what the program does not manage and the source does not
   provide. It looks inside subdirectories that merely lead to managed paths, but
   not inside managed ones. It waits while the program holds statements whose

@@ -43,7 +43,7 @@ func (h host) declare(kind, name string, f fields) *conformance.Resource {
 func (h host) mkdir(name string) {
 	h.t.Helper()
 	if _, err := os.Stat(h.path(name)); err != nil {
-		h.mkdir(filepath.Dir(name))
+		h.mkdir(filepath.Dir(filepath.Clean(name)))
 		h.must(os.Mkdir(h.path(name), 0o700))
 		h.chmod(name, 0o755)
 	}

@@ -75,6 +75,7 @@ func (o *ownership) plan(ctx context.Context, env *resource.Env, entry *safefile
 	if entry.Type == safefile.Absent {
 		return plan(ctx, env)
 	}
+	entry.Accounts = o.accounts
 	var modeErr, ownerErr, groupErr error
 	entry.Mode, modeErr = safefile.ParseMode(mode)
 	entry.Owner, ownerErr = lookUp(ctx, env, "owner", o.Owner, o.userID)

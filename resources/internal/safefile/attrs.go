@@ -10,7 +10,7 @@ import (
 	"tend/internal/account"
 )
 
-var errPlanted = errors.New("it has other hard links, which another user of its directory may have made; replace it with a copy")
+var errPlanted = errors.New("it has other hard links, and another user may have planted this one; replace it with a copy")
 
 // Attrs is the metadata that an entry should have. What is zero is left alone.
 type Attrs struct {
@@ -53,16 +53,16 @@ func (a Attrs) over(found info, base uint32) metadata {
 	return want
 }
 
-// changesFrom lists how want differs from have.
-func (want metadata) changesFrom(have metadata, changes []resource.Change) []resource.Change {
+// differences lists how want differs from have.
+func (n namer) differences(have, want metadata) (changes []resource.Change) {
 	if have.mode != want.mode {
 		changes = append(changes, resource.Change{Field: "mode", From: formatMode(have.mode), To: formatMode(want.mode)})
 	}
 	if have.uid != want.uid {
-		changes = append(changes, resource.Change{Field: "owner", From: userName(have.uid), To: userName(want.uid)})
+		changes = append(changes, resource.Change{Field: "owner", From: n.user(have.uid), To: n.user(want.uid)})
 	}
 	if have.gid != want.gid {
-		changes = append(changes, resource.Change{Field: "group", From: groupName(have.gid), To: groupName(want.gid)})
+		changes = append(changes, resource.Change{Field: "group", From: n.group(have.gid), To: n.group(want.gid)})
 	}
 	return changes
 }
@@ -83,7 +83,7 @@ func (want metadata) impose(fd int, have metadata) error {
 		have.mode = shared
 	}
 	if err := unix.Fchownat(fd, "", int(want.uid), int(want.gid), unix.AT_EMPTY_PATH); err != nil {
-		return fmt.Errorf("as %s:%s: %w", userName(want.uid), groupName(want.gid), err)
+		return fmt.Errorf("as user %d and group %d: %w", want.uid, want.gid, err)
 	}
 	// chown clears the setuid and setgid bits.
 	if want.mode != have.mode || want.mode&(setuid|setgid) != 0 {
@@ -125,5 +125,19 @@ func (d *dir) unlock(name string, found info, bits uint32) error {
 	return d.setMetadata(name, found, metadata{found.uid, found.gid, found.mode | bits})
 }
 
-func userName(uid uint32) string  { return account.UserName(int(uid)) }
-func groupName(gid uint32) string { return account.GroupName(int(gid)) }
+// namer spells ids in changes. Without a cache, each may cost a process.
+type namer struct{ cache *account.Cache }
+
+func (n namer) user(uid uint32) string {
+	if n.cache == nil {
+		return account.UserName(int(uid))
+	}
+	return n.cache.UserName(int(uid))
+}
+
+func (n namer) group(gid uint32) string {
+	if n.cache == nil {
+		return account.GroupName(int(gid))
+	}
+	return n.cache.GroupName(int(gid))
+}

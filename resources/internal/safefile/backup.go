@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"time"
@@ -39,16 +38,7 @@ func (s *step) backUp(ctx context.Context) error {
 }
 
 // openStore opens a private folder for copies, which it first creates durably if need be.
-func openStore(at string) (*dir, error) {
-	store, err := makeDirs(at, func(grown *dir) error { return grown.flush(".", fsync) })
-	if err == nil {
-		if err = os.Chmod(at, 0o700); err != nil {
-			store.close()
-			return nil, err
-		}
-	}
-	return store, err
-}
+func openStore(at string) (*dir, error) { return makeDirs(at, Perm(0o700), true) }
 
 // keep stores a private copy of a file under label. The copy is durable once d is synced.
 func (d *dir) keep(ctx context.Context, label string, from *dir, name string, found info) error {

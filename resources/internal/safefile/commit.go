@@ -87,14 +87,11 @@ func (g *group) findParent(s *step) (err error) {
 		return nil
 	}
 	if s.Type == Absent {
-		s.parent, err = openDir(above)
+		if s.parent, err = openDir(above); is(err, unix.ENOENT, unix.ENOTDIR) {
+			return nil // it has gone with its parent
+		}
 	} else {
-		s.parent, err = makeDirs(above, func(grown *dir) error {
-			if g.wholesale || s.Volatile {
-				return nil
-			}
-			return grown.flush(".", fsync)
-		})
+		s.parent, err = makeDirs(above, Mode{}, !g.wholesale && !s.Volatile)
 	}
 	if err == nil {
 		if g.opened == nil {
@@ -122,7 +119,7 @@ func (g *group) syncPublished() {
 	filesystems, directories := filesystemSyncs{}, map[*dir]error{}
 	g.each(func(s *step) error {
 		switch {
-		case s.Volatile:
+		case s.Volatile || s.parent == nil:
 			return nil
 		case g.wholesale && !s.found.mountRoot:
 			return filesystems.sync(s.parent, -1)

@@ -88,6 +88,9 @@ func reopenFile(handle int, path string) (int, error) {
 	if found.typ != File {
 		return -1, fmt.Errorf("it is a %s, not a file", found.typ)
 	}
+	if isGenerated(handle, found) {
+		return -1, errors.New("the kernel makes it up as it is read; use content = fs.read(...)")
+	}
 	if procMounted() {
 		path = procPath(handle)
 	}
@@ -100,6 +103,13 @@ func reopenFile(handle int, path string) (int, error) {
 		return -1, errMoved
 	}
 	return fd, nil
+}
+
+// isGenerated reports whether a file is one of /proc or /sys, whose sizes mean nothing.
+func isGenerated(fd int, found info) bool {
+	var filesystem unix.Statfs_t
+	return unix.Major(found.dev) == 0 && unix.Fstatfs(fd, &filesystem) == nil &&
+		(filesystem.Type == unix.PROC_SUPER_MAGIC || filesystem.Type == unix.SYSFS_MAGIC)
 }
 
 // read opens the regular file that found describes.

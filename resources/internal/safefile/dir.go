@@ -24,24 +24,25 @@ func openDir(at string) (*dir, error) {
 	return &dir{fd: fd, path: at}, nil
 }
 
-// makeDirs opens a directory, first creating what is missing of it. It tells
-// grown of each directory that gains an entry.
-func makeDirs(at string, grown func(*dir) error) (*dir, error) {
+// makeDirs opens a directory, first creating what is missing of it.
+func makeDirs(at string, mode Mode, durable bool) (*dir, error) {
 	opened, err := openDir(at)
 	if !is(err, unix.ENOENT) {
 		return opened, err
 	}
 	above, name := split(at)
-	parent, err := makeDirs(above, grown)
+	parent, err := makeDirs(above, mode, durable)
 	if err != nil {
 		return nil, err
 	}
 	defer parent.close()
-	if err := parent.makeFolder(name, Attrs{}); err != nil && !is(err, unix.EEXIST) {
+	if err := parent.makeFolder(name, Attrs{Mode: mode}); err != nil && !is(err, unix.EEXIST) {
 		return nil, err
 	}
-	if err := grown(parent); err != nil {
-		return nil, err
+	if durable {
+		if err := parent.flush(".", fsync); err != nil {
+			return nil, err
+		}
 	}
 	return openDir(at)
 }
@@ -142,6 +143,22 @@ func (d *dir) isEmpty(name string, found info) (bool, error) {
 	defer sub.close()
 	names, err := sub.names()
 	return len(names) == 0, err
+}
+
+// liesIn reports whether d is the directory that outer describes, or is beneath it.
+func (d *dir) liesIn(outer info) bool {
+	var below info
+	for way := "."; d != nil; way += "/.." {
+		here, err := statAt(d.fd, way)
+		if err != nil || here.same(below) {
+			break
+		}
+		if here.same(outer) {
+			return true
+		}
+		below = here
+	}
+	return false
 }
 
 // planted reports whether found, an entry here, may be another user's hard link to a file that is not theirs.

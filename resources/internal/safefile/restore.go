@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
+	"tend/internal/account"
 )
 
 // Restore plans the way back to what Capture recorded for the resource at
@@ -41,7 +42,8 @@ type restorer struct {
 	// gone holds the paths that the plan removes.
 	gone map[string]bool
 	// due lists what the plan restores, children first.
-	due []*Entry
+	due      []*Entry
+	accounts account.Cache
 }
 
 func (r *restorer) plan(ctx context.Context) ([]resource.Change, error) {
@@ -81,14 +83,14 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved) (*Entry, 
 			return nil, nil, err // what others have put there stays
 		}
 	case was.Shallow:
-		return entry, entry.over(found, found.mode).changesFrom(found.metadata(), nil), nil
+		return entry, namer{&r.accounts}.differences(found.metadata(), entry.over(found, found.mode)), nil
 	}
 	r.gone[at] = was.Type == Absent
 	_, changes, err := entry.compare(ctx, r.env, parent, name)
 	return entry, changes, err
 }
 
-// emptied reports whether the plan leaves nothing in a directory, and nothing that is still managed needs it.
+// emptied reports whether the plan leaves nothing in a directory.
 func (r *restorer) emptied(parent *dir, name string, found info) (bool, error) {
 	sub, err := parent.enter(name, found)
 	if err != nil {
@@ -101,7 +103,7 @@ func (r *restorer) emptied(parent *dir, name string, found info) (bool, error) {
 }
 
 func (r *restorer) entry(at string, was *saved) *Entry {
-	entry := &Entry{Path: at, Type: was.Type, Target: was.Target.text, HideDiff: r.Secret, earlier: was}
+	entry := &Entry{Path: at, Type: was.Type, Target: was.Target.text, HideDiff: r.Secret, Accounts: &r.accounts, earlier: was}
 	if was.Type != Absent {
 		entry.Attrs = Attrs{Perm(was.Mode), Numeric(was.UID), Numeric(was.GID)}
 	}

@@ -53,48 +53,70 @@ func (s *Snapshot) Tree(ctx context.Context, t *Tree) error {
 
 func (t *Tree) walker(env *resource.Env) *walker {
 	return &walker{
-		tree: t, env: env, list: changeList{root: t.Path},
+		tree: t, env: env, list: changeList{root: t.Path}, linked: map[inode][]string{},
 		rules: rules{recurse: t.Recurse, purge: t.Purge && env.MayPurge},
 	}
 }
 
 func (w *walker) run(ctx context.Context) error {
+	source, err := w.tree.openSource()
+	if err != nil {
+		return err
+	}
+	defer source.close()
 	parent, name, found, err := locate(w.tree.Path)
 	if err == nil && parent == nil && w.mend && w.tree.Type == Folder {
 		above, _ := split(w.tree.Path)
-		parent, err = makeDirs(above, func(grown *dir) error { return grown.flush(".", fsync) })
+		parent, err = makeDirs(above, Mode{}, true)
 	}
 	defer parent.close()
 	switch {
 	case err != nil:
 		return err
 	case w.tree.Type == Folder:
-		err = w.present(ctx, parent, name)
+		err = w.folder(ctx, parent, name, &w.tree.Entry, source, w.rules)
 	case found.typ != Absent:
 		err = w.absent(ctx, parent, name, found)
 	}
+	w.refuseLinked()
 	if w.unsynced && parent != nil {
 		w.note(w.sync(parent, name))
 	}
 	return firstOf(append([]error{err}, w.errs...))
 }
 
-func (w *walker) present(ctx context.Context, parent *dir, name string) (err error) {
-	var source *dir
-	if w.tree.Source != "" {
-		if source, err = openDir(w.tree.Source); err != nil {
-			err = fmt.Errorf("source: %w", err)
-			if is(err, unix.ENOENT) {
-				err = resource.Missing(err)
-			}
-			return err
-		}
-		defer source.close()
-		if w.sourceRoot, err = source.describe(); err != nil {
-			return err
-		}
+// openSource gives nil for a tree without one.
+func (t *Tree) openSource() (*dir, error) {
+	if t.Source == "" {
+		return nil, nil
 	}
-	return w.folder(ctx, parent, name, &w.tree.Entry, source, w.rules)
+	source, err := openDir(t.Source)
+	if is(err, unix.ENOENT) {
+		err = resource.Missing(err)
+	}
+	if err == nil && t.overlaps(source) {
+		source.close()
+		err = fmt.Errorf("through a link, %s holds %s or lies within it", t.Source, t.Path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("source: %w", err)
+	}
+	return source, nil
+}
+
+// overlaps reports whether the tree would be copied into itself, or purge its own source.
+func (t *Tree) overlaps(source *dir) bool {
+	origin, err := source.describe()
+	if err != nil {
+		return false // the walk meets the same fault
+	}
+	parent, _, root, _ := locate(t.Path)
+	for above := t.Path; parent == nil && above != "/"; {
+		above, _ = split(above)
+		parent, _ = openDir(above)
+	}
+	defer parent.close()
+	return source.liesIn(root) || parent.liesIn(origin)
 }
 
 // absent removes the whole tree or nothing of it.

@@ -24,9 +24,10 @@ type walker struct {
 
 	list changeList
 	// errs holds the faults of single entries, which do not stop the pass.
-	errs       []error
-	depth      int
-	sourceRoot info
+	errs  []error
+	depth int
+	// linked holds the files to adjust of which some hard links have not been met yet.
+	linked map[inode][]string
 	// unsynced is set by the changes that are made outside any commit.
 	unsynced bool
 }
@@ -75,9 +76,6 @@ func (w *walker) folder(ctx context.Context, parent *dir, name string, entry *En
 	if found.typ == Folder {
 		if found.locksOut(0o500) && !w.mend && entry != nil {
 			return nil // its mode is among the changes, and the rest shows once that is mended
-		}
-		if source != nil && found.same(w.sourceRoot) {
-			return fmt.Errorf("%s is the source itself", here.path)
 		}
 		if before.same(found) {
 			found = before
@@ -174,6 +172,7 @@ func (w *walker) ensure(ctx context.Context, here *level, name string, entry *En
 		}
 		return w.snapshot.add(ctx, entry.Path, here.dir, name, found, false)
 	}
+	entry.Accounts = w.tree.Accounts
 	s, changes, err := entry.compare(ctx, w.env, here.dir, name)
 	w.list.add(entry.Path, changes...)
 	if err == nil && len(changes) > 0 && w.mend {
@@ -181,81 +180,4 @@ func (w *walker) ensure(ctx context.Context, here *level, name string, entry *En
 		here.steps = append(here.steps, &s)
 	}
 	return err
-}
-
-// copy makes an entry like the one of its name in the source.
-func (w *walker) copy(ctx context.Context, here *level, name string, original, found info) (err error) {
-	entry := &Entry{Path: path.Join(here.path, name), Type: original.typ}
-	owned := claims(w.env, entry.Path)
-	if owned && (original.typ != Folder || found.typ != Folder) {
-		return nil
-	}
-	mode := original.mode&0o777 | 0o400
-	if original.typ == Folder {
-		mode |= 0o700
-	}
-	if here.recurse {
-		entry.Attrs = w.tree.Attrs
-	}
-	entry.Mode = Perm(entry.Mode.beneath(mode, original.typ))
-	switch original.typ {
-	case File:
-		entry.Content = Content{set: true, source: here.source.join(name), within: here.source}
-		entry.Secret = original.mode&0o004 == 0
-	case Link:
-		if entry.Target, err = readLink(here.source.fd, name); err != nil {
-			return here.source.failed("read the link", name, err)
-		}
-	case Folder:
-		return w.copyFolder(ctx, here, name, entry, original, owned)
-	default:
-		return fmt.Errorf("%s is a %s, which cannot be copied", here.source.join(name), original.typ)
-	}
-	if found.typ == Folder && here.purge {
-		// Only a purge may clear a directory out of the way.
-		if stays, err := w.remove(ctx, here.dir, name, found); err != nil || stays == "" && !w.mend {
-			return err
-		}
-	}
-	return w.ensure(ctx, here, name, entry)
-}
-
-func (w *walker) copyFolder(ctx context.Context, here *level, name string, entry *Entry, original info, owned bool) error {
-	source, err := here.source.enter(name, original)
-	if err != nil {
-		return err
-	}
-	defer source.close()
-	if self, err := here.source.describe(); err != nil {
-		return err
-	} else if original.mountedIn(self) {
-		// Its content is unknown, which is not to say that there is none.
-		return w.folder(ctx, here.dir, name, entry, nil, rules{})
-	}
-	if owned {
-		return w.folder(ctx, here.dir, name, nil, source, rules{})
-	}
-	return w.folder(ctx, here.dir, name, entry, source, here.rules)
-}
-
-// adjust gives the tree's owner and mode to a file or a link.
-func (w *walker) adjust(ctx context.Context, here *level, name string, found info) error {
-	at := here.dir.join(name)
-	if w.snapshot != nil {
-		return w.snapshot.add(ctx, at, here.dir, name, found, true)
-	}
-	want := Attrs{Owner: w.tree.Owner, Group: w.tree.Group}.over(found, found.mode)
-	if found.typ == File {
-		want.mode = w.tree.Mode.beneath(want.mode, File)
-	}
-	if want == found.metadata() {
-		return nil
-	}
-	if w.mend {
-		w.unsynced = true
-		return here.dir.setMetadata(name, found, want)
-	}
-	// A planted link is refused when its turn comes, so that it cannot hold up the rest.
-	w.list.add(at, want.changesFrom(found.metadata(), nil)...)
-	return nil
 }

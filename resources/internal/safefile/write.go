@@ -45,6 +45,9 @@ func (s *step) fill(ctx context.Context, content *reader) error {
 	want := s.over(fresh, s.newMode())
 	if inherits {
 		want = s.wanted()
+	} else if s.found.typ == File {
+		// A link that may be planted passes on no rights, but may still withhold some.
+		want = s.over(fresh, s.newMode()&(s.found.mode|newSecretMode))
 	}
 	private := metadata{want.uid, want.gid, newSecretMode}
 	if err := private.impose(fd, fresh.metadata()); err != nil {
