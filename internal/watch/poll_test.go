@@ -86,6 +86,21 @@ func TestPollingSeesARepairThatWasUndone(t *testing.T) {
 	})
 }
 
+func TestPollingIsQuietWhileNothingChanges(t *testing.T) {
+	nstest.AsRoot(t, func() {
+		setLimit(t, "max_inotify_watches", 0)
+		r := newRig(t)
+		r.sh("mkdir -p d/s; touch d/s/f; chmod 700 d; ln -s d l")
+		tree := r.count(resource.Watch{Path: "l", Scope: resource.Tree, Follow: true})
+		missing, silent := r.count(resource.Watch{Path: "d/none/f"}), r.count(resource.Watch{Path: "/proc/version"})
+		r.await("a poll that notifies nobody", func() bool {
+			before := tree.Load() + missing.Load() + silent.Load()
+			r.poll()
+			return tree.Load()+missing.Load()+silent.Load() == before
+		})
+	})
+}
+
 func TestUnreadableAncestors(t *testing.T) {
 	nstest.AsUser(t, func() {
 		r := newRig(t)

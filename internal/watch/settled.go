@@ -150,39 +150,39 @@ func (f *regularFile) checkRegular(statErr error) error {
 
 func (f *regularFile) isBusy(now time.Time) bool {
 	// A timestamp far in the future is a clock that was set back, not a write.
-	return now.Sub(time.Unix(f.stat.Ctim.Unix())).Abs() < f.quietPeriod()
+	return now.Sub(time.Unix(f.stat.Ctim.Unix())).Abs() < QuietPeriod(f.fd, f.stat.Size)
 }
 
-// quietPeriod says for how long the file must have been unchanged. The kernel
-// refuses a read lease exactly while someone has the file open for writing.
-func (f *regularFile) quietPeriod() time.Duration {
+// QuietPeriod says for how long a file, open for reading as fd, must have been unchanged to count
+// as settled. The kernel refuses a read lease exactly while someone has the file open for writing.
+func QuietPeriod(fd int, size int64) time.Duration {
 	// A writer who comes in the instant that the lease is held raises a signal.
 	// SIGURG, unlike the usual SIGIO, is ignored whoever handles signals.
-	_ = f.control(unix.F_SETSIG, int(unix.SIGURG))
-	err := f.control(unix.F_SETLEASE, unix.F_RDLCK)
+	_ = control(fd, unix.F_SETSIG, int(unix.SIGURG))
+	err := control(fd, unix.F_SETLEASE, unix.F_RDLCK)
 	switch {
 	case err == nil:
-		_ = f.control(unix.F_SETLEASE, unix.F_UNLCK)
-		if f.stat.Size == 0 {
+		_ = control(fd, unix.F_SETLEASE, unix.F_UNLCK)
+		if size == 0 {
 			return emptyQuiet
 		}
 		return 0
-	case errors.Is(err, unix.EAGAIN) && !f.isRemote():
+	case errors.Is(err, unix.EAGAIN) && !isRemote(fd):
 		return openQuiet
 	}
 	return blindQuiet
 }
 
 // isRemote reports whether the file is on a network filesystem, which refuses leases for reasons of its own.
-func (f *regularFile) isRemote() bool {
+func isRemote(fd int) bool {
 	var fs unix.Statfs_t
-	_ = unix.Fstatfs(f.fd, &fs)
+	_ = unix.Fstatfs(fd, &fs)
 	kind := uint32(fs.Type)
 	return kind == unix.NFS_SUPER_MAGIC || kind == unix.CIFS_SUPER_MAGIC || kind == unix.SMB2_SUPER_MAGIC
 }
 
-func (f *regularFile) control(command, argument int) error {
-	_, err := unix.FcntlInt(uintptr(f.fd), command, argument)
+func control(fd, command, argument int) error {
+	_, err := unix.FcntlInt(uintptr(fd), command, argument)
 	return err
 }
 

@@ -3,6 +3,7 @@ package watch
 import (
 	"hash/fnv"
 	"io"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -107,6 +108,9 @@ func isSilent(path string) bool {
 	case unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.CGROUP_SUPER_MAGIC, unix.CGROUP2_SUPER_MAGIC, unix.DEBUGFS_MAGIC,
 		unix.TRACEFS_MAGIC, unix.SECURITYFS_MAGIC, unix.SELINUX_MAGIC, unix.BINFMTFS_MAGIC, configfsMagic:
 		return true
+	case unix.FUSE_SUPER_MAGIC:
+		// In a container, lxcfs stands in for some of the kernel's files.
+		return strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/")
 	}
 	return false
 }

@@ -63,10 +63,11 @@ func (r *run) triggers(ctx context.Context, last memo) ([]cause, error) {
 	if r.Always && r.env.First {
 		causes = append(causes, cause{"always", "not run yet"})
 	}
+	if len(r.Watch) == 0 {
+		return causes, nil
+	}
 	// A change in the instant after a run is no fault of that run. It has an event, and earns the next.
-	justRan := r.justRan
-	r.justRan = false
-	if len(r.Watch) == 0 || justRan {
+	if _, justRan := r.justRan.LoadAndDelete(r.env.ID); justRan && !r.env.First {
 		return causes, nil
 	}
 	if last.Watched == "" {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -30,7 +31,7 @@ type bench struct {
 // newBench takes the paths of s as relative to a new folder.
 func newBench(t *testing.T, s spec) *bench {
 	b := &bench{T: t, spec: s}
-	b.spec.Cwd = t.TempDir()
+	b.spec.Cwd, b.spec.justRan = t.TempDir(), &sync.Map{}
 	b.spec.Run.Script = "echo >>runs; " + s.Run.Script
 	for _, paths := range [][]string{s.Creates, s.Watch} {
 		for i := range paths {
@@ -152,6 +153,7 @@ func TestAChangeJustAfterTheRunIsNeitherAFailureNorLost(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.sh("touch f")
+	b.env.First, fresh = false, b.spec
 	if plan, err := fresh.Check(t.Context(), &b.env); len(plan.Changes) > 0 || err != nil {
 		t.Errorf("the check after the run gave %v, %v", plan.Changes, err)
 	}
@@ -235,6 +237,7 @@ func TestSecretsShowNowhere(t *testing.T) {
 	) {
 		for _, byField := range []bool{false, true} {
 			b := newBench(t, spec{})
+			s.justRan = b.spec.justRan
 			b.spec = s
 			if b.spec.Secret, b.spec.Returns = !byField, []int{0}; byField {
 				b.env.Secrets = []string{"env"}

@@ -1,15 +1,20 @@
 // Package exec provides the exec kind, which runs a command when it is called for.
 package exec
 
-import "tend/engine/resource"
+import (
+	"sync"
+
+	"tend/engine/resource"
+)
 
 // Kinds gives the exec kind.
 func Kinds() []resource.Kind {
+	justRan := &sync.Map{}
 	return []resource.Kind{{
 		Name:        "exec",
 		Doc:         doc,
 		Example:     example,
-		New:         func() resource.Spec { return &spec{Returns: []int{0}} },
+		New:         func() resource.Spec { return &spec{Returns: []int{0}, justRan: justRan} },
 		Outputs:     outputs{},
 		Refreshable: true,
 	}}

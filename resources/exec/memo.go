@@ -25,11 +25,11 @@ type memo struct {
 
 func recall(env *resource.Env) (memo, error) {
 	var last memo
-	err := env.Recall(&last)
+	damaged := env.Recall(&last) != nil
 	switch {
 	case last.Version > memoVersion:
 		return memo{}, fmt.Errorf("the record of its last run has format %d, from a newer release of tend", last.Version)
-	case err != nil:
+	case damaged:
 		env.Log.Warn("the record of the last run is damaged, so the command counts as never run")
 		return memo{}, nil
 	}

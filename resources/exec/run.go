@@ -48,7 +48,9 @@ func (r *run) apply(ctx context.Context) error {
 			return err
 		}
 		if !changed {
-			r.justRan = true
+			if len(r.Watch) > 0 {
+				r.justRan.Store(r.env.ID, nil)
+			}
 			return nil
 		}
 		before = after

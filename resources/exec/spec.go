@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"tend/engine/resource"
 	"tend/internal/command"
@@ -26,8 +27,8 @@ type spec struct {
 	Returns     []int             `tend:"returns,orone" doc:"The exit codes that mean success."`
 	Secret      bool              `tend:"secret" doc:"Make the outputs secret, and keep the command and what it writes out of plans, logs and errors."`
 
-	// justRan is set between a run and the check that follows it.
-	justRan bool
+	// justRan holds the resource.ID of each exec that is between a run and the check that follows it.
+	justRan *sync.Map
 }
 
 type outputs struct {
