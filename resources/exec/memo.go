@@ -25,13 +25,13 @@ type memo struct {
 
 func recall(env *resource.Env) (memo, error) {
 	var last memo
-	damaged := env.Recall(&last) != nil
+	err := env.Recall(&last)
 	switch {
 	case last.Version > memoVersion:
 		return memo{}, fmt.Errorf("the record of its last run has format %d, from a newer release of tend", last.Version)
-	case damaged:
+	case err != nil:
 		env.Log.Warn("the record of the last run is damaged, so the command counts as never run")
-		return memo{}, nil
+		last = memo{}
 	}
 	return last, nil
 }
