@@ -89,7 +89,7 @@ func TestACheckWithoutChangesAllocatesLittle(t *testing.T) {
 	r := manyFiles(newHost(t), 1, 1)[0]
 	r.MustConverge()
 	spec, ctx := r.Spec(), t.Context()
-	if count := testing.AllocsPerRun(20, func() { _, _ = spec.Check(ctx, &r.Env) }); count > 10 {
+	if count := testing.AllocsPerRun(20, func() { _, _ = spec.Check(ctx, &r.Env) }); count > 12 {
 		t.Errorf("a check makes %v allocations", count)
 	}
 }

@@ -203,7 +203,7 @@ func TestValidate(t *testing.T) {
 		r.MustConverge()
 		before := h.all()
 		r.Redeclare(fields{"content": "#!/bin/sh\nexit 1\n", "validate": command})
-		same(t, errors.Is(refused(t, r, "validate refused"), resource.ErrUntouched), true)
+		same(t, refused(t, r, "validate refused"), true)
 		h.expect(before)
 	}
 	r := newHost(t).declare("file", "f", fields{"content": "", "validate": "echo its own words >&2; test -s {}"})

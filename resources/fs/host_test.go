@@ -1,6 +1,7 @@
 package fs_test
 
 import (
+	"errors"
 	"fmt"
 	iofs "io/fs"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"tend/engine/resource"
 	"tend/internal/conformance"
 	"tend/resources/fs"
 )
@@ -64,7 +66,7 @@ func (h host) link(name, target string) {
 }
 
 func (h host) chmod(name string, mode uint32) { h.must(syscall.Chmod(h.path(name), mode)) }
-func (h host) chown(name string, id int)      { h.must(os.Lchown(h.path(name), id, id)) }
+func (h host) giveAway(name string)           { h.must(os.Lchown(h.path(name), stranger, stranger)) }
 func (h host) remove(name string)             { h.must(os.RemoveAll(h.path(name))) }
 
 func (h host) stat(name string) (st syscall.Stat_t) {
@@ -125,14 +127,14 @@ func changes(t testing.TB, r *conformance.Resource, want string) {
 	same(t, conformance.Summary(r.MustConverge()), want)
 }
 
-// refused converges, and expects an error that says why not.
-func refused(t testing.TB, r *conformance.Resource, why string) error {
+// refused converges, and expects an error that says why not. It reports whether the host is said to be untouched.
+func refused(t testing.TB, r *conformance.Resource, why string) (untouched bool) {
 	t.Helper()
 	_, err := r.Converge()
 	if err == nil || !strings.Contains(err.Error(), why) {
 		t.Fatalf("got the error %v, want one that says %q", err, why)
 	}
-	return err
+	return errors.Is(err, resource.ErrUntouched)
 }
 
 func needRoot(t *testing.T) {

@@ -13,14 +13,14 @@ func withStranger(t *testing.T) host {
 	h := newHost(t)
 	h.write("private/key", "root's", 0o600)
 	h.mkdir("home")
-	h.chown("home", stranger)
+	h.giveAway("home")
 	t.Cleanup(func() { same(t, h.list("private"), `key 600 "root's"`) })
 	return h
 }
 
 func (h host) strangersLink(name, target string) {
 	h.link(name, target)
-	h.chown(name, stranger)
+	h.giveAway(name)
 }
 
 func TestAnotherUsersLinkLendsNoRights(t *testing.T) {
@@ -42,7 +42,7 @@ func TestAnotherUsersLinkLendsNoRights(t *testing.T) {
 func TestLinksThatLendNothingAreFollowed(t *testing.T) {
 	h := withStranger(t)
 	h.mkdir("home/own")
-	h.chown("home/own", stranger)
+	h.giveAway("home/own")
 	h.strangersLink("home/way", "own")
 	h.link("roots", h.path("home"))
 	h.declare("file", "roots/way/f", nil).MustConverge()
@@ -71,7 +71,7 @@ func TestNothingChangesThroughAPlantedHardLink(t *testing.T) {
 	refused(t, tree, "hard links outside")
 	refused(t, tree, "hard links outside")
 
-	h.chown("home", stranger)
+	h.giveAway("home")
 	r := h.declare("file", "home/key", fields{"content": "new", "owner": stranger})
 	same(t, r.MustConverge()[0].Text, nil)
 	same(t, h.list("home"), `key 600 "new" @54321:0`)

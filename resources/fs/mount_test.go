@@ -1,13 +1,11 @@
 package fs_test
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
-	"tend/engine/resource"
 	"tend/internal/testns"
 )
 
@@ -71,6 +69,21 @@ func TestAFullDiskLeavesTheOldContent(t *testing.T) {
 	h.mount("tmpfs", "small", "tmpfs", 0, "size=64k")
 	h.write("small/f", "old", 0o644)
 	r := h.declare("file", "small/f", fields{"content": strings.Repeat("x", 1<<20)})
-	same(t, errors.Is(refused(t, r, "no space left"), resource.ErrUntouched), true)
+	same(t, refused(t, r, "no space left"), true)
 	same(t, h.list("small"), `f 644 "old"`)
+}
+
+// Without /proc, as in a chroot, candidates have names from the start.
+func TestWritesNeedNoProc(t *testing.T) {
+	if !testns.Mount(t) {
+		return
+	}
+	host{t, "/"}.mount("tmpfs", "proc", "tmpfs", 0, "")
+	h := newHost(t)
+	h.write("f", "old", 0o640)
+	r := h.declare("file", "f", fields{"content": "new", "validate": "test -s {}"})
+	r.MustConverge()
+	r.Redeclare(fields{"content": "", "validate": "test -s {}"})
+	refused(t, r, "validate refused")
+	h.expect(`f 640 "new"`)
 }

@@ -70,7 +70,7 @@ func parseClauses(part string) (clauses []clause, ok bool) {
 		if next := strings.IndexAny(letters, operators); next >= 0 {
 			letters = letters[:next]
 		}
-		copies := len(letters) == 1 && strings.Contains("ugo", letters)
+		copies := letters == "u" || letters == "g" || letters == "o"
 		if !copies && strings.Trim(letters, "rwxXst") != "" {
 			return nil, false
 		}
