@@ -1,6 +1,9 @@
 package stdlib
 
 import (
+	"slices"
+	"sync"
+
 	"tend/internal/types"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
@@ -109,4 +112,38 @@ func texts(list value.Value) []string {
 		out[i] = item.Str()
 	}
 	return out
+}
+
+// chosenBy conceals a selection that a secret steered, since it would give the secret away.
+func chosenBy(result value.Value, causes ...value.Value) value.Value {
+	if slices.ContainsFunc(causes, value.Value.IsSecret) {
+		return result.Conceal()
+	}
+	return result
+}
+
+// memo remembers the results of a costly pure function, and forgets them all when it grows large.
+type memo[T any] struct {
+	compute func(key string) (T, error)
+
+	mu      sync.Mutex
+	results map[string]T
+}
+
+func (m *memo[T]) get(key string) (T, error) {
+	const capacity = 256
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if result, found := m.results[key]; found {
+		return result, nil
+	}
+	result, err := m.compute(key)
+	if err != nil {
+		return result, err
+	}
+	if m.results == nil || len(m.results) == capacity {
+		m.results = map[string]T{}
+	}
+	m.results[key] = result
+	return result, nil
 }

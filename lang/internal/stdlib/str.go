@@ -3,6 +3,7 @@ package stdlib
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ import (
 )
 
 func strModule() builtin.Module {
-	funcs := append(strEditFuncs(), strSearchFuncs()...)
+	funcs := slices.Concat(strEditFuncs(), strSearchFuncs(), strConvertFuncs())
 	return builtin.Module{Name: "str", Doc: "Text. Positions and widths count characters, from 0.", Funcs: funcs}
 }
 
