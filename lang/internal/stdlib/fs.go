@@ -29,8 +29,33 @@ func fsModule() builtin.Module {
 				Params: path, Result: types.Bool,
 				Call: readPath(func(p source.Place) builtin.Source { return source.Exists{Place: p} }),
 			},
+			{
+				Name: "stat", Doc: "Gives the metadata of what is at a path. It is absent if nothing is. `type` is \"file\", \"dir\" or \"other\", `mode` is like \"0644\", and `modified` is a Unix time.",
+				Example: `fs.stat("/").type`, Gives: `"dir"`,
+				Params: path, Result: types.Record(field("type", types.Str), field("mode", types.Str), field("uid", types.Int),
+					field("gid", types.Int), field("size", types.Int), field("modified", types.Int)),
+				Call: readPath(func(p source.Place) builtin.Source { return source.Stat{Place: p} }),
+			},
+			{
+				Name: "list", Doc: "Lists the names in a folder, in order. It is absent if there is no such folder.",
+				Example: `fs.list("/no/such/folder") ?? ["none"]`, Gives: `["none"]`,
+				Params: path, Result: strs, Call: listFolder,
+			},
+			{
+				Name: "glob", Doc: "Lists the paths that fit a pattern, in order; they are relative if it is. Any part may hold `*`, `?` or `[a-z]`, and a part `**` stands for any number of folders. As in the shell, a name that starts with a dot is matched only by a dot.",
+				Example: `len(fs.glob("/no/such/*/site.conf"))`, Gives: `0`,
+				Params: strParams("pattern"), Result: strs, Call: glob,
+			},
 		},
 	}
+}
+
+func listFolder(c builtin.Context, args []value.Value) (value.Value, error) {
+	listing, err := readPath(func(p source.Place) builtin.Source { return source.Listing{Place: p} })(c, args)
+	if err != nil {
+		return value.Value{}, err
+	}
+	return eachEntry(func(e value.Entry) value.Value { return e.Key })(c, []value.Value{listing})
 }
 
 // readPath makes a body that reads the source for the path in its first argument.
@@ -42,6 +67,24 @@ func readPath(at func(source.Place) builtin.Source) call {
 		}
 		return c.Read(at(p))
 	}
+}
+
+// readPaths gives null for a source that is absent. It asks for every source
+// before it fails, so that all are loaded in one round.
+func readPaths(c builtin.Context, paths []value.Value, at func(source.Place) builtin.Source) (values []value.Value, failure error) {
+	values = make([]value.Value, len(paths))
+	for i := range paths {
+		v, err := readPath(at)(c, paths[i:])
+		var unknown *value.Unknown
+		switch {
+		case err == nil:
+			values[i] = v
+		case errors.As(err, &unknown) && unknown.Reason == value.Absent:
+		case failure == nil:
+			failure = err
+		}
+	}
+	return values, failure
 }
 
 // place resolves a path that a program names.

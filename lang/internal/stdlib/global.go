@@ -9,7 +9,7 @@ import (
 	"tend/lang/internal/builtin"
 )
 
-func globalModule() builtin.Module {
+func globalModule(others []builtin.Module) builtin.Module {
 	return builtin.Module{Doc: "Built-ins that need no prefix.", Funcs: []*builtin.Func{
 		{
 			Name: "len", Doc: "Counts the characters of a str, the items of a list or the entries of a map.",
@@ -24,6 +24,7 @@ func globalModule() builtin.Module {
 				optional("step", types.Int, value.Int(1))),
 			Result: types.List(types.Int), Call: intRange,
 		},
+		templateFunc(others),
 	}}
 }
 

@@ -6,11 +6,11 @@ import "tend/lang/internal/builtin"
 
 // Modules gives every built-in module. The first has no name, and holds the built-ins that need no prefix.
 func Modules() []builtin.Module {
-	return []builtin.Module{
-		globalModule(),
-		strModule(),
-		listModule(),
-		fsModule(),
-		hostModule(),
+	modules := []builtin.Module{
+		strModule(), listModule(), mapModule(), mathModule(), regexModule(),
+		jsonModule(), yamlModule(), tomlModule(), base64Module(), hashModule(),
+		pathModule(), cidrModule(), shellModule(),
+		fsModule(), netModule(), timeModule(), sysModule(), hostModule(), secretModule(),
 	}
+	return append([]builtin.Module{globalModule(modules)}, modules...)
 }

@@ -1,25 +1,30 @@
-// Package source holds the inputs that built-ins read: files, the clock, facts and secrets.
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"syscall"
+	"path/filepath"
+	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"tend/engine/resource"
+	"tend/internal/data"
 	"tend/internal/value"
+	"tend/internal/watch"
 	"tend/lang/internal/builtin"
+	"tend/lang/internal/stdlib/render"
 )
 
 const (
-	// MaxFileSize is the size of the largest file that a program can read.
-	MaxFileSize = 64 << 20
-	// retryInterval is how soon a failed read is tried again, since its cure may send no event.
-	retryInterval = 5 * time.Second
+	// maxFileSize is the size of the largest file that a program can read.
+	maxFileSize    = 64 << 20
+	kernelFilePoll = 2 * time.Second
 )
 
 // Place is a path that a program reads.
@@ -41,6 +46,28 @@ func (p Place) Watches(*builtin.Host) []resource.Watch {
 	return []resource.Watch{{Path: p.Path, Follow: true}}
 }
 
+// read gives a reading of what convert makes of the file's content.
+func (p Place) read(convert func(content []byte) (value.Value, error)) builtin.Reading {
+	content, err := readFile(p.Path)
+	if isMissing(err) {
+		return p.reading(absent("there is no file %s", p.Path))
+	}
+	if err != nil {
+		return p.reading(value.Value{}, err)
+	}
+	return p.reading(convert(content))
+}
+
+// reading polls the kernel's own files, since they send no events.
+func (p Place) reading(v value.Value, err error) builtin.Reading {
+	if strings.HasPrefix(p.Path, "/proc/") || strings.HasPrefix(p.Path, "/sys/") {
+		return polled(kernelFilePoll, v, err)
+	}
+	return reading(v, err)
+}
+
+func readFile(path string) ([]byte, error) { return watch.ReadSettled(path, maxFileSize) }
+
 // File is a file's content.
 type File struct{ Place }
 
@@ -48,14 +75,37 @@ func (f File) String() string { return fmt.Sprintf("fs.read(%q)", f.Path) }
 
 // Load reads the file.
 func (f File) Load(context.Context, *builtin.Host) builtin.Reading {
-	content, err := os.ReadFile(f.Path)
-	if isMissing(err) {
-		return builtin.Reading{Value: value.Unknownf(value.Absent, "there is no file %s", f.Path).Value()}
-	}
-	if err != nil {
-		return unavailable(err)
-	}
-	return builtin.Reading{Value: value.Str(string(content)).WithOrigin(&value.Origin{File: f.Path})}
+	return f.read(func(content []byte) (value.Value, error) {
+		return value.Str(string(content)).WithOrigin(&value.Origin{File: f.Path}), nil
+	})
+}
+
+// Data is a decoded file. Decoding is part of loading, so it is done once however many calls read it.
+type Data struct {
+	Place
+	Format data.Format
+}
+
+func (d Data) String() string {
+	return fmt.Sprintf("%s.load(%q)", strings.ToLower(string(d.Format)), d.Path)
+}
+
+// Load reads and decodes the file.
+func (d Data) Load(context.Context, *builtin.Host) builtin.Reading {
+	return d.read(func(content []byte) (value.Value, error) { return d.Format.Decode(d.Path, string(content)) })
+}
+
+// Template is a parsed template: a function value that holds a *render.Template.
+type Template struct{ Place }
+
+func (t Template) String() string { return fmt.Sprintf("template(%q)", t.Path) }
+
+// Load reads and parses the file.
+func (t Template) Load(context.Context, *builtin.Host) builtin.Reading {
+	return t.read(func(content []byte) (value.Value, error) {
+		parsed, err := render.Parse(t.Path, string(content))
+		return value.Func(parsed), err
+	})
 }
 
 // Exists tells whether a path leads to anything.
@@ -66,17 +116,74 @@ func (e Exists) String() string { return fmt.Sprintf("fs.exists(%q)", e.Path) }
 // Load looks at the path.
 func (e Exists) Load(context.Context, *builtin.Host) builtin.Reading {
 	_, err := os.Stat(e.Path)
-	if err != nil && !isMissing(err) {
-		return unavailable(err)
+	if isMissing(err) {
+		return e.reading(value.Bool(false), nil)
 	}
-	return builtin.Reading{Value: value.Bool(err == nil)}
+	return e.reading(value.Bool(true), err)
+}
+
+// Stat is the metadata of what a path leads to.
+type Stat struct{ Place }
+
+func (s Stat) String() string { return fmt.Sprintf("fs.stat(%q)", s.Path) }
+
+// Watches adds a folder's entries, whose coming and going changes its time and size.
+func (s Stat) Watches(*builtin.Host) []resource.Watch { return watchFolders(s.Path) }
+
+// Load looks at the path.
+func (s Stat) Load(context.Context, *builtin.Host) builtin.Reading {
+	var stat unix.Stat_t
+	if err := unix.Stat(s.Path, &stat); isMissing(err) {
+		return s.reading(absent("there is nothing at %s", s.Path))
+	} else if err != nil {
+		return s.reading(value.Value{}, &fs.PathError{Op: "stat", Path: s.Path, Err: err})
+	}
+	kind := cmp.Or(map[uint32]string{unix.S_IFREG: "file", unix.S_IFDIR: "dir"}[stat.Mode&unix.S_IFMT], "other")
+	modified, _ := stat.Mtim.Unix()
+	return s.reading(value.Record(
+		value.Field("type", value.Str(kind)), value.Field("mode", value.Str(fmt.Sprintf("%04o", stat.Mode&^unix.S_IFMT))),
+		value.Field("uid", value.Int(int64(stat.Uid))), value.Field("gid", value.Int(int64(stat.Gid))),
+		value.Field("size", value.Int(stat.Size)), value.Field("modified", value.Int(modified))), nil)
+}
+
+// Listing maps the names in a folder to whether each is itself a folder, and no link to one.
+type Listing struct{ Place }
+
+func (l Listing) String() string { return fmt.Sprintf("fs.list(%q)", l.Path) }
+
+// Watches follows the folder's entries.
+func (l Listing) Watches(*builtin.Host) []resource.Watch { return watchFolders(l.Path) }
+
+// Load reads the folder.
+func (l Listing) Load(context.Context, *builtin.Host) builtin.Reading {
+	files, err := os.ReadDir(l.Path)
+	if isMissing(err) {
+		return l.reading(absent("there is no folder %s", l.Path))
+	}
+	entries := make([]value.Entry, len(files))
+	for i, file := range files {
+		entries[i] = value.Field(file.Name(), value.Bool(file.IsDir()))
+	}
+	return l.reading(value.Map(entries...), err)
+}
+
+func watchFolders(paths ...string) []resource.Watch {
+	watches := make([]resource.Watch, len(paths))
+	for i, path := range paths {
+		watches[i] = resource.Watch{Path: absolute(path), Scope: resource.Children, Follow: true}
+	}
+	return watches
+}
+
+// absolute resolves a path from a flag, since a watch takes no other kind.
+func absolute(path string) string {
+	if resolved, err := filepath.Abs(path); err == nil {
+		return resolved
+	}
+	return path
 }
 
 // isMissing reports whether err proves that nothing is at a path.
 func isMissing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-func unavailable(err error) builtin.Reading {
-	return builtin.Reading{Value: value.Unknownf(value.Unavailable, "%v", err).Value(), Again: retryInterval}
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
 }
