@@ -22,6 +22,8 @@ type Catalog struct {
 	defaultCommon *schema.Common
 	// previous is the catalog that this one replaces, until the first Commit.
 	previous *Catalog
+	// decoded counts the specs that have been made, by this catalog and those before it.
+	decoded int
 
 	statements map[*decl.Site]*statement
 	retention
@@ -82,7 +84,7 @@ type statement struct {
 
 // New makes an empty catalog. If it is to replace previous, its held resources keep their specs from there.
 func New(kinds *schema.Set, previous *Catalog) *Catalog {
-	return &Catalog{
+	c := &Catalog{
 		kinds:         kinds,
 		defaultCommon: new(schema.DefaultCommon()),
 		previous:      previous,
@@ -93,6 +95,10 @@ func New(kinds *schema.Set, previous *Catalog) *Catalog {
 		troubled:      map[*vertex]struct{}{},
 		unfinished:    map[*vertex]*value.Unknown{},
 	}
+	if previous != nil {
+		c.decoded = previous.decoded
+	}
+	return c
 }
 
 // Apply takes in a step of evaluation. It reports whether the answers of

@@ -148,7 +148,8 @@ func (c *Catalog) split(fields []mergedField, kind *schema.Kind) (own, common va
 }
 
 func (c *Catalog) decode(kind *schema.Kind, name string, own, common value.Value) (*desired.Spec, error) {
-	spec := &desired.Spec{Kind: kind, Fields: own, CommonFields: common, Common: c.defaultCommon}
+	c.decoded++
+	spec := &desired.Spec{Kind: kind, Fields: own, CommonFields: common, Common: c.defaultCommon, Ordinal: c.decoded}
 	decoded, err := kind.Decode(name, own)
 	if validator, ok := decoded.(resource.Validator); ok && err == nil {
 		err = validator.Validate()

@@ -36,6 +36,8 @@ type Spec struct {
 	Common       *schema.Common
 	Relations    resource.Relations
 	Scheduling   resource.Scheduling
+	// Ordinal orders the steps of a batch. It follows the order in which resources were declared.
+	Ordinal int
 }
 
 // Known reports whether there is a state to enforce.

@@ -1,7 +1,6 @@
 package diag
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,33 +27,35 @@ func Errorf(span Span, format string, args ...any) Diagnostic {
 	return Diagnostic{Span: span, Message: fmt.Sprintf(format, args...)}
 }
 
-// String gives the diagnostic on one line.
-func (d Diagnostic) String() string {
-	text := d.Message
-	if d.Hint != "" {
-		text += " (" + d.Hint + ")"
-	}
-	if d.Span.IsZero() {
-		return text
-	}
-	return d.Span.String() + ": " + text
+func (d Diagnostic) String() string { return d.Flat().String() }
+
+// Flat is a Diagnostic without its source text, as --json prints it.
+type Flat struct {
+	Position
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+	Notes   []Flat `json:"notes,omitempty"`
 }
 
-// MarshalJSON gives the form that --json prints.
-func (d Diagnostic) MarshalJSON() ([]byte, error) {
-	type located struct {
-		Position
-		Message string `json:"message"`
-	}
-	out := struct {
-		located
-		Hint  string    `json:"hint,omitempty"`
-		Notes []located `json:"notes,omitempty"`
-	}{located: located{d.Span.Position(), d.Message}, Hint: d.Hint}
+// Flat resolves the diagnostic's spans.
+func (d Diagnostic) Flat() Flat {
+	flat := Flat{Position: d.Span.Position(), Message: d.Message, Hint: d.Hint}
 	for _, note := range d.Notes {
-		out.Notes = append(out.Notes, located{note.Span.Position(), note.Message})
+		flat.Notes = append(flat.Notes, Flat{Position: note.Span.Position(), Message: note.Message})
 	}
-	return json.Marshal(out)
+	return flat
+}
+
+// String gives the diagnostic on one line.
+func (f Flat) String() string {
+	text := f.Message
+	if f.Hint != "" {
+		text += " (" + f.Hint + ")"
+	}
+	if f.File == "" {
+		return text
+	}
+	return f.Position.String() + ": " + text
 }
 
 // List is several diagnostics, usable as one error.
@@ -79,4 +80,13 @@ func (l List) Sorted() List {
 	sorted := slices.Clone(l)
 	slices.SortStableFunc(sorted, compare)
 	return slices.CompactFunc(sorted, func(a, b Diagnostic) bool { return compare(a, b) == 0 })
+}
+
+// Flat resolves every diagnostic's spans. It never gives nil, so that JSON shows a list.
+func (l List) Flat() []Flat {
+	flat := make([]Flat, len(l))
+	for i, d := range l {
+		flat[i] = d.Flat()
+	}
+	return flat
 }

@@ -1,0 +1,219 @@
+package engine
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"tend/engine/resource"
+	"tend/internal/desired"
+	"tend/internal/state"
+)
+
+// freeRemovals is how many resources may always be undone or purged at once, whatever their share.
+const freeRemovals = 5
+
+// departures deals with resources that have left the program.
+//
+// One first waits, with its paths still spared by purges, until the program is
+// complete and the removal is not held back. Then it is undone or forgotten.
+type departures struct {
+	// departed has those that wait, with the paths they keep in the index.
+	departed map[resource.ID][]string
+	// unfinished has those whose last run is still under way, and may yet record something.
+	unfinished map[resource.ID]*member
+	// purgers finds the resource that purges a folder.
+	purgers map[string]resource.ID
+
+	incomplete, mayPurge, confirmed bool
+	// delayed is set when some have waited while other resources ran.
+	delayed  bool
+	heldBack int
+
+	undoQueue
+}
+
+// loadDepartures counts every stored resource as departed until a program declares it.
+func (e *Engine) loadDepartures() {
+	e.departed, e.unfinished = map[resource.ID][]string{}, map[resource.ID]*member{}
+	e.purgers, e.undoQueue = map[string]resource.ID{}, newUndoQueue()
+	for _, id := range e.config.Store.IDs() {
+		e.await(id)
+	}
+}
+
+func (e *Engine) await(id resource.ID) {
+	paths := e.config.Store.Get(id).Paths
+	e.departed[id] = paths
+	e.paths.add(paths)
+}
+
+func (e *Engine) depart(m *member) {
+	e.await(m.id)
+	if m.running {
+		e.unfinished[m.id] = m
+	}
+	if m.isResource() && m.needsStop() {
+		e.assign(&member{id: m.id, Node: desired.Node{Spec: m.Spec}, duty: stop, started: true})
+	}
+}
+
+// assign gives a departed resource a place in the scheduler, for a last duty.
+func (e *Engine) assign(m *member) {
+	e.members[m.id] = m
+	e.scheduler.Put(m.id, e.policy(m), true)
+}
+
+func (e *Engine) dismiss(m *member) {
+	delete(e.members, m.id)
+	e.scheduler.Remove(m.id)
+}
+
+// cancelDeparture is for a resource that is declared again.
+func (e *Engine) cancelDeparture(id resource.ID) {
+	if paths, waits := e.departed[id]; waits {
+		e.paths.remove(paths)
+		delete(e.departed, id)
+	}
+	delete(e.unfinished, id)
+	e.cancelUndo(id)
+}
+
+// Confirm lets a held-back removal go ahead, and gives the number of its resources.
+func (e *Engine) Confirm() (released int) {
+	e.ask(func() {
+		if released = e.heldBack; released > 0 {
+			e.confirmed = true
+			e.reviewDepartures(nil)
+		}
+	})
+	return released
+}
+
+// reviewDepartures lets the departed go, if nothing stands in the way. What is renewed runs after their undo.
+func (e *Engine) reviewDepartures(renewed []resource.ID) {
+	e.setMayPurge(!e.incomplete)
+	if e.mustWait() {
+		e.delayed = len(e.departed) > 0
+		e.advanceUndo()
+		return
+	}
+	ids := slices.SortedFunc(maps.Keys(e.departed), resource.ID.Compare)
+	takenOver := e.claimsTakenOver()
+	e.delayed, e.confirmed = false, false
+	for _, id := range ids {
+		if e.unfinished[id] != nil || e.members[id] != nil {
+			continue
+		}
+		paths, record := e.departed[id], e.config.Store.Get(id)
+		delete(e.departed, id)
+		if e.canUndo(id, record) && !slices.ContainsFunc(record.Undo.Owns, func(claim resource.Claim) bool { return takenOver[claim] }) {
+			e.queueUndo(id, record.Undo, paths)
+		} else {
+			e.forget(id, paths)
+		}
+	}
+	e.gate(renewed)
+	e.advanceUndo()
+}
+
+func (e *Engine) mustWait() bool {
+	wasHeldBack := e.heldBack
+	if e.heldBack = 0; e.incomplete {
+		return true
+	}
+	removals := 0
+	for id := range e.departed {
+		if m := e.unfinished[id]; m != nil && m.isResource() && (m.Purgeable || m.Spec.Common.Undo()) {
+			// Letting the others go first would split a mass removal into small ones.
+			return true
+		}
+		if e.removesSomething(id) {
+			removals++
+		}
+	}
+	if e.confirmed || e.config.Audit || removals <= freeRemovals || removals*100 <= e.config.RemovalLimit*(removals+e.resources) {
+		return false
+	}
+	if e.heldBack = removals; removals != wasHeldBack && e.isDaemon() {
+		e.config.Log.Warn("mass removal held back; to go ahead, run: tend confirm", "resources", removals)
+	}
+	// A plan shows what would follow a confirmation.
+	return !e.config.DryRun
+}
+
+// removesSomething reports whether letting a departed resource go leads to an undo or a purge.
+func (e *Engine) removesSomething(id resource.ID) bool {
+	return e.canUndo(id, e.config.Store.Get(id)) || slices.ContainsFunc(e.departed[id], func(at string) bool {
+		return len(e.purgersAbove(at)) > 0
+	})
+}
+
+func (e *Engine) canUndo(id resource.ID, record state.Record) bool {
+	kind := e.config.Kinds.Kind(id.Kind)
+	return record.Undo.IsDue() && kind != nil && kind.Undoable
+}
+
+// claimsTakenOver gives what other resources came to own while the departed waited: a late undo would wreck it.
+func (e *Engine) claimsTakenOver() map[resource.Claim]bool {
+	if !e.delayed {
+		return nil
+	}
+	owned := map[resource.Claim]bool{}
+	for _, m := range e.members {
+		if m.duty == enforce && m.started {
+			for _, claim := range m.Spec.Relations.Owns {
+				owned[claim] = true
+			}
+		}
+	}
+	return owned
+}
+
+// forget drops all trace of a departed resource, and lets a purge have its paths.
+func (e *Engine) forget(id resource.ID, paths []string) {
+	if !e.config.Audit {
+		e.config.Store.Update(id, func(r *state.Record) { *r = state.Record{} })
+	}
+	e.paths.remove(paths)
+	for _, at := range paths {
+		for _, purger := range e.purgersAbove(at) {
+			e.scheduler.Recheck(purger)
+		}
+	}
+}
+
+func (e *Engine) trackPurger(id resource.ID, old, fresh *desired.Spec) {
+	if old != nil && old.Relations.Purges {
+		for _, at := range old.Paths() {
+			if e.purgers[at] == id {
+				delete(e.purgers, at)
+			}
+		}
+	}
+	if fresh != nil && fresh.Relations.Purges {
+		for _, at := range fresh.Paths() {
+			e.purgers[at] = id
+		}
+	}
+}
+
+func (e *Engine) purgersAbove(at string) []resource.ID {
+	var found []resource.ID
+	for len(e.purgers) > 0 && at != path.Dir(at) {
+		at = path.Dir(at)
+		if id, purges := e.purgers[at]; purges {
+			found = append(found, id)
+		}
+	}
+	return found
+}
+
+func (e *Engine) setMayPurge(may bool) {
+	if may && !e.mayPurge {
+		for _, id := range e.purgers {
+			e.scheduler.Recheck(id)
+		}
+	}
+	e.mayPurge = may
+}

@@ -1,0 +1,249 @@
+// Package engine keeps a host converged on a graph of resources.
+//
+// One goroutine, the driver, owns the scheduler and all the bookkeeping. Runs
+// go to a bounded number of workers, so an idle resource costs no goroutine.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"tend/engine/internal/sched"
+	"tend/engine/resource"
+	"tend/internal/report"
+	"tend/internal/schema"
+	"tend/internal/state"
+	"tend/internal/value"
+	"tend/internal/watch"
+)
+
+const (
+	quickWorkers   = 16
+	defaultTimeout = 5 * time.Minute
+	// stopGrace is how long runs may go on once the engine is asked to stop.
+	stopGrace = 2 * time.Second
+)
+
+// Config is what an Engine needs.
+type Config struct {
+	Kinds *schema.Set
+	Store *state.Store
+	Log   *slog.Logger
+	// Hub makes the engine a daemon, which watches, polls and retries. Without one it converges once.
+	Hub *watch.Hub
+
+	// DryRun changes nothing, and shows the refreshes that changes would cause.
+	DryRun bool
+	// Audit treats every resource as audited.
+	Audit bool
+	// Jobs is how many slow resources may run at once.
+	Jobs int
+	// Resync is the longest that a daemon goes without checking a resource, or zero.
+	Resync time.Duration
+	// RemovalLimit is the percentage of resources that may be undone or purged at once without Confirm.
+	RemovalLimit int
+
+	// OnEvent and OnReport are called by the driver, and must not block.
+	OnEvent  func(Event)
+	OnReport func(Report)
+}
+
+// Event is a run that is worth telling: a repair, a failure, new drift, or recovery.
+type Event struct {
+	report.Resource
+	Took time.Duration
+}
+
+// Report is the latest result of an observed resource.
+type Report struct {
+	ID      resource.ID
+	Outcome report.Outcome
+	// Outputs is a record, or null if there are none.
+	Outputs value.Value
+	// Withheld is set when the resource's dependants wait until an Update releases it.
+	Withheld bool
+}
+
+// Engine enforces a graph. Its methods are safe for concurrent use, and take effect in order.
+type Engine struct {
+	config Config
+	start  time.Time
+
+	mu      sync.Mutex
+	calls   []func()
+	noticed []*member
+	wake    chan struct{}
+
+	// runContext ends when the runs under way must stop.
+	runContext context.Context
+	abort      context.CancelFunc
+	done       chan struct{}
+
+	paths *pathIndex
+
+	// The rest belongs to the driver.
+	scheduler *sched.Scheduler
+	members   map[resource.ID]*member
+	observed  map[resource.ID]bool
+	// resources counts the members that are resources of the program.
+	resources int
+	departures
+	updated, stopping bool
+	waiters           []waiter
+}
+
+// Start makes an engine with an empty graph. It must be stopped.
+func Start(config Config) *Engine {
+	e := &Engine{
+		config:    config,
+		start:     time.Now(),
+		wake:      make(chan struct{}, 1),
+		done:      make(chan struct{}),
+		paths:     newPathIndex(),
+		scheduler: sched.New(sched.Limits{Quick: quickWorkers, Slow: max(config.Jobs, 1)}),
+		members:   map[resource.ID]*member{},
+		observed:  map[resource.ID]bool{},
+	}
+	e.runContext, e.abort = context.WithCancel(context.Background())
+	e.loadDepartures()
+	go e.drive()
+	return e
+}
+
+// Stop starts no more runs, gives those under way a moment, cuts them off,
+// and stops what resources keep running. Snapshot still works afterwards.
+func (e *Engine) Stop() {
+	e.post(func() { e.stopping = true })
+	grace := time.AfterFunc(stopGrace, e.abort)
+	<-e.done
+	grace.Stop()
+	e.abort()
+}
+
+func (e *Engine) isDaemon() bool { return e.config.Hub != nil }
+
+// post has the driver make a call.
+func (e *Engine) post(call func()) {
+	e.mu.Lock()
+	e.calls = append(e.calls, call)
+	e.mu.Unlock()
+	e.signal()
+}
+
+// ask has the driver make a call, and waits for it. Once the driver has ended, the caller takes its place.
+func (e *Engine) ask(call func()) {
+	answered := make(chan struct{})
+	e.post(func() {
+		call()
+		close(answered)
+	})
+	select {
+	case <-answered:
+	case <-e.done:
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		call()
+	}
+}
+
+// notice takes an event from the hub. Events for one member merge, so the queue is bounded.
+func (e *Engine) notice(m *member) {
+	e.mu.Lock()
+	if !m.noticed {
+		m.noticed = true
+		e.noticed = append(e.noticed, m)
+	}
+	e.mu.Unlock()
+	e.signal()
+}
+
+func (e *Engine) signal() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (e *Engine) now() sched.Time { return time.Since(e.start) + 1 }
+
+func (e *Engine) drive() {
+	defer close(e.done)
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	for {
+		e.takeInbox()
+		if !e.stopping {
+			e.dispatch()
+			e.wakeWaiters()
+		}
+		e.storeMarks()
+		if e.stopping && e.scheduler.Running() == 0 {
+			e.shutDown()
+			return
+		}
+		if at, ok := e.scheduler.NextWake(); ok {
+			timer.Reset(at - e.now())
+		}
+		select {
+		case <-e.wake:
+		case <-timer.C:
+		}
+	}
+}
+
+func (e *Engine) takeInbox() {
+	e.mu.Lock()
+	calls, noticed := e.calls, e.noticed
+	e.calls, e.noticed = nil, nil
+	for _, m := range noticed {
+		m.noticed = false
+	}
+	e.mu.Unlock()
+
+	e.scheduler.Advance(e.now())
+	for _, m := range noticed {
+		if e.members[m.id] == m && m.duty == enforce {
+			e.scheduler.Notice(m.id)
+		}
+	}
+	for _, call := range calls {
+		call()
+	}
+}
+
+func (e *Engine) dispatch() {
+	runs := e.scheduler.Dispatch()
+	// A mark that clears must reach the store before a worker sets it again.
+	e.storeMarks()
+	for _, run := range runs {
+		job := e.prepare(run)
+		go func() {
+			job.run(e.runContext)
+			e.post(func() { e.finish(run, job) })
+		}()
+	}
+}
+
+func (e *Engine) storeMarks() {
+	for _, mark := range e.scheduler.Marks() {
+		e.config.Store.Update(mark.ID, func(r *state.Record) { r.Refresh = mark.Pending })
+	}
+}
+
+func (e *Engine) shutDown() {
+	var stops sync.WaitGroup
+	for _, m := range e.members {
+		m.subscription.Close()
+		if m.needsStop() {
+			stopper := &job{engine: e, timeout: defaultTimeout, tasks: []*task{e.newTask(m, stop)}}
+			stops.Go(func() {
+				if stopper.run(context.Background()); stopper.tasks[0].err != nil {
+					e.config.Log.Error("cannot stop", "resource", m.id, "error", stopper.tasks[0].err)
+				}
+			})
+		}
+	}
+	stops.Wait()
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+
+	"tend/engine/internal/sched"
+	"tend/engine/resource"
+	"tend/internal/report"
+)
+
+// finish takes a job's results back into the driver.
+func (e *Engine) finish(run *sched.Run, j *job) {
+	results := make([]sched.Result, len(j.tasks))
+	notable := make([]bool, len(j.tasks))
+	for i, t := range j.tasks {
+		if t.env.DryRun && errors.Is(t.err, resource.ErrMissing) && e.followsUnmadeChange(t.env.ID) {
+			t.result.outcome = report.Pending
+		}
+		results[i] = e.verdict(t)
+		notable[i] = e.absorb(t, run.Items[i].Cause)
+	}
+	e.scheduler.Finish(run, results)
+
+	review := false
+	for i, t := range j.tasks {
+		m := t.member
+		if notable[i] && e.config.OnEvent != nil {
+			e.config.OnEvent(Event{Resource: e.describe(m), Took: j.took})
+		}
+		if results[i].Withhold {
+			m.unreleased++
+			e.config.OnReport(Report{ID: m.id, Outcome: t.result.outcome, Outputs: t.result.outputs, Withheld: true})
+		}
+		review = e.followUp(t, results[i]) || review
+	}
+	if review {
+		e.reviewDepartures(nil)
+	}
+}
+
+func (e *Engine) followsUnmadeChange(id resource.ID) bool {
+	for ancestor := range e.scheduler.Ancestors(id) {
+		if m := e.members[ancestor]; m != nil && (m.last.outcome == report.Drifted || m.last.outcome == report.Pending) {
+			return true
+		}
+	}
+	return false
+}
+
+// isCurrent reports whether the task ran the spec that its resource has now.
+func (e *Engine) isCurrent(t *task) bool {
+	return e.members[t.env.ID] == t.member && t.member.Spec == t.spec
+}
+
+func (e *Engine) verdict(t *task) sched.Result {
+	outcome := t.result.outcome
+	unmade := outcome == report.Drifted || outcome == report.Pending
+	return sched.Result{
+		Changed:     t.touched || unmade && e.config.DryRun && !t.spec.Common.Audit,
+		Failed:      outcome == report.Failed,
+		RefreshLeft: t.env.DryRun,
+		Withhold:    t.duty == enforce && e.observed[t.env.ID] && e.isCurrent(t),
+	}
+}
+
+// absorb notes a task's result on its member, and reports whether it is news.
+func (e *Engine) absorb(t *task, cause sched.Cause) bool {
+	m := t.member
+	if m.running = false; e.members[m.id] != nil {
+		e.members[m.id].running = false
+	}
+	if !e.isCurrent(t) {
+		t.subscription.Close()
+	} else {
+		if t.subscription != nil {
+			m.subscription.Close()
+			m.subscription, m.subscribed = t.subscription, true
+		}
+		m.captured = m.captured || !t.capture
+		m.succeeded = m.succeeded || t.err == nil && !t.env.DryRun
+	}
+	before := m.last
+	m.last = t.result
+	switch t.result.outcome {
+	case report.Kept:
+		if before.outcome == report.Repaired && cause == sched.Noticed {
+			// A repair's own write comes back as an event, which should not hide the repair.
+			before.outputs = t.result.outputs
+			m.last = before
+		}
+		return before.outcome == report.Failed || before.outcome == report.Drifted
+	case report.Repaired:
+		m.repairs++
+	case report.Drifted, report.Pending:
+		return before.outcome != m.last.outcome || !slices.Equal(before.changes, m.last.changes)
+	}
+	return true
+}
+
+// followUp moves a departed resource on after a run, and reports whether departures need another look.
+func (e *Engine) followUp(t *task, result sched.Result) bool {
+	m := t.member
+	if t.duty == undo && result.Changed {
+		for _, target := range t.targets {
+			e.scheduler.Refresh(target)
+		}
+	}
+	switch {
+	case e.unfinished[m.id] == m:
+		delete(e.unfinished, m.id)
+		return true
+	case e.members[m.id] != m:
+	case t.duty == undo:
+		e.finishUndo(m)
+	case t.duty == stop && !result.Failed:
+		e.dismiss(m)
+		return true
+	}
+	return false
+}

@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"tend/engine/internal/sched"
+	"tend/engine/resource"
+	"tend/internal/desired"
+	"tend/internal/report"
+	"tend/internal/value"
+	"tend/internal/watch"
+)
+
+// member is a node of the graph, or a resource on its way out of it.
+type member struct {
+	id resource.ID
+	desired.Node
+	duty duty
+
+	subscription *watch.Subscription
+	// Each of these is set once it has been done for the present spec.
+	subscribed, captured, succeeded bool
+	// started is set once any run has begun; running while one is under way.
+	started, running bool
+	// noticed is guarded by Engine.mu.
+	noticed bool
+
+	last       result
+	repairs    int
+	unreleased int
+}
+
+// duty is what a member's runs are for.
+type duty uint8
+
+const (
+	enforce duty = iota
+	stop
+	undo
+)
+
+// result is what a run found. Its outcome is empty before the first.
+type result struct {
+	outcome   report.Outcome
+	changes   []report.Change
+	failure   string
+	refreshed bool
+	outputs   value.Value
+}
+
+func (m *member) isResource() bool { return m.Spec != nil }
+
+func (m *member) needsStop() bool { return m.started && m.duty != undo && m.Spec.Kind.Stoppable }
+
+// policy tells the scheduler how to treat a member.
+func (e *Engine) policy(m *member) sched.Task {
+	var task sched.Task
+	if m.Hold != nil {
+		if task.Hold = sched.HeldFailed; m.Hold.Reason == value.Pending {
+			task.Hold = sched.HeldPending
+		}
+	}
+	if !m.isResource() {
+		// A component's start has too many members to ask whether any can be refreshed.
+		_, isEnd := desired.Instance(m.id)
+		task.Relay, task.Refreshable = true, !isEnd
+		return task
+	}
+	common, scheduling := m.Spec.Common, m.Spec.Scheduling
+	task.Slow = scheduling.Slow
+	// A batch has one deadline, so a resource with its own runs alone where it may.
+	if m.duty != stop && (common.Timeout == 0 || scheduling.Batch.Limit == 0) {
+		task.Batch = scheduling.Batch
+	}
+	switch {
+	case common.Retry != nil && !e.config.DryRun:
+		task.Retries = *common.Retry
+	case e.isDaemon():
+		task.Retries = -1
+	}
+	if m.duty != enforce {
+		return task
+	}
+	task.Blank, task.Refreshable = !m.Spec.Known(), m.Spec.Kind.Refreshable
+	task.Lock, task.LockCount = common.Lock.Name, common.Lock.Count
+	if e.isDaemon() {
+		task.Debounce, task.Resync = common.Debounce, e.config.Resync
+		if task.Poll = common.Poll; task.Poll == 0 {
+			task.Poll = scheduling.Poll
+		}
+	}
+	return task
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"slices"
+
+	"tend/engine/resource"
+	"tend/internal/desired"
+	"tend/internal/report"
+	"tend/internal/value"
+)
+
+// Goal is a condition to wait for.
+type Goal uint8
+
+const (
+	// Finished means that nothing is left to run or to retry.
+	Finished Goal = iota
+	// Converged means that every resource is as it should be, or audited, and that no removal waits.
+	Converged
+)
+
+type waiter struct {
+	goal    Goal
+	reached chan struct{}
+}
+
+// When gives a channel that is closed once a goal is reached, after all earlier
+// Updates. It takes the place of the last call for that goal.
+func (e *Engine) When(goal Goal) <-chan struct{} {
+	reached := make(chan struct{})
+	e.post(func() {
+		e.waiters = slices.DeleteFunc(e.waiters, func(w waiter) bool { return w.goal == goal })
+		e.waiters = append(e.waiters, waiter{goal, reached})
+	})
+	return reached
+}
+
+func (e *Engine) wakeWaiters() {
+	e.waiters = slices.DeleteFunc(e.waiters, func(w waiter) bool {
+		reached := e.hasReached(w.goal)
+		if reached {
+			close(w.reached)
+		}
+		return reached
+	})
+}
+
+func (e *Engine) hasReached(goal Goal) bool {
+	if goal == Finished {
+		return e.updated && e.scheduler.Idle() && !e.scheduler.Retrying()
+	}
+	return e.updated && e.scheduler.Converged() && !e.incomplete && e.heldBack == 0
+}
+
+// Progress tells how far the engine has come.
+type Progress struct {
+	Done, Total int
+	// Running lists the resources whose runs are under way.
+	Running []resource.ID
+}
+
+// Progress counts the resources that have run.
+func (e *Engine) Progress() (progress Progress) {
+	e.ask(func() {
+		progress.Total = e.resources
+		for id, m := range e.members {
+			switch {
+			case m.running:
+				progress.Running = append(progress.Running, id)
+			case m.duty == enforce && m.last.outcome != "":
+				progress.Done++
+			}
+		}
+	})
+	slices.SortFunc(progress.Running, resource.ID.Compare)
+	return progress
+}
+
+// Snapshot reports on every resource, by kind and name.
+func (e *Engine) Snapshot() report.Report {
+	var resources []report.Resource
+	var heldBack int
+	var converged bool
+	e.ask(func() {
+		if !e.stopping {
+			e.dispatch()
+		}
+		resources = append(e.describeMembers(), e.describeDeparted()...)
+		heldBack, converged = e.heldBack, e.hasReached(Converged)
+	})
+	slices.SortFunc(resources, func(a, b report.Resource) int { return a.Compare(b.ID) })
+	snapshot := report.New(resources)
+	snapshot.HeldBack, snapshot.Converged = heldBack, converged
+	return snapshot
+}
+
+func (e *Engine) describeMembers() []report.Resource {
+	blockers := e.scheduler.Blockers()
+	resources := make([]report.Resource, 0, len(e.members))
+	for id, m := range e.members {
+		if !m.isResource() || m.duty == stop && m.last.outcome == "" {
+			continue
+		}
+		entry, status := e.describe(m), e.scheduler.Status(id)
+		blocker, isBlocked := blockers[id]
+		switch {
+		case m.Hold != nil && entry.Outcome != report.Failed:
+			entry.Outcome, entry.Error = report.Held, m.Hold.String()
+			if m.Hold.Reason == value.Pending && e.config.DryRun {
+				entry.Outcome = report.Pending
+			}
+		case isBlocked && status.Waiting && !status.Running:
+			instance, _ := desired.Instance(blocker)
+			entry.Outcome, entry.Changes, entry.Error = report.Blocked, nil, "waits for "+instance.String()
+		case entry.Outcome == "" || status.Waiting && !m.succeeded && entry.Outcome != report.Failed && entry.Outcome != report.Drifted:
+			entry.Outcome, entry.Changes = report.Pending, nil
+		}
+		resources = append(resources, entry)
+	}
+	return resources
+}
+
+func (e *Engine) describe(m *member) report.Resource {
+	status := e.scheduler.Status(m.id)
+	return report.Resource{
+		ID: m.id, Outcome: m.last.outcome, Changes: m.last.changes, Error: m.last.failure, Tags: m.Spec.Common.Tags,
+		Leaving: m.duty != enforce, Refreshed: m.last.refreshed, Flapping: status.Flapping,
+		Repairs: m.repairs, Failures: status.Failures, RetryIn: status.RetryIn.Seconds(),
+	}
+}
+
+func (e *Engine) describeDeparted() []report.Resource {
+	var resources []report.Resource
+	for _, entry := range e.undone {
+		resources = append(resources, entry)
+	}
+	for id := range e.undoing {
+		if e.members[id] == nil {
+			resources = append(resources, report.Resource{ID: id, Outcome: report.Pending, Leaving: true})
+		}
+	}
+	for id := range e.departed {
+		if e.members[id] != nil || !e.removesSomething(id) {
+			continue
+		}
+		entry := report.Resource{ID: id, Outcome: report.Pending, Leaving: true}
+		switch {
+		case e.heldBack > 0:
+			entry.Outcome, entry.Error = report.Held, "its removal waits for confirmation"
+		case e.incomplete && !e.config.DryRun:
+			entry.Outcome, entry.Error = report.Held, "it is left as it is, since a held statement may still declare it"
+		}
+		resources = append(resources, entry)
+	}
+	return resources
+}

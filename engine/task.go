@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tend/engine/internal/sched"
+	"tend/engine/resource"
+	"tend/internal/desired"
+	"tend/internal/report"
+	"tend/internal/schema"
+	"tend/internal/state"
+	"tend/internal/watch"
+)
+
+// task is one resource's part in a job.
+type task struct {
+	engine *Engine
+	// member is only a handle here; its fields belong to the driver.
+	member *member
+	spec   *desired.Spec
+	duty   duty
+	env    resource.Env
+	// targets are refreshed if the resource changes.
+	targets            []resource.ID
+	subscribe, capture bool
+	refresh            bool
+
+	decoded      resource.Spec
+	record       state.Record
+	subscription *watch.Subscription
+	plan         resource.Plan
+	// changes are those of the first check.
+	changes  []resource.Change
+	attempts int
+	// touched is set once the host may have changed.
+	touched bool
+	err     error
+	result  result
+}
+
+// prepare turns a run into a job. It is the driver's last look at the members before the worker starts.
+func (e *Engine) prepare(run *sched.Run) *job {
+	j := &job{engine: e, tasks: make([]*task, len(run.Items))}
+	for i, item := range run.Items {
+		m := e.members[item.ID]
+		t := e.newTask(m, m.duty)
+		t.refresh, t.targets = item.Refresh, item.Targets
+		t.env.Refresh = item.Refresh && m.Spec.Kind.Refreshable
+		if m.duty == undo {
+			t.targets = e.undoTargets(m.id)
+		}
+		m.running, m.started = true, m.started || !t.env.DryRun
+		j.tasks[i], j.timeout = t, max(j.timeout, timeoutOf(m.Spec))
+	}
+	return j
+}
+
+func timeoutOf(spec *desired.Spec) time.Duration {
+	switch {
+	case spec.Common.Timeout > 0:
+		return spec.Common.Timeout
+	case spec.Scheduling.Timeout > 0:
+		return spec.Scheduling.Timeout
+	}
+	return defaultTimeout
+}
+
+func (e *Engine) newTask(m *member, duty duty) *task {
+	dryRun := e.config.DryRun || e.config.Audit || m.Spec.Common.Audit
+	_, undoable := e.undoable[m.id]
+	t := &task{
+		engine: e, member: m, spec: m.Spec, duty: duty,
+		subscribe: duty == enforce && e.isDaemon() && !m.subscribed,
+		capture:   duty == enforce && undoable && !dryRun && !m.captured,
+		env: resource.Env{
+			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(),
+			MayPurge: e.mayPurge, Manages: e.paths.has,
+		},
+	}
+	if undoable || duty == undo {
+		t.env.UndoDir = e.config.Store.UndoDir(m.id)
+	}
+	return t
+}
+
+// begin readies the task, and reports whether it has a check to make.
+func (t *task) begin(ctx context.Context) (_ bool, err error) {
+	config, id := &t.engine.config, t.env.ID
+	t.record = config.Store.Get(id)
+	t.env.Log, t.env.StateDir = config.Log.With("resource", id), config.Store.KindDir(id.Kind)
+	t.env.Memo, t.env.SecretMemo, t.env.Secrets = t.record.Memo, t.record.SecretMemo, secretFields(t.spec.Fields)
+	if t.duty == undo {
+		t.decoded = t.spec.Kind.Named(id.Name)
+		return true, nil
+	}
+	if t.decoded, err = t.spec.Kind.Decode(id.Name, t.spec.Fields); err != nil {
+		return false, err
+	}
+	if t.duty == stop {
+		return false, t.decoded.(resource.Stopper).Stop(ctx, &t.env)
+	}
+	if watched, ok := t.decoded.(resource.Watched); ok && t.subscribe {
+		// The callback lasts, so it must not keep the task alive.
+		engine, m := t.engine, t.member
+		t.subscription = config.Hub.Subscribe(watched.Watches(), func() { engine.notice(m) })
+	}
+	if t.capture {
+		return true, t.capturePrior(ctx)
+	}
+	return true, nil
+}
+
+func (t *task) capturePrior(ctx context.Context) error {
+	store := t.engine.config.Store
+	// The removal of an earlier undo folder may still be queued.
+	if len(t.record.Undo.Prior) == 0 {
+		if err := store.SyncRemoval(t.env.ID); err != nil {
+			return err
+		}
+	}
+	prior, err := t.decoded.(resource.Undoer).Capture(ctx, &t.env, t.record.Undo.Prior)
+	if err != nil {
+		return fmt.Errorf("cannot save what is there for undo: %w", err)
+	}
+	t.capture = false
+	store.Update(t.env.ID, func(r *state.Record) {
+		if r.Undo.Armed {
+			r.Undo.Prior = prior
+		}
+	})
+	return nil
+}
+
+// check reports whether there is a plan to apply.
+func (t *task) check(ctx context.Context) (_ bool, err error) {
+	if t.duty == undo {
+		t.plan, err = t.decoded.(resource.Undoer).Undo(ctx, &t.env, t.record.Undo.Prior)
+	} else {
+		t.plan, err = t.decoded.Check(ctx, &t.env)
+	}
+	if t.attempts == 0 {
+		t.changes = t.plan.Changes
+	}
+	switch {
+	case err != nil || len(t.plan.Changes) == 0 || t.env.DryRun:
+		return false, err
+	case t.attempts == quickAttempts || t.attempts > 0 && t.spec.Scheduling.Slow:
+		return false, stillWrong(t.redactor().changes(t.plan.Changes))
+	case t.plan.Apply == nil && t.plan.Step == nil:
+		return false, errors.New("internal error in this kind: its plan has changes, and no way to make them")
+	}
+	return true, nil
+}
+
+func (t *task) applied(err error) {
+	t.attempts++
+	t.err, t.touched = err, t.touched || !errors.Is(err, resource.ErrUntouched)
+	t.env.Refresh, t.env.First = false, false
+}
+
+// conclude stores the memo, and puts the result in words that hold no secret.
+func (t *task) conclude() {
+	secret := len(t.env.Memo) > 0 && (t.env.SecretMemo || len(t.env.Secrets) > 0)
+	if !t.env.DryRun && (!bytes.Equal(t.env.Memo, t.record.Memo) || secret != t.record.SecretMemo) && t.decoded != nil {
+		t.engine.config.Store.Update(t.env.ID, func(r *state.Record) { r.Memo, r.SecretMemo = t.env.Memo, secret })
+	}
+	redact := t.redactor()
+	t.result = result{outcome: t.outcome(), outputs: schema.Encode(t.plan.Outputs)}
+	t.result.refreshed = t.refresh && len(t.changes) > 0 && t.spec.Kind.Refreshable
+	for _, change := range redact.changes(t.changes) {
+		t.result.changes = append(t.result.changes, report.Describe(change))
+	}
+	if t.err != nil {
+		t.result.failure = redact.text(t.err.Error())
+	}
+	if t.env.SecretMemo || len(t.env.Secrets) > 0 {
+		t.result.outputs = t.result.outputs.Conceal()
+	}
+}
+
+func (t *task) outcome() report.Outcome {
+	switch {
+	case t.err != nil:
+		return report.Failed
+	case len(t.changes) > 0 && t.env.DryRun:
+		return report.Drifted
+	case t.duty == undo:
+		return report.Undone
+	case len(t.changes) > 0:
+		return report.Repaired
+	}
+	return report.Kept
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"tend/engine/internal/sched"
+	"tend/engine/resource"
+	"tend/internal/desired"
+	"tend/internal/report"
+	"tend/internal/schema"
+	"tend/internal/state"
+)
+
+// undoBarrier is a node of the scheduler's that keeps resources waiting until each undo has been tried.
+var undoBarrier = resource.ID{Kind: "undo:barrier"}
+
+// undoQueue runs undos in the reverse of the graph's order: all of one depth at once, the deepest first.
+type undoQueue struct {
+	// undoable has the members whose place in the graph is kept in their records.
+	undoable       map[resource.ID]struct{}
+	undoOrderStale bool
+
+	// undoing has every undo that has not yet succeeded.
+	undoing map[resource.ID]queuedUndo
+	// levels has those that have not started, by depth, and untried those on their first attempt.
+	levels  map[int][]resource.ID
+	untried map[resource.ID]struct{}
+	// undone reports on the last round of undos.
+	undone map[resource.ID]report.Resource
+}
+
+type queuedUndo struct {
+	state.Undo
+	paths []string
+}
+
+func newUndoQueue() undoQueue {
+	return undoQueue{
+		undoable: map[resource.ID]struct{}{},
+		undoing:  map[resource.ID]queuedUndo{},
+		levels:   map[int][]resource.ID{},
+		untried:  map[resource.ID]struct{}{},
+		undone:   map[resource.ID]report.Resource{},
+	}
+}
+
+// recordUndoOrder stores each undoable member's depth and refresh edges, since both are gone once it has left.
+func (e *Engine) recordUndoOrder() {
+	e.undoOrderStale = false
+	ids := slices.Collect(maps.Keys(e.undoable))
+	for i, depth := range e.scheduler.Depths(ids) {
+		notify := e.scheduler.RefreshTargets(ids[i])
+		slices.SortFunc(notify, resource.ID.Compare)
+		e.config.Store.Update(ids[i], func(r *state.Record) { r.Undo.Depth, r.Undo.Notify = depth, notify })
+	}
+}
+
+func (e *Engine) queueUndo(id resource.ID, record state.Undo, paths []string) {
+	if len(e.undoing) == 0 && e.isDaemon() {
+		clear(e.undone)
+	}
+	e.undoing[id] = queuedUndo{record, paths}
+	e.levels[record.Depth] = append(e.levels[record.Depth], id)
+	// Many undos that refresh one service should restart it once.
+	e.gate(record.Notify)
+}
+
+// gate has members wait for the undos that are queued.
+func (e *Engine) gate(ids []resource.ID) {
+	if len(e.levels)+len(e.untried) == 0 {
+		return
+	}
+	e.scheduler.Put(undoBarrier, sched.Task{Relay: true, Hold: sched.HeldPending}, false)
+	for _, id := range ids {
+		if m := e.members[id]; m != nil && m.duty == enforce {
+			e.scheduler.Link(undoBarrier, id, false)
+		}
+	}
+}
+
+// advanceUndo starts the next level once each undo of the last has been tried. One that failed is retried on its own.
+func (e *Engine) advanceUndo() {
+	for len(e.untried) == 0 && len(e.levels) > 0 {
+		deepest := slices.Max(slices.Collect(maps.Keys(e.levels)))
+		for _, id := range e.levels[deepest] {
+			if _, wanted := e.undoing[id]; wanted && e.members[id] == nil {
+				e.untried[id] = struct{}{}
+				e.assign(&member{id: id, Node: desired.Node{Spec: namedSpec(e.config.Kinds.Kind(id.Kind), id.Name)}, duty: undo})
+			}
+		}
+		delete(e.levels, deepest)
+	}
+	if len(e.untried) == 0 {
+		e.scheduler.Remove(undoBarrier)
+	}
+}
+
+func namedSpec(kind *schema.Kind, name string) *desired.Spec {
+	_, scheduling := schema.Traits(kind.Named(name))
+	return &desired.Spec{Kind: kind, Common: new(schema.DefaultCommon()), Scheduling: scheduling}
+}
+
+// undoTargets gives what an undo refreshes: the resources that it last notified, and that may still exist.
+func (e *Engine) undoTargets(id resource.ID) []resource.ID {
+	return slices.DeleteFunc(slices.Clone(e.undoing[id].Notify), func(target resource.ID) bool {
+		m := e.members[target]
+		return m == nil || m.duty != enforce
+	})
+}
+
+func (e *Engine) finishUndo(m *member) {
+	delete(e.untried, m.id)
+	if outcome := m.last.outcome; outcome == report.Undone || e.config.DryRun && outcome == report.Drifted {
+		e.undone[m.id] = e.describe(m)
+		paths := e.undoing[m.id].paths
+		delete(e.undoing, m.id)
+		e.dismiss(m)
+		e.forget(m.id, paths)
+	}
+	e.advanceUndo()
+}
+
+func (e *Engine) cancelUndo(id resource.ID) {
+	if queued, ok := e.undoing[id]; ok {
+		e.paths.remove(queued.paths)
+		delete(e.undoing, id)
+		delete(e.untried, id)
+	}
+	delete(e.undone, id)
+}

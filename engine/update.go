@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"tend/engine/resource"
+	"tend/internal/desired"
+	"tend/internal/state"
+)
+
+// Update is a change to what the engine enforces.
+type Update struct {
+	desired.Delta
+	// Incomplete suspends undo and purge: the program may have resources that are not known.
+	Incomplete bool
+	// Observe starts the Reports of resources, and Ignore ends them.
+	Observe, Ignore []resource.ID
+	// Release answers withheld Reports, one for each. The Delta has all that followed from them.
+	Release []resource.ID
+}
+
+// Update swaps a change in. Resources that it leaves alone are not disturbed.
+func (e *Engine) Update(update Update) { e.post(func() { e.update(update) }) }
+
+func (e *Engine) update(update Update) {
+	for _, link := range update.Unlinked {
+		e.scheduler.Unlink(link.From, link.To)
+	}
+	for _, id := range update.Removed {
+		e.remove(e.members[id])
+	}
+	var renewed []resource.ID
+	for _, put := range update.Put {
+		if e.put(put.Key, put.Value) {
+			renewed = append(renewed, put.Key)
+		}
+	}
+	for _, link := range update.Linked {
+		e.scheduler.Link(link.From, link.To, link.Value.Refresh)
+	}
+	if e.undoOrderStale || len(update.Unlinked)+len(update.Removed)+len(update.Linked) > 0 {
+		e.recordUndoOrder()
+	}
+	e.updated, e.incomplete = true, update.Incomplete
+	e.reviewDepartures(renewed)
+	e.updateObservers(update)
+}
+
+// put adds or changes a member, and reports whether it has a new spec.
+func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
+	m := e.members[id]
+	added := m == nil || m.duty != enforce
+	if added {
+		e.cancelDeparture(id)
+		m = &member{id: id, running: m != nil && m.running, started: m != nil && m.needsStop()}
+		e.members[id] = m
+		if node.Spec != nil {
+			e.resources++
+		}
+	}
+	old := m.Spec
+	m.Node = node
+	if renewed = node.Spec != old; renewed {
+		m.subscribed, m.captured, m.succeeded = false, false, false
+		e.paths.add(node.Spec.Paths())
+		e.paths.remove(old.Paths())
+		e.trackPurger(id, old, node.Spec)
+	}
+	e.scheduler.Put(id, e.policy(m), renewed)
+	if m.Spec.Known() {
+		e.recordIntent(m)
+	}
+	if added && e.config.Store.Get(id).Refresh {
+		e.scheduler.Refresh(id)
+	}
+	return renewed
+}
+
+func (e *Engine) remove(m *member) {
+	e.scheduler.Remove(m.id)
+	m.subscription.Close()
+	m.subscription = nil
+	delete(e.members, m.id)
+	delete(e.undoable, m.id)
+	if m.isResource() {
+		e.resources--
+	}
+	e.trackPurger(m.id, m.Spec, nil)
+	e.depart(m)
+	e.paths.remove(m.Spec.Paths())
+}
+
+// recordIntent stores what would be needed if the resource left the program while no engine ran.
+func (e *Engine) recordIntent(m *member) {
+	wantsUndo := m.Spec.Common.Undo() && m.Spec.Kind.Undoable
+	if _, known := e.undoable[m.id]; !wantsUndo {
+		delete(e.undoable, m.id)
+	} else if !known {
+		e.undoable[m.id], e.undoOrderStale = struct{}{}, true
+	}
+	e.config.Store.Update(m.id, func(r *state.Record) {
+		if r.Paths = nil; wantsUndo || m.Purgeable {
+			r.Paths = m.Spec.Paths()
+		}
+		if wantsUndo {
+			r.Undo.Armed, r.Undo.Owns = !m.Spec.Common.Audit, m.Spec.Relations.Owns
+		} else {
+			r.Undo = state.Undo{}
+		}
+	})
+}
+
+func (e *Engine) updateObservers(update Update) {
+	for _, id := range update.Ignore {
+		delete(e.observed, id)
+	}
+	for _, id := range update.Observe {
+		e.observed[id] = true
+		if m := e.members[id]; m != nil && m.last.outcome != "" && !e.scheduler.Status(id).Waiting {
+			e.config.OnReport(Report{ID: id, Outcome: m.last.outcome, Outputs: m.last.outputs})
+		}
+	}
+	for _, id := range update.Release {
+		if m := e.members[id]; m != nil && m.unreleased > 0 {
+			if m.unreleased--; m.unreleased == 0 {
+				e.scheduler.Release(id)
+			}
+		}
+	}
+}

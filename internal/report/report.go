@@ -1,0 +1,135 @@
+// Package report is what plan, apply and status say, as JSON and as text.
+package report
+
+import (
+	"time"
+
+	"tend/engine/resource"
+	"tend/internal/diag"
+)
+
+// Version is the version of every JSON document that tend prints.
+const Version = 1
+
+// Outcome is where a resource stands.
+type Outcome string
+
+// The outcomes.
+const (
+	Kept     Outcome = "kept"
+	Repaired Outcome = "repaired"
+	Drifted  Outcome = "drifted"
+	Failed   Outcome = "failed"
+	Blocked  Outcome = "blocked"
+	Held     Outcome = "held"
+	Pending  Outcome = "pending"
+	Undone   Outcome = "undone"
+)
+
+// Report describes a program's resources.
+type Report struct {
+	Version   int        `json:"version"`
+	Resources []Resource `json:"resources"`
+	Summary   Summary    `json:"summary"`
+	Holds     []Hold     `json:"holds"`
+	// HeldBack counts the removals that wait for confirmation.
+	HeldBack  int  `json:"held_back"`
+	Converged bool `json:"converged"`
+	// Diagnostics say why the program, or a daemon's last reload, was rejected.
+	Diagnostics []diag.Flat `json:"diagnostics,omitempty"`
+	Daemon      *Daemon     `json:"daemon,omitempty"`
+}
+
+// Resource is one resource's outcome.
+type Resource struct {
+	resource.ID
+	Outcome Outcome  `json:"outcome"`
+	Changes []Change `json:"changes"`
+	// Error says why it failed, or what it waits for.
+	Error  string         `json:"error,omitempty"`
+	Source *diag.Position `json:"source,omitempty"`
+	Tags   []string       `json:"tags,omitempty"`
+	// Leaving is set for a resource that has left the program, and is undone or purged.
+	Leaving   bool `json:"leaving,omitempty"`
+	Refreshed bool `json:"refreshed,omitempty"`
+	Flapping  bool `json:"flapping,omitempty"`
+	// Repairs counts the repairs since the start, and Failures the failures in a row.
+	Repairs  int `json:"repairs,omitempty"`
+	Failures int `json:"failures,omitempty"`
+	// RetryIn is in seconds.
+	RetryIn float64 `json:"retry_in,omitempty"`
+}
+
+// Change is one property that differed.
+type Change struct {
+	Field string `json:"field"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+	// Diff is in unified form, without the file headers.
+	Diff string `json:"diff,omitempty"`
+}
+
+// Hold is a statement that could not be evaluated.
+type Hold struct {
+	diag.Flat
+	// Pending is set when it only waits for an input.
+	Pending  bool        `json:"pending"`
+	Resource resource.ID `json:"resource,omitzero"`
+}
+
+// Summary counts the resources by outcome.
+type Summary struct {
+	Kept     int `json:"kept"`
+	Repaired int `json:"repaired"`
+	Drifted  int `json:"drifted"`
+	Failed   int `json:"failed"`
+	Blocked  int `json:"blocked"`
+	Held     int `json:"held"`
+	Pending  int `json:"pending"`
+	Undone   int `json:"undone"`
+}
+
+// Daemon describes a running daemon.
+type Daemon struct {
+	Node      string    `json:"node"`
+	PID       int       `json:"pid"`
+	Program   string    `json:"program"`
+	StartedAt time.Time `json:"started_at"`
+	LoadedAt  time.Time `json:"loaded_at,omitzero"`
+	// Generation counts the programs that have been loaded.
+	Generation int `json:"generation"`
+	Goroutines int `json:"goroutines"`
+	// Watches counts the inotify watches, and Polled the paths that got none.
+	Watches int `json:"watches"`
+	Polled  int `json:"polled"`
+}
+
+// New makes a report on resources.
+func New(resources []Resource) Report {
+	r := Report{Version: Version, Resources: append([]Resource{}, resources...), Holds: []Hold{}}
+	counts := r.Summary.counts()
+	for i := range r.Resources {
+		entry := &r.Resources[i]
+		if entry.Changes == nil {
+			entry.Changes = []Change{}
+		}
+		for _, count := range counts {
+			if count.outcome == entry.Outcome {
+				*count.total++
+			}
+		}
+	}
+	return r
+}
+
+type outcomeCount struct {
+	outcome Outcome
+	total   *int
+}
+
+func (s *Summary) counts() []outcomeCount {
+	return []outcomeCount{
+		{Kept, &s.Kept}, {Repaired, &s.Repaired}, {Undone, &s.Undone}, {Drifted, &s.Drifted},
+		{Pending, &s.Pending}, {Held, &s.Held}, {Blocked, &s.Blocked}, {Failed, &s.Failed},
+	}
+}

@@ -1,0 +1,161 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"tend/internal/style"
+)
+
+// Text gives the report for people: every resource that is not simply kept, then a summary.
+func (r *Report) Text(s style.Style) string {
+	var out strings.Builder
+	for i := range r.Resources {
+		if entry := &r.Resources[i]; entry.Outcome != Kept {
+			entry.writeHeading(&out, s)
+			entry.writeChanges(&out, s)
+		}
+	}
+	r.writeEnding(&out, s)
+	return out.String()
+}
+
+// StatusText gives a daemon's report: what needs attention, or with all, every resource.
+func (r *Report) StatusText(s style.Style, all bool) string {
+	var out strings.Builder
+	condition := s.Warn("not converged")
+	if r.Converged {
+		condition = s.Good("converged")
+	}
+	if d := r.Daemon; d != nil {
+		fmt.Fprintf(&out, "%s: %s\n", s.Bold(d.Node), condition)
+		fmt.Fprintf(&out, "program %s, loaded %s; pid %d, up %s\n", style.Printable(d.Program),
+			d.LoadedAt.Local().Format(time.DateTime), d.PID, time.Since(d.StartedAt).Round(time.Second))
+		if d.Polled > 0 {
+			fmt.Fprintf(&out, "%s %d paths could not be watched, and are polled\n", s.Warn("warning:"), d.Polled)
+		}
+	}
+	if len(r.Diagnostics) > 0 {
+		fmt.Fprintf(&out, "%s; the program before it is still enforced\n", s.Bad("the last edit was rejected"))
+		for _, d := range r.Diagnostics {
+			writeIndented(&out, d.String())
+		}
+	}
+	for i := range r.Resources {
+		entry := &r.Resources[i]
+		settled := entry.Outcome == Kept || entry.Outcome == Repaired || entry.Outcome == Undone
+		if all || !settled || entry.Flapping {
+			entry.writeHeading(&out, s)
+			if !settled {
+				entry.writeChanges(&out, s)
+			}
+		}
+	}
+	r.writeEnding(&out, s)
+	return out.String()
+}
+
+func (r *Report) writeEnding(out *strings.Builder, s style.Style) {
+	for _, hold := range r.Holds {
+		if hold.Resource.Name == "" {
+			fmt.Fprintf(out, "%s %s\n", Held.label(s), style.Printable(hold.String()))
+			for _, note := range hold.Notes {
+				writeIndented(out, note.String())
+			}
+		}
+	}
+	if r.HeldBack > 0 {
+		fmt.Fprintf(out, "%s %d resources would be undone or purged at once; %s\n", s.Warn("held back:"), r.HeldBack, r.wayToConfirm())
+	}
+	var parts []string
+	for _, count := range r.Summary.counts() {
+		if *count.total > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", *count.total, count.outcome))
+		}
+	}
+	total := Plural(len(r.Resources), "resource")
+	if len(parts) > 0 {
+		total += ": " + strings.Join(parts, ", ")
+	}
+	fmt.Fprintln(out, s.Bold(total))
+}
+
+func (r *Report) wayToConfirm() string {
+	if r.Daemon != nil {
+		return "to go ahead, run: tend confirm"
+	}
+	return "to go ahead, run: tend apply --confirm"
+}
+
+// Plural gives a count with its noun.
+func Plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func (o Outcome) label(s style.Style) string {
+	padded := fmt.Sprintf("%-8s", o)
+	switch o {
+	case Kept:
+		return s.Faint(padded)
+	case Repaired, Undone:
+		return s.Good(padded)
+	case Failed:
+		return s.Bad(padded)
+	}
+	return s.Warn(padded)
+}
+
+func (r *Resource) writeHeading(out *strings.Builder, s style.Style) {
+	var remarks []string
+	for _, remark := range [...]struct {
+		applies bool
+		text    string
+	}{
+		{r.Leaving && r.Outcome != Undone, "left the program"},
+		{r.Refreshed, "refresh"},
+		{r.Flapping, "flapping: something else keeps changing it"},
+		{r.Failures > 1, fmt.Sprintf("%d times in a row", r.Failures)},
+		{r.RetryIn > 0, fmt.Sprintf("retry in %.1fs", r.RetryIn)},
+	} {
+		if remark.applies {
+			remarks = append(remarks, remark.text)
+		}
+	}
+	if r.Source != nil && r.Outcome == Failed {
+		remarks = append(remarks, r.Source.String())
+	}
+	out.WriteString(r.Outcome.label(s) + " " + s.Bold(r.ID.String()))
+	if len(remarks) > 0 {
+		out.WriteString(s.Faint(" (" + strings.Join(remarks, ", ") + ")"))
+	}
+	out.WriteByte('\n')
+	writeIndented(out, r.Error)
+}
+
+func (r *Resource) writeChanges(out *strings.Builder, s style.Style) {
+	for _, change := range r.Changes {
+		writeIndented(out, change.String())
+		for line := range strings.Lines(change.Diff) {
+			line = style.Printable(strings.TrimSuffix(line, "\n"))
+			switch {
+			case strings.HasPrefix(line, "+"):
+				line = s.Good(line)
+			case strings.HasPrefix(line, "-"):
+				line = s.Bad(line)
+			case strings.HasPrefix(line, "@"):
+				line = s.Accent(line)
+			}
+			out.WriteString("    " + line + "\n")
+		}
+	}
+}
+
+func writeIndented(out *strings.Builder, text string) {
+	for line := range strings.Lines(text) {
+		out.WriteString("    " + style.Printable(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+}

@@ -1,0 +1,92 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+const lockName = "lock"
+
+// DefaultDir gives the state folder for this user.
+func DefaultDir() (string, error) {
+	if os.Geteuid() == 0 {
+		return "/var/lib/tend", nil
+	}
+	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "tend"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no state folder: %w; use --state-dir", err)
+	}
+	return filepath.Join(home, ".local", "state", "tend"), nil
+}
+
+// lockFolder takes the folder for this process until the file is closed.
+func lockFolder(dir string) (*os.File, error) {
+	if err := prepareFolder(dir); err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	file, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		defer file.Close()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("cannot lock %s: %w", file.Name(), err)
+		}
+		holder := ""
+		if pid, _ := io.ReadAll(file); len(pid) > 0 {
+			holder = " (pid " + strings.TrimSpace(string(pid)) + ")"
+		}
+		return nil, fmt.Errorf("the state folder %s is in use: another tend%s is already running there; stop it, or use another --state-dir", dir, holder)
+	}
+	// The pid only serves the message above, so a full disk must not stop the start.
+	_ = file.Truncate(0)
+	_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
+	return file, nil
+}
+
+func prepareFolder(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	info, err := folder.Stat()
+	if err != nil {
+		return err
+	}
+	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+		return fmt.Errorf("%s belongs to another user (uid %d)", dir, owner)
+	}
+	// Only an empty folder is surely tend's own to close to others.
+	if _, err := folder.Readdirnames(1); errors.Is(err, io.EOF) && info.Mode()&os.ModeSticky == 0 {
+		return folder.Chmod(0o700)
+	}
+	if info.Mode().Perm()&0o002 != 0 {
+		return fmt.Errorf("anyone can write to %s", dir)
+	}
+	return nil
+}
+
+func syncFolder(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

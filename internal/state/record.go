@@ -1,0 +1,51 @@
+// Package state keeps what the engine must know across restarts, in a node's state folder.
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"tend/engine/resource"
+)
+
+// Record is what is stored for one resource. Its slices are replaced, never changed in place.
+type Record struct {
+	// Refresh is set from before the change that causes a refresh until the refresh has succeeded.
+	Refresh bool `json:"refresh,omitempty"`
+
+	Memo json.RawMessage `json:"memo,omitempty"`
+	// SecretMemo has the memo encrypted on disk.
+	SecretMemo bool `json:"-"`
+
+	// Paths are kept from a purge until the resource's leaving has been dealt with.
+	Paths []string `json:"paths,omitempty"`
+	Undo  Undo     `json:"undo,omitzero"`
+}
+
+// Undo is what it takes to undo a resource that is no longer in the program.
+type Undo struct {
+	Prior resource.Prior `json:"prior,omitempty"`
+	// Armed is set while the resource has on_remove = "undo" and is not audited.
+	Armed bool `json:"armed,omitempty"`
+	// Depth is the longest path to the resource in the graph. The deepest is undone first.
+	Depth  int              `json:"depth,omitempty"`
+	Notify []resource.ID    `json:"notify,omitempty"`
+	Owns   []resource.Claim `json:"owns,omitempty"`
+}
+
+// IsDue reports whether there is something to undo once the resource has left.
+func (u Undo) IsDue() bool { return u.Armed && len(u.Prior) > 0 }
+
+// IsZero reports whether there is nothing to store.
+func (u Undo) IsZero() bool { return u.equal(Undo{}) }
+
+func (u Undo) equal(other Undo) bool {
+	return u.Armed == other.Armed && u.Depth == other.Depth && bytes.Equal(u.Prior, other.Prior) &&
+		slices.Equal(u.Notify, other.Notify) && slices.Equal(u.Owns, other.Owns)
+}
+
+func (r Record) equal(other Record) bool {
+	return r.Refresh == other.Refresh && r.SecretMemo == other.SecretMemo && bytes.Equal(r.Memo, other.Memo) &&
+		slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo)
+}
