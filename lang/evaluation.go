@@ -1,0 +1,77 @@
+package lang
+
+import (
+	"context"
+
+	"tend/engine/resource"
+	"tend/internal/decl"
+	"tend/internal/value"
+	"tend/lang/internal/eval"
+	"tend/lang/internal/inputs"
+)
+
+// Resources tells an evaluation what the engine knows.
+type Resources interface {
+	// Outputs gives a record, or an unknown. It is asked when they are first read, and after RecheckOutputs.
+	Outputs(id resource.ID) value.Value
+	// ReleaseOutputs says that nothing reads them any more.
+	ReleaseOutputs(id resource.ID)
+	// PathState is asked before a source that reads path is loaded, and by RecheckPaths.
+	PathState(path string) PathState
+	// ReleasePath says that no source reads path any more.
+	ReleasePath(path string)
+}
+
+// PathState says how a read of a path relates to the program's resources.
+type PathState struct {
+	// Managed paths are read again only after RecheckPath, so that drift is not passed on.
+	Managed bool
+	// Wait, if set, is the value of every read of the path.
+	Wait *value.Unknown
+}
+
+// Evaluation is a running program. Its methods are for one goroutine, which
+// calls Step and Load by turns until Load reports no change, and again after each wake.
+type Evaluation struct {
+	evaluator *eval.Evaluator
+	inputs    *inputs.Set
+}
+
+// Evaluate starts an evaluation. wake is called, from any goroutine, when an
+// input has gone stale. With no resources the evaluation is static: outputs,
+// and sources that are not part of the program, stay pending.
+func (p *Program) Evaluate(resources Resources, wake func()) *Evaluation {
+	r := p.runtime
+	evaluator := eval.New(p.code, &r.host.Node, resources == nil, r.limits)
+	var engine inputs.Resources
+	if resources != nil {
+		engine = adapter{resources}
+	}
+	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, engine, wake)}
+}
+
+type adapter struct{ Resources }
+
+func (a adapter) PathState(path string) (managed bool, wait *value.Unknown) {
+	state := a.Resources.PathState(path)
+	return state.Managed, state.Wait
+}
+
+// Step says what has changed since the last Step. It does no I/O.
+func (e *Evaluation) Step() []decl.Change { return e.evaluator.Step() }
+
+// Load reads the inputs that are new or stale as one revision, drops those
+// that nothing reads, and reports whether any has changed.
+func (e *Evaluation) Load(ctx context.Context) (changed bool) { return e.inputs.Load(ctx) }
+
+// RecheckOutputs has the next Load ask for a resource's outputs again.
+func (e *Evaluation) RecheckOutputs(id resource.ID) { e.inputs.RecheckOutputs(id) }
+
+// RecheckPath has the next Load read a path again.
+func (e *Evaluation) RecheckPath(path string) { e.inputs.RecheckPath(path) }
+
+// RecheckPaths asks for the state of every path that is read. The next Load reads those whose state has changed.
+func (e *Evaluation) RecheckPaths() { e.inputs.RecheckPaths() }
+
+// Close stops watching, and releases every output and path.
+func (e *Evaluation) Close() { e.inputs.Close() }

@@ -1,0 +1,206 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tend/internal/diag"
+	"tend/internal/types"
+	"tend/internal/value"
+	"tend/lang/internal/ir"
+	"tend/lang/internal/syntax"
+)
+
+// conversion checks one value against a type, to any depth.
+type conversion struct {
+	*Evaluator
+	at ir.Expr
+	// path holds the keys that lead to the part in hand.
+	path []value.Value
+}
+
+func (e *Evaluator) convert(x *ir.Convert, v value.Value) value.Value {
+	if v.Unknown() != nil {
+		return v
+	}
+	c := conversion{Evaluator: e, at: x}
+	return e.sized(x, c.to(x.Type, v))
+}
+
+// kindFits looks only at the outside of v.
+func kindFits(t *types.Type, v value.Value) bool {
+	switch kind := v.Kind(); t.Kind {
+	case types.AnyKind:
+		return true
+	case types.OptionalKind:
+		return v.IsNull() || kindFits(t.Elem, v)
+	case types.UnionKind:
+		return slices.ContainsFunc(t.Choices, func(choice *types.Type) bool { return kindFits(choice, v) })
+	case types.FloatKind:
+		return isNumber(v)
+	case types.MapKind, types.RecordKind:
+		return kind == value.MapKind || kind == value.RecordKind
+	default:
+		return kind == [...]value.Kind{
+			types.NullKind: value.NullKind, types.BoolKind: value.BoolKind, types.IntKind: value.IntKind,
+			types.StrKind: value.StrKind, types.DurationKind: value.DurationKind, types.RefKind: value.RefKind,
+			types.ListKind: value.ListKind, types.FuncKind: value.FuncKind, types.VarKind: value.UnknownKind,
+		}[t.Kind]
+	}
+}
+
+func (c *conversion) to(t *types.Type, v value.Value) value.Value {
+	if t.Kind == types.OptionalKind && !v.IsNull() {
+		t = t.Elem
+	}
+	if d, ok := decodedDuration(t, v); ok {
+		return d
+	}
+	if !kindFits(t, v) {
+		return c.refuse(v, "expected %s, found %s", typeName(t), describe(v)).Value()
+	}
+	if u := c.spend(c.at, int64(v.Len())); u != nil {
+		return u.Value()
+	}
+	switch t.Kind {
+	case types.UnionKind:
+		return c.toChoice(t, v)
+	case types.FloatKind:
+		return like(v, value.Float(v.Float()))
+	case types.ListKind:
+		return c.toList(t, v)
+	case types.MapKind:
+		return c.toMap(t, v)
+	case types.RecordKind:
+		return c.toRecord(t, v)
+	}
+	return v
+}
+
+// decodedDuration reads "30s" as a duration, since data files have no other way to write one.
+func decodedDuration(t *types.Type, v value.Value) (value.Value, bool) {
+	if t.Kind != types.DurationKind || v.Kind() != value.StrKind {
+		return v, false
+	}
+	d, ok := syntax.ParseDuration(v.Str())
+	return like(v, value.Duration(d)), ok
+}
+
+// typeName avoids spelling out a record, which may be large.
+func typeName(t *types.Type) string {
+	for inner := t; inner != nil && inner.Name == ""; inner = inner.Elem {
+		if inner.Kind == types.RecordKind {
+			return map[types.Kind]string{types.ListKind: "list", types.MapKind: "map", types.RecordKind: "record", types.FuncKind: "fn"}[t.Kind]
+		}
+	}
+	return t.String()
+}
+
+// like gives converted the origin of v, and its secrecy if no part carries that.
+func like(v, converted value.Value) value.Value {
+	return concealIf(v.IsSecret() && v.Len() == 0, converted).WithOrigin(v.Origin())
+}
+
+func (c *conversion) refuse(v value.Value, format string, args ...any) *value.Unknown {
+	u := unknown(value.Invalid, c.at, format, args...)
+	if from := v.Origin(); len(c.path) > 0 && (from == nil || from.Key == "") {
+		var path strings.Builder
+		for _, key := range c.path {
+			fmt.Fprintf(&path, "[%s]", key)
+		}
+		u.Message += " at " + path.String()
+	}
+	return blame(u, v)
+}
+
+func (c *conversion) part(t *types.Type, key, v value.Value) value.Value {
+	c.path = append(c.path, key)
+	v = c.to(t, v)
+	c.path = c.path[:len(c.path)-1]
+	return v
+}
+
+// toChoice prefers the choice that leaves an int an int.
+func (c *conversion) toChoice(t *types.Type, v value.Value) value.Value {
+	if v.Kind() == value.IntKind && slices.Contains(t.Choices, types.Int) {
+		return v
+	}
+	var result value.Value
+	for _, choice := range t.Choices {
+		if kindFits(choice, v) {
+			if result = c.to(choice, v); result.Unknown() == nil {
+				break
+			}
+		}
+	}
+	return result
+}
+
+func (c *conversion) toList(t *types.Type, v value.Value) value.Value {
+	if t.Elem.Kind == types.AnyKind {
+		return v
+	}
+	converted := make([]value.Value, v.Len())
+	for i, item := range v.Items() {
+		if converted[i] = c.part(t.Elem, value.Int(int64(i)), item); converted[i].Unknown() != nil {
+			return converted[i]
+		}
+	}
+	return like(v, value.List(converted...))
+}
+
+func (c *conversion) toMap(t *types.Type, v value.Value) value.Value {
+	entries := make([]value.Entry, v.Len())
+	for i, entry := range v.Entries() {
+		if !kindFits(t.Key, entry.Key) {
+			return c.refuse(entry.Value, "expected %s keys, found %s", t.Key, describe(entry.Key)).Value()
+		}
+		entries[i] = value.Entry{Key: entry.Key, Value: c.part(t.Elem, entry.Key, entry.Value)}
+		if entries[i].Value.Unknown() != nil {
+			return entries[i].Value
+		}
+	}
+	return like(v, value.Map(entries...))
+}
+
+func (c *conversion) toRecord(t *types.Type, v value.Value) value.Value {
+	for _, entry := range v.Entries() {
+		if !slices.ContainsFunc(t.Fields, func(f types.Field) bool { return f.Name == entry.Key.Str() }) {
+			return c.refuseKey(t, entry).Value()
+		}
+	}
+	entries := make([]value.Entry, 0, len(t.Fields))
+	for i := range t.Fields {
+		field := &t.Fields[i]
+		part, given := v.Field(field.Name)
+		nullable := kindFits(field.Type, value.Null())
+		switch fallback := c.program.Defaults[field]; {
+		case given && (!part.IsNull() || nullable || !field.Optional):
+			part = c.part(field.Type, value.Str(field.Name), part)
+		case fallback != nil:
+			part = c.load(fallback, scope{})
+		case !field.Optional:
+			return c.refuse(v, "%s needs field %s", typeName(t), field.Name).Value()
+		case !nullable:
+			continue
+		}
+		if part.Unknown() != nil {
+			return part
+		}
+		entries = append(entries, value.Field(field.Name, part))
+	}
+	return like(v, value.Record(entries...))
+}
+
+func (c *conversion) refuseKey(t *types.Type, entry value.Entry) *value.Unknown {
+	u := c.refuse(entry.Value, "%s has no field %s", typeName(t), entry.Key)
+	if !entry.Key.IsSecret() {
+		names := make([]string, len(t.Fields))
+		for i, field := range t.Fields {
+			names[i] = field.Name
+		}
+		u.Hint = diag.DidYouMean(entry.Key.Str(), names)
+	}
+	return u
+}

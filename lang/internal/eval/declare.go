@@ -1,0 +1,245 @@
+package eval
+
+import (
+	"path/filepath"
+	"slices"
+
+	"tend/engine/resource"
+	"tend/internal/decl"
+	"tend/internal/value"
+	"tend/lang/internal/ir"
+)
+
+// identify evaluates the name of a declaration or reference.
+func (e *Evaluator) identify(target *ir.Target, name ir.Expr, in scope) (resource.ID, *value.Unknown) {
+	v := e.eval(name, in)
+	switch {
+	case v.Unknown() != nil:
+		return resource.ID{}, v.Unknown()
+	case v.IsSecret():
+		u := unknown(value.Invalid, name, "a secret cannot be the name of a %s", target.Label())
+		u.Hint = "names show in logs and status"
+		return resource.ID{}, u
+	}
+	id, err := target.ID(v.Str())
+	if err != nil {
+		return resource.ID{}, blame(unknown(value.Invalid, name, "%v", err), v)
+	}
+	return id, nil
+}
+
+func (e *Evaluator) runResource(s *site, stmt *ir.Resource) outcome {
+	id, unnamed := e.identify(stmt.Target, stmt.Name, scope{frame: s.frame})
+	earlier := s.resource()
+	if unnamed == nil && earlier == nil {
+		if stmt.Target.Kind != nil {
+			unnamed = e.makeRoom(stmt.Name, 1, 0)
+		} else {
+			unnamed = e.makeRoom(stmt.Name, 0, 1+len(stmt.Target.Component.Body.Stmts))
+		}
+	}
+	if stmt.Target.Component != nil {
+		return e.runInstance(s, stmt, id, unnamed)
+	}
+	fields, edges, cause := e.fields(s, stmt, id)
+	result := e.conclude(s, worse(worse(e.uncaught(unnamed), cause), s.context.hold))
+	if unnamed == nil {
+		result.edges = edges
+		result.resource = &decl.Resource{ID: id, Span: stmt.Span, Within: s.context.within, Fields: fields, Reads: result.trace.paths()}
+	}
+	return result
+}
+
+func (s *site) resource() *decl.Resource {
+	if s.statement == nil {
+		return nil
+	}
+	return s.statement.Resource
+}
+
+// runInstance leaves the arguments to be evaluated by whatever inside needs them.
+func (e *Evaluator) runInstance(s *site, stmt *ir.Resource, id resource.ID, unnamed *value.Unknown) outcome {
+	named := e.conclude(s, unnamed)
+	fields, edges, cause := e.fields(s, stmt, id)
+	if named.cause != nil {
+		e.removeChildren(s)
+		named.trace = e.traceSoFar()
+		return named
+	}
+	result := e.conclude(s, cause)
+	result.edges, result.resource = edges, s.resource()
+	component := stmt.Target.Component
+	if result.resource == nil || result.resource.ID != id {
+		e.removeChildren(s)
+		s.children = []*site{e.newInstance(s, stmt, id)}
+	}
+	if result.resource == nil || result.resource.ID != id || result.resource.Within != s.context.within {
+		result.resource = &decl.Resource{ID: id, Span: stmt.Span, Component: true, Within: s.context.within}
+	}
+	e.bind(s.children[0].frame, component.Name, value.Str(id.Name), named.trace)
+	inner := *s.context.under(result.trace)
+	inner.within, inner.fields, inner.hold = result.resource, fields, worse(result.cause, s.context.hold)
+	result.inner = &inner
+	return result
+}
+
+func (e *Evaluator) newInstance(s *site, stmt *ir.Resource, id resource.ID) *site {
+	block := stmt.Target.Component.Body
+	body := e.newBody(s, keyOf(value.Str(id.Name)), block, nil)
+	for _, field := range stmt.Fields {
+		if field.Role == ir.Argument {
+			c := &body.frame.cells[field.Slot]
+			c.expr, c.frame = field.Value, s.frame
+		}
+	}
+	return body
+}
+
+// fields evaluates all that it can of a declaration's body, and adds what instances pass down.
+func (e *Evaluator) fields(s *site, stmt *ir.Resource, id resource.ID) (fields []decl.Field, edges []decl.Edge, cause *value.Unknown) {
+	in := scope{frame: s.frame}
+	if stmt.Target.Kind != nil {
+		fields = make([]decl.Field, 0, len(stmt.Fields)+len(s.context.fields))
+	}
+	for i := range stmt.Fields {
+		switch field := &stmt.Fields[i]; field.Role {
+		case ir.Argument:
+		case ir.Plain, ir.SourcePath:
+			v := e.eval(field.Value, in)
+			if cause = worse(cause, e.uncaught(v.Unknown())); v.Unknown() != nil || v.IsNull() {
+				continue
+			}
+			if field.Role == ir.SourcePath {
+				v = absolute(v, s.frame.block.Module.Dir)
+			}
+			if from := v.Origin(); from != nil && from.Literal {
+				v = v.WithOrigin(nil)
+			}
+			fields = append(fields, decl.Field{Name: field.Name, Value: v, Span: field.Span})
+		default:
+			refs, u := e.references(field.Value, in)
+			cause = worse(cause, e.uncaught(u))
+			for _, ref := range refs {
+				edges = append(edges, fieldEdge(field, value.Ref{ID: id}, ref))
+			}
+		}
+	}
+	return inherit(fields, s.context.fields), edges, cause
+}
+
+func fieldEdge(field *ir.Field, self, other value.Ref) decl.Edge {
+	edge := decl.Edge{From: self, To: other, Refresh: field.Role == ir.Notify || field.Role == ir.Subscribe, Span: field.Span}
+	if field.Role == ir.After || field.Role == ir.Subscribe {
+		edge.From, edge.To = other, self
+	}
+	return edge
+}
+
+// inherit adds the fields that are passed down. The inner ones win, but tags add up.
+func inherit(fields, passed []decl.Field) []decl.Field {
+	for _, outer := range passed {
+		switch i := slices.IndexFunc(fields, func(f decl.Field) bool { return f.Name == outer.Name }); {
+		case i < 0:
+			fields = append(fields, outer)
+		case outer.Name == "tags":
+			tags := slices.Concat(asList(outer.Value), asList(fields[i].Value))
+			slices.SortFunc(tags, value.Compare)
+			fields[i].Value = value.List(slices.CompactFunc(tags, value.Identical)...)
+		}
+	}
+	return fields
+}
+
+func asList(v value.Value) []value.Value {
+	if v.Kind() == value.ListKind {
+		return v.Items()
+	}
+	return []value.Value{v}
+}
+
+// absolute resolves a path, or a list of them, against the file in which it was written, or else dir.
+func absolute(v value.Value, dir string) value.Value {
+	if v.Kind() == value.ListKind {
+		paths := make([]value.Value, v.Len())
+		for i, item := range v.Items() {
+			paths[i] = absolute(item, dir)
+		}
+		return value.List(paths...)
+	}
+	if v.Str() == "" || filepath.IsAbs(v.Str()) {
+		return v
+	}
+	if from := v.Origin(); from != nil && from.Literal {
+		dir = filepath.Dir(from.File)
+	}
+	return concealIf(v.IsSecret(), value.Str(filepath.Join(dir, v.Str())))
+}
+
+// references gives one end of an edge. Of a list that is written out, it gives those that are known.
+func (e *Evaluator) references(end ir.Expr, in scope) (refs []value.Ref, cause *value.Unknown) {
+	list, ok := end.(*ir.List)
+	if !ok {
+		v := e.eval(end, in)
+		if cause = e.spend(end, v.Size()/bytesPerStep); cause != nil {
+			return nil, cause
+		}
+		return appendRefs(nil, end, v)
+	}
+	for _, item := range list.Items {
+		more, u := e.references(item, in)
+		refs, cause = append(refs, more...), worse(cause, u)
+	}
+	return refs, cause
+}
+
+func appendRefs(refs []value.Ref, at ir.Expr, v value.Value) (_ []value.Ref, cause *value.Unknown) {
+	switch v.Kind() {
+	case value.RefKind:
+		return append(refs, v.Ref()), nil
+	case value.NullKind, value.UnknownKind:
+		return refs, v.Unknown()
+	case value.ListKind:
+		for _, item := range v.Items() {
+			if refs, cause = appendRefs(refs, at, item); cause != nil {
+				break
+			}
+		}
+		return refs, cause
+	}
+	return refs, mismatch(at, v, "a reference").Unknown()
+}
+
+// runChain passes over an empty list, so that what is on either side of it stays in order.
+func (e *Evaluator) runChain(s *site, stmt *ir.Chain) outcome {
+	// An edge takes far more memory than a step otherwise does.
+	const stepsPerEdge = 8
+	var edges []decl.Edge
+	var cause *value.Unknown
+	var previous []value.Ref
+	refresh := true
+	for i, end := range stmt.Ends {
+		refs, u := e.references(end, scope{frame: s.frame})
+		if u == nil {
+			u = e.spend(end, int64(len(previous))*int64(len(refs))*stepsPerEdge)
+		}
+		if u != nil && u.Reason == value.Invalid {
+			refs = nil
+		}
+		cause = worse(cause, e.uncaught(u))
+		if i > 0 {
+			arrow := stmt.Arrows[i-1]
+			refresh = refresh && arrow.Refresh
+			for _, from := range previous {
+				for _, to := range refs {
+					edges = append(edges, decl.Edge{From: from, To: to, Refresh: refresh, Span: arrow.Span})
+				}
+			}
+		}
+		if len(refs) > 0 || u != nil {
+			previous, refresh = refs, true
+		}
+	}
+	result := e.conclude(s, cause)
+	result.edges = edges
+	return result
+}

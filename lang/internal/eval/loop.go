@@ -1,0 +1,147 @@
+package eval
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"iter"
+	"strconv"
+
+	"tend/internal/value"
+	"tend/lang/internal/ir"
+)
+
+// iterable is nil if the loop can go over v.
+func iterable(loop ir.Loop, v value.Value) *value.Unknown {
+	switch v.Kind() {
+	case value.UnknownKind, value.ListKind:
+		return v.Unknown()
+	case value.MapKind, value.RecordKind:
+		if loop.Key != nil {
+			return nil
+		}
+		u := mismatch(loop.Over, v, "a list").Unknown()
+		u.Hint = "a loop over a map needs two names: for key, value in …"
+		return u
+	}
+	return mismatch(loop.Over, v, "a list or a map").Unknown()
+}
+
+// items gives a list's indexes and items, or a map's keys and values.
+func items(v value.Value) iter.Seq2[value.Value, value.Value] {
+	return func(yield func(key, item value.Value) bool) {
+		for i, item := range v.Items() {
+			if !yield(value.Int(int64(i)), item) {
+				return
+			}
+		}
+		for _, entry := range v.Entries() {
+			if !yield(entry.Key, entry.Value) {
+				return
+			}
+		}
+	}
+}
+
+func (e *Evaluator) runFor(s *site, stmt *ir.For) outcome {
+	over := e.eval(stmt.Over, scope{frame: s.frame})
+	result := e.conclude(s, iterable(stmt.Loop, over))
+	if result.cause == nil {
+		more := max(over.Len()-len(s.children), 0)
+		result.cause = worse(
+			e.makeRoom(stmt.Over, more*directResources(stmt.Body), more*(1+len(stmt.Body.Stmts))),
+			e.spend(stmt.Over, over.Size()/bytesPerStep))
+	}
+	if result.cause != nil {
+		e.removeChildren(s)
+		return result
+	}
+	keys, wanted := roundKeys(over)
+	rounds := make([]*site, len(keys))
+	for _, round := range s.children {
+		if i, kept := wanted[round.Key]; kept {
+			rounds[i] = round
+		} else {
+			e.remove(round)
+		}
+	}
+	i := 0
+	for key, item := range items(over) {
+		if rounds[i] == nil {
+			rounds[i] = e.newBody(s, keys[i], stmt.Body, s.frame)
+		}
+		e.bind(rounds[i].frame, stmt.Loop.Key, key, result.trace)
+		e.bind(rounds[i].frame, stmt.Value, item, result.trace)
+		i++
+	}
+	s.children = rounds
+	return result
+}
+
+// bind sets a variable of a body from the statement that is running. v may be nil.
+func (e *Evaluator) bind(f *frame, v *ir.Var, to value.Value, t *trace) {
+	if v == nil {
+		return
+	}
+	c := &f.cells[v.Slot]
+	c.settable = len(e.reads) > e.current.reads
+	if t != nil {
+		t = traceOf(t.origins, c.trace)
+	}
+	e.assign(c, to, t)
+}
+
+func directResources(block *ir.Block) int {
+	count := 0
+	for _, stmt := range block.Stmts {
+		if stmt, ok := stmt.(*ir.Resource); ok && stmt.Target.Kind != nil {
+			count++
+		}
+	}
+	return count
+}
+
+// roundKeys names each round by its item, or its key in a map, so that it keeps its sites while others come and go.
+func roundKeys(over value.Value) (keys []string, indexes map[string]int) {
+	keys, indexes = make([]string, 0, over.Len()), make(map[string]int, over.Len())
+	repeats := map[string]int{}
+	for identity, item := range items(over) {
+		if over.Kind() == value.ListKind {
+			identity = item
+		}
+		key := keyOf(identity)
+		if _, repeated := indexes[key]; repeated {
+			repeats[key]++
+			key += " #" + strconv.Itoa(repeats[key]+1)
+		}
+		indexes[key] = len(keys)
+		keys = append(keys, key)
+	}
+	return keys, indexes
+}
+
+// keyOf names a value. Keys are stored, so a secret gets no more than its position among the secrets.
+func keyOf(v value.Value) string {
+	const longest = 64
+	if text, scalar := v.Text(); scalar && !v.IsSecret() && len(text) <= longest {
+		return v.String()
+	}
+	sum := sha256.Sum256(appendIdentity(nil, v))
+	return "#" + hex.EncodeToString(sum[:12])
+}
+
+func appendIdentity(out []byte, v value.Value) []byte {
+	out = append(out, byte(v.Kind()))
+	out = binary.AppendUvarint(out, uint64(v.Len()))
+	for key, item := range items(v) {
+		out = appendIdentity(appendIdentity(out, key), item)
+	}
+	if v.IsSecret() {
+		return out
+	}
+	text, _ := v.Text()
+	if v.Kind() == value.RefKind {
+		text = v.Ref().String()
+	}
+	return append(binary.AppendUvarint(out, uint64(len(text))), text...)
+}

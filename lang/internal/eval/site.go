@@ -1,0 +1,297 @@
+package eval
+
+import (
+	"slices"
+
+	"tend/internal/decl"
+	"tend/internal/diag"
+	"tend/internal/value"
+	"tend/lang/internal/ir"
+)
+
+// site is an instance of a statement, or of a body if stmt is nil.
+type site struct {
+	decl.Site
+	stmt ir.Stmt
+	// frame is a body's own, and for a statement that of its body.
+	frame    *frame
+	context  *enclosure
+	children []*site
+	watcher  *watcher
+
+	statement, reported *decl.Statement
+	depth               int32
+	touched             bool
+}
+
+// frame holds the variables of one instance of a block.
+type frame struct {
+	block  *ir.Block
+	parent *frame
+	site   *site
+	cells  []cell
+}
+
+// enclosure is what the statements around a site pass down to it. It never changes.
+type enclosure struct {
+	// root is the module at whose top level it all starts.
+	root    *ir.Module
+	live    bool
+	outputs []outputRead
+	within  *decl.Resource
+	// fields are the common fields of instances; hold is why some are unknown.
+	fields []decl.Field
+	hold   *value.Unknown
+}
+
+func (c *enclosure) equal(other *enclosure) bool {
+	return c == other || other != nil && c.live == other.live && c.within == other.within && c.hold.Equal(other.hold) &&
+		slices.Equal(c.outputs, other.outputs) && slices.EqualFunc(c.fields, other.fields, sameField)
+}
+
+// under adds a condition that was computed from t.
+func (c *enclosure) under(t *trace) *enclosure {
+	if !t.isLive() {
+		return c
+	}
+	inner := *c
+	inner.live, inner.outputs = true, t.outputs(c.outputs)
+	return &inner
+}
+
+func (e *Evaluator) newSite(parent *site, key string) *site {
+	e.sites++
+	s := &site{Site: decl.Site{Key: key}}
+	if parent != nil {
+		s.Parent, s.depth = &parent.Site, parent.depth+1
+	}
+	return s
+}
+
+func (e *Evaluator) newBody(parent *site, key string, block *ir.Block, outer *frame) *site {
+	s := e.newSite(parent, key)
+	s.frame = &frame{block: block, parent: outer, site: s, cells: make([]cell, len(block.Vars))}
+	for i, v := range block.Vars {
+		c := &s.frame.cells[i]
+		c.expr, c.variable, c.frame, c.home = v.Value, v, s.frame, s.frame
+	}
+	return s
+}
+
+// outcome is what one run of a site found.
+type outcome struct {
+	resource *decl.Resource
+	edges    []decl.Edge
+	cause    *value.Unknown
+	trace    *trace
+	// inner is what it passes down, if that is more than its own condition.
+	inner *enclosure
+}
+
+func (e *Evaluator) runSite(s *site) {
+	outer := e.beginRun(s, "")
+	var result outcome
+	switch stmt := s.stmt.(type) {
+	case nil:
+		result = e.runBody(s)
+	case *ir.Resource:
+		result = e.runResource(s, stmt)
+	case *ir.Chain:
+		result = e.runChain(s, stmt)
+	case *ir.If:
+		result = e.runIf(s, stmt)
+	case *ir.For:
+		result = e.runFor(s, stmt)
+	case *ir.Check:
+		result.cause = e.load(stmt.Var, scope{frame: s.frame}).Unknown()
+		result.trace = e.traceSoFar()
+	case *ir.Probe:
+		result = e.runProbe(s, stmt)
+	}
+	s.watcher = e.endRun(outer, s.watcher, watcher{site: s, depth: s.depth})
+	e.publish(s, e.statementOf(s, result))
+	e.trackOpen(s, result)
+
+	if len(s.children) > 0 && result.inner == nil {
+		result.inner = s.context.under(result.trace)
+	}
+	for _, child := range s.children {
+		if !result.inner.equal(child.context) {
+			child.context = result.inner
+			e.runSite(child)
+		}
+	}
+}
+
+func (e *Evaluator) traceSoFar() *trace { return traceOf(e.origins[e.current.origins:], nil) }
+
+// conclude ends the reading of a statement's own expressions, whose worst unknown is cause.
+func (e *Evaluator) conclude(s *site, cause *value.Unknown) outcome {
+	result := outcome{cause: e.uncaught(cause), trace: e.traceSoFar()}
+	if result.trace.isLive() {
+		result.cause = worse(result.cause, e.failedAssert(s.context.root, result.trace))
+		result.cause = worse(result.cause, e.failedAssert(s.frame.block.Module, result.trace))
+	}
+	return result
+}
+
+// failedAssert finds a top-level assert that does not hold, and read a live input that is in t.
+func (e *Evaluator) failedAssert(module *ir.Module, t *trace) *value.Unknown {
+	if module.Failed == nil {
+		return nil
+	}
+	cells := e.modules[module.Index].cells
+	involved := func(v *ir.Var) *value.Unknown {
+		c := &cells[v.Slot]
+		e.freshen(c)
+		if e.depend(c); !c.trace.sharesLiveInput(t) {
+			return nil
+		}
+		return c.value.Unknown()
+	}
+	var cause *value.Unknown
+	if involved(module.Failed) != nil {
+		for _, assert := range module.Failed.Value.(*ir.Asserts).Vars {
+			cause = worse(cause, involved(assert))
+		}
+	}
+	return cause
+}
+
+func (e *Evaluator) runBody(s *site) outcome {
+	var result outcome
+	block := s.frame.block
+	if block.Gate != nil {
+		for _, assert := range block.Gate.Value.(*ir.Asserts).Vars {
+			result.cause = worse(result.cause, e.read(&s.frame.cells[assert.Slot]).Unknown())
+		}
+		result.trace = e.traceSoFar()
+	}
+	switch {
+	case result.cause != nil:
+		e.removeChildren(s)
+	case s.children == nil:
+		s.children = make([]*site, len(block.Stmts))
+		for i, stmt := range block.Stmts {
+			s.children[i] = e.newSite(s, stmt.Head().Key)
+			s.children[i].stmt, s.children[i].frame = stmt, s.frame
+		}
+	}
+	return result
+}
+
+func (e *Evaluator) runIf(s *site, stmt *ir.If) outcome {
+	cond := e.eval(stmt.Cond, scope{frame: s.frame})
+	result := e.conclude(s, cond.Unknown())
+	block, key := stmt.Else, "else"
+	if cond.Bool() {
+		block, key = stmt.Then, "then"
+	}
+	if result.cause != nil || block == nil {
+		e.removeChildren(s)
+	} else if s.children == nil || s.children[0].frame.block != block {
+		e.removeChildren(s)
+		s.children = []*site{e.newBody(s, key, block, s.frame)}
+	}
+	return result
+}
+
+func (e *Evaluator) runProbe(s *site, stmt *ir.Probe) outcome {
+	cause := e.load(stmt.Var, scope{frame: s.frame}).Unknown()
+	if e.traceSoFar().isLive() {
+		e.reads = e.reads[:e.current.reads]
+		return outcome{}
+	}
+	return outcome{cause: cause}
+}
+
+func (e *Evaluator) removeChildren(s *site) {
+	for _, child := range s.children {
+		e.remove(child)
+	}
+	s.children = nil
+}
+
+func (e *Evaluator) remove(s *site) {
+	e.sites--
+	e.removeChildren(s)
+	e.unlink(s.watcher)
+	s.watcher = nil
+	e.publish(s, nil)
+	e.trackOpen(s, outcome{})
+}
+
+func (e *Evaluator) publish(s *site, statement *decl.Statement) {
+	if s.statement == nil && statement == nil {
+		return
+	}
+	e.register(s, -1)
+	s.statement = statement
+	e.register(s, +1)
+	if !s.touched {
+		s.touched = true
+		e.touched = append(e.touched, s)
+	}
+}
+
+// statementOf is nil if the site declares nothing.
+func (e *Evaluator) statementOf(s *site, result outcome) *decl.Statement {
+	var to value.Ref
+	var reads []outputRead
+	if result.resource != nil {
+		to.ID, reads = result.resource.ID, s.context.outputs
+	}
+	for _, read := range result.trace.outputs(reads) {
+		result.edges = append(result.edges, decl.Edge{From: read.of, To: to, Span: read.span})
+	}
+	if result.resource == nil && result.edges == nil && result.cause == nil {
+		return nil
+	}
+	statement := &decl.Statement{Resource: result.resource, Edges: result.edges, Live: s.context.live || result.trace.isLive()}
+	if result.cause != nil {
+		statement.Hold = &decl.Hold{Cause: explained(s, e.uncaught(result.cause))}
+		if result.resource == nil {
+			statement.Hold.MayDeclare = e.mayDeclare(s)
+		}
+	}
+	return statement
+}
+
+// explained adds how a cause reaches a site: the statement that needs it, and the instances around that.
+func explained(s *site, cause *value.Unknown) *value.Unknown {
+	noted := *cause
+	noted.Notes = slices.Clip(cause.Notes)
+	switch s.stmt.(type) {
+	case nil, *ir.Probe, *ir.Check:
+	default:
+		if at := s.stmt.Head().Span; at.File != cause.Span.File || cause.Span.Start < at.Start || cause.Span.End > at.End {
+			noted.Notes = append(noted.Notes, diag.Note{Span: at, Message: "needed by this statement"})
+		}
+	}
+	noted.Notes = append(noted.Notes, (&decl.Resource{Within: s.context.within}).Chain()...)
+	return &noted
+}
+
+func sameField(a, b decl.Field) bool {
+	return a.Name == b.Name && a.Span == b.Span && value.Identical(a.Value, b.Value)
+}
+
+func sameStatement(a, b *decl.Statement) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	if a.Live != b.Live || !slices.Equal(a.Edges, b.Edges) || !sameResource(a.Resource, b.Resource) {
+		return false
+	}
+	if a.Hold == nil || b.Hold == nil {
+		return a.Hold == b.Hold
+	}
+	return a.Hold.Cause.Equal(b.Hold.Cause)
+}
+
+func sameResource(a, b *decl.Resource) bool {
+	if a == nil || b == nil || a.Component {
+		return a == b
+	}
+	return a.ID == b.ID && a.Within == b.Within && slices.Equal(a.Reads, b.Reads) && slices.EqualFunc(a.Fields, b.Fields, sameField)
+}

@@ -1,0 +1,270 @@
+// Package inputs does the I/O of an evaluation: it watches and loads what the program reads.
+package inputs
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"tend/engine/resource"
+	"tend/internal/value"
+	"tend/internal/watch"
+	"tend/lang/internal/builtin"
+	"tend/lang/internal/eval"
+)
+
+// busyRetry is how soon a file that is being written is tried again, unless its source says.
+const busyRetry = 20 * time.Millisecond
+
+// Resources tells what the engine knows.
+type Resources interface {
+	Outputs(id resource.ID) value.Value
+	ReleaseOutputs(id resource.ID)
+	// PathState gives whether the program manages a path, and what a read of it waits for.
+	PathState(path string) (managed bool, wait *value.Unknown)
+	ReleasePath(path string)
+}
+
+// Set is the inputs of one evaluation. Its methods are for one goroutine.
+type Set struct {
+	evaluator *eval.Evaluator
+	host      *builtin.Host
+	hub       *watch.Hub
+	resources Resources
+	wake      func()
+
+	all     map[*eval.Input]*input
+	outputs map[resource.ID]*input
+	paths   map[string]*hostPath
+
+	// mu guards what watches and timers touch.
+	mu     sync.Mutex
+	stale  []*input
+	closed bool
+}
+
+type input struct {
+	*eval.Input
+	path         *hostPath
+	subscription *watch.Subscription
+	timer        *time.Timer
+	release      func()
+
+	// These are guarded by Set.mu. While muted, events are ignored.
+	stale, muted bool
+}
+
+// hostPath is a path that sources read.
+type hostPath struct {
+	name    string
+	readers map[*input]bool
+	// known is clear when the state must be asked for again.
+	known   bool
+	managed bool
+	wait    *value.Unknown
+}
+
+// New makes an empty set. With no hub nothing is watched; with no resources only bundled files are loaded.
+func New(evaluator *eval.Evaluator, host *builtin.Host, hub *watch.Hub, resources Resources, wake func()) *Set {
+	return &Set{
+		evaluator: evaluator, host: host, hub: hub, resources: resources, wake: wake,
+		all: map[*eval.Input]*input{}, outputs: map[resource.ID]*input{}, paths: map[string]*hostPath{},
+	}
+}
+
+// Load loads the inputs that are new or stale, and reports whether any has changed.
+func (s *Set) Load(ctx context.Context) (changed bool) {
+	if s.closed {
+		return false
+	}
+	added, dropped := s.evaluator.Demand()
+	for _, in := range added {
+		if s.resources != nil || !in.Live {
+			s.add(in)
+		}
+	}
+	for _, in := range dropped {
+		s.drop(s.all[in])
+	}
+	s.mu.Lock()
+	stale := s.stale
+	s.stale = nil
+	for _, in := range stale {
+		in.stale = false
+	}
+	s.mu.Unlock()
+	for _, in := range stale {
+		if s.all[in.Input] != in {
+			continue
+		}
+		if v, loaded := s.load(ctx, in); loaded {
+			changed = s.evaluator.Set(in.Input, v) || changed
+		}
+	}
+	return changed
+}
+
+func (s *Set) add(wanted *eval.Input) {
+	in := &input{Input: wanted}
+	s.all[wanted] = in
+	defer s.mark(in, false)
+	if in.Source == nil {
+		s.outputs[in.Resource] = in
+		return
+	}
+	if source, ok := in.Source.(builtin.RetainedSource); ok {
+		in.release = source.Retain(s.host)
+	}
+	if source, ok := in.Source.(builtin.PathSource); ok && s.resources != nil {
+		name := source.HostPath()
+		if s.paths[name] == nil {
+			s.paths[name] = &hostPath{name: name, readers: map[*input]bool{}}
+		}
+		in.path = s.paths[name]
+		in.path.readers[in] = true
+	}
+	if watches := in.Source.Watches(s.host); s.hub != nil && len(watches) > 0 {
+		in.subscription = s.hub.Subscribe(watches, func() { s.notice(in, true) })
+	}
+}
+
+func (s *Set) drop(in *input) {
+	if in == nil {
+		return
+	}
+	delete(s.all, in.Input)
+	in.subscription.Close()
+	in.stopTimer()
+	if in.release != nil {
+		in.release()
+	}
+	if in.Source == nil {
+		delete(s.outputs, in.Resource)
+		s.resources.ReleaseOutputs(in.Resource)
+	}
+	if p := in.path; p != nil {
+		if delete(p.readers, in); len(p.readers) == 0 {
+			delete(s.paths, p.name)
+			s.resources.ReleasePath(p.name)
+		}
+	}
+}
+
+func (in *input) stopTimer() {
+	if in.timer != nil {
+		in.timer.Stop()
+		in.timer = nil
+	}
+}
+
+// mark has an input loaded again, and reports whether that is news.
+func (s *Set) mark(in *input, isEvent bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if in.stale || s.closed || isEvent && in.muted {
+		return false
+	}
+	in.stale, s.stale = true, append(s.stale, in)
+	return true
+}
+
+func (s *Set) notice(in *input, isEvent bool) {
+	if s.mark(in, isEvent) && s.wake != nil {
+		s.wake()
+	}
+}
+
+func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) {
+	if in.Source == nil {
+		return s.resources.Outputs(in.Resource), true
+	}
+	in.stopTimer()
+	if p := in.path; p != nil {
+		s.ask(p, in)
+		s.mu.Lock()
+		in.muted = p.managed
+		s.mu.Unlock()
+		if p.wait != nil {
+			return p.wait.Value(), true
+		}
+	}
+	reading := s.read(ctx, in.Source)
+	if ctx.Err() != nil {
+		// What was cut short says nothing about the source.
+		s.mark(in, false)
+		return v, false
+	}
+	if reading.Again > 0 && s.hub != nil {
+		in.timer = time.AfterFunc(reading.Again, func() { s.notice(in, !reading.Busy) })
+	}
+	return reading.Value, !reading.Busy
+}
+
+// read waits out a busy source if no timer will come back to it.
+func (s *Set) read(ctx context.Context, source builtin.Source) builtin.Reading {
+	for {
+		reading := source.Load(ctx, s.host)
+		if reading.Busy && reading.Again <= 0 {
+			reading.Again = busyRetry
+		}
+		if !reading.Busy || s.hub != nil {
+			return reading
+		}
+		select {
+		case <-ctx.Done():
+			return reading
+		case <-time.After(reading.Again):
+		}
+	}
+}
+
+// ask renews a path's state. If it has changed, its readers are loaded again, other than loading, which may be nil.
+func (s *Set) ask(p *hostPath, loading *input) {
+	managed, wait := s.resources.PathState(p.name)
+	changed := p.known && (managed != p.managed || !wait.Equal(p.wait))
+	p.known, p.managed, p.wait = true, managed, wait
+	if !changed {
+		return
+	}
+	for in := range p.readers {
+		if loading == nil {
+			s.mark(in, false)
+		} else if in != loading {
+			s.notice(in, false)
+		}
+	}
+}
+
+// RecheckOutputs has the next Load ask for a resource's outputs again.
+func (s *Set) RecheckOutputs(id resource.ID) {
+	if in := s.outputs[id]; in != nil {
+		s.mark(in, false)
+	}
+}
+
+// RecheckPath has the next Load read a path again.
+func (s *Set) RecheckPath(path string) {
+	if p := s.paths[path]; p != nil {
+		p.known = false
+		for in := range p.readers {
+			s.mark(in, false)
+		}
+	}
+}
+
+// RecheckPaths asks for the state of every path; the next Load reads those whose state has changed.
+func (s *Set) RecheckPaths() {
+	for _, p := range s.paths {
+		s.ask(p, nil)
+	}
+}
+
+// Close drops every input.
+func (s *Set) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	for _, in := range s.all {
+		s.drop(in)
+	}
+}

@@ -1,0 +1,204 @@
+package syntax
+
+import "slices"
+
+func (p *Parser) statement() Stmt {
+	first := p.peek()
+	switch {
+	case first.Type != identToken:
+		if !p.is("@") && !p.is("[") && !p.is("(") {
+			p.expected("a statement")
+		}
+		return p.chain()
+	case usage(first.Value) != "" && !isArrow(p.second().Value):
+		return p.keywordStatement()
+	case p.arrowAhead():
+		return p.chain()
+	}
+	return p.resource()
+}
+
+func isArrow(text string) bool { return text == "->" || text == "~>" }
+
+// arrowAhead tells a chain that starts with a name from a resource.
+func (p *Parser) arrowAhead() bool {
+	ahead := *p.tokens
+	for depth := 0; depth >= 0; {
+		token := ahead.Next()
+		switch {
+		case token.EOF() || depth == 0 && (token.Value == "{" || token.Type == newlineToken):
+			return false
+		case depth == 0 && isArrow(token.Value):
+			return true
+		}
+		depth += bracket(token)
+	}
+	return false
+}
+
+func (p *Parser) chain() Stmt {
+	start := p.offset()
+	chain := &Chain{Ends: []Expr{p.expr()}}
+	if !isArrow(p.peek().Value) {
+		p.expected(`"->" or "~>"`)
+	}
+	for isArrow(p.peek().Value) {
+		chain.Arrows = append(chain.Arrows, p.operator())
+		chain.Ends = append(chain.Ends, p.expr())
+	}
+	chain.At = p.since(start)
+	return chain
+}
+
+func (p *Parser) resource() Stmt {
+	start := p.offset()
+	stmt := &Resource{Kind: p.qualified("a kind")}
+	kind := Text(stmt.Kind)
+	switch {
+	case kind == "else":
+		p.fail(stmt.Kind, "this else follows no if", "")
+	case p.is("="):
+		p.fail(stmt.Kind, "a name is defined with let", "write let "+kind+" = …")
+	case p.is("{"):
+		p.fail(p.at(p.peek()), "expected a name before the brace", "write "+kind+` "name" { field = value }`)
+	}
+	stmt.Name = p.expr()
+	if !p.accept("{") {
+		p.unexpected(p.peek(), `expected "{", found %s`, statementHint(kind))
+	}
+	stmt.Fields = p.fieldList("}", p.field)
+	stmt.At = p.since(start)
+	return stmt
+}
+
+func statementHint(word string) string {
+	switch word {
+	case "var", "const", "local", "variable":
+		return "a name is defined with let name = value"
+	case "include", "require":
+		return `use import "./file.tend" as name, and declare its components`
+	case "export", "collect":
+		return word + " needs a cluster, which this version does not have"
+	}
+	return `a resource is written kind "name" { field = value }`
+}
+
+func (p *Parser) fieldList(closer string, field func() Field) []Field {
+	mark := len(p.fields)
+	p.separated(closer, func() {
+		next := field()
+		p.fields = append(p.fields, next)
+	})
+	fields := slices.Clone(p.fields[mark:])
+	p.fields = p.fields[:mark]
+	return fields
+}
+
+func (p *Parser) field() Field {
+	name := p.name("a field's name")
+	if !p.accept("=") {
+		hint := "write " + name.Name + " = value"
+		if name.Name == "if" || name.Name == "for" {
+			hint = "only fields go here; write field = if c { a } else { null }"
+		}
+		p.unexpected(p.peek(), `expected "=", found %s`, hint)
+	}
+	return Field{name, p.expr()}
+}
+
+func (p *Parser) block() *Block {
+	start := p.offset()
+	p.expect("{")
+	stmts := p.statements(nil, true)
+	p.expect("}")
+	return &Block{p.since(start), stmts}
+}
+
+func (p *Parser) elseBranch() elsePart {
+	if p.is("if") {
+		return p.keywordStatement()
+	}
+	return p.block()
+}
+
+func (p *Parser) loop() Loop {
+	loop := Loop{Value: new(p.name("a name for each item"))}
+	if p.accept(",") {
+		loop.Key, loop.Value = loop.Value, new(p.name("a name for each value"))
+	}
+	p.expect("in")
+	loop.Over = p.expr()
+	return loop
+}
+
+func (p *Parser) params(closer string) []*Param {
+	var params []*Param
+	p.separated(closer, func() {
+		start := p.offset()
+		param := &Param{Name: new(p.name("a name"))}
+		if p.accept(":") {
+			param.Type = p.typ()
+		}
+		if p.accept("=") {
+			param.Default = p.expr()
+		}
+		param.At = p.since(start)
+		params = append(params, param)
+	})
+	return params
+}
+
+func (p *Parser) typ() Type {
+	start := p.offset()
+	p.deepen()
+	t := p.plainType(start)
+	p.depth--
+	if p.accept("?") {
+		return &OptionalType{p.since(start), t}
+	}
+	return t
+}
+
+func (p *Parser) plainType(start int) Type {
+	switch {
+	case p.accept("("):
+		inner := p.typ()
+		p.expect(")")
+		return inner
+	case p.accept("["):
+		elem := p.typ()
+		p.expect("]")
+		return &ListType{p.since(start), elem}
+	case p.accept("{"):
+		fields := p.params("}")
+		return &RecordType{p.since(start), fields}
+	case p.accept("fn"):
+		p.expect("(")
+		params := p.types(")")
+		p.expect("->")
+		result := p.typ()
+		return &FuncType{p.since(start), params, result}
+	}
+	named := &NamedType{Name: p.qualified("a type")}
+	switch {
+	case p.accept("["):
+		named.Args = p.types("]")
+	case p.is("(") || p.is("<"):
+		p.unexpected(p.peek(), "did not expect %s in a type", "write list[str] or map[str, int]")
+	}
+	named.At = p.since(start)
+	return named
+}
+
+func (p *Parser) types(closer string) []Type {
+	var list []Type
+	p.separated(closer, func() {
+		// A function type's parameters may be named, for the reader's sake.
+		if closer == ")" && p.second().Value == ":" {
+			p.name("a name")
+			p.next()
+		}
+		list = append(list, p.typ())
+	})
+	return list
+}

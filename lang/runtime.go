@@ -1,0 +1,92 @@
+// Package lang compiles tend programs, and evaluates them to declarations that follow their inputs.
+package lang
+
+import (
+	"time"
+
+	"tend/internal/diag"
+	"tend/internal/schema"
+	"tend/internal/watch"
+	"tend/lang/internal/builtin"
+	"tend/lang/internal/check"
+	"tend/lang/internal/eval"
+	"tend/lang/internal/ir"
+	"tend/lang/internal/resolve"
+	"tend/lang/internal/stdlib"
+)
+
+// Config describes the node that programs run on.
+type Config struct {
+	Kinds *schema.Set
+	// Hub may be nil: then nothing is watched, and no timer runs.
+	Hub          *watch.Hub
+	Name         string
+	Labels, Vars map[string]string
+	StateDir     string
+	// FactsDirs are the folders of custom facts, and Identities the files of age keys.
+	FactsDirs, Identities []string
+	// ReadOnly is set when nothing may be stored, as in a plan.
+	ReadOnly bool
+}
+
+// Runtime holds what outlasts a reload.
+type Runtime struct {
+	kinds    *schema.Set
+	hub      *watch.Hub
+	host     *builtin.Host
+	builtins []builtin.Module
+	limits   eval.Limits
+}
+
+// New makes a runtime.
+func New(config Config) *Runtime {
+	return &Runtime{
+		kinds:    config.Kinds,
+		hub:      config.Hub,
+		builtins: stdlib.Modules(),
+		limits:   eval.DefaultLimits(),
+		host: &builtin.Host{
+			Node:       builtin.Node{Name: config.Name, Labels: config.Labels, Vars: config.Vars},
+			StateDir:   config.StateDir,
+			FactsDirs:  config.FactsDirs,
+			Identities: config.Identities,
+			ReadOnly:   config.ReadOnly,
+			Now:        time.Now,
+		},
+	}
+}
+
+// Program is a compiled program, or what is known of one that has errors.
+type Program struct {
+	runtime *Runtime
+	sources *sources
+	code    *ir.Program
+}
+
+// Compile reads and checks the program in a file or folder. The Program is never nil.
+func (r *Runtime) Compile(path string) (*Program, diag.List) {
+	p := &Program{runtime: r, sources: newSources(), code: &ir.Program{}}
+	entry, err := p.sources.locateEntry(path)
+	if err != nil {
+		return p, diag.List{{Message: err.Error()}}
+	}
+	resolved, errs := resolve.Load(p.sources, entry)
+	if len(errs) > 0 {
+		return p, errs.Sorted()
+	}
+	code, errs := check.Check(resolved, r.kinds, r.builtins)
+	if len(errs) > 0 {
+		return p, errs.Sorted()
+	}
+	p.code = code
+	return p, nil
+}
+
+// Files lists the absolute path of every source that was read or looked for.
+func (p *Program) Files() []string { return p.sources.files }
+
+// Busy reports whether a source was still being written. Compiling again later may succeed.
+func (p *Program) Busy() bool { return p.sources.busy }
+
+// EmptyFiles lists the sources that hold nothing but white space.
+func (p *Program) EmptyFiles() []string { return p.sources.empty }

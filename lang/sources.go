@@ -1,0 +1,114 @@
+package lang
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"tend/internal/watch"
+	"tend/lang/internal/syntax"
+)
+
+const (
+	extension = ".tend"
+	entryName = "main" + extension
+)
+
+// sources is the resolve.Loader for the local disk. It notes every path it touches, so that they can be watched.
+type sources struct {
+	files, empty []string
+	busy         bool
+
+	seen map[string]bool
+	// firstNames gives, for a file's real path, the path by which it was first reached.
+	firstNames map[string]string
+	workDir    string
+}
+
+func newSources() *sources {
+	workDir, _ := os.Getwd() // Without it, names are shown in full.
+	return &sources{seen: map[string]bool{}, firstNames: map[string]string{}, workDir: workDir}
+}
+
+func (s *sources) note(path string) {
+	if !s.seen[path] {
+		s.seen[path], s.files = true, append(s.files, path)
+	}
+}
+
+// shown gives a path relative to the working folder, if it lies beneath that.
+func (s *sources) shown(path string) string {
+	if relative, beneath := strings.CutPrefix(path, s.workDir+"/"); beneath && s.workDir != "" {
+		return relative
+	}
+	return path
+}
+
+func (s *sources) locateEntry(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot find %s: %w", path, err)
+	}
+	return s.locate(absolute), nil
+}
+
+func (s *sources) Locate(dir, spec string) (string, error) {
+	switch {
+	case spec == "":
+		return "", errors.New("an import needs the path of a file or folder")
+	case strings.Contains(spec, "://"):
+		return "", errors.New("only files and folders can be imported")
+	case !filepath.IsAbs(spec):
+		spec = filepath.Join(dir, spec)
+	}
+	return s.locate(filepath.Clean(spec)), nil
+}
+
+// locate finds the file that path means: itself, the entry of its folder, or itself with the extension.
+func (s *sources) locate(path string) string {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		path = filepath.Join(path, entryName)
+	case err != nil && filepath.Ext(path) != extension:
+		s.note(filepath.Join(path, entryName))
+		s.note(path + extension)
+		if _, err := os.Stat(path + extension); err == nil {
+			s.note(path)
+			path += extension
+		}
+	}
+	s.note(path)
+	actual, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return path
+	}
+	if s.firstNames[actual] == "" {
+		s.firstNames[actual] = path
+	}
+	return s.firstNames[actual]
+}
+
+func (s *sources) Read(path string) (name string, data []byte, err error) {
+	name = s.shown(path)
+	data, err = watch.ReadSettled(path, syntax.MaxSourceSize)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	switch {
+	case errors.Is(err, watch.ErrBusy):
+		s.busy = true
+		return "", nil, fmt.Errorf("%s %w", name, err)
+	case errors.Is(err, watch.ErrTooLarge):
+		return "", nil, fmt.Errorf("%s:1:1: a source file is limited to %d MB", name, syntax.MaxSourceSize>>20)
+	case err != nil:
+		return "", nil, fmt.Errorf("cannot read %s: %w", name, err)
+	case len(bytes.Trim(data, " \t\r\n\uFEFF")) == 0:
+		s.empty = append(s.empty, path)
+	}
+	return name, data, nil
+}
