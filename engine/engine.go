@@ -81,7 +81,8 @@ type Engine struct {
 	abort      context.CancelFunc
 	done       chan struct{}
 
-	paths *pathIndex
+	paths  *pathIndex
+	wanted wantedIndex
 
 	// The rest belongs to the driver.
 	scheduler *sched.Scheduler

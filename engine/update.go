@@ -62,6 +62,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 		m.subscribed, m.captured, m.succeeded = false, false, false
 		e.paths.add(node.Spec.Paths())
 		e.paths.remove(old.Paths())
+		e.wanted.replace(old, node.Spec)
 		e.trackPurger(id, old, node.Spec)
 	}
 	e.scheduler.Put(id, e.policy(m), renewed)
@@ -86,6 +87,7 @@ func (e *Engine) remove(m *member) {
 	e.trackPurger(m.id, m.Spec, nil)
 	e.depart(m)
 	e.paths.remove(m.Spec.Paths())
+	e.wanted.replace(m.Spec, nil)
 }
 
 // recordIntent stores what would be needed if the resource left the program while no engine ran.

@@ -37,6 +37,9 @@ type Env struct {
 	// directory from one that only leads to managed paths.
 	Claims func(path string) bool
 
+	// Wants reports whether a resource that is not absent owns a claim other than a path.
+	Wants func(Claim) bool
+
 	// Memo is what the resource last remembered. See Remember.
 	Memo json.RawMessage
 	// SecretMemo has the memo stored encrypted and the outputs kept secret.
