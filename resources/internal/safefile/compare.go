@@ -132,6 +132,9 @@ func (s *step) contentChanges(ctx context.Context, parent *dir) ([]resource.Chan
 	if !s.Content.set {
 		return nil, nil
 	}
+	if stream := s.Content.stream; stream != nil {
+		return []resource.Change{stream.change}, nil
+	}
 	want, err := s.Content.open(ctx)
 	if err != nil {
 		return nil, err

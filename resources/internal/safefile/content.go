@@ -27,6 +27,8 @@ type Content struct {
 	// source is the path of the file to copy, and within its directory where that is already open.
 	source string
 	within *dir
+	// stream, if set, makes content that is not known beforehand.
+	stream *stream
 }
 
 // Text gives the Content that is exactly text.
@@ -39,14 +41,15 @@ func Copy(source string) Content { return Content{set: true, source: source} }
 type reader struct {
 	text string
 	// fd is negative for a text.
-	fd   int
-	path string
-	info info
+	fd     int
+	path   string
+	info   info
+	stream *stream
 }
 
 func (c Content) open(ctx context.Context) (reader, error) {
 	if c.source == "" {
-		return reader{text: c.text, fd: -1, info: info{size: int64(len(c.text))}}, nil
+		return reader{text: c.text, stream: c.stream, fd: -1, info: info{size: int64(len(c.text))}}, nil
 	}
 	source, err := c.openSource()
 	if is(err, unix.ENOENT) {
@@ -157,6 +160,9 @@ func (r *reader) equal(ctx context.Context, other *reader) (bool, error) {
 
 // copyTo writes everything to fd, from its start.
 func (r *reader) copyTo(ctx context.Context, fd int) error {
+	if r.stream != nil {
+		return r.stream.produce(ctx, &appender{fd: fd})
+	}
 	var buffer []byte
 	for offset := int64(0); offset < r.info.size; offset += chunkSize {
 		data, err := r.chunk(&buffer, offset, chunkSize)

@@ -11,7 +11,7 @@ import (
 func (s *step) stageFile(ctx context.Context) (err error) {
 	validated := s.Content.set && !s.Validate.IsZero()
 	if s.candidate, err = s.parent.newCandidate(s.name); err != nil {
-		if s.found.mountRoot && !validated && is(err, unix.EROFS, unix.EACCES) {
+		if s.found.mountRoot && !validated && s.Content.stream == nil && is(err, unix.EROFS, unix.EACCES) {
 			return nil // a writable file mounted into a directory that is not
 		}
 		return err
