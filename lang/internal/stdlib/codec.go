@@ -100,7 +100,7 @@ func decodeWith(decode func(file, text string) (value.Value, error)) call {
 	return linear(func(c builtin.Context, args []value.Value) (value.Value, error) {
 		text, file := args[0], ""
 		// Only a whole file has an origin with no line; a str inside a data file has lines of its own.
-		if origin := text.Origin(); origin != nil && origin.Line == 0 {
+		if origin := text.Origin(); origin != nil && origin.Line == 0 && !origin.Literal {
 			file = origin.File
 		}
 		v, err := decode(file, text.Str())

@@ -109,7 +109,7 @@ func (r *run) fields(node parse.Node, v value.Value, names []string) (value.Valu
 		}
 		next, found := v.Field(name)
 		if !found {
-			return value.Value{}, r.errorf(node, "%s: the data has no key %q%s", node, name, suggest(name, keyNames(v), ""))
+			return value.Value{}, r.errorf(node, "%s: the data has no key %q%s", node, name, suggest(name, keyNames(v)))
 		}
 		v = next
 	}
@@ -138,8 +138,11 @@ func (r *run) call(dot value.Value, name *parse.IdentifierNode, nodes []parse.No
 	logical := name.Ident == "and" || name.Ident == "or"
 	fn := r.env.Func(name.Ident)
 	if fn == nil && !logical {
-		return value.Value{}, r.errorf(name, "there is no function %q%s", name.Ident,
-			suggest(name.Ident, r.env.FuncNames(), "a key of the data starts with a dot, as in ."+name.Ident))
+		hint := suggest(name.Ident, r.env.FuncNames())
+		if _, isKey := dot.Field(name.Ident); isKey {
+			hint = "; a key of the data starts with a dot, as in ." + name.Ident
+		}
+		return value.Value{}, r.errorf(name, "there is no function %q%s", name.Ident, hint)
 	}
 	args := make([]value.Value, 0, len(nodes)+len(piped))
 	for _, node := range nodes {

@@ -6,7 +6,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -137,8 +136,8 @@ func (r *run) errorf(node parse.Node, format string, args ...any) error {
 }
 
 // suggest gives the end of a message about a name that is not among candidates.
-func suggest(name string, candidates []string, otherwise string) string {
-	if hint := cmp.Or(diag.DidYouMean(name, candidates), otherwise); hint != "" {
+func suggest(name string, candidates []string) string {
+	if hint := diag.DidYouMean(name, candidates); hint != "" {
 		return "; " + hint
 	}
 	return ""
