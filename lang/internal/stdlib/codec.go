@@ -55,7 +55,7 @@ func decodeFuncs(format data.Format, sample string) []*builtin.Func {
 			Name: "load", Doc: "Reads a " + string(format) + " file, and follows it live. It is absent if there is no such file.",
 			Example: module + `.load("/no/such/site.` + module + `") ?? {"port": 80}`, Gives: `{"port": 80}`,
 			Params: strParams("path"), Result: types.Any,
-			Call: readPath(func(p source.Place) builtin.Source { return source.Data{Place: p, Format: format} }),
+			Selects: true, Call: readPath(func(p source.Place) builtin.Source { return source.Data{Place: p, Format: format} }),
 		},
 		{
 			Name: "layers", Doc: "Loads files in order and merges them as `map.merge` does, skipping those that are missing. `lists` says what becomes of two lists: \"replace\", \"append\", or \"unique\" to append without repeats.",

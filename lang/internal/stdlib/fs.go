@@ -21,25 +21,25 @@ func fsModule() builtin.Module {
 				Name: "read", Doc: "Gives a file's content. It is absent if there is no such file; a file that cannot be read, is not a regular file or is over 64 MB holds the statement.",
 				Example: `fs.read("/no/such/notice") ?? "all well"`, Gives: `"all well"`,
 				Params: path, Result: types.Str,
-				Call: readPath(func(p source.Place) builtin.Source { return source.File{Place: p} }),
+				Selects: true, Call: readPath(func(p source.Place) builtin.Source { return source.File{Place: p} }),
 			},
 			{
 				Name: "exists", Doc: "Tells whether there is a file, folder or anything else at a path. A broken symbolic link does not count.",
 				Example: `fs.exists("/no/such/file")`, Gives: `false`,
 				Params: path, Result: types.Bool,
-				Call: readPath(func(p source.Place) builtin.Source { return source.Exists{Place: p} }),
+				Selects: true, Call: readPath(func(p source.Place) builtin.Source { return source.Exists{Place: p} }),
 			},
 			{
 				Name: "stat", Doc: "Gives the metadata of what is at a path. It is absent if nothing is. `type` is \"file\", \"dir\" or \"other\", `mode` is like \"0644\", and `modified` is a Unix time.",
 				Example: `fs.stat("/").type`, Gives: `"dir"`,
 				Params: path, Result: types.Record(field("type", types.Str), field("mode", types.Str), field("uid", types.Int),
 					field("gid", types.Int), field("size", types.Int), field("modified", types.Int)),
-				Call: readPath(func(p source.Place) builtin.Source { return source.Stat{Place: p} }),
+				Selects: true, Call: readPath(func(p source.Place) builtin.Source { return source.Stat{Place: p} }),
 			},
 			{
 				Name: "list", Doc: "Lists the names in a folder, in order. It is absent if there is no such folder.",
 				Example: `fs.list("/no/such/folder") ?? ["none"]`, Gives: `["none"]`,
-				Params: path, Result: strs, Call: listFolder,
+				Params: path, Result: strs, Selects: true, Call: listFolder,
 			},
 			{
 				Name: "glob", Doc: "Lists the paths that fit a pattern, in order; they are relative if it is. Any part may hold `*`, `?` or `[a-z]`, and a part `**` stands for any number of folders. As in the shell, a name that starts with a dot is matched only by a dot.",
@@ -87,7 +87,8 @@ func readPaths(c builtin.Context, paths []value.Value, at func(source.Place) bui
 	return values, failure
 }
 
-// place resolves a path that a program names.
+// place resolves a path from the file in which it is written. That is known
+// only to a built-in marked Selects; others use the file of the call.
 func place(c builtin.Context, path value.Value) (source.Place, error) {
 	text := path.Str()
 	switch {
@@ -100,5 +101,9 @@ func place(c builtin.Context, path value.Value) (source.Place, error) {
 	case filepath.IsAbs(text):
 		return source.Place{Path: filepath.Clean(text)}, nil
 	}
-	return source.Place{Path: filepath.Join(c.Dir(), text), Relative: true}, nil
+	dir := c.Dir()
+	if origin := path.Origin(); origin != nil && origin.Literal && origin.File != "" {
+		dir = filepath.Dir(origin.File)
+	}
+	return source.Place{Path: filepath.Join(dir, text), Relative: true}, nil
 }

@@ -41,7 +41,7 @@ func hashModule() builtin.Module {
 			Params: params(param("n", types.Int), optional("seed", types.Str, value.Str(""))), Result: types.Int, Call: linear(spread),
 		},
 		{
-			Name: "sha512_crypt", Doc: "Hashes a password for `/etc/shadow`. With no `salt`, one is derived from the node's name and the place of the call, so the hash does not change from run to run.",
+			Name: "sha512_crypt", Doc: "Hashes a password for `/etc/shadow`. With no `salt`, one is derived from the node's name, so the hash does not change from run to run.",
 			Example: `str.slice(hash.sha512_crypt("Hello world!", "saltstring"), 0, 22)`, Gives: `"$6$saltstring$svn8UoSV"`,
 			Params: params(param("password", types.Str), optional("salt", types.Optional(types.Str), value.Null())),
 			Result: types.Str, Call: sha512Crypt,
@@ -87,7 +87,7 @@ func sha512Crypt(c builtin.Context, args []value.Value) (value.Value, error) {
 	)
 	password, salt := args[0].Str(), args[1].Str()
 	if args[1].IsNull() {
-		salt = base64.NewEncoding(alphabet).EncodeToString(nodeDigest(c, c.Site()))[:longestSalt]
+		salt = base64.NewEncoding(alphabet).EncodeToString(nodeDigest(c, "salt"))[:longestSalt]
 	}
 	if salt == "" || len(salt) > longestSalt || strings.Trim(salt, alphabet) != "" {
 		return value.Value{}, errors.New("a salt is 1 to 16 letters, digits, dots and slashes")

@@ -112,3 +112,9 @@ func TestSelectionsKeepSecrecyExact(t *testing.T) {
 		t.Errorf("a fault in a secret: %v", err)
 	}
 }
+
+func BenchmarkModules(b *testing.B) {
+	for b.Loop() {
+		Modules()
+	}
+}

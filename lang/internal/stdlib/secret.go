@@ -21,13 +21,13 @@ func secretModule() builtin.Module {
 				Name: "decrypt", Doc: "Gives the plain text of an age file, byte for byte, and follows it live. It is absent if there is no such file.",
 				Example: `secret.decrypt("/no/such/token.age") ?? "none"`, Gives: `"none"`,
 				Params: strParams("path"), Result: types.Str,
-				Call: readPath(func(p source.Place) builtin.Source { return source.Encrypted{SecretFile: source.SecretFile{Place: p}} }),
+				Selects: true, Call: readPath(func(p source.Place) builtin.Source { return source.Encrypted{SecretFile: source.SecretFile{Place: p}} }),
 			},
 			{
 				Name: "file", Doc: "Gives a file's content as a secret, and follows it live. It is absent if there is no such file.",
 				Example: `secret.file("/no/such/token") ?? "none"`, Gives: `"none"`,
 				Params: strParams("path"), Result: types.Str,
-				Call: readPath(func(p source.Place) builtin.Source { return source.SecretFile{Place: p} }),
+				Selects: true, Call: readPath(func(p source.Place) builtin.Source { return source.SecretFile{Place: p} }),
 			},
 			{
 				Name: "env", Doc: "Gives one of tend's environment variables as a secret. It is absent if that is not set.",
