@@ -104,18 +104,18 @@ func formatOne(verb string, v value.Value) (string, error) {
 	if strings.Trim(width+precision, "0123456789") != "" || max(len(width), len(precision)) > longestNumber {
 		return "", fmt.Errorf("%s has a bad width or precision", verb)
 	}
-	letter := verb[len(verb)-1:]
+	isOneOf := func(letters string) bool { return strings.ContainsAny(verb[len(verb)-1:], letters) }
 	text, scalar := v.Text()
 	switch {
-	case !strings.Contains("svqdboxXcfFeEgGt", letter):
+	case !isOneOf("svqdboxXcfFeEgGt"):
 		return "", fmt.Errorf("%q is not a verb; write %%%% for a percent sign", verb)
-	case strings.Contains("svq", letter) && scalar, strings.Contains("xX", letter) && v.Kind() == value.StrKind:
+	case isOneOf("svq") && scalar, isOneOf("xX") && v.Kind() == value.StrKind:
 		return fmt.Sprintf(verb, text), nil
-	case strings.Contains("dboxXc", letter) && v.Kind() == value.IntKind:
+	case isOneOf("dboxXc") && v.Kind() == value.IntKind:
 		return fmt.Sprintf(verb, v.Int()), nil
-	case strings.Contains("fFeEgG", letter) && isNumber(v):
+	case isOneOf("fFeEgG") && isNumber(v):
 		return fmt.Sprintf(verb, v.Float()), nil
-	case letter == "t" && v.Kind() == value.BoolKind:
+	case isOneOf("t") && v.Kind() == value.BoolKind:
 		return fmt.Sprintf(verb, v.Bool()), nil
 	}
 	return "", fmt.Errorf("%s cannot format the %s %s", verb, v.Kind(), v)

@@ -1,6 +1,8 @@
 package stdlib
 
 import (
+	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,9 +77,29 @@ func TestHugeResultsAreRefusedBeforeTheyAreBuilt(t *testing.T) {
 		`str.replace ` + long + `, "a", ` + long,
 		`regex.replace ` + long + `, "a", ` + long,
 		`regex.match ` + long + `, "(a?){1000}"`,
+		`regex.find_all ` + long + `, "a*b|a"`,
 		`cidr.subnets "::/0", 128`,
 	} {
 		b.expect(line, "!over the limit")
+	}
+}
+
+func TestMatchesAgreeWithGo(t *testing.T) {
+	b := newBench(t)
+	for _, text := range []string{``, `a*`, `^a`, `(?m)^|$`, `\b`, `\B(.)`, `(a)|(é)`, `(?i)A+?`, `(?U)a+`, `\Qa,`, `,\s*`, `.$`} {
+		re, err := compilePattern(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, s := range []string{"a", "aab", "éa, aa,\naé,", "a\xffa"} {
+			reference := regexp.MustCompile(text)
+			if got, err := re.matches(b, s); err != nil || !reflect.DeepEqual(got, reference.FindAllStringSubmatchIndex(s, -1)) {
+				t.Errorf("matches of %q in %q: %v, %v", text, s, got, err)
+			}
+			if got, err := splitAtMatches(b, re, s, nil); err != nil || !reflect.DeepEqual(texts(got), reference.Split(s, -1)) {
+				t.Errorf("%q split at %q: %s, %v", s, text, got, err)
+			}
+		}
 	}
 }
 

@@ -1,10 +1,8 @@
 package stdlib
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
-	"regexp/syntax"
 	"strconv"
 	"strings"
 
@@ -12,16 +10,6 @@ import (
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
 )
-
-// maxPattern is the length of the longest regular expression.
-const maxPattern = 64 << 10
-
-// pattern is a compiled regular expression.
-type pattern struct {
-	*regexp.Regexp
-	// states bounds the work of matching one byte.
-	states int64
-}
 
 func regexModule() builtin.Module {
 	patterns := &memo[pattern]{compute: compilePattern}
@@ -93,24 +81,6 @@ func regexModule() builtin.Module {
 	}
 }
 
-func compilePattern(text string) (pattern, error) {
-	if len(text) > maxPattern {
-		return pattern{}, fmt.Errorf("the pattern is longer than %d KB; the text comes first and the pattern second", maxPattern>>10)
-	}
-	tree, err := syntax.Parse(text, syntax.Perl)
-	if bad := new(syntax.Error); errors.As(err, &bad) {
-		return pattern{}, fmt.Errorf("bad pattern: %s: %s", bad.Code, value.Str(bad.Expr))
-	} else if err != nil {
-		return pattern{}, err
-	}
-	program, err := syntax.Compile(tree.Simplify())
-	if err != nil {
-		return pattern{}, err
-	}
-	re, err := regexp.Compile(text)
-	return pattern{re, int64(len(program.Inst))}, err
-}
-
 type patternCall = func(c builtin.Context, re pattern, s string, rest []value.Value) (value.Value, error)
 
 func firstMatch(shape func(re pattern, groups []string) value.Value) patternCall {
@@ -133,17 +103,6 @@ func namedGroups(re pattern, groups []string) value.Value {
 	return value.Map(entries...)
 }
 
-// matches finds the groups of every match, and refuses more than memory should hold.
-func (re pattern) matches(c builtin.Context, s string) ([][]int, error) {
-	const maxGroups = 4_000_000
-	limit := maxGroups / (re.NumSubexp() + 1)
-	found := re.FindAllStringSubmatchIndex(s, limit+1)
-	if len(found) > limit {
-		return nil, fmt.Errorf("the pattern matches more than %d times", limit)
-	}
-	return found, c.Spend(int64(len(found) * (re.NumSubexp() + 1)))
-}
-
 func everyMatch(shape func(groups []string) value.Value) patternCall {
 	return func(c builtin.Context, re pattern, s string, _ []value.Value) (value.Value, error) {
 		found, err := re.matches(c, s)
@@ -162,10 +121,19 @@ func everyMatch(shape func(groups []string) value.Value) patternCall {
 }
 
 func splitAtMatches(c builtin.Context, re pattern, s string, _ []value.Value) (value.Value, error) {
-	if _, err := re.matches(c, s); err != nil || s == "" {
+	found, err := re.matches(c, s)
+	if err != nil || s == "" {
 		return value.List(), err
 	}
-	return value.Strs(re.Split(s, -1)), nil
+	var parts []string
+	done := 0
+	for _, match := range found {
+		// An empty match at either end cuts nothing off.
+		if match[1] > 0 && match[0] < len(s) {
+			parts, done = append(parts, s[done:match[0]]), match[1]
+		}
+	}
+	return value.Strs(append(parts, s[done:])), nil
 }
 
 func replaceMatches(c builtin.Context, re pattern, s string, rest []value.Value) (value.Value, error) {

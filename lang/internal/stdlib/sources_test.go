@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tend/internal/secrets"
+	"tend/internal/testns"
 	"tend/internal/value"
 )
 
@@ -30,6 +31,17 @@ func TestOnlyAMissingFileIsAbsent(t *testing.T) {
 	b.expect(`fs.exists "loop"`, `!too many levels`)
 	if _, err := b.call("fs.read", value.Str("file").Conceal()); err == nil {
 		t.Error("a secret was taken as a path")
+	}
+}
+
+func TestKernelFilesArePolled(t *testing.T) {
+	if !testns.Unprivileged(t) {
+		return
+	}
+	b := newBench(t)
+	b.expect(`fs.read "/proc/sys/kernel/ostype"`, `"Linux\n"`)
+	if b.last.Again == 0 {
+		t.Error("a file that sends no events is not read again")
 	}
 }
 
@@ -106,13 +118,13 @@ func TestSustainedFlapsNeitherWay(t *testing.T) {
 	start, pending := b.now, value.Unknownf(value.Pending, "not yet").Value()
 	yes, no := value.Bool(true), value.Bool(false)
 	for _, step := range []struct {
-		second          time.Duration
+		second          int
 		condition, want value.Value
 	}{
 		{0, yes, no}, {29, yes, no}, {29, no, no}, {30, yes, no}, {59, yes, no}, {60, yes, yes},
 		{61, no, yes}, {65, yes, yes}, {66, pending, value.Null()}, {67, no, yes}, {76, no, yes}, {77, no, no},
 	} {
-		b.now = start.Add(step.second * time.Second)
+		b.now = start.Add(time.Duration(step.second) * time.Second)
 		got, err := b.call("time.sustained", step.condition, value.Duration(30*time.Second), value.Duration(10*time.Second))
 		if !value.Identical(got, step.want) || (err != nil) != step.want.IsNull() {
 			t.Fatalf("at second %d: %s, %v; want %s", step.second, got, err, step.want)

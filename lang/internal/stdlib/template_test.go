@@ -56,7 +56,7 @@ func TestTemplateFunctionsAndErrors(t *testing.T) {
 		`db:{{ .db | toYaml | nindent 2 }}`:                              "db:\n  host: h\n  user: app",
 		`{{ get . "port" | default 80 | add 1 }} {{ hasKey .db "x" }}`:   "81 false",
 		`{{ .name | replace "w" "W" }} {{ dict "a" (list 1) | toJson }}`: `Web {"a":[1]}`,
-		"\n{{ .nmae }}":                          `!t.tmpl:2:4: .nmae: the data has no key "nmae"; did you mean "name"?`,
+		"\n{{ .namee }}":                         `!t.tmpl:2:4: .namee: the data has no key "namee"; did you mean "name"?`,
 		`{{ index .db "pass" }}`:                 `!no key "pass"`,
 		`{{ range .hosts }}{{ .name }}{{ end }}`: "!write $.name",
 		`{{ name }}`:                             "!as in .name",

@@ -50,7 +50,7 @@ func (p Place) Watches(*builtin.Host) []resource.Watch {
 func (p Place) read(convert func(content []byte) (value.Value, error)) builtin.Reading {
 	content, err := readFile(p.Path)
 	if isMissing(err) {
-		return p.reading(absent("there is no file %s", p.Path))
+		return p.reading(absent("there is no file %s", p.Path), nil)
 	}
 	if err != nil {
 		return p.reading(value.Value{}, err)
@@ -134,7 +134,7 @@ func (s Stat) Watches(*builtin.Host) []resource.Watch { return watchFolders(s.Pa
 func (s Stat) Load(context.Context, *builtin.Host) builtin.Reading {
 	var stat unix.Stat_t
 	if err := unix.Stat(s.Path, &stat); isMissing(err) {
-		return s.reading(absent("there is nothing at %s", s.Path))
+		return s.reading(absent("there is nothing at %s", s.Path), nil)
 	} else if err != nil {
 		return s.reading(value.Value{}, &fs.PathError{Op: "stat", Path: s.Path, Err: err})
 	}
@@ -158,7 +158,7 @@ func (l Listing) Watches(*builtin.Host) []resource.Watch { return watchFolders(l
 func (l Listing) Load(context.Context, *builtin.Host) builtin.Reading {
 	files, err := os.ReadDir(l.Path)
 	if isMissing(err) {
-		return l.reading(absent("there is no folder %s", l.Path))
+		return l.reading(absent("there is no folder %s", l.Path), nil)
 	}
 	entries := make([]value.Entry, len(files))
 	for i, file := range files {

@@ -108,7 +108,7 @@ func (d Disk) String() string { return fmt.Sprintf("sys.disk(%q)", d.Path) }
 func (d Disk) Load(context.Context, *builtin.Host) builtin.Reading {
 	v, err := facts.Disk(d.Path)
 	if isMissing(err) {
-		v, err = absent("there is nothing at %s", d.Path)
+		v, err = absent("there is nothing at %s", d.Path), nil
 	}
 	return polled(d.Every, v, err)
 }

@@ -68,7 +68,7 @@ func (e Environment) String() string { return fmt.Sprintf("secret.env(%q)", e.Na
 func (e Environment) Load(context.Context, *builtin.Host) builtin.Reading {
 	text, found := os.LookupEnv(e.Name)
 	if !found {
-		return reading(absent("the environment variable %s is not set", e.Name))
+		return reading(absent("the environment variable %s is not set", e.Name), nil)
 	}
 	return reading(value.Str(text).Conceal(), nil)
 }

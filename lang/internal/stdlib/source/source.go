@@ -32,7 +32,7 @@ func reading(v value.Value, err error) builtin.Reading {
 	case errors.Is(err, watch.ErrBusy):
 		return builtin.Reading{Busy: true, Again: busyInterval}
 	case errors.Is(err, facts.ErrNone):
-		return reading(absent("%v", err))
+		return builtin.Reading{Value: absent("%v", err)}
 	case errors.As(Located(err), &unknown):
 		return builtin.Reading{Value: unknown.Value()}
 	}
@@ -53,8 +53,8 @@ func until(remaining time.Duration, v value.Value) builtin.Reading {
 	return builtin.Reading{Value: v, Again: min(max(remaining, time.Millisecond), longestSleep)}
 }
 
-func absent(format string, args ...any) (value.Value, error) {
-	return value.Value{}, value.Unknownf(value.Absent, format, args...)
+func absent(format string, args ...any) value.Value {
+	return value.Unknownf(value.Absent, format, args...).Value()
 }
 
 // Located turns a fault in a data file or template into an Unknown that shows
