@@ -76,6 +76,9 @@ func (e *Evaluator) builtin(x *ir.Builtin, in scope) value.Value {
 	call := &builtinCall{e: e, x: x}
 	var cause *value.Unknown
 	for i, arg := range args {
+		if !x.Func.Selects {
+			args[i] = withoutLiteralOrigin(arg)
+		}
 		if call.secret = call.secret || arg.IsSecret(); !x.Func.Params[i].Lenient {
 			cause = worse(cause, arg.Unknown())
 		} else if u := arg.Unknown(); u != nil {

@@ -59,14 +59,13 @@ func (s *site) resource() *decl.Resource {
 
 // runInstance leaves the arguments to be evaluated by whatever inside needs them.
 func (e *Evaluator) runInstance(s *site, stmt *ir.Resource, id resource.ID, unnamed *value.Unknown) outcome {
-	named := e.conclude(s, unnamed)
+	named := e.traceSoFar()
 	fields, edges, cause := e.fields(s, stmt, id)
-	if named.cause != nil {
+	result := e.conclude(s, worse(e.uncaught(unnamed), cause))
+	if unnamed != nil {
 		e.removeChildren(s)
-		named.trace = e.traceSoFar()
-		return named
+		return result
 	}
-	result := e.conclude(s, cause)
 	result.edges, result.resource = edges, s.resource()
 	component := stmt.Target.Component
 	if result.resource == nil || result.resource.ID != id {
@@ -76,7 +75,7 @@ func (e *Evaluator) runInstance(s *site, stmt *ir.Resource, id resource.ID, unna
 	if result.resource == nil || result.resource.ID != id || result.resource.Within != s.context.within {
 		result.resource = &decl.Resource{ID: id, Span: stmt.Span, Component: true, Within: s.context.within}
 	}
-	e.bind(s.children[0].frame, component.Name, value.Str(id.Name), named.trace)
+	e.bind(s.children[0].frame, component.Name, value.Str(id.Name), named)
 	inner := *s.context.under(result.trace)
 	inner.within, inner.fields, inner.hold = result.resource, fields, worse(result.cause, s.context.hold)
 	result.inner = &inner
@@ -112,10 +111,7 @@ func (e *Evaluator) fields(s *site, stmt *ir.Resource, id resource.ID) (fields [
 			if field.Role == ir.SourcePath {
 				v = absolute(v, s.frame.block.Module.Dir)
 			}
-			if from := v.Origin(); from != nil && from.Literal {
-				v = v.WithOrigin(nil)
-			}
-			fields = append(fields, decl.Field{Name: field.Name, Value: v, Span: field.Span})
+			fields = append(fields, decl.Field{Name: field.Name, Value: withoutLiteralOrigin(v), Span: field.Span})
 		default:
 			refs, u := e.references(field.Value, in)
 			cause = worse(cause, e.uncaught(u))
@@ -173,6 +169,14 @@ func absolute(v value.Value, dir string) value.Value {
 		dir = filepath.Dir(from.File)
 	}
 	return concealIf(v.IsSecret(), value.Str(filepath.Join(dir, v.Str())))
+}
+
+// withoutLiteralOrigin keeps others from taking a source for the data file that v came from.
+func withoutLiteralOrigin(v value.Value) value.Value {
+	if from := v.Origin(); from != nil && from.Literal {
+		return v.WithOrigin(nil)
+	}
+	return v
 }
 
 // references gives one end of an edge. Of a list that is written out, it gives those that are known.

@@ -164,11 +164,13 @@ func (e *Evaluator) freshen(c *cell) {
 		return
 	}
 	if c.computed {
-		w.verified = e.revision
-		for i := 0; i < len(w.links) && !w.dirty; i++ {
+		w.verified, c.running = e.revision, true
+		cyclic := false
+		for i := 0; i < len(w.links) && !w.dirty && !cyclic; i++ {
 			e.freshen(w.links[i].cell)
+			cyclic = w.links[i].cell.running
 		}
-		if !w.dirty {
+		if c.running = false; !w.dirty && !cyclic {
 			return
 		}
 	}

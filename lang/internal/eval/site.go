@@ -129,14 +129,14 @@ func (e *Evaluator) traceSoFar() *trace { return traceOf(e.origins[e.current.ori
 func (e *Evaluator) conclude(s *site, cause *value.Unknown) outcome {
 	result := outcome{cause: e.uncaught(cause), trace: e.traceSoFar()}
 	if result.trace.isLive() {
-		result.cause = worse(result.cause, e.failedAssert(s.context.root, result.trace))
-		result.cause = worse(result.cause, e.failedAssert(s.frame.block.Module, result.trace))
+		result.cause = worse(result.cause, e.failedAssert(s, s.context.root, result.trace))
+		result.cause = worse(result.cause, e.failedAssert(s, s.frame.block.Module, result.trace))
 	}
 	return result
 }
 
 // failedAssert finds a top-level assert that does not hold, and read a live input that is in t.
-func (e *Evaluator) failedAssert(module *ir.Module, t *trace) *value.Unknown {
+func (e *Evaluator) failedAssert(s *site, module *ir.Module, t *trace) *value.Unknown {
 	if module.Failed == nil {
 		return nil
 	}
@@ -150,9 +150,15 @@ func (e *Evaluator) failedAssert(module *ir.Module, t *trace) *value.Unknown {
 		return c.value.Unknown()
 	}
 	var cause *value.Unknown
+	_, isIf := s.stmt.(*ir.If)
+	_, isFor := s.stmt.(*ir.For)
+	encloses := isIf || isFor
 	if involved(module.Failed) != nil {
 		for _, assert := range module.Failed.Value.(*ir.Asserts).Vars {
-			cause = worse(cause, involved(assert))
+			// An assert that asks what is declared must not take away the declarations.
+			if u := involved(assert); u != nil && (!encloses || !cells[assert.Slot].trace.readsDeclarations()) {
+				cause = worse(cause, u)
+			}
 		}
 	}
 	return cause

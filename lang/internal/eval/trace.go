@@ -116,6 +116,9 @@ func (t *trace) paths() []string {
 	return slices.Compact(paths)
 }
 
+// readsDeclarations reports whether it rests on what live statements declare.
+func (t *trace) readsDeclarations() bool { return slices.Contains(t.flatten(), origin{}) }
+
 // sharesLiveInput reports whether both were computed from one same live input.
 func (t *trace) sharesLiveInput(other *trace) bool {
 	for _, a := range t.flatten() {

@@ -34,6 +34,9 @@ func decode(name string, data []byte) (*diag.File, diag.List) {
 	if at := strings.IndexByte(file.Text, 0); at >= 0 {
 		return refuse(at, "this file holds a NUL byte, so it is not text", "")
 	}
+	if at := strings.IndexByte(strings.TrimSuffix(file.Text, "\r"), '\r'); at >= 0 {
+		return refuse(at, "this carriage return has no line feed after it", `save the file with LF or CRLF line ends; in a string, write \r`)
+	}
 	if utf8.ValidString(file.Text) {
 		return file, nil
 	}

@@ -29,7 +29,7 @@ const (
 
 // batchTokens is about how many tokens are held at once: after so many, the
 // scanner gives EOF at the end of a top-level statement, and can be resumed.
-const batchTokens = 200
+const batchTokens = 256
 
 // definition is the lexer as participle knows it.
 type definition struct{}
@@ -97,7 +97,7 @@ func (s *scanner) Next() (lexer.Token, error) {
 	end := s.at
 	if s.skipBlank() && s.endsLine() {
 		s.continues = true
-		if len(s.open) == 0 && s.batch >= batchTokens {
+		if s.batch++; len(s.open) == 0 && s.batch >= batchTokens {
 			s.batch = 0
 			return lexer.EOFToken(lexer.Position{Offset: end}), nil
 		}

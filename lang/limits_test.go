@@ -1,0 +1,65 @@
+package lang
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// repeat writes count lines; %[1]d is the line's number, and %[2]d the one before.
+func repeat(count int, format string) string {
+	var out strings.Builder
+	for i := 1; i <= count; i++ {
+		fmt.Fprintf(&out, format+"\n", i, i-1)
+	}
+	return out.String()
+}
+
+func TestLimits(t *testing.T) {
+	runtime := New(testConfig(t))
+	// The limits on work are lowered, to keep the test quick.
+	runtime.limits.Steps, runtime.limits.TotalSteps, runtime.limits.Sites, runtime.limits.ValueSize = 200_000, 1_000_000, 50_000, 1<<20
+	for name, test := range map[string]struct{ source, want string }{
+		"brackets":    {"let x = " + strings.Repeat("[", 500_000), "brackets nest more than 200"},
+		"strings":     {"let x = " + strings.Repeat(`"${`, 500_000), "brackets nest more than 200"},
+		"operators":   {"let x = 1" + strings.Repeat(" + 1", 50_000), "chains more than 2000"},
+		"negations":   {"let x = " + strings.Repeat("!", 50_000) + "true", "chains more than 2000"},
+		"members":     {"let x = vars" + strings.Repeat(".a", 50_000), "chains more than 2000"},
+		"else if":     {strings.Repeat("if false {} else ", 5000) + "{}", "chains more than 2000"},
+		"definitions": {"let v0 = 0\n" + repeat(34_000, "let v%d = -(v%d)"), "nest more than 100000"},
+		"steps":       {"fn f0() => 1\n" + repeat(60, "fn f%d() => f%d() + f%[2]d()") + "let x = f60()", "limit of 200000 evaluation steps"},
+		"total steps": {"for i in range(100) { let x = [j for j in range(20000)] }", "limit of 1000000 evaluation steps"},
+		"text":        {"let v0 = 'x'\n" + repeat(60, `let v%d = "${v%d}${v%[2]d}"`), "larger than the limit"},
+		"shared":      {"let v0 = 1\n" + repeat(60, "let v%d = {a = v%d, b = v%[2]d}") + "let x = v60 == v60", "larger than the limit"},
+		"resources":   {"for i in range(50000) {\n" + repeat(21, `file "/${i}/%d/%d" {}`) + "}", "limit of 1000000 resources"},
+		"components":  {"component c0 {}\n" + repeat(40, `component c%d { c%d "a" {}; c%[2]d "b" {} }`) + `c40 "x" {}`, "limit of 50000 statements"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if d := firstError(t, runtime, test.source); d.Span.IsZero() || !strings.Contains(d.Message, test.want) {
+				t.Errorf("got %.300s, want %q with a position", d, test.want)
+			}
+		})
+	}
+}
+
+func TestEncodings(t *testing.T) {
+	runtime := New(testConfig(t))
+	const clean = "# note\nfile \"/a\" {\n  content = \"\"\"\n  one\n\n  two\n  \"\"\"\n}\n"
+	for _, source := range []string{
+		clean, strings.ReplaceAll(clean, "\n", "\r\n"), "\uFEFF" + clean, strings.ReplaceAll(clean, "  ", "\t"), strings.TrimSpace(clean),
+	} {
+		start(t, compile(t, runtime, source), nil, nil).expect(`file["/a"] content="one\n\ntwo\n"`)
+	}
+	for source, want := range map[string]string{
+		"\xff\xfel\x00e\x00": "UTF-16",
+		"\x00l\x00e\x00t":    "UTF-16",
+		"let a = 'caf\xe9'":  "1:13: this file is not valid UTF-8",
+		"let a = \"b”":       "typographic quote",
+		"let a =\u00a01":     "invisible character U+00A0",
+		"# a\rlet a = 1 +\r": "carriage return",
+	} {
+		if got := firstError(t, runtime, source).String(); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %q", source, got, want)
+		}
+	}
+}

@@ -1,0 +1,3 @@
+sites:
+  - root: /srv/a
+    port: eighty
