@@ -43,4 +43,6 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags:
+    - system
   allow-serial-runners: true

@@ -7,39 +7,48 @@ import (
 
 // pathIndex knows the paths that a purge must spare. Workers read it while the driver changes it.
 type pathIndex struct {
-	mu sync.RWMutex
-	// uses counts, for each path, its claims and its children in the index.
-	uses map[string]int32
+	mu   sync.RWMutex
+	uses map[string]pathUses
 }
 
-func newPathIndex() *pathIndex { return &pathIndex{uses: map[string]int32{}} }
+// pathUses counts the claims on a path, and its children in the index.
+type pathUses struct{ claims, children int32 }
 
-func (index *pathIndex) add(paths []string) {
+func newPathIndex() *pathIndex { return &pathIndex{uses: map[string]pathUses{}} }
+
+func (index *pathIndex) add(paths []string) { index.change(paths, 1) }
+
+func (index *pathIndex) remove(paths []string) { index.change(paths, -1) }
+
+func (index *pathIndex) change(paths []string, by int32) {
 	index.mu.Lock()
 	defer index.mu.Unlock()
 	for _, at := range paths {
-		for index.uses[at]++; index.uses[at] == 1 && at != path.Dir(at); index.uses[at]++ {
-			at = path.Dir(at)
+		change := pathUses{claims: by}
+		for index.adjust(at, change) && at != path.Dir(at) {
+			at, change = path.Dir(at), pathUses{children: by}
 		}
 	}
 }
 
-func (index *pathIndex) remove(paths []string) {
-	index.mu.Lock()
-	defer index.mu.Unlock()
-	for _, at := range paths {
-		for index.uses[at]--; index.uses[at] == 0; index.uses[at]-- {
-			if delete(index.uses, at); at == path.Dir(at) {
-				break
-			}
-			at = path.Dir(at)
-		}
+// adjust reports whether the path entered or left the index.
+func (index *pathIndex) adjust(at string, change pathUses) bool {
+	uses, existed := index.uses[at]
+	uses = pathUses{uses.claims + change.claims, uses.children + change.children}
+	if uses == (pathUses{}) {
+		delete(index.uses, at)
+		return true
 	}
+	index.uses[at] = uses
+	return !existed
 }
 
-// has reports whether the path, or one beneath it, is in the index.
-func (index *pathIndex) has(path string) bool {
+func (index *pathIndex) lookup(path string) pathUses {
 	index.mu.RLock()
 	defer index.mu.RUnlock()
-	return index.uses[path] > 0
+	return index.uses[path]
 }
+
+func (index *pathIndex) manages(path string) bool { return index.lookup(path) != pathUses{} }
+
+func (index *pathIndex) claims(path string) bool { return index.lookup(path).claims > 0 }

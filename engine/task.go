@@ -78,7 +78,7 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 		capture:   duty == enforce && undoable && !dryRun && !m.captured,
 		env: resource.Env{
 			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(),
-			MayPurge: e.mayPurge, Manages: e.paths.has, Wants: e.wanted.has,
+			MayPurge: e.mayPurge, Manages: e.paths.manages, Claims: e.paths.claims, Wants: e.wanted.has,
 		},
 	}
 	if undoable || duty == undo {

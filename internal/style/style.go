@@ -13,13 +13,13 @@ type Style struct{ color bool }
 
 // For gives the style that suits w: colour on a terminal, unless NO_COLOR is set.
 func For(w io.Writer) Style {
-	return Style{color: IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return Style{color: CanRedraw(w) && os.Getenv("NO_COLOR") == ""}
 }
 
-// IsTerminal reports whether w is a terminal.
-func IsTerminal(w io.Writer) bool {
+// CanRedraw reports whether w is a terminal that knows escape sequences.
+func CanRedraw(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 // Bold marks a heading or a name.

@@ -1,0 +1,41 @@
+GO ?= go
+# Extra flags for `go test`, such as -race.
+TESTFLAGS ?=
+# The scratch folder of `make hello`.
+HELLO ?= /tmp/tend-hello
+
+LINT_VERSION := v2.15.0
+LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: build hello test test-system lint bench docs clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
+
+hello: build
+	bin/tend run examples/hello --var root=$(HELLO) --state-dir bin/hello-state
+
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+# Needs root. Boots real systemd hosts in private namespaces.
+test-system:
+	.ci/prepare-hosts
+	CGO_ENABLED=0 $(GO) test -tags system -timeout 15m $$(grep -rl --include='*_test.go' '^//go:build system' . | xargs dirname | sort -u)
+
+lint: $(LINT)
+	$(LINT) run ./...
+	$(GO) vet -tags system ./...
+
+$(LINT):
+	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+bench:
+	$(GO) test ./integration -run '^$$' -bench . -benchtime 1x -timeout 30m
+
+# Rewrites the reference pages from the schemas.
+docs:
+	$(GO) test ./integration -run TestReferencePages -update
+
+clean:
+	rm -rf bin

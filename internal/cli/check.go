@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"fmt"
+
+	"tend/internal/daemon"
+	"tend/internal/diag"
+	"tend/internal/report"
+	"tend/internal/style"
+)
+
+type checkCommand struct{ programFlags }
+
+func (c *checkCommand) Run(a *app) error {
+	options, err := c.options(a)
+	if err != nil {
+		return err
+	}
+	if _, err := daemon.Check(a.ctx, options); err != nil {
+		return err
+	}
+	result := struct {
+		Version     int         `json:"version"`
+		Diagnostics []diag.Flat `json:"diagnostics"`
+	}{report.Version, []diag.Flat{}}
+	return printResult(a, result, func(s style.Style) string {
+		return fmt.Sprintf("%s: %s\n", style.Printable(c.Path), s.Good("ok"))
+	})
+}

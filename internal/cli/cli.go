@@ -1,0 +1,152 @@
+// Package cli is tend's command line.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"tend/engine/resource"
+	"tend/internal/diag"
+	"tend/internal/report"
+	"tend/internal/schema"
+	"tend/internal/style"
+)
+
+// commands is the command table. Each command has a method Run(*app) error.
+type commands struct {
+	globalFlags
+
+	Check   checkCommand   `cmd:"" group:"Converge" help:"Find a program's faults. Touches nothing."`
+	Plan    planCommand    `cmd:"" group:"Converge" help:"Show what would change, with diffs. Changes nothing."`
+	Apply   applyCommand   `cmd:"" group:"Converge" help:"Converge once, and exit."`
+	Run     runCommand     `cmd:"" group:"Converge" help:"Converge, watch, repair drift and reload edits."`
+	Status  statusCommand  `cmd:"" group:"Daemon" help:"Ask the running daemon how things stand."`
+	Confirm confirmCommand `cmd:"" group:"Daemon" help:"Let a held-back mass removal go ahead."`
+	Graph   graphCommand   `cmd:"" group:"Author" help:"Print a program's graph as DOT or JSON."`
+	Doc     docCommand     `cmd:"" group:"Author" help:"Describe a kind, a function or a component."`
+	Facts   factsCommand   `cmd:"" group:"Author" help:"Print what a program can know about this host."`
+	Secret  secretCommand  `cmd:"" group:"Author" help:"Make and edit encrypted files, and rotate generated secrets."`
+	Version versionCommand `cmd:"" group:"Author" help:"Print tend's version."`
+}
+
+// app is what a command runs with.
+type app struct {
+	*globalFlags
+	// ctx ends on the first SIGINT or SIGTERM. A second one kills the process.
+	ctx            context.Context
+	kinds          *schema.Set
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+const (
+	exitFailed  exitStatus = 1
+	exitChanged exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// Main runs the command that args name, and gives the exit status.
+func Main(args []string, kinds []resource.Kind) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	a := &app{ctx: ctx, globalFlags: &globalFlags{}, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	err := a.run(args, kinds)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		a.printError(err)
+		return int(exitFailed)
+	}
+	return 0
+}
+
+func (a *app) run(args []string, kinds []resource.Kind) (err error) {
+	if a.kinds, err = schema.NewSet(kinds...); err != nil {
+		return err
+	}
+	if len(args) == 0 || len(args) == 1 && args[0] == "help" {
+		args = []string{"--help"}
+	} else if len(args) == 1 && args[0] == "--version" {
+		args = []string{"version"}
+	}
+	table, parsed, err := parse(args)
+	if err != nil {
+		return err
+	}
+	if configured, err := withConfigFile(args, parsed, table.Config); err != nil {
+		return err
+	} else if len(configured) > len(args) {
+		if table, parsed, err = parse(configured); err != nil {
+			return fmt.Errorf("in the config file: %w", err)
+		}
+	}
+	a.globalFlags = &table.globalFlags
+	return parsed.Run(a)
+}
+
+func parse(args []string) (*commands, *kong.Context, error) {
+	table := &commands{}
+	parser, err := kong.New(table,
+		kong.Name("tend"),
+		kong.Description("Configuration management that reacts at once."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)
+	if err != nil {
+		return nil, nil, err
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w (see tend --help)", err)
+	}
+	return table, parsed, nil
+}
+
+// printError shows a program's faults with their source, and any other error on one line.
+func (a *app) printError(err error) {
+	s := style.For(a.stderr)
+	faults, ok := errors.AsType[diag.List](err)
+	if !ok {
+		fmt.Fprintln(a.stderr, s.Bad("tend:"), err)
+		return
+	}
+	fmt.Fprint(a.stderr, faults.Render(s))
+	if a.JSON {
+		rejected := report.New(nil)
+		rejected.Diagnostics = faults.Flat()
+		if err := printJSON(a.stdout, rejected); err != nil {
+			a.printError(err)
+		}
+	}
+}
+
+// printResult prints a command's result: as JSON if that was asked for, or else as text.
+func printResult[T any](a *app, result T, text func(style.Style) string) error {
+	if a.JSON {
+		return printJSON(a.stdout, result)
+	}
+	_, err := io.WriteString(a.stdout, text(style.For(a.stdout)))
+	return err
+}
+
+func printJSON[T any](w io.Writer, document T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}

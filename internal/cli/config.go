@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	"github.com/pelletier/go-toml/v2"
+
+	"tend/internal/diag"
+)
+
+// configDir gives tend's config folder for this user, or "" if there is none.
+func configDir() string {
+	if os.Geteuid() == 0 {
+		return "/etc/tend"
+	}
+	base, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(base, "tend")
+}
+
+// withConfigFile puts the config file's settings before the command's own flags,
+// so that those override single values and add to the repeated ones.
+func withConfigFile(args []string, parsed *kong.Context, path string) ([]string, error) {
+	isDefault := path == ""
+	if isDefault {
+		if configDir() == "" {
+			return args, nil
+		}
+		path = filepath.Join(configDir(), "config.toml")
+	}
+	settings, err := readSettings(path)
+	if isDefault && errors.Is(err, fs.ErrNotExist) {
+		return args, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var added []string
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		name := strings.ReplaceAll(key, "_", "-")
+		if known := settingNames(parsed.Model); !slices.Contains(known, name) {
+			unknown := diag.Diagnostic{Message: fmt.Sprintf("no setting is named %q", key), Hint: diag.DidYouMean(name, known)}
+			return nil, fmt.Errorf("%s: %s", path, unknown)
+		}
+		if takesFromFile(parsed, name) {
+			added = append(added, flagsFor(name, settings[key])...)
+		}
+	}
+	return slices.Insert(slices.Clone(args), afterCommand(args, parsed), added...), nil
+}
+
+// readSettings leaves the values loosely typed: the flags that they become check them.
+func readSettings(path string) (settings map[string]any, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config file: %w", err)
+	}
+	err = toml.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &settings)
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := fault.Position()
+		return nil, fmt.Errorf("%s:%d:%d: %w", path, line, column, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return settings, nil
+}
+
+// settingNames lists what a config file may set: the state folder, and the daemon's flags.
+func settingNames(model *kong.Application) []string {
+	names := []string{"state-dir"}
+	for _, command := range model.Children {
+		if command.Name == "run" {
+			for _, flag := range command.Flags {
+				names = append(names, flag.Name)
+			}
+		}
+	}
+	return names
+}
+
+// takesFromFile reports whether the command has the flag, and nothing that outranks the file has set it.
+func takesFromFile(parsed *kong.Context, name string) bool {
+	for _, flag := range parsed.Flags() {
+		if flag.Name != name {
+			continue
+		}
+		given := slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag == flag })
+		inEnvironment := slices.ContainsFunc(flag.Envs, func(variable string) bool { return os.Getenv(variable) != "" })
+		return flag.IsCumulative() || !given && !inEnvironment
+	}
+	return false
+}
+
+func flagsFor(name string, setting any) []string {
+	var flags []string
+	switch setting := setting.(type) {
+	case map[string]any:
+		for key, item := range setting {
+			flags = append(flags, fmt.Sprintf("--%s=%s=%v", name, key, item))
+		}
+	case []any:
+		for _, item := range setting {
+			flags = append(flags, fmt.Sprintf("--%s=%v", name, item))
+		}
+	default:
+		flags = append(flags, fmt.Sprintf("--%s=%v", name, setting))
+	}
+	return flags
+}
+
+// afterCommand gives the index in args that follows the command's last word.
+func afterCommand(args []string, parsed *kong.Context) int {
+	index := 0
+	for _, step := range parsed.Path {
+		if step.Command != nil {
+			index = len(args) - len(step.Remainder())
+		}
+	}
+	return index
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"tend/internal/daemon"
+	"tend/internal/logging"
+	"tend/internal/state"
+	"tend/internal/style"
+	"tend/lang"
+)
+
+type globalFlags struct {
+	StateDir string `placeholder:"DIR" env:"TEND_STATE_DIR" help:"Folder for the node's state and control socket: /var/lib/tend for root, the XDG state folder for others."`
+	Config   string `placeholder:"FILE" env:"TEND_CONFIG" help:"TOML file of flags: /etc/tend/config.toml for root, the XDG config folder for others."`
+	JSON     bool   `name:"json" help:"Print JSON."`
+}
+
+// stateDir gives the absolute state folder.
+func (f *globalFlags) stateDir() (string, error) {
+	if f.StateDir == "" {
+		return state.DefaultDir()
+	}
+	return filepath.Abs(f.StateDir)
+}
+
+// nodeFlags describe the node that a program is evaluated for.
+type nodeFlags struct {
+	Name     string            `placeholder:"NAME" help:"The node's name, host.name. Default: the hostname."`
+	Label    map[string]string `mapsep:"none" placeholder:"KEY=VALUE" help:"A label of the node, in host.labels. Repeats."`
+	Var      map[string]string `mapsep:"none" placeholder:"KEY=VALUE" help:"A variable, in vars. Repeats."`
+	FactsDir []string          `sep:"none" placeholder:"DIR" help:"Folder of custom facts. Repeats. Default: facts.d in tend's config folder."`
+	Identity []string          `sep:"none" placeholder:"FILE" help:"File of age keys that decrypt secrets. Repeats. Default: identity.age in the state folder."`
+}
+
+// config gives the language's settings for this node.
+func (f *nodeFlags) config(a *app) (config lang.Config, err error) {
+	config = lang.Config{Kinds: a.kinds, Name: f.Name, Labels: f.Label, Vars: f.Var}
+	if config.StateDir, err = a.stateDir(); err != nil {
+		return config, err
+	}
+	if config.Name == "" {
+		if config.Name, err = os.Hostname(); err != nil {
+			return config, fmt.Errorf("no hostname: %w; use --name", err)
+		}
+	}
+	factsDirs := f.FactsDir
+	if dir := configDir(); len(factsDirs) == 0 && dir != "" {
+		factsDirs = []string{filepath.Join(dir, "facts.d")}
+	}
+	if config.FactsDirs, err = absolute(factsDirs); err != nil {
+		return config, err
+	}
+	config.Identities, err = absolute(f.Identity)
+	return config, err
+}
+
+func absolute(paths []string) (all []string, err error) {
+	for _, path := range paths {
+		if path, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+		all = append(all, path)
+	}
+	return all, nil
+}
+
+// programFlags name a program and the node that it is for.
+type programFlags struct {
+	Path string `arg:"" help:"A .tend file, or a folder with a main.tend."`
+	nodeFlags
+}
+
+func (f *programFlags) options(a *app) (daemon.Options, error) {
+	config, err := f.config(a)
+	s := style.For(a.stderr)
+	return daemon.Options{Path: f.Path, Config: config, Style: s, Log: logging.Text(a.stderr, s, slog.LevelInfo)}, err
+}
+
+// engineFlags are for the commands that run resources.
+type engineFlags struct {
+	programFlags
+	Jobs         int `default:"32" help:"How many commands and other slow resources may run at once."`
+	RemovalLimit int `default:"25" placeholder:"PERCENT" help:"Undoing or purging more than this share of the resources, and more than 5, needs confirmation (default: ${default})."`
+}
+
+func (f *engineFlags) options(a *app) (daemon.Options, error) {
+	switch {
+	case f.Jobs < 1:
+		return daemon.Options{}, errors.New("--jobs must be at least 1")
+	case f.RemovalLimit < 0 || f.RemovalLimit > 100:
+		return daemon.Options{}, errors.New("--removal-limit must be from 0 to 100")
+	}
+	options, err := f.programFlags.options(a)
+	options.Jobs, options.RemovalLimit = f.Jobs, f.RemovalLimit
+	return options, err
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"tend/internal/daemon"
+	"tend/internal/logging"
+	"tend/internal/style"
+)
+
+type runCommand struct {
+	engineFlags
+	Audit    bool          `help:"Report drift, and change nothing."`
+	Resync   time.Duration `default:"10m" help:"Check every resource at least this often, in case an event was missed. 0 turns it off."`
+	LogLevel slog.Level    `default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
+}
+
+func (c *runCommand) Run(a *app) error {
+	if c.Resync != 0 && c.Resync < time.Second {
+		return errors.New("--resync must be 0, or at least 1s")
+	}
+	options, err := c.options(a)
+	if err != nil {
+		return err
+	}
+	options.Audit, options.Resync = c.Audit, c.Resync
+
+	out := logging.NewBuffer(a.stderr)
+	defer out.Close()
+	if options.Log = logging.Text(out, options.Style, c.LogLevel); a.JSON {
+		options.Log, options.Style = slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: c.LogLevel})), style.Style{}
+	}
+
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	// Losing the reader of the log must not end enforcement. Unlike ignoring the signal, this is not inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return daemon.Run(a.ctx, options, reload)
+}

@@ -1,0 +1,87 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"syscall"
+	"time"
+
+	"tend/internal/report"
+)
+
+const (
+	// answerLimit is how long a daemon gets to answer, beyond any wait that it was asked for.
+	answerLimit   = 30 * time.Second
+	startInterval = 10 * time.Millisecond
+)
+
+var errNotRunning = errors.New("no daemon is running")
+
+// Client talks to the daemon of a state folder.
+type Client struct{ StateDir string }
+
+// Status asks for the daemon's report.
+func (c Client) Status(ctx context.Context) (report.Report, error) {
+	return call[report.Report](ctx, c, http.MethodGet, statusRoute, 0)
+}
+
+// AwaitConverged waits for the daemon to start and to converge. When the time is up it gives the report as it stands.
+func (c Client) AwaitConverged(ctx context.Context, wait time.Duration) (report.Report, error) {
+	deadline := time.Now().Add(wait)
+	for {
+		left := max(time.Until(deadline), 0).Truncate(time.Millisecond)
+		status, err := call[report.Report](ctx, c, http.MethodGet, statusRoute+"?wait="+left.String(), left)
+		if !errors.Is(err, errNotRunning) || left == 0 {
+			return status, err
+		}
+		select {
+		case <-ctx.Done():
+			return status, err
+		case <-time.After(startInterval):
+		}
+	}
+}
+
+// Confirm lets a held-back removal go ahead.
+func (c Client) Confirm(ctx context.Context) (Confirmation, error) {
+	return call[Confirmation](ctx, c, http.MethodPost, confirmRoute, 0)
+}
+
+func call[T any](ctx context.Context, c Client, method, route string, wait time.Duration) (body T, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://tend"+route, nil)
+	if err != nil {
+		return body, err
+	}
+	client := http.Client{Timeout: wait + answerLimit, Transport: &http.Transport{DialContext: c.dial, DisableKeepAlives: true}}
+	response, err := client.Do(request)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
+		return body, fmt.Errorf("%w with the state folder %s", errNotRunning, c.StateDir)
+	case errors.Is(err, fs.ErrPermission):
+		return body, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
+	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE):
+		return body, fmt.Errorf("%w with the state folder %s, or it is another user's: it closed the connection", errNotRunning, c.StateDir)
+	case err != nil:
+		return body, fmt.Errorf("the daemon in %s does not answer: %w", c.StateDir, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		words, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
+		return body, fmt.Errorf("the daemon answered %s: %s", response.Status, words)
+	}
+	return body, json.NewDecoder(response.Body).Decode(&body)
+}
+
+func (c Client) dial(ctx context.Context, _, _ string) (conn net.Conn, err error) {
+	err = withSocket(c.StateDir, func(address string) error {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", address)
+		return err
+	})
+	return conn, err
+}

@@ -1,0 +1,86 @@
+// Package control is how commands talk to a running daemon: HTTP over a Unix socket in its state folder.
+package control
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+const socketName = "control.sock"
+
+// withSocket gives use an address for the socket. It goes through a
+// descriptor of the folder, since addresses are limited to about 100 bytes.
+func withSocket(stateDir string, use func(address string) error) error {
+	address := filepath.Join(stateDir, socketName)
+	if len(address) < len(unix.RawSockaddrUnix{}.Path) {
+		return use(address)
+	}
+	folder, err := os.Open(stateDir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketName))
+}
+
+// listen opens the socket. The caller holds the folder's lock, so any socket there is stale.
+func listen(stateDir string) (*listener, error) {
+	l := &listener{path: filepath.Join(stateDir, socketName)}
+	if err := os.Remove(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	err := withSocket(stateDir, func(address string) (err error) {
+		l.UnixListener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.SetUnlinkOnClose(false)
+	if err := os.Chmod(l.path, 0o600); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// listener admits only its owner and root, whatever the modes of the socket and its folder.
+type listener struct {
+	*net.UnixListener
+	path string
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.AcceptUnix()
+		if err != nil {
+			return nil, err
+		}
+		if uid, err := peerUID(conn); err == nil && (uid == 0 || uid == os.Geteuid()) {
+			return conn, nil
+		}
+		conn.Close()
+	}
+}
+
+func (l *listener) Close() error { return errors.Join(os.Remove(l.path), l.UnixListener.Close()) }
+
+func peerUID(conn *net.UnixConn) (int, error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	var credentials *unix.Ucred
+	controlErr := raw.Control(func(fd uintptr) {
+		credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
+	if err := errors.Join(controlErr, err); err != nil {
+		return 0, err
+	}
+	return int(credentials.Uid), nil
+}

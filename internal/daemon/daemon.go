@@ -1,0 +1,199 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tend/engine"
+	"tend/internal/control"
+	"tend/internal/diag"
+	"tend/internal/report"
+	"tend/internal/state"
+	"tend/internal/watch"
+	"tend/lang"
+)
+
+// daemon is a session that lasts: it reloads its program, and answers on the control socket.
+type daemon struct {
+	*session
+	runtime *lang.Runtime
+	sources *sourceWatch
+	// rejected is the last edit, if it was refused. It stays subscribed, since a change to its inputs may mend it.
+	rejected *program
+	holds    holdLog
+
+	// busy is set while the loop works on something that the engine has not been told yet.
+	busy     atomic.Bool
+	requests chan convergenceWait
+	waits    []convergenceWait
+	// announce is set until the program that was loaded last has converged.
+	announce bool
+
+	factsMu     sync.Mutex
+	facts       report.Daemon
+	diagnostics diag.List
+}
+
+type convergenceWait struct {
+	abandoned <-chan struct{}
+	converged chan struct{}
+}
+
+// Run keeps the host converged until ctx ends. Each signal on reload loads the program again.
+// Faults in the program at the start come as a diag.List.
+func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err error) {
+	options.Hub = watch.New(options.Log)
+	defer options.Hub.Close()
+	d := &daemon{session: newSession(&options), runtime: lang.New(options.Config), requests: make(chan convergenceWait)}
+	d.facts = report.Daemon{Node: options.Name, PID: os.Getpid(), Program: options.Path, StartedAt: time.Now()}
+	d.sources = newSourceWatch(options.Hub)
+	defer d.sources.close()
+
+	compiled, err := compile(ctx, d.runtime, options.Path)
+	if err != nil {
+		return ignoreInterruption(err)
+	}
+	d.sources.follow(compiled.Files(), d.facts.StartedAt)
+	store, err := state.Open(options.StateDir, options.Log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+
+	config := options.engineConfig(store)
+	config.OnEvent = d.logEvent
+	d.Log.Info("starting", "program", options.Path, "node", options.Name, "state", options.StateDir)
+	if err := d.start(ctx, compiled, config); err != nil {
+		return ignoreInterruption(err)
+	}
+	defer d.stop()
+	d.loaded()
+	stopServing, err := control.Serve(options.StateDir, d)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+	d.loop(ctx, reload)
+	return nil
+}
+
+func ignoreInterruption(err error) error {
+	if errors.Is(err, ErrInterrupted) {
+		return nil
+	}
+	return err
+}
+
+func (d *daemon) stop() {
+	d.Log.Info("stopping")
+	d.engine.Stop()
+	d.running.Load().close()
+	d.rejected.close()
+}
+
+func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) {
+	for {
+		converged := d.whenConverged()
+		d.busy.Store(false)
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.wake:
+			d.busy.Store(true)
+			d.react(ctx)
+			d.holds.update(d.Log, d.running.Load())
+		case <-reload:
+			d.sources.force()
+		case <-d.sources.due:
+			d.busy.Store(true)
+			d.reload(ctx)
+		case wait := <-d.requests:
+			d.waits = append(slices.DeleteFunc(d.waits, convergenceWait.isAbandoned), wait)
+		case <-converged:
+			d.converged()
+		}
+	}
+}
+
+// whenConverged is nil while nobody cares, and while the loop itself knows better.
+func (d *daemon) whenConverged() <-chan struct{} {
+	if len(d.waits) == 0 && !d.announce || d.running.Load().catalog.Troubled() || d.sources.isPending() {
+		return nil
+	}
+	return d.engine.When(engine.Converged)
+}
+
+func (d *daemon) converged() {
+	if d.hasMail() || d.sources.isPending() {
+		return
+	}
+	if d.announce {
+		d.announce = false
+		d.Log.Info("converged", "resources", d.engine.Progress().Total, "took", time.Since(d.facts.LoadedAt).Round(100*time.Microsecond))
+		if d.facts.Generation == 1 {
+			// The first load leaves far more garbage than an idle daemon would ever collect.
+			go debug.FreeOSMemory()
+		}
+	}
+	for _, wait := range d.waits {
+		close(wait.converged)
+	}
+	d.waits = nil
+}
+
+func (w convergenceWait) isAbandoned() bool {
+	select {
+	case <-w.abandoned:
+		return true
+	default:
+		return false
+	}
+}
+
+// Status reports at once.
+func (d *daemon) Status() report.Report {
+	unsettled := d.hasMail() || d.sources.isPending() || d.busy.Load()
+	r := d.report()
+	r.Converged = r.Converged && !unsettled
+	watches := d.Hub.Stats()
+
+	d.factsMu.Lock()
+	defer d.factsMu.Unlock()
+	r.Daemon, r.Diagnostics = new(d.facts), d.diagnostics.Flat()
+	r.Daemon.Goroutines, r.Daemon.Watches, r.Daemon.Polled = runtime.NumGoroutine(), watches.Watches, watches.Polled
+	return r
+}
+
+// AwaitConverged reports once the daemon has converged, or once ctx ends.
+func (d *daemon) AwaitConverged(ctx context.Context) report.Report {
+	wait := convergenceWait{abandoned: ctx.Done(), converged: make(chan struct{})}
+	select {
+	case d.requests <- wait:
+	case <-ctx.Done():
+	}
+	select {
+	case <-wait.converged:
+		// A routine check may have begun since, which does not unsay it.
+		r := d.Status()
+		r.Converged = true
+		return r
+	case <-ctx.Done():
+		return d.Status()
+	}
+}
+
+// Confirm lets a held-back removal go ahead.
+func (d *daemon) Confirm() int {
+	released := d.engine.Confirm()
+	if released > 0 {
+		d.Log.Info("mass removal confirmed", "resources", released)
+	}
+	return released
+}

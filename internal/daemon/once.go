@@ -1,0 +1,151 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tend/engine"
+	"tend/internal/catalog"
+	"tend/internal/report"
+	"tend/internal/state"
+	"tend/lang"
+)
+
+const (
+	// busyInterval is how often a source that is still being written is tried again.
+	busyInterval     = 20 * time.Millisecond
+	progressInterval = 250 * time.Millisecond
+)
+
+// ErrInterrupted says that a pass was stopped before its end. The report shows how far it came.
+var ErrInterrupted = errors.New("interrupted")
+
+// compile waits for sources that are still being written. Its error is a diag.List.
+func compile(ctx context.Context, runtime *lang.Runtime, path string) (*lang.Program, error) {
+	for {
+		compiled, faults := runtime.Compile(path)
+		switch {
+		case compiled.Busy():
+		case len(faults) > 0:
+			return nil, faults.Sorted()
+		default:
+			return compiled, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ErrInterrupted
+		case <-time.After(busyInterval):
+		}
+	}
+}
+
+// Check finds every fault that needs no live input, and gives what is declared regardless of any.
+// Faults in the program come as a diag.List.
+func Check(ctx context.Context, options Options) (*catalog.Catalog, error) {
+	options.ReadOnly = true
+	compiled, err := compile(ctx, lang.New(options.Config), options.Path)
+	if err != nil {
+		return nil, err
+	}
+	p := evaluateStatic(ctx, options.Kinds, compiled)
+	if faults := p.staticFaults(); len(faults) > 0 {
+		return nil, faults
+	}
+	return p.catalog, ctx.Err()
+}
+
+// Survey evaluates a program against this host as it is, and runs no resource.
+func Survey(ctx context.Context, options Options) (*catalog.Catalog, error) {
+	options.ReadOnly = true
+	compiled, err := compile(ctx, lang.New(options.Config), options.Path)
+	if err != nil {
+		return nil, err
+	}
+	seen := newObservations()
+	seen.detached = true
+	p, _ := evaluate(ctx, options.Kinds, compiled, nil, seen, func() {})
+	defer p.close()
+	// A graph with a cycle cut out of it would mislead, so live errors count too.
+	if faults := p.staticFaults(); len(faults) > 0 {
+		return nil, faults
+	}
+	return p.catalog, ctx.Err()
+}
+
+// Pass says how to go over the host once.
+type Pass struct {
+	DryRun bool
+	// OnProgress is called a few times a second.
+	OnProgress func(engine.Progress)
+}
+
+// Once converges the host, or with DryRun shows what that would change.
+func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err error) {
+	options.ReadOnly = pass.DryRun
+	compiled, err := compile(ctx, lang.New(options.Config), options.Path)
+	if err != nil {
+		return report.Report{}, err
+	}
+	var store *state.Store
+	if pass.DryRun {
+		store, err = state.Peek(options.StateDir)
+	} else {
+		store, err = state.Open(options.StateDir, options.Log)
+	}
+	if err != nil {
+		return report.Report{}, err
+	}
+	defer func() {
+		if closeErr := store.Close(); closeErr != nil {
+			err = errors.Join(err, fmt.Errorf("cannot save state: %w", closeErr))
+		}
+	}()
+
+	s := newSession(&options)
+	if err := s.start(ctx, compiled, options.engineConfig(store)); err != nil {
+		return report.Report{}, err
+	}
+	defer s.running.Load().close()
+	err = s.finish(ctx, pass.OnProgress)
+	s.engine.Stop()
+	return s.report(), err
+}
+
+// start evaluates the first program, and if nothing rejects it, starts an engine on it.
+func (s *session) start(ctx context.Context, compiled *lang.Program, config engine.Config) error {
+	p, delta := evaluate(ctx, s.Kinds, compiled, nil, s.seen, s.inputChanged)
+	faults := p.rejections(ctx, s.Kinds, nil)
+	switch {
+	case ctx.Err() != nil:
+		p.close()
+		return ErrInterrupted
+	case len(faults) > 0:
+		p.close()
+		return faults
+	}
+	s.startEngine(config)
+	s.adopt(p, delta)
+	return nil
+}
+
+// finish feeds the engine until it has nothing left to do.
+func (s *session) finish(ctx context.Context, onProgress func(engine.Progress)) error {
+	progress := time.NewTicker(progressInterval)
+	defer progress.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return ErrInterrupted
+		case <-s.wake:
+			s.react(ctx)
+		case <-progress.C:
+			onProgress(s.engine.Progress())
+		case <-s.engine.When(engine.Finished):
+			if !s.hasMail() {
+				return nil
+			}
+		}
+	}
+}

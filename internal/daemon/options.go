@@ -1,0 +1,35 @@
+// Package daemon wires the language, the catalog and the engine together, for one pass or for good.
+package daemon
+
+import (
+	"log/slog"
+	"time"
+
+	"tend/engine"
+	"tend/internal/state"
+	"tend/internal/style"
+	"tend/lang"
+)
+
+// Options is what every way of using a program needs.
+type Options struct {
+	// Path is the program's file or folder.
+	Path string
+	// Config's Hub and ReadOnly are set here, to suit the command.
+	lang.Config
+	Log *slog.Logger
+	// Style is for diagnostics in the log.
+	Style style.Style
+
+	Audit        bool
+	Jobs         int
+	Resync       time.Duration
+	RemovalLimit int
+}
+
+func (o *Options) engineConfig(store *state.Store) engine.Config {
+	return engine.Config{
+		Kinds: o.Kinds, Store: store, Log: o.Log, Hub: o.Hub, DryRun: o.ReadOnly,
+		Audit: o.Audit, Jobs: o.Jobs, Resync: o.Resync, RemovalLimit: o.RemovalLimit,
+	}
+}

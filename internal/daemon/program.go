@@ -1,0 +1,135 @@
+package daemon
+
+import (
+	"context"
+	"sync"
+
+	"tend/engine/resource"
+	"tend/internal/catalog"
+	"tend/internal/desired"
+	"tend/internal/diag"
+	"tend/internal/schema"
+	"tend/internal/value"
+	"tend/lang"
+)
+
+// program is one version of the source, being evaluated.
+type program struct {
+	compiled   *lang.Program
+	evaluation *lang.Evaluation
+	// reader is nil in a static evaluation.
+	reader *reader
+
+	// mu guards catalog against those who only look; the session's goroutine alone changes it.
+	mu      sync.RWMutex
+	catalog *catalog.Catalog
+}
+
+// evaluateStatic evaluates all that needs no live input.
+func evaluateStatic(ctx context.Context, kinds *schema.Set, compiled *lang.Program) *program {
+	p := &program{compiled: compiled, catalog: catalog.New(kinds, nil), evaluation: compiled.Evaluate(nil, func() {})}
+	p.advance(ctx)
+	p.close()
+	return p
+}
+
+// evaluate starts a program, beside the one it may replace. The delta leads from that one's graph to its own.
+func evaluate(ctx context.Context, kinds *schema.Set, compiled *lang.Program, previous *program, seen *observations, wake func()) (*program, desired.Delta) {
+	p := &program{compiled: compiled}
+	if previous == nil {
+		p.catalog = catalog.New(kinds, nil)
+	} else {
+		p.catalog = catalog.New(kinds, previous.catalog)
+	}
+	p.reader = newReader(p.catalog, seen)
+	p.evaluation = compiled.Evaluate(p.reader, wake)
+	p.settle(ctx)
+	if p.catalog.Inherit() {
+		p.reader.recheckAll(p.evaluation)
+	}
+	return p, p.advance(ctx)
+}
+
+// advance takes in whatever has changed, and gives the net change to the graph.
+func (p *program) advance(ctx context.Context) desired.Delta {
+	p.settle(ctx)
+	if p.reader != nil {
+		p.reader.endRound()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.catalog.Commit()
+}
+
+// settle evaluates and loads by turns, until the program reads nothing new.
+func (p *program) settle(ctx context.Context) {
+	for {
+		changes := p.evaluation.Step()
+		p.mu.Lock()
+		reshaped := p.catalog.Apply(changes)
+		p.mu.Unlock()
+		if reshaped && p.reader != nil {
+			p.reader.recheckAll(p.evaluation)
+		}
+		if !p.evaluation.Load(ctx) || ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+func (p *program) close() {
+	if p != nil {
+		p.evaluation.Close()
+		p.reader.close()
+	}
+}
+
+func (p *program) troubles() []catalog.Trouble {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.catalog.Troubles()
+}
+
+// sourceOf gives where a resource is declared, or nil. The caller holds mu.
+func (p *program) sourceOf(id resource.ID) *diag.Position {
+	if declared := p.catalog.Declaration(id); declared != nil {
+		return new(declared.Span.Position())
+	}
+	return nil
+}
+
+// staticFaults lists what is wrong with a static evaluation. No input can mend it.
+func (p *program) staticFaults() diag.List {
+	return p.faults(func(catalog.Trouble) bool { return true })
+}
+
+// faults lists the troubles that no live input had a part in, and the errors that counts accepts.
+func (p *program) faults(counts func(catalog.Trouble) bool) diag.List {
+	var faults diag.List
+	for _, trouble := range p.troubles() {
+		reason := trouble.Cause.Reason
+		if trouble.Certain && reason != value.Pending || reason == value.Invalid && counts(trouble) {
+			faults = append(faults, trouble.Cause.Diagnostic)
+		}
+	}
+	return faults.Sorted()
+}
+
+// rejections lists why a newly evaluated program must not run. At a start,
+// errors that live inputs cause only hold, so that a restart never turns a hold
+// into an outage. In an edit, every error that the running program lacks counts.
+func (p *program) rejections(ctx context.Context, kinds *schema.Set, running *program) diag.List {
+	errors := p.staticFaults()
+	if len(errors) == 0 {
+		return nil
+	}
+	known := map[string]bool{}
+	if running != nil {
+		for _, trouble := range running.troubles() {
+			known[trouble.Cause.Message] = true
+		}
+		return p.faults(func(t catalog.Trouble) bool { return !known[t.Cause.Message] && !t.Cause.External })
+	}
+	certain := p.faults(func(catalog.Trouble) bool { return false })
+	return append(certain, evaluateStatic(ctx, kinds, p.compiled).staticFaults()...).Sorted()
+}

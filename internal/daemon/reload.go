@@ -1,0 +1,87 @@
+package daemon
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"tend/internal/diag"
+	"tend/internal/logging"
+	"tend/lang"
+)
+
+// reload compiles and evaluates the source beside the running program, and swaps it in only if all is well.
+func (d *daemon) reload(ctx context.Context) {
+	began, forced := time.Now(), d.sources.begin()
+	running := d.running.Load()
+	compiled, faults := d.runtime.Compile(d.Path)
+	if compiled.Busy() {
+		d.sources.retry(busyInterval)
+		return
+	}
+	if faults = append(faults, emptied(compiled, running.compiled)...); len(faults) > 0 {
+		d.sources.follow(slices.Concat(compiled.Files(), running.compiled.Files()), began)
+		d.reject(nil, faults.Sorted(), forced)
+		return
+	}
+	d.sources.follow(compiled.Files(), began)
+
+	var refused atomic.Bool
+	candidate, delta := evaluate(ctx, d.Kinds, compiled, running, d.seen, func() {
+		if refused.Load() {
+			d.sources.retry(rejectedRetry)
+		} else {
+			d.inputChanged()
+		}
+	})
+	switch faults = candidate.rejections(ctx, d.Kinds, running); {
+	case ctx.Err() != nil:
+		candidate.close()
+	case len(faults) > 0:
+		refused.Store(true)
+		d.reject(candidate, faults, forced)
+	default:
+		d.Log.Info("program reloaded", "changed", len(delta.Put), "removed", len(delta.Removed), "took", time.Since(began).Round(100*time.Microsecond))
+		d.adopt(candidate, delta)
+		d.loaded()
+	}
+}
+
+// emptied refuses a source that has lost all its text, which is what a failed save leaves.
+func emptied(fresh, running *lang.Program) diag.List {
+	var faults diag.List
+	for _, path := range fresh.EmptyFiles() {
+		if slices.Contains(running.Files(), path) && !slices.Contains(running.EmptyFiles(), path) {
+			faults = append(faults, diag.Diagnostic{
+				Span:    diag.Span{File: &diag.File{Name: path}},
+				Message: "the file is empty, as after a save that failed",
+				Hint:    "if it is meant to declare nothing, leave a comment in it",
+			})
+		}
+	}
+	return faults
+}
+
+func (d *daemon) loaded() {
+	d.rejected.close()
+	d.rejected, d.announce = nil, true
+	d.holds.update(d.Log, d.running.Load())
+
+	d.factsMu.Lock()
+	defer d.factsMu.Unlock()
+	d.facts.LoadedAt, d.diagnostics = time.Now(), nil
+	d.facts.Generation++
+}
+
+func (d *daemon) reject(candidate *program, faults diag.List, forced bool) {
+	d.rejected.close()
+	d.rejected = candidate
+
+	d.factsMu.Lock()
+	defer d.factsMu.Unlock()
+	if forced || faults.Error() != d.diagnostics.Error() {
+		d.Log.Error("edit rejected; the last good program stays enforced", logging.BlockKey, faults.Render(d.Style))
+	}
+	d.diagnostics = faults
+}

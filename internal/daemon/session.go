@@ -1,0 +1,118 @@
+package daemon
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"tend/engine"
+	"tend/internal/desired"
+	"tend/internal/report"
+	"tend/internal/value"
+)
+
+// session feeds an engine from a program. Its methods belong to one goroutine, unless they say otherwise.
+type session struct {
+	*Options
+	engine  *engine.Engine
+	seen    *observations
+	running atomic.Pointer[program]
+
+	// wake says that the mailbox has something.
+	wake    chan struct{}
+	mu      sync.Mutex
+	mailbox mailbox
+}
+
+// mailbox is what other goroutines have left for the session.
+type mailbox struct {
+	reports []engine.Report
+	// stale is set when an input has changed.
+	stale bool
+}
+
+func newSession(options *Options) *session {
+	s := &session{Options: options, seen: newObservations(), wake: make(chan struct{}, 1)}
+	s.seen.dryRun = options.ReadOnly
+	return s
+}
+
+func (s *session) startEngine(config engine.Config) {
+	config.OnReport = func(r engine.Report) { s.deliver(func(m *mailbox) { m.reports = append(m.reports, r) }) }
+	s.engine = engine.Start(config)
+}
+
+// deliver may be called from any goroutine.
+func (s *session) deliver(put func(*mailbox)) {
+	s.mu.Lock()
+	put(&s.mailbox)
+	s.mu.Unlock()
+	signal(s.wake)
+}
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *session) inputChanged() { s.deliver(func(m *mailbox) { m.stale = true }) }
+
+// hasMail may be called from any goroutine.
+func (s *session) hasMail() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.mailbox.stale || len(s.mailbox.reports) > 0
+}
+
+// adopt makes p the running program.
+func (s *session) adopt(p *program, delta desired.Delta) {
+	s.running.Swap(p).close()
+	s.send(engine.Update{Delta: delta})
+}
+
+func (s *session) send(update engine.Update) {
+	update.Incomplete = s.running.Load().catalog.Incomplete()
+	s.seen.tell(&update)
+	s.engine.Update(update)
+}
+
+// react takes in changed inputs and the engine's reports, and passes on what follows from them.
+func (s *session) react(ctx context.Context) {
+	s.mu.Lock()
+	mail := s.mailbox
+	s.mailbox = mailbox{}
+	s.mu.Unlock()
+
+	var update engine.Update
+	p := s.running.Load()
+	for _, r := range mail.reports {
+		if r.Withheld {
+			update.Release = append(update.Release, r.ID)
+		}
+		if s.seen.told[r.ID] {
+			s.seen.reports[r.ID] = r
+			p.reader.recheck(p.evaluation, r.ID)
+		}
+	}
+	// An evaluation that was cut off may have missed inputs, and must not reach the host.
+	if update.Delta = p.advance(ctx); ctx.Err() == nil {
+		s.send(update)
+	}
+}
+
+// report joins the engine's outcomes with the program's holds and positions. It may be called from any goroutine.
+func (s *session) report() report.Report {
+	r, p := s.engine.Snapshot(), s.running.Load()
+	for _, trouble := range p.troubles() {
+		hold := report.Hold{Flat: trouble.Cause.Flat(), Pending: trouble.Cause.Reason == value.Pending, Resource: trouble.Resource}
+		r.Holds, r.Converged = append(r.Holds, hold), false
+	}
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	for i := range r.Resources {
+		r.Resources[i].Source = p.sourceOf(r.Resources[i].ID)
+	}
+	return r
+}

@@ -1,0 +1,84 @@
+package logging
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+const (
+	bufferLimit = 32 << 20
+	// closeLimit keeps a reader that has stopped from stopping tend's exit too.
+	closeLimit = 5 * time.Second
+)
+
+// Buffer is a writer that never blocks, so that a stalled reader of the log cannot stall a repair.
+// Past its limit it drops writes, and says how many.
+type Buffer struct {
+	out io.Writer
+
+	mu      sync.Mutex
+	pending []byte
+	dropped int
+
+	wake, stop, stopped chan struct{}
+}
+
+// NewBuffer starts passing writes on to out.
+func NewBuffer(out io.Writer) *Buffer {
+	b := &Buffer{out: out, wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{})}
+	go b.pump()
+	return b
+}
+
+func (b *Buffer) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	if len(b.pending)+len(data) > bufferLimit {
+		b.dropped++
+	} else {
+		b.pending = append(b.pending, data...)
+	}
+	b.mu.Unlock()
+	select {
+	case b.wake <- struct{}{}:
+	default:
+	}
+	return len(data), nil
+}
+
+// Close passes on what is left.
+func (b *Buffer) Close() {
+	close(b.stop)
+	select {
+	case <-b.stopped:
+	case <-time.After(closeLimit):
+	}
+}
+
+func (b *Buffer) pump() {
+	defer close(b.stopped)
+	for {
+		select {
+		case <-b.wake:
+			b.flush()
+		case <-b.stop:
+			b.flush()
+			return
+		}
+	}
+}
+
+func (b *Buffer) flush() {
+	b.mu.Lock()
+	data, dropped := b.pending, b.dropped
+	b.pending, b.dropped = nil, 0
+	b.mu.Unlock()
+	if dropped > 0 {
+		data = fmt.Appendf(data, "%d log lines were dropped, since nothing was reading them\n", dropped)
+	}
+	if len(data) > 0 {
+		// A log that cannot be written has nowhere to say so.
+		_, _ = b.out.Write(data)
+	}
+}

@@ -1,0 +1,119 @@
+// Package manual is the reference that `tend doc` prints, made from the schemas themselves.
+package manual
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tend/internal/diag"
+	"tend/internal/schema"
+)
+
+// Topic describes one thing that a program can use.
+type Topic struct {
+	Name string `json:"name"`
+	// Category is what sort of thing it is, such as "kind".
+	Category string `json:"category"`
+	// Usage shows how it is written.
+	Usage   string  `json:"usage"`
+	Doc     string  `json:"doc"`
+	Fields  []Field `json:"fields,omitempty"`
+	Outputs []Field `json:"outputs,omitempty"`
+	Example string  `json:"example,omitempty"`
+}
+
+// Field describes a field, a parameter or an output.
+type Field struct {
+	Name     string   `json:"name"`
+	Type     string   `json:"type"`
+	Required bool     `json:"required,omitempty"`
+	Default  string   `json:"default,omitempty"`
+	Enum     []string `json:"enum,omitempty"`
+	Doc      string   `json:"doc"`
+}
+
+// Topics is a part of the manual.
+type Topics []Topic
+
+// Named gives the topics of one name.
+func (all Topics) Named(name string) (Topics, error) {
+	found := slices.DeleteFunc(slices.Clone(all), func(t Topic) bool { return t.Name != name })
+	if len(found) > 0 {
+		return found, nil
+	}
+	names := make([]string, len(all))
+	for i, topic := range all {
+		names[i] = topic.Name
+	}
+	unknown := diag.Diagnostic{Message: fmt.Sprintf("nothing is named %q", name), Hint: diag.DidYouMean(name, names)}
+	return nil, fmt.Errorf("%s; `tend doc` lists all there is", unknown)
+}
+
+// Summary gives the first sentence of the topic's doc.
+func (t Topic) Summary() string {
+	paragraph, _, _ := strings.Cut(t.Doc, "\n\n")
+	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(paragraph), " "), ". ")
+	return strings.TrimSuffix(sentence, ".")
+}
+
+// Kinds describes each kind, and the fields that they all have.
+func Kinds(kinds *schema.Set) Topics {
+	topics := Topics{commonTopic(kinds)}
+	for _, kind := range kinds.Kinds() {
+		abilities := "The name is its " + kind.Identity.Name + ". " + kind.Identity.Doc
+		if kind.Refreshable {
+			abilities += " It acts on refreshes."
+		}
+		if !kind.Undoable {
+			abilities += " It has nothing to undo, so `on_remove` has no effect."
+		}
+		topics = append(topics, Topic{
+			Name: kind.Name, Category: "kind", Usage: fmt.Sprintf("%s %q { … }", kind.Name, strings.ToUpper(kind.Identity.Name)),
+			Doc: strings.TrimSpace(kind.Doc) + "\n\n" + abilities, Example: strings.TrimSpace(kind.Example),
+			Fields: fieldsOf(kind.Struct), Outputs: fieldsOf(kind.OutputFields),
+		})
+	}
+	return topics
+}
+
+func commonTopic(kinds *schema.Set) Topic {
+	const references = "ref or list[ref]"
+	edges := []Field{
+		{Name: "after", Type: references, Doc: "Run after these."},
+		{Name: "before", Type: references, Doc: "Run before these."},
+		{Name: "notify", Type: references, Doc: "Run before these, and refresh them after a change."},
+		{Name: "subscribe", Type: references, Doc: "Run after these, and be refreshed when one changes."},
+	}
+	return Topic{
+		Name: "common", Category: "kind", Usage: `KIND "NAME" { … }`,
+		Doc:    "The fields that every resource has. On a component they apply to all inside it, unless it has a parameter of the same name.",
+		Fields: append(edges, fieldsOf(kinds.Common)...),
+	}
+}
+
+func fieldsOf(described *schema.Struct) []Field {
+	if described == nil {
+		return nil
+	}
+	var fields []Field
+	for _, f := range described.Fields {
+		fields = append(fields, Field{Name: f.Name, Type: f.Type.String(), Required: f.Required, Default: f.Default, Enum: f.Enum, Doc: f.Doc})
+	}
+	return fields
+}
+
+// terms says what a field takes.
+func (f Field) terms() string {
+	terms := f.Type
+	if len(f.Enum) > 0 {
+		terms = `"` + strings.Join(f.Enum, `", "`) + `"`
+	}
+	switch {
+	case f.Required:
+		terms += "; required"
+	case f.Default != "":
+		terms += "; default " + f.Default
+	}
+	return terms
+}

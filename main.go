@@ -1,0 +1,18 @@
+// Tend keeps a Linux host in the state that a program describes, and repairs drift as it happens.
+package main
+
+import (
+	"os"
+	"slices"
+
+	"tend/internal/cli"
+	"tend/resources/exec"
+	"tend/resources/fs"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], slices.Concat(
+		exec.Kinds(),
+		fs.Kinds(),
+	)))
+}
