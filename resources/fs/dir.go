@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tend/engine/resource"
+	"tend/resources/internal/ownership"
 	"tend/resources/internal/safefile"
 )
 
@@ -14,7 +15,7 @@ type dir struct {
 	Path  string `tend:"path,name,path" doc:"The directory's absolute path."`
 	State string `tend:"state" enum:"present,absent" doc:"Whether the directory exists. One that is not empty is removed only with recurse or purge."`
 	Mode  string `tend:"mode" doc:"Permissions, in octal (\"0750\") or as chmod spells them (\"u=rwx,g=rx,o=\"). Unset, a new directory gets 0755, and an existing one keeps its own."`
-	ownership
+	ownership.Fields
 	Source  string `tend:"source,source" doc:"A directory whose files, links and subdirectories are copied in. The copy follows it as it changes."`
 	Recurse bool   `tend:"recurse" doc:"Give the owner, group and mode to everything beneath, too."`
 	Purge   bool   `tend:"purge" doc:"Remove everything beneath that neither the program nor the source accounts for."`
@@ -32,7 +33,7 @@ func (d *dir) Validate() error {
 	case d.Source != "" && (within(d.Source, d.Path) || within(d.Path, d.Source)):
 		fault = resource.Invalid("source", "must neither hold the directory nor lie within it")
 	}
-	return errors.Join(fault, validateMode(d.Mode), d.validate())
+	return errors.Join(fault, ownership.ValidateMode(d.Mode), d.Faults())
 }
 
 // within reports whether path is root or lies beneath it.
@@ -46,7 +47,7 @@ func (d *dir) copies() bool { return d.Source != "" && d.State == present }
 func (d *dir) deep() bool { return d.copies() || d.Recurse || d.Purge }
 
 func (d *dir) Relations() resource.Relations {
-	r := relations(d.Path, d.State, &d.ownership)
+	r := relations(d.Path, d.State, &d.Fields)
 	r.Tree, r.Purges = d.deep(), d.Purge && !r.Absent
 	if d.copies() {
 		r.Needs = append(r.Needs, resource.Path(d.Source))
@@ -90,9 +91,9 @@ func (d *dir) Check(ctx context.Context, env *resource.Env) (resource.Plan, erro
 	}
 	tree := d.tree()
 	if d.deep() {
-		return d.plan(ctx, env, &tree.Entry, d.Mode, tree.Plan)
+		return d.Plan(ctx, env, &tree.Entry, d.Mode, tree.Plan)
 	}
-	plan, err := d.plan(ctx, env, &tree.Entry, d.Mode, tree.Entry.Plan)
+	plan, err := d.Plan(ctx, env, &tree.Entry, d.Mode, tree.Entry.Plan)
 	if errors.Is(err, safefile.ErrNotEmpty) {
 		// The resources before this one may be about to empty it.
 		plan.Changes = []resource.Change{{Field: "state", From: string(safefile.Folder), To: absent}}

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"tend/engine/resource"
+	"tend/resources/internal/ownership"
 	"tend/resources/internal/safefile"
 )
 
@@ -15,7 +16,7 @@ type file struct {
 	Content *string `tend:"content" doc:"The exact bytes that the file holds."`
 	Source  string  `tend:"source,source" doc:"A file to copy, in place of content. The copy follows it as it changes."`
 	Mode    string  `tend:"mode" doc:"Permissions, in octal (\"0640\") or as chmod spells them (\"u=rw,g=r,o=\"). Unset, a new file gets 0644, or 0600 if it holds a secret, and an existing one keeps its own."`
-	ownership
+	ownership.Fields
 	Validator resource.Command `tend:"validate" doc:"A command that must succeed on new content before it is put in place. {} stands for the path of the candidate."`
 	Backup    bool             `tend:"backup" doc:"Keep the last 10 versions that were replaced or removed, in the state folder. The log says where."`
 	Durable   bool             `tend:"durable" doc:"Sync each change to disk. Without it a write is still atomic for readers, but a power cut may lose it."`
@@ -28,7 +29,7 @@ type fileMemo struct {
 }
 
 func (f *file) Validate() error {
-	faults := []error{validateMode(f.Mode), f.validate(), safefile.ValidateCommand(f.Validator)}
+	faults := []error{ownership.ValidateMode(f.Mode), f.Faults(), safefile.ValidateCommand(f.Validator)}
 	refuse := func(wrong bool, field, message string) {
 		if wrong {
 			faults = append(faults, resource.Invalid(field, "%s", message))
@@ -46,7 +47,7 @@ func (f *file) hasContent() bool { return f.Content != nil || f.Source != "" }
 func (f *file) copies() bool { return f.Source != "" && f.State == present }
 
 func (f *file) Relations() resource.Relations {
-	r := relations(f.Path, f.State, &f.ownership)
+	r := relations(f.Path, f.State, &f.Fields)
 	if f.hasContent() || r.Absent {
 		r.Owns = append(r.Owns, resource.Content(f.Path))
 	}
@@ -100,7 +101,7 @@ func (f *file) Check(ctx context.Context, env *resource.Env) (resource.Plan, err
 		// A memo that cannot be read may have said anything.
 		entry.HideDiff = env.Recall(&memo) != nil || memo.HeldSecret
 	}
-	plan, err := f.plan(ctx, env, entry, f.Mode, entry.Plan)
+	plan, err := f.Plan(ctx, env, entry, f.Mode, entry.Plan)
 	overwritten := err == nil && len(plan.Changes) == 0 && (f.hasContent() || f.State == absent)
 	if held := entry.Secret || entry.HideDiff && !overwritten; held != entry.HideDiff {
 		err = errors.Join(err, env.Remember(fileMemo{Version: 1, HeldSecret: held}))

@@ -6,8 +6,7 @@ import (
 	"path"
 
 	"tend/engine/resource"
-	"tend/internal/account"
-	"tend/internal/value"
+	"tend/resources/internal/ownership"
 	"tend/resources/internal/safefile"
 )
 
@@ -18,37 +17,28 @@ const (
 
 // Kinds gives the file, dir and symlink kinds.
 func Kinds() []resource.Kind {
-	owned := ownership{accounts: new(account.Cache)}
+	owned := ownership.New()
 	return []resource.Kind{
 		{Name: "file", Doc: fileDoc, Example: fileExample, New: func() resource.Spec {
-			return &file{State: present, Durable: true, ownership: owned}
+			return &file{State: present, Durable: true, Fields: owned}
 		}},
 		{Name: "dir", Doc: dirDoc, Example: dirExample, New: func() resource.Spec {
-			return &dir{State: present, ownership: owned}
+			return &dir{State: present, Fields: owned}
 		}},
 		{Name: "symlink", Doc: symlinkDoc, Example: symlinkExample, New: func() resource.Spec {
-			return &symlink{State: present, ownership: owned}
+			return &symlink{State: present, Fields: owned}
 		}},
 	}
 }
 
 // relations gives what all three kinds own and need.
-func relations(at, state string, o *ownership) resource.Relations {
+func relations(at, state string, o *ownership.Fields) resource.Relations {
 	r := resource.Relations{Owns: []resource.Claim{resource.Path(at)}, Absent: state == absent}
 	if at != "/" {
 		r.Needs = append(r.Needs, resource.Path(path.Dir(at)))
 	}
-	r.Needs = append(r.Needs, o.needs()...)
+	r.Needs = append(r.Needs, o.Needs()...)
 	return r
-}
-
-// conceal hides the values of the changes to secret fields. Content hides itself.
-func conceal(env *resource.Env, changes []resource.Change) {
-	for i, change := range changes {
-		if change.Field != "content" && env.IsSecret(change.Field) {
-			changes[i].From, changes[i].To = value.Redacted, value.Redacted
-		}
-	}
 }
 
 // onlyRemove keeps an absent resource from deleting something of another type than its own.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tend/engine/resource"
+	"tend/resources/internal/ownership"
 	"tend/resources/internal/safefile"
 )
 
@@ -16,7 +17,7 @@ type symlink struct {
 	Path   string `tend:"path,name,path" doc:"The link's absolute path."`
 	State  string `tend:"state" enum:"present,absent" doc:"Whether the link exists."`
 	Target string `tend:"target" doc:"What the link points to, exactly as written; it need not exist. A relative target starts from the link's directory. Required unless the link is absent."`
-	ownership
+	ownership.Fields
 }
 
 func (l *symlink) Validate() error {
@@ -31,11 +32,11 @@ func (l *symlink) Validate() error {
 	case len(l.Target) > maxTarget:
 		fault = resource.Invalid("target", "is limited to %d bytes", maxTarget)
 	}
-	return errors.Join(fault, l.validate())
+	return errors.Join(fault, l.Faults())
 }
 
 func (l *symlink) Relations() resource.Relations {
-	r := relations(l.Path, l.State, &l.ownership)
+	r := relations(l.Path, l.State, &l.Fields)
 	// A link has no bytes that another resource could edit.
 	r.Owns = append(r.Owns, resource.Content(l.Path))
 	return r
@@ -61,7 +62,7 @@ func (l *symlink) Check(ctx context.Context, env *resource.Env) (resource.Plan, 
 		}
 	}
 	entry := l.entry()
-	return l.plan(ctx, env, entry, "", entry.Plan)
+	return l.Plan(ctx, env, entry, "", entry.Plan)
 }
 
 func (l *symlink) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {

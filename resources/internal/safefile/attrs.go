@@ -27,6 +27,14 @@ type ID struct {
 // Numeric gives the ID with that number.
 func Numeric(id uint32) ID { return ID{true, id} }
 
+// Int gives the number as chown takes it: -1 if it is unset.
+func (i ID) Int() int {
+	if !i.set {
+		return -1
+	}
+	return int(i.id)
+}
+
 func (i ID) or(current uint32) uint32 {
 	if i.set {
 		return i.id

@@ -1,4 +1,5 @@
-package fs
+// Package ownership has the owner, group and mode fields of the kinds that make files.
+package ownership
 
 import (
 	"context"
@@ -12,18 +13,23 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/account"
+	"tend/internal/value"
 	"tend/resources/internal/safefile"
 )
 
-// ownership holds the fields that all three kinds share.
-type ownership struct {
+// Fields is embedded in a spec.
+type Fields struct {
 	Owner string `tend:"owner,orint" doc:"The owning user, by name or id. Unset, an existing owner stays."`
 	Group string `tend:"group,orint" doc:"The owning group, by name or id. Unset, an existing group stays."`
 
 	accounts *account.Cache
 }
 
-func (o *ownership) validate() error {
+// New gives unset Fields. Its copies share a cache of accounts.
+func New() Fields { return Fields{accounts: new(account.Cache)} }
+
+// Faults says what is wrong with the fields.
+func (o *Fields) Faults() error {
 	return errors.Join(validateAccount("owner", o.Owner), validateAccount("group", o.Group))
 }
 
@@ -40,7 +46,8 @@ func validateAccount(field, name string) error {
 	return nil
 }
 
-func validateMode(mode string) error {
+// ValidateMode checks the field named mode.
+func ValidateMode(mode string) error {
 	if _, err := safefile.ParseMode(mode); err != nil {
 		return resource.Invalid("mode", "%v", err)
 	}
@@ -56,7 +63,8 @@ func numeric(name string) (uint32, bool) {
 	return uint32(id), err == nil && id < math.MaxUint32
 }
 
-func (o *ownership) needs() (claims []resource.Claim) {
+// Needs claims the accounts that are named.
+func (o *Fields) Needs() (claims []resource.Claim) {
 	if _, isID := numeric(o.Owner); o.Owner != "" && !isID {
 		claims = append(claims, resource.User(o.Owner))
 	}
@@ -66,12 +74,12 @@ func (o *ownership) needs() (claims []resource.Claim) {
 	return claims
 }
 
-// planner is the Plan method of an entry or a tree.
-type planner func(context.Context, *resource.Env) (resource.Plan, error)
+// Planner is the Plan method of an entry or a tree.
+type Planner func(context.Context, *resource.Env) (resource.Plan, error)
 
-// plan gives entry its mode and ownership, and then plans. An unknown account
+// Plan gives entry its mode and ownership, and then plans. An unknown account
 // is a missing prerequisite, which comes with the changes that are known.
-func (o *ownership) plan(ctx context.Context, env *resource.Env, entry *safefile.Entry, mode string, plan planner) (resource.Plan, error) {
+func (o *Fields) Plan(ctx context.Context, env *resource.Env, entry *safefile.Entry, mode string, plan Planner) (resource.Plan, error) {
 	if entry.Type == safefile.Absent {
 		return plan(ctx, env)
 	}
@@ -97,6 +105,13 @@ func (o *ownership) plan(ctx context.Context, env *resource.Env, entry *safefile
 	return result, err
 }
 
+// IDs looks the accounts up. One that is unset gives -1, and one that is unknown is resource.Missing.
+func (o *Fields) IDs(ctx context.Context, env *resource.Env) (uid, gid int, err error) {
+	owner, ownerErr := lookUp(ctx, env, "owner", o.Owner, o.userID)
+	group, groupErr := lookUp(ctx, env, "group", o.Group, o.groupID)
+	return owner.Int(), group.Int(), errors.Join(ownerErr, groupErr)
+}
+
 func isFailure(err error) bool { return err != nil && !errors.Is(err, resource.ErrMissing) }
 
 func lookUp(ctx context.Context, env *resource.Env, field, name string, find func(context.Context, string) (uint32, error)) (safefile.ID, error) {
@@ -120,12 +135,21 @@ func lookUp(ctx context.Context, env *resource.Env, field, name string, find fun
 	return safefile.ID{}, err
 }
 
-func (o *ownership) userID(ctx context.Context, name string) (uint32, error) {
+func (o *Fields) userID(ctx context.Context, name string) (uint32, error) {
 	user, err := o.accounts.LookupUser(ctx, name)
 	return uint32(user.UID), err
 }
 
-func (o *ownership) groupID(ctx context.Context, name string) (uint32, error) {
+func (o *Fields) groupID(ctx context.Context, name string) (uint32, error) {
 	group, err := o.accounts.LookupGroup(ctx, name)
 	return uint32(group.GID), err
+}
+
+// conceal hides the values of the changes to secret fields. Content hides itself.
+func conceal(env *resource.Env, changes []resource.Change) {
+	for i, change := range changes {
+		if change.Field != "content" && env.IsSecret(change.Field) {
+			changes[i].From, changes[i].To = value.Redacted, value.Redacted
+		}
+	}
 }
