@@ -17,16 +17,22 @@ import (
 
 func templateFunc(modules []builtin.Module) *builtin.Func {
 	funcs := sync.OnceValue(func() map[string]*builtin.Func { return templateFuncs(modules) })
+	// The file is read even while the data is unknown, so that `check` finds its syntax errors.
+	dot := optional("data", types.Any, value.Map())
+	dot.Lenient = true
 	return &builtin.Func{
 		Name: "template", Doc: "Renders a file in the syntax of Go's text/template, with `data` as its dot, and follows the file live. A missing key is an error with the template's line. If `data` holds a secret, the result is one.",
 		Example: `template("templates/site.conf.tmpl", {port = 80})`,
-		Params:  params(param("path", types.Str), optional("data", types.Any, value.Map())), Result: types.Str,
+		Params:  params(param("path", types.Str), dot), Result: types.Str,
 		// It sees to secrecy itself, so that errors keep their line.
 		Selects: true,
 		Call: func(c builtin.Context, args []value.Value) (value.Value, error) {
 			loaded, err := readPath(func(p source.Place) builtin.Source { return source.Template{Place: p} })(c, args)
 			if err != nil {
 				return value.Value{}, err
+			}
+			if unknown := args[1].Unknown(); unknown != nil {
+				return value.Value{}, unknown
 			}
 			parsed, ok := loaded.Func().(*render.Template)
 			if !ok {

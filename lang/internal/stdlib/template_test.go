@@ -98,3 +98,12 @@ func TestTemplatesKeepSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestASyntaxErrorShowsWhileTheDataIsPending(t *testing.T) {
+	b := newBench(t)
+	pending := value.Unknownf(value.Pending, "not yet").Value()
+	for text, want := range map[string]value.Reason{"{{ .a }}": value.Pending, "{{ .a }": value.Invalid} {
+		b.write("t.tmpl", text)
+		b.expectReason(want, "template", value.Str("t.tmpl"), pending)
+	}
+}
