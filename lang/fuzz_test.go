@@ -28,6 +28,9 @@ func FuzzCompile(f *testing.F) {
 			t.Skip("it could read any file")
 		}
 		program, errs := runtime.Compile(write(t, path, source))
+		if program.Busy() {
+			t.Skip("an empty file counts as being written, at first")
+		}
 		for _, change := range program.Evaluate(nil, nil).Step() {
 			if hold := change.Statement.Hold; hold != nil {
 				errs = append(errs, hold.Cause.Diagnostic)

@@ -13,7 +13,7 @@ type Limits struct {
 	Steps, TotalSteps int64
 	// ValueSize is in the bytes of value.Size.
 	ValueSize int64
-	// Depth is how far evaluation may nest, through calls and variables.
+	// Depth is how far evaluation may nest. A level takes up to 2.5 KB of stack, and Go allows 512 MB.
 	Depth     int
 	Resources int
 	// Sites counts every instance of a statement or body.
@@ -22,7 +22,7 @@ type Limits struct {
 
 // DefaultLimits gives the limits that the manual states.
 func DefaultLimits() Limits {
-	return Limits{Steps: 20_000_000, TotalSteps: 100_000_000, ValueSize: 128 << 20, Depth: 200_000, Resources: 1_000_000, Sites: 8_000_000}
+	return Limits{Steps: 10_000_000, TotalSteps: 60_000_000, ValueSize: 128 << 20, Depth: 100_000, Resources: 1_000_000, Sites: 8_000_000}
 }
 
 // bytesPerStep is what building or scanning data is charged.

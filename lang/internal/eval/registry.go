@@ -217,6 +217,9 @@ func (e *Evaluator) output(x *ir.Output, in scope) value.Value {
 		return e.index(x, target, value.Str(x.Name))
 	}
 	ref := target.Ref()
+	if ref.Kind != x.Target.Label() {
+		return invalid(x, "expected a reference to a %s, found %s", x.Target.Label(), ref.ID)
+	}
 	if x.Target.Kind != nil {
 		e.origins = append(e.origins, origin{read: outputRead{ref, x.Span}})
 	}
