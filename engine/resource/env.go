@@ -40,6 +40,9 @@ type Env struct {
 	// Wants reports whether a resource that is not absent owns a claim other than a path.
 	Wants func(Claim) bool
 
+	// OnWatch serves Watch. It is nil where nothing is watched.
+	OnWatch func([]Watch)
+
 	// Memo is what the resource last remembered. See Remember.
 	Memo json.RawMessage
 	// SecretMemo has the memo stored encrypted and the outputs kept secret.
@@ -49,6 +52,15 @@ type Env struct {
 
 // IsSecret reports whether the field holds a secret.
 func (e *Env) IsSecret(field string) bool { return slices.Contains(e.Secrets, field) }
+
+// Watch adds to the spec's Watches those that only a look at the host can
+// name, such as a file in a user's home. They are in force when it returns, so
+// a check calls it before it reads what they cover. They last until its next call.
+func (e *Env) Watch(watches ...Watch) {
+	if e.OnWatch != nil {
+		e.OnWatch(watches)
+	}
+}
 
 // Remember keeps v, as JSON, for later runs of the resource, across restarts.
 // It lasts while the resource stays in the program. A dry run keeps nothing.

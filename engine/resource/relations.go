@@ -19,6 +19,8 @@ type Relations struct {
 	// Needs lists what must be there first. A need for a path that nothing
 	// provides falls to its nearest provided ancestor.
 	Needs []Claim
+	// Follows is like Needs, but gives way where the order would make a cycle.
+	Follows []Claim
 
 	// Absent is set when the resource removes what it provides. It then runs
 	// after the absent resources that need it.
@@ -47,6 +49,12 @@ func Path(path string) Claim { return Claim{PathClass, path} }
 
 // Content claims the bytes of the file at path.
 func Content(path string) Claim { return Claim{ContentClass, path} }
+
+// EntriesClass is the class of the claims that Entries makes.
+const EntriesClass = "entries"
+
+// Entries is a need for whatever the program provides directly inside the folder at path.
+func Entries(path string) Claim { return Claim{EntriesClass, path} }
 
 // User claims a local account.
 func User(name string) Claim { return Claim{"user", name} }

@@ -5,6 +5,7 @@ import "context"
 // Watched is a Spec that names the events after which it should be checked again.
 type Watched interface {
 	// Watches looks only at the spec. A daemon subscribes before the first check.
+	// What depends on the host is for Env.Watch.
 	Watches() []Watch
 }
 

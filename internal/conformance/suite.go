@@ -92,6 +92,8 @@ func documented(t *testing.T, kind *schema.Kind) {
 type trial struct {
 	*Resource
 	Subject
+	// found holds the watches that a check last named.
+	found []resource.Watch
 }
 
 func newTrial(t *testing.T, kind resource.Kind, subject Subject) *trial {
@@ -104,7 +106,7 @@ func newTrial(t *testing.T, kind resource.Kind, subject Subject) *trial {
 			}
 		}
 	})
-	return &trial{r, subject}
+	return &trial{Resource: r, Subject: subject}
 }
 
 func (t *trial) expect(when, want string) {
@@ -148,7 +150,7 @@ func (t *trial) declarations() {
 			break
 		}
 		r := related.Relations()
-		for _, claims := range [][]resource.Claim{r.Owns, r.Edits, r.Makes, r.Needs} {
+		for _, claims := range [][]resource.Claim{r.Owns, r.Edits, r.Makes, r.Needs, r.Follows} {
 			for _, claim := range claims {
 				if claim.Class == "" || claim.IsPath() && claim.Name != "" && !isCanonical(claim.Name) {
 					t.t.Errorf("the claim %+v needs a class, and a path must be absolute and clean", claim)
@@ -167,9 +169,9 @@ func isCanonical(name string) bool { return path.IsAbs(name) && path.Clean(name)
 
 func (t *trial) watches() []resource.Watch {
 	if watched, ok := t.Spec().(resource.Watched); ok {
-		return watched.Watches()
+		return append(watched.Watches(), t.found...)
 	}
-	return nil
+	return t.found
 }
 
 func (t *trial) scheduling() resource.Scheduling {
@@ -181,6 +183,7 @@ func (t *trial) scheduling() resource.Scheduling {
 
 func (t *trial) repairs() {
 	t.Env.Daemon = true
+	t.Env.OnWatch = func(watches []resource.Watch) { t.found = watches }
 	t.MustConverge()
 	if len(t.Drifts) == 0 && len(t.watches()) > 0 {
 		t.t.Error("a resource that watches needs at least one drift")
