@@ -18,7 +18,7 @@
 //	orint     a string field that also takes an int, such as a user id
 //	orone     a list field that also takes a single item
 //
-// A field is a string, bool, int, int64, float64, time.Duration, Command, a
+// A field is a string, bool, int, int64, float64, time.Duration, Command, Data, a
 // tagged struct, or a slice of, string-keyed map of or pointer to one of these.
 // A field that the program leaves unset keeps the value that Kind.New gave it.
 //
@@ -60,6 +60,10 @@ type Kind struct {
 	// Refreshable kinds are told of refreshes through Env.Refresh.
 	// To the others, a refresh edge only gives order.
 	Refreshable bool
+	// Monitor kinds only report on something, and give outputs when they fail
+	// too. A failure does not block those who merely read the outputs. A daemon
+	// keeps to Scheduling.Poll whether the resource or its ancestors fail or not.
+	Monitor bool
 }
 
 // Spec is the desired state of one resource. The engine decodes a fresh one for each run.
@@ -90,3 +94,9 @@ type Command struct {
 
 // IsZero reports whether no command is set.
 func (c Command) IsZero() bool { return len(c.Argv) == 0 && c.Script == "" }
+
+// Data is a field that takes any plain data: a scalar, or lists and maps of such.
+type Data struct {
+	// JSON is the data, on one line and with keys in order. It is empty when the field is unset.
+	JSON string
+}

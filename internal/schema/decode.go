@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tend/engine/resource"
+	"tend/internal/data"
 	"tend/internal/diag"
 	"tend/internal/value"
 )
@@ -162,6 +163,15 @@ func decodeCommand(v value.Value, into reflect.Value) error {
 		return fmt.Errorf("must be a command, not %s", v)
 	}
 	into.Set(reflect.ValueOf(command))
+	return nil
+}
+
+func decodeData(v value.Value, into reflect.Value) error {
+	text, err := data.JSON.Encode(v)
+	if err != nil {
+		return fmt.Errorf("must be plain data: %w", err)
+	}
+	into.Set(reflect.ValueOf(resource.Data{JSON: text}))
 	return nil
 }
 

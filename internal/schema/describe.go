@@ -78,6 +78,8 @@ func (f *Field) shape(t reflect.Type) (*types.Type, decoder, error) {
 		return types.Duration, decodeDuration, nil
 	case reflect.TypeFor[resource.Command]():
 		return types.Union(types.Str, types.List(types.Str)), decodeCommand, nil
+	case reflect.TypeFor[resource.Data]():
+		return types.Any, decodeData, nil
 	}
 	switch t.Kind() {
 	case reflect.Bool:
