@@ -23,8 +23,12 @@ type Change struct {
 	Text *Text
 }
 
-// Text is the whole of a text before and after a change.
-type Text struct{ Before, After string }
+// Text is a text, or some lines of one, before and after a change.
+type Text struct {
+	Before, After string
+	// Skipped counts the lines above that are left out of both.
+	Skipped int
+}
 
 // Step is one resource's share of work that is done for a batch at once.
 type Step interface {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -16,13 +17,35 @@ func Describe(change resource.Change) Change {
 	if change.Text == nil {
 		return described
 	}
-	const headers = "--- a\n+++ b\n"
-	diff := strings.TrimPrefix(udiff.Unified("a", "b", change.Text.Before, change.Text.After), headers)
+	diff := unified(change.Text)
 	if len(diff) > longestDiff {
 		diff = diff[:strings.LastIndexByte(diff[:longestDiff], '\n')+1] + "\\ The rest of this diff is left out\n"
 	}
 	described.Diff = diff
 	return described
+}
+
+func unified(text *resource.Text) string {
+	const headers = "--- a\n+++ b\n"
+	diff := strings.TrimPrefix(udiff.Unified("a", "b", text.Before, text.After), headers)
+	if text.Skipped == 0 {
+		return diff
+	}
+	var out strings.Builder
+	for line := range strings.Lines(diff) {
+		if ranges := strings.Fields(line); strings.HasPrefix(line, "@@ ") {
+			line = "@@ " + shifted(ranges[1], text.Skipped) + " " + shifted(ranges[2], text.Skipped) + " @@\n"
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// shifted moves a hunk's range, such as -3,2, down by some lines.
+func shifted(span string, lines int) string {
+	digits, _, _ := strings.Cut(span[1:], ",")
+	start, _ := strconv.Atoi(digits)
+	return span[:1] + strconv.Itoa(start+lines) + span[1+len(digits):]
 }
 
 // String gives the change on one line, without its diff.
