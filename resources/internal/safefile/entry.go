@@ -38,6 +38,10 @@ type Entry struct {
 	HideDiff bool
 	// Validate must accept new content before it is put in place. See ValidateCommand.
 	Validate resource.Command
+	// AlsoValidate lists further such commands, for content that several resources have a part in.
+	AlsoValidate []resource.Command
+	// Original, if set, is what Content was derived from. A file that is no longer that gives ErrChanged.
+	Original *Original
 	// Backup keeps the content that is replaced or removed under Env.StateDir.
 	Backup bool
 	// Volatile changes are not synced to disk.
@@ -85,6 +89,15 @@ func Alone(plan resource.Plan) resource.Plan {
 		plan.Apply = func(ctx context.Context) error { return step.ApplyAll(ctx, []resource.Step{step})[0] }
 	}
 	return plan
+}
+
+// Enforce plans e and applies the plan, as one step of another plan's Apply.
+func (e *Entry) Enforce(ctx context.Context, env *resource.Env) error {
+	plan, err := e.Plan(ctx, env)
+	if err != nil || len(plan.Changes) == 0 {
+		return err
+	}
+	return Alone(plan).Apply(ctx)
 }
 
 // Found tells what is at an absolute path, without following its last name.

@@ -87,6 +87,9 @@ func (s *step) publish(ctx context.Context) error {
 		s.touched = true
 		return s.parent.setMetadata(s.name, s.found, s.wanted())
 	}
+	if err := s.confirmOriginal(ctx); err != nil {
+		return err
+	}
 	// A rename takes the place of anything but a directory, and mkdir of nothing.
 	if s.found.typ != Absent && (s.found.typ == Folder || s.Type == Folder || s.Type == Absent) {
 		if err := s.parent.remove(s.name, s.found.typ); err != nil {

@@ -28,9 +28,9 @@ func ValidateCommand(c resource.Command) error {
 	}
 }
 
-func (s *step) validate(ctx context.Context, candidate string) error {
-	run := resource.Command{Script: substitute(s.Validate.Script)}
-	for _, word := range s.Validate.Argv {
+func (s *step) validate(ctx context.Context, validator resource.Command, candidate string) error {
+	run := resource.Command{Script: substitute(validator.Script)}
+	for _, word := range validator.Argv {
 		run.Argv = append(run.Argv, strings.ReplaceAll(word, placeholder, candidate))
 	}
 	result, err := command.Run(ctx, command.Spec{Command: run, Env: map[string]string{candidateVariable: candidate}})

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"golang.org/x/sys/unix"
+
+	"tend/engine/resource"
 )
 
 // stageFile makes the candidate, complete with metadata, and has it validated.
@@ -30,7 +32,12 @@ func (s *step) stageFile(ctx context.Context) (err error) {
 	if err := s.candidate.seal(); err != nil {
 		return err
 	}
-	return s.validate(ctx, s.parent.join(s.candidate.temp))
+	for _, validator := range append([]resource.Command{s.Validate}, s.AlsoValidate...) {
+		if err := s.validate(ctx, validator, s.parent.join(s.candidate.temp)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fill sets the owner before any content, while the candidate is private. The
