@@ -47,7 +47,7 @@ func (b *bench) Apply(fn value.Value, args ...value.Value) (value.Value, error) 
 }
 
 func (b *bench) Spend(steps int64) error {
-	if b.steps += steps; b.steps > 1e6 {
+	if b.steps += steps; b.steps > 1e5 {
 		return errors.New("over the limit of steps")
 	}
 	return nil

@@ -68,7 +68,7 @@ func TestEdgeCases(t *testing.T) {
 
 func TestHugeResultsAreRefusedBeforeTheyAreBuilt(t *testing.T) {
 	b := newBench(t)
-	long := `"` + strings.Repeat("a", 200_000) + `"`
+	long := `"` + strings.Repeat("a", 20_000) + `"`
 	for _, line := range []string{
 		`range 9223372036854775807`,
 		`str.repeat "ab", 9223372036854775807`,
