@@ -57,6 +57,10 @@ type Spec struct {
 	Limit int
 	// Grace replaces DefaultGrace.
 	Grace time.Duration
+	// StopSignal replaces SIGTERM.
+	StopSignal syscall.Signal
+	// Sweep also stops what the command leaves in its group when it ends by itself.
+	Sweep bool
 }
 
 // Result is how a command ended.

@@ -50,7 +50,10 @@ func Start(ctx context.Context, spec Spec, stdout, stderr io.Writer) (*Process, 
 		defer close(p.done)
 		defer cancel(nil)
 		defer streams.finish()
-		p.result, p.err = p.supervise(ctx, exited, cmp.Or(spec.Grace, DefaultGrace))
+		p.result, p.err = p.supervise(ctx, exited, spec)
+		if p.err == nil && spec.Sweep {
+			p.endGroup(spec)
+		}
 	}()
 	return p, nil
 }
@@ -101,7 +104,7 @@ func reap(cmd *exec.Cmd) Result {
 	return Result{Code: cmd.ProcessState.ExitCode()}
 }
 
-func (p *Process) supervise(ctx context.Context, exited <-chan Result, grace time.Duration) (Result, error) {
+func (p *Process) supervise(ctx context.Context, exited <-chan Result, spec Spec) (Result, error) {
 	// killWait bounds the wait for a process that is stuck in the kernel, or that tend may not signal.
 	const killWait = 5 * time.Second
 	select {
@@ -112,7 +115,7 @@ func (p *Process) supervise(ctx context.Context, exited <-chan Result, grace tim
 	if len(exited) > 0 {
 		return <-exited, nil
 	}
-	p.endGroup(grace)
+	p.endGroup(spec)
 	select {
 	case result := <-exited:
 		return result, fmt.Errorf("stopped: %w", context.Cause(ctx))
@@ -122,11 +125,11 @@ func (p *Process) supervise(ctx context.Context, exited <-chan Result, grace tim
 }
 
 // endGroup gives every member of the group its grace, not only the leader.
-func (p *Process) endGroup(grace time.Duration) {
+func (p *Process) endGroup(spec Spec) {
 	const interval = 5 * time.Millisecond
-	_ = p.signal(syscall.SIGTERM)
+	_ = p.signal(cmp.Or(spec.StopSignal, syscall.SIGTERM))
 	_ = p.signal(syscall.SIGCONT) // A stopped process cannot act on SIGTERM.
-	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(interval) {
+	for deadline := time.Now().Add(cmp.Or(spec.Grace, DefaultGrace)); time.Now().Before(deadline); time.Sleep(interval) {
 		if errors.Is(p.signal(0), syscall.ESRCH) {
 			return
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"tend/engine/resource"
@@ -42,7 +41,7 @@ func (s *spec) hasGuard() bool { return len(s.Creates) > 0 || !s.Unless.IsZero()
 func (s *spec) hasTrigger() bool { return s.RefreshOnly || s.Always || len(s.Watch) > 0 }
 
 func (s *spec) Validate() error {
-	faults := []error{validateCommand("run", s.Run), validateCommand("unless", s.Unless), validateCommand("only_if", s.OnlyIf)}
+	faults := []error{command.Validate("run", s.Run), command.Validate("unless", s.Unless), command.Validate("only_if", s.OnlyIf)}
 	if !s.hasGuard() && !s.hasTrigger() {
 		faults = append(faults, &resource.FieldError{
 			Message: "an exec must say when it runs",
@@ -55,29 +54,8 @@ func (s *spec) Validate() error {
 	if len(s.Returns) == 0 || slices.Min(s.Returns) < 0 || slices.Max(s.Returns) > 255 {
 		faults = append(faults, resource.Invalid("returns", "must list at least one exit code, each from 0 to 255"))
 	}
-	return errors.Join(append(faults, validateEnv(s.Env))...)
+	return errors.Join(append(faults, command.ValidateEnv(s.Env))...)
 }
-
-func validateCommand(field string, c resource.Command) error {
-	switch {
-	case hasNUL(c.Script) || slices.ContainsFunc(c.Argv, hasNUL):
-		return resource.Invalid(field, "must not hold a NUL byte")
-	case len(c.Argv) > 0 && c.Argv[0] == "":
-		return resource.Invalid(field, "its first item must name a program")
-	}
-	return nil
-}
-
-func validateEnv(env map[string]string) error {
-	for name, value := range env {
-		if !command.IsVariableName(name) || hasNUL(value) {
-			return resource.Invalid("env", `a name must not be empty or hold "=", and no name or value may hold a NUL byte`)
-		}
-	}
-	return nil
-}
-
-func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }
 
 func (s *spec) Watches() []resource.Watch {
 	var watches []resource.Watch
