@@ -99,13 +99,13 @@ func (c *Catalog) reclaim(v *vertex) {
 	old.eachProvided(func(claim resource.Claim, how right) {
 		s := c.claims.slot(claim)
 		s.providers = without(s.providers, provider{v, claim.Class, how})
-		c.disturb(s)
+		c.providersChanged(s)
 		c.claims.prune(s)
 	})
 	fresh.eachProvided(func(claim resource.Claim, how right) {
 		s := c.claims.slot(claim)
 		s.providers = append(s.providers, provider{v, claim.Class, how})
-		c.disturb(s)
+		c.providersChanged(s)
 	})
 	fresh.eachNeeded(func(claim resource.Claim) {
 		s := c.claims.slot(claim)
@@ -116,7 +116,18 @@ func (c *Catalog) reclaim(v *vertex) {
 	})
 }
 
-// disturb has all who are affected by a slot's providers looked at again.
+// providersChanged has all who are affected by a slot's providers looked at again.
+func (c *Catalog) providersChanged(s *slot) {
+	c.disturb(s)
+	if s.parent == nil {
+		return
+	}
+	if entries := c.claims[resource.Entries(s.parent.claim.Name)]; entries != nil {
+		c.disturb(entries)
+	}
+}
+
+// disturb has all who use a slot, or one beneath it, looked at again.
 func (c *Catalog) disturb(s *slot) {
 	for _, p := range s.providers {
 		c.touch(p.vertex)
@@ -197,11 +208,31 @@ func (c *Catalog) Writers(path string) []resource.ID {
 // suppliers gives the resources that meet v's need: those that provide the
 // claim, or else the nearest folder above it. Fellow editors do not count.
 func (index claimIndex) suppliers(v *vertex, need resource.Claim) []*vertex {
+	if need.Class == resource.EntriesClass {
+		return index.inside(v, need.Name)
+	}
 	var found []*vertex
 	for s := index[slotKey(need)]; s != nil && found == nil; s = s.parent {
 		isEditor := slices.ContainsFunc(v.Value.claimed.relations.Edits, func(edited resource.Claim) bool { return slotKey(edited) == s.claim })
 		for _, p := range s.providers {
 			if p.vertex != v && (!isEditor || p.right != edits) {
+				found = append(found, p.vertex)
+			}
+		}
+	}
+	return found
+}
+
+// inside gives the resources other than v that provide an entry of a folder.
+func (index claimIndex) inside(v *vertex, folder string) []*vertex {
+	s := index[resource.Path(folder)]
+	if s == nil {
+		return nil
+	}
+	var found []*vertex
+	for _, child := range s.children {
+		for _, p := range child.providers {
+			if p.vertex != v {
 				found = append(found, p.vertex)
 			}
 		}
