@@ -8,11 +8,17 @@ import (
 	"tend/internal/cli"
 	"tend/resources/exec"
 	"tend/resources/fs"
+	"tend/resources/probe"
+	"tend/resources/process"
+	"tend/resources/service"
 )
 
 func main() {
 	os.Exit(cli.Main(os.Args[1:], slices.Concat(
 		exec.Kinds(),
 		fs.Kinds(),
+		probe.Kinds(),
+		process.Kinds(),
+		service.Kinds(),
 	)))
 }
