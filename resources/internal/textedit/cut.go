@@ -114,3 +114,15 @@ func KeepOne(rivals []int, isRight func(line int) bool, rewrite, remove func(lin
 	}
 	return cuts
 }
+
+// Each gives one cut for each of some lines.
+func Each(lines []int, cut func(line int) Cut) []Cut {
+	cuts := make([]Cut, len(lines))
+	for i, line := range lines {
+		cuts[i] = cut(line)
+	}
+	return cuts
+}
+
+// HasBreak reports whether text would not stay one line for every reader.
+func HasBreak(text string) bool { return strings.ContainsAny(text, "\r\n\x00") }

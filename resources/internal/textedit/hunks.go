@@ -129,7 +129,7 @@ func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Chang
 		if !ok {
 			continue
 		}
-		cut.Change = resource.Change{Field: "text", From: summary(doc.Lines()[cut.At : cut.At+cut.Drop]), To: summary(cut.Add)}
+		cut.Change = resource.Change{Field: "text", From: Summary(doc.Lines()[cut.At : cut.At+cut.Drop]), To: Summary(cut.Add)}
 		atEnd := cut.At+cut.Drop == len(doc.Lines())
 		after, change := doc.Cut(cut)
 		if hunk.Unterminated && atEnd {
@@ -140,7 +140,8 @@ func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Chang
 	return doc, changes
 }
 
-func summary(lines []string) string {
+// Summary is Brief for some lines. It is empty for none.
+func Summary(lines []string) string {
 	switch len(lines) {
 	case 0:
 		return ""

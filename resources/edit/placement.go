@@ -1,0 +1,59 @@
+package edit
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// placement says where new lines go.
+type placement struct {
+	InsertAfter  string `tend:"insert_after" doc:"A regular expression. New text goes after the last line that it matches, or at the end if none does."`
+	InsertBefore string `tend:"insert_before" doc:"A regular expression. New text goes before the first line that it matches, or at the end if none does; \"^\" is the top of the file."`
+}
+
+func (p *placement) validate(f *faults) {
+	f.pattern("insert_after", p.InsertAfter)
+	f.pattern("insert_before", p.InsertBefore)
+	f.refuse(p.InsertAfter != "" && p.InsertBefore != "", "insert_before", "cannot be set together with insert_after")
+}
+
+func (p *placement) place(lines []string) int {
+	if p.InsertBefore != "" {
+		if found := matching(regexp.MustCompile(p.InsertBefore), lines); len(found) > 0 {
+			start, _ := enclosing(lines, found[0])
+			return start
+		}
+	}
+	if p.InsertAfter != "" {
+		if found := matching(regexp.MustCompile(p.InsertAfter), lines); len(found) > 0 {
+			_, end := enclosing(lines, found[len(found)-1])
+			return end
+		}
+	}
+	return len(lines)
+}
+
+func matching(pattern *regexp.Regexp, lines []string) (found []int) {
+	for i, text := range lines {
+		if pattern.MatchString(text) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// enclosing gives the extent of the block that holds a line, or else of the
+// line alone. New text must stay out of a block, whose owner would remove it.
+func enclosing(lines []string, at int) (start, end int) {
+	for start = at; start >= 0; start-- {
+		if _, label, begins := strings.Cut(lines[start], beginWords); begins {
+			ends := func(text string) bool { return strings.HasSuffix(text, endWords+label) }
+			if rest := slices.IndexFunc(lines[at:], ends); rest >= 0 {
+				return start, at + rest + 1
+			}
+			break
+		}
+	}
+	return at, at + 1
+}
