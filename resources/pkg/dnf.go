@@ -1,0 +1,142 @@
+package pkg
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+)
+
+type dnf struct {
+	database cache[*inventory]
+	index    cache[offers]
+	// refreshes is part of the index's stamp: dnf's cache has no one file that tells of a change.
+	refreshes atomic.Int64
+}
+
+func (d *dnf) inventory(ctx context.Context) (*inventory, error) {
+	return d.database.get(rpmStamp(), func() (*inventory, error) {
+		result, err := run(ctx, "rpm", "--query", "--all", "--queryformat", rpmQuery)
+		return parseRPMs(result.Stdout, readVersionlocks()), err
+	})
+}
+
+func (d *dnf) offers(ctx context.Context) (offers, error) {
+	stamp := rpmStamp() + stampOf(dnfSources, "/var/cache/dnf", "/var/cache/libdnf5") + strconv.FormatInt(d.refreshes.Load(), 10)
+	return d.index.get(stamp, func() (offers, error) {
+		have, err := d.inventory(ctx)
+		if err != nil {
+			return nil, err
+		}
+		found := offers{}
+		if err := repoquery(ctx, found, "--upgrades"); err != nil {
+			return nil, err
+		}
+		var virtual []string
+		for name := range have.provided {
+			if !have.packages[name].onDisk() && isPackageName(name) {
+				virtual = append(virtual, name)
+			}
+		}
+		if len(virtual) > 0 {
+			err = repoquery(ctx, found, virtual...)
+		}
+		return found, err
+	})
+}
+
+// repoquery adds to found the newest version of what the arguments select.
+func repoquery(ctx context.Context, found offers, selection ...string) error {
+	argv := []string{"dnf", "--quiet", "--assumeyes", "repoquery", "--latest-limit=1", "--queryformat", `%{name} %{arch} %{evr}\n`}
+	result, err := run(ctx, append(argv, selection...)...)
+	for line := range strings.SplitSeq(result.Stdout, "\n") {
+		if words := strings.Fields(line); len(words) == 3 && words[1] != "src" {
+			found[words[0]], found[words[0]+"."+words[1]] = words[2], words[2]
+		}
+	}
+	return err
+}
+
+func (*dnf) lockHolder() int {
+	// dnf 4 writes its process id in a file, and all the others lock one.
+	if text, err := os.ReadFile("/var/lib/dnf/rpmdb_lock.pid"); err == nil {
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && exists(fmt.Sprintf("/proc/%d", pid)) {
+			return pid
+		}
+	}
+	locks := []string{"/run/dnf/rpmtransaction.lock"}
+	for _, folder := range rpmFolders() {
+		locks = append(locks, folder+"/.rpm.lock")
+	}
+	return recordLockHolder(locks...)
+}
+
+// resume has nothing to do: rpm keeps no record of an unfinished transaction.
+func (*dnf) resume(context.Context) error { return nil }
+
+// hasIndex is always true, as dnf fetches what it lacks.
+func (*dnf) hasIndex() bool { return true }
+
+func (d *dnf) refresh(ctx context.Context) error { return d.makeCache(ctx) }
+
+func (d *dnf) makeCache(ctx context.Context, options ...string) error {
+	defer d.refreshes.Add(1)
+	_, err := run(ctx, slices.Concat([]string{"dnf", "--assumeyes", "--refresh"}, options, []string{"makecache"})...)
+	return err
+}
+
+func dnfCommand(t transaction, answer string) []string {
+	argv := []string{"dnf", answer, "--color=never", "--setopt=clean_requirements_on_remove=false", "--setopt=strict=true"}
+	if t.recommends != "" {
+		argv = append(argv, "--setopt=install_weak_deps="+t.recommends)
+	}
+	switch t.verb {
+	case upgrade:
+		argv = append(argv, "upgrade", "--best")
+	case remove, purge:
+		argv = append(argv, "remove")
+	default:
+		argv = append(argv, "install")
+	}
+	return append(argv, t.words("-")...)
+}
+
+func (*dnf) simulate(ctx context.Context, t transaction) ([]string, error) {
+	result, err := run(ctx, dnfCommand(t, "--assumeno")...)
+	output := result.Stdout + result.Stderr
+	if err != nil && !strings.Contains(output, "Operation aborted") {
+		return nil, err
+	}
+	return parseDNFRemovals(output), nil
+}
+
+// parseDNFRemovals reads the table of a transaction. A package's row begins with one space.
+func parseDNFRemovals(table string) (removed []string) {
+	removing := false
+	for line := range strings.SplitSeq(table, "\n") {
+		switch words := strings.Fields(line); {
+		case len(words) == 0 || line[0] != ' ':
+			removing = strings.HasPrefix(line, "Removing")
+		case removing && line[1] != ' ':
+			removed = append(removed, words[0])
+		}
+	}
+	return removed
+}
+
+func (*dnf) commit(ctx context.Context, t transaction) error {
+	_, err := runToEnd(ctx, dnfCommand(t, "--assumeyes")...)
+	return err
+}
+
+func (*dnf) setHeld(ctx context.Context, names []string, held bool) error {
+	action := "delete"
+	if held {
+		action = "add"
+	}
+	_, err := runToEnd(ctx, append([]string{"dnf", "--assumeyes", "versionlock", action}, names...)...)
+	return err
+}
