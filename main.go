@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tend/internal/cli"
+	"tend/resources/account"
 	"tend/resources/exec"
 	"tend/resources/fs"
 	"tend/resources/probe"
@@ -15,6 +16,7 @@ import (
 
 func main() {
 	os.Exit(cli.Main(os.Args[1:], slices.Concat(
+		account.Kinds(),
 		exec.Kinds(),
 		fs.Kinds(),
 		probe.Kinds(),
