@@ -41,7 +41,7 @@ func (s *spec) keepTrying(ctx context.Context, env *resource.Env, failure error)
 			return nil
 		}
 		// A try that the end of the wait cut short says less than the one before it.
-		if deadline, limited := ctx.Deadline(); !limited || time.Now().Before(deadline) {
+		if deadline, limited := ctx.Deadline(); ctx.Err() == nil && (!limited || time.Now().Before(deadline)) {
 			failure = err
 		}
 	}
