@@ -8,7 +8,9 @@ import (
 	"tend/internal/cli"
 	"tend/resources/account"
 	"tend/resources/exec"
+	"tend/resources/fetch"
 	"tend/resources/fs"
+	"tend/resources/pkg"
 	"tend/resources/probe"
 	"tend/resources/process"
 	"tend/resources/service"
@@ -18,7 +20,9 @@ func main() {
 	os.Exit(cli.Main(os.Args[1:], slices.Concat(
 		account.Kinds(),
 		exec.Kinds(),
+		fetch.Kinds(),
 		fs.Kinds(),
+		pkg.Kinds(),
 		probe.Kinds(),
 		process.Kinds(),
 		service.Kinds(),
