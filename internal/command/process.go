@@ -126,13 +126,18 @@ func (p *Process) supervise(ctx context.Context, exited <-chan Result, spec Spec
 
 // endGroup gives every member of the group its grace, not only the leader.
 func (p *Process) endGroup(spec Spec) {
-	const interval = 5 * time.Millisecond
+	const interval, roundsPerCensus = 5 * time.Millisecond, 20
 	_ = p.signal(cmp.Or(spec.StopSignal, syscall.SIGTERM))
 	_ = p.signal(syscall.SIGCONT) // A stopped process cannot act on SIGTERM.
-	for deadline := time.Now().Add(cmp.Or(spec.Grace, DefaultGrace)); time.Now().Before(deadline); time.Sleep(interval) {
+	deadline := time.Now().Add(cmp.Or(spec.Grace, DefaultGrace))
+	for round := 1; time.Now().Before(deadline); round++ {
 		if errors.Is(p.signal(0), syscall.ESRCH) {
 			return
 		}
+		if round%roundsPerCensus == 0 && hasOnlyZombies(p.pid) {
+			break
+		}
+		time.Sleep(interval)
 	}
 	_ = p.signal(syscall.SIGKILL)
 }

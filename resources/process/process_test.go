@@ -154,7 +154,7 @@ func TestACommandThatCannotStartLeavesTheOldOneRunning(t *testing.T) {
 func TestAnEarlyExitIsAFailureThatLeavesNothingBehind(t *testing.T) {
 	tr := declare(t, fields{
 		"run":    "sleep 1000 >/dev/null 2>&1 & echo $! >pid; echo port is taken >&2; exit 3",
-		"settle": time.Minute, "stop_timeout": 100 * time.Millisecond,
+		"settle": time.Minute,
 	})
 	if _, err := tr.Converge(); err == nil || !strings.Contains(err.Error(), "exit code 3: port is taken") {
 		t.Errorf("got %v", err)
