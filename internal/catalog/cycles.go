@@ -13,7 +13,7 @@ const longestCycleShown = 12
 // cutCycles finds the cycles that the changed links make or end. It leaves
 // their links out of the desired graph, and gives their members a fault.
 func (c *Catalog) cutCycles() {
-	if len(c.relinked) == 0 {
+	if len(c.relinked) == 0 && !slices.ContainsFunc(c.tangled, func(v *vertex) bool { return v.Value.touched }) {
 		return
 	}
 	roots := c.tangled
