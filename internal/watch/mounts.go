@@ -21,10 +21,25 @@ func (Mounts) String() string { return "mounts" }
 
 // Run implements resource.Feed.
 func (Mounts) Run(ctx context.Context, publisher resource.Publisher) error {
+	return pollPriority(ctx, mountInfo, publisher)
+}
+
+// Hostname is the feed of changes to the kernel's host name.
+type Hostname struct{}
+
+func (Hostname) String() string { return "hostname" }
+
+// Run implements resource.Feed.
+func (Hostname) Run(ctx context.Context, publisher resource.Publisher) error {
+	return pollPriority(ctx, "/proc/sys/kernel/hostname", publisher)
+}
+
+// pollPriority publishes the changes of a file in /proc that signals them with POLLPRI.
+func pollPriority(ctx context.Context, file string, publisher resource.Publisher) error {
 	// Not an os.File: the runtime's poller would use up the events.
-	table, err := unix.Open(mountInfo, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	table, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return fmt.Errorf("open %s: %w", mountInfo, err)
+		return fmt.Errorf("open %s: %w", file, err)
 	}
 	defer unix.Close(table)
 	ended, end, err := os.Pipe()
