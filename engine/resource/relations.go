@@ -56,6 +56,9 @@ const EntriesClass = "entries"
 // Entries is a need for whatever the program provides directly inside the folder at path.
 func Entries(path string) Claim { return Claim{EntriesClass, path} }
 
+// Mount claims what is mounted at path.
+func Mount(path string) Claim { return Claim{"mount", path} }
+
 // User claims a local account.
 func User(name string) Claim { return Claim{"user", name} }
 

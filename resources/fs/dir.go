@@ -49,6 +49,10 @@ func (d *dir) deep() bool { return d.copies() || d.Recurse || d.Purge }
 func (d *dir) Relations() resource.Relations {
 	r := relations(d.Path, d.State, &d.Fields)
 	r.Tree, r.Purges = d.deep(), d.Purge && !r.Absent
+	if !r.Absent {
+		// The mode and owner are meant for what is mounted there, not for what that hides.
+		r.Follows = append(r.Follows, resource.Mount(d.Path))
+	}
 	if d.copies() {
 		r.Needs = append(r.Needs, resource.Path(d.Source))
 	}
