@@ -7,6 +7,7 @@ import (
 
 	"tend/internal/cli"
 	"tend/resources/account"
+	"tend/resources/edit"
 	"tend/resources/exec"
 	"tend/resources/fetch"
 	"tend/resources/fs"
@@ -14,11 +15,13 @@ import (
 	"tend/resources/probe"
 	"tend/resources/process"
 	"tend/resources/service"
+	"tend/resources/system"
 )
 
 func main() {
 	os.Exit(cli.Main(os.Args[1:], slices.Concat(
 		account.Kinds(),
+		edit.Kinds(),
 		exec.Kinds(),
 		fetch.Kinds(),
 		fs.Kinds(),
@@ -26,5 +29,6 @@ func main() {
 		probe.Kinds(),
 		process.Kinds(),
 		service.Kinds(),
+		system.Kinds(),
 	)))
 }

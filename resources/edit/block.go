@@ -28,15 +28,15 @@ type block struct {
 func (b *block) Validate() error {
 	f := b.faults()
 	b.validate(&f)
-	f.refuse(textedit.HasBreak(b.Label) || b.Label != strings.TrimSpace(b.Label), "", "a block's name must be one line, with no space around it")
-	f.oneLine("comment", b.Comment)
-	f.oneLine("comment_end", b.CommentEnd)
-	f.refuse(strings.TrimSpace(b.Comment) == "", "comment", "must not be empty")
-	f.refuse(b.State == present && b.Text == nil, "text", "is required")
+	f.Refuse(textedit.HasBreak(b.Label) || b.Label != strings.TrimSpace(b.Label), "", "a block's name must be one line, with no space around it")
+	f.OneLine("comment", b.Comment)
+	f.OneLine("comment_end", b.CommentEnd)
+	f.Refuse(strings.TrimSpace(b.Comment) == "", "comment", "must not be empty")
+	f.Refuse(b.State == present && b.Text == nil, "text", "is required")
 	begin, end := b.markers()
 	isMarker := func(text string) bool { return reads(text, begin) || reads(text, end) }
-	f.refuse(slices.ContainsFunc(b.body(), isMarker), "text", "must not hold the block's own markers")
-	return f.err()
+	f.Refuse(slices.ContainsFunc(b.body(), isMarker), "text", "must not hold the block's own markers")
+	return f.Err()
 }
 
 func (b *block) markers() (begin, end string) {
@@ -131,7 +131,7 @@ func countLines(n int) string {
 }
 
 func (b *block) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
-	return b.captureLines(ctx, env, b.Path, earlier, b.cuts, false)
+	return b.editor.CaptureLines(ctx, env, b.target(b.Path), earlier, b.cuts, false)
 }
 
 func (b *block) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {

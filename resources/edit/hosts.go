@@ -62,15 +62,15 @@ func isHostName(name string) bool {
 func (h *hostsEntry) Validate() error {
 	const rule = "letters, digits, dots, dashes and underscores, with no dash first"
 	f := h.faults()
-	f.refuse(h.Host == "" && !isHostName(h.Label), "", "the name must be a host name ("+rule+"), or host must be set")
-	f.refuse(h.Host != "" && !isHostName(h.Host), "host", "must be a host name: "+rule)
+	f.Refuse(h.Host == "" && !isHostName(h.Label), "", "the name must be a host name ("+rule+"), or host must be set")
+	f.Refuse(h.Host != "" && !isHostName(h.Host), "host", "must be a host name: "+rule)
 	if h.Aliases != nil {
-		f.refuse(slices.ContainsFunc(*h.Aliases, func(name string) bool { return !isHostName(name) }), "aliases", "must be host names: "+rule)
+		f.Refuse(slices.ContainsFunc(*h.Aliases, func(name string) bool { return !isHostName(name) }), "aliases", "must be host names: "+rule)
 	}
 	address, err := netip.ParseAddr(h.IP)
-	f.refuse(h.IP == "" && h.State == present, "ip", "is required")
-	f.refuse(h.IP != "" && (err != nil || address.Zone() != "" && !isHostName(address.Zone())), "ip", "must be an IPv4 or IPv6 address")
-	return f.err()
+	f.Refuse(h.IP == "" && h.State == present, "ip", "is required")
+	f.Refuse(h.IP != "" && (err != nil || address.Zone() != "" && !isHostName(address.Zone())), "ip", "must be an IPv4 or IPv6 address")
+	return f.Err()
 }
 
 func (h *hostsEntry) Relations() resource.Relations {
@@ -125,29 +125,25 @@ func (h *hostsEntry) cuts(doc *textedit.Doc) ([]textedit.Cut, error) {
 		default:
 			// As an alias on another host's line, the name goes and the line stays.
 			others := slices.DeleteFunc(slices.Clone(l.words[1:]), h.isHost)
-			cuts = append(cuts, lineCut(lines, i, 1, l.with(l.words[0], others)))
+			cuts = append(cuts, doc.Replace("entry", i, 1, l.with(l.words[0], others)))
 		}
 	}
-	remove := func(at int) textedit.Cut { return lineCut(lines, at, 1) }
+	remove := func(at int) textedit.Cut { return doc.Replace("entry", at, 1) }
 	switch {
 	case h.State == absent:
 		cuts = append(cuts, textedit.Each(own, remove)...)
 	case len(own) > 0:
 		isRight := func(at int) bool { return parsed[at].address == address && h.hasAliases(parsed[at].words[2:]) }
-		rewrite := func(at int) textedit.Cut { return lineCut(lines, at, 1, h.render(parsed[at], parsed[at].words[2:])) }
+		rewrite := func(at int) textedit.Cut {
+			return doc.Replace("entry", at, 1, h.render(parsed[at], parsed[at].words[2:]))
+		}
 		cuts = append(cuts, textedit.KeepOne(own, isRight, rewrite, remove)...)
 	case !resolves || h.Aliases != nil:
-		cuts = append(cuts, lineCut(lines, len(lines), 0, h.render(hostLine{}, nil)))
+		cuts = append(cuts, doc.Replace("entry", len(lines), 0, h.render(hostLine{}, nil)))
 	}
 	slices.SortFunc(cuts, func(a, b textedit.Cut) int { return a.At - b.At })
-	for i := range cuts {
-		change := &cuts[i].Change
-		change.Field, change.From, change.To = "entry", oneSpace(change.From), oneSpace(change.To)
-	}
 	return cuts, nil
 }
-
-func oneSpace(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func (h *hostsEntry) hasAliases(have []string) bool {
 	return h.Aliases == nil || slices.Equal(slices.Sorted(slices.Values(have)), slices.Sorted(slices.Values(*h.Aliases)))
@@ -161,7 +157,7 @@ func (h *hostsEntry) render(like hostLine, aliases []string) string {
 }
 
 func (h *hostsEntry) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
-	return h.captureLines(ctx, env, h.Path, earlier, h.cuts, true)
+	return h.editor.CaptureLines(ctx, env, h.target(h.Path), earlier, h.cuts, true)
 }
 
 func (h *hostsEntry) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {

@@ -3,10 +3,7 @@ package edit
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
-	"regexp/syntax"
 
 	"tend/engine/resource"
 	"tend/resources/internal/safefile"
@@ -51,18 +48,13 @@ func (p *part) target(path string) textedit.Target {
 	return textedit.Target{Path: path, Create: p.Create || p.State == absent, Validate: p.Validator}
 }
 
-func (p *part) faults() faults { return faults{safefile.ValidateCommand(p.Validator)} }
+func (p *part) faults() textedit.Faults {
+	return textedit.Faults{safefile.ValidateCommand(p.Validator)}
+}
 
 func (p *part) Stop(_ context.Context, env *resource.Env) error {
 	p.editor.Forget(env.ID)
 	return nil
-}
-
-// captureLines serves the kinds whose lines may be anywhere in the file.
-func (p *part) captureLines(ctx context.Context, env *resource.Env, path string, earlier resource.Prior, cutter textedit.Cutter, loose bool) (resource.Prior, error) {
-	return textedit.Capture(ctx, p.editor, env, p.target(path), earlier, func(doc *textedit.Doc, back *textedit.Hunks) error {
-		return back.Note(doc, cutter, textedit.Whole(doc), loose)
-	})
 }
 
 // filePart is a part of a file that the program names.
@@ -82,25 +74,3 @@ func claim(class, what, path string) resource.Claim {
 	}
 	return resource.Claim{Class: class, Name: fmt.Sprintf("%s in %s", what, path)}
 }
-
-// faults gathers what is wrong with a spec.
-type faults []error
-
-func (f *faults) refuse(wrong bool, field, message string) {
-	if wrong {
-		*f = append(*f, resource.Invalid(field, "%s", message))
-	}
-}
-
-func (f *faults) oneLine(field, text string) {
-	f.refuse(textedit.HasBreak(text), field, "must not hold a line end or a NUL byte")
-}
-
-func (f *faults) pattern(field, pattern string) {
-	_, err := regexp.Compile(pattern)
-	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		f.refuse(true, field, "is not a regular expression: "+fault.Code.String())
-	}
-}
-
-func (f faults) err() error { return errors.Join(f...) }

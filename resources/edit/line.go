@@ -21,13 +21,13 @@ type line struct {
 func (l *line) Validate() error {
 	f := l.faults()
 	l.validate(&f)
-	f.pattern("match", l.Match)
+	validatePattern(&f, "match", l.Match)
 	if l.Text != nil {
-		f.refuse(textedit.HasBreak(*l.Text), "text", "must be one line, without its end; a block takes several")
+		f.Refuse(textedit.HasBreak(*l.Text), "text", "must be one line, without its end; a block takes several")
 	}
-	f.refuse(l.State == present && l.Text == nil, "text", "is required")
-	f.refuse(l.State == absent && l.Text == nil && l.Match == "", "", "an absent line needs text or match")
-	return f.err()
+	f.Refuse(l.State == present && l.Text == nil, "text", "is required")
+	f.Refuse(l.State == absent && l.Text == nil && l.Match == "", "", "an absent line needs text or match")
+	return f.Err()
 }
 
 func (l *line) Relations() resource.Relations {
@@ -58,37 +58,31 @@ func (l *line) cutter() textedit.Cutter {
 		match = regexp.MustCompile(l.Match)
 	}
 	return func(doc *textedit.Doc) ([]textedit.Cut, error) {
-		lines := doc.Lines()
 		var ours []int
-		for i, text := range lines {
+		for i, text := range doc.Lines() {
 			if l.Text != nil && text == *l.Text || match != nil && match.MatchString(text) {
 				ours = append(ours, i)
 			}
 		}
-		return l.cuts(lines, ours), nil
+		return l.cuts(doc, ours), nil
 	}
 }
 
-func (l *line) cuts(lines []string, ours []int) []textedit.Cut {
-	remove := func(at int) textedit.Cut { return lineCut(lines, at, 1) }
+func (l *line) cuts(doc *textedit.Doc, ours []int) []textedit.Cut {
+	lines := doc.Lines()
+	remove := func(at int) textedit.Cut { return doc.Replace("text", at, 1) }
 	switch {
 	case l.State == absent:
 		return textedit.Each(ours, remove)
 	case len(ours) == 0:
-		return []textedit.Cut{lineCut(lines, l.place(lines), 0, *l.Text)}
+		return []textedit.Cut{doc.Replace("text", l.place(lines), 0, *l.Text)}
 	}
 	isRight := func(at int) bool { return lines[at] == *l.Text }
-	return textedit.KeepOne(ours, isRight, func(at int) textedit.Cut { return lineCut(lines, at, 1, *l.Text) }, remove)
-}
-
-// lineCut describes a cut by its lines.
-func lineCut(lines []string, at, drop int, add ...string) textedit.Cut {
-	change := resource.Change{Field: "text", From: textedit.Summary(lines[at : at+drop]), To: textedit.Summary(add)}
-	return textedit.Cut{At: at, Drop: drop, Add: add, Change: change}
+	return textedit.KeepOne(ours, isRight, func(at int) textedit.Cut { return doc.Replace("text", at, 1, *l.Text) }, remove)
 }
 
 func (l *line) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
-	return l.captureLines(ctx, env, l.Path, earlier, l.cutter(), false)
+	return l.editor.CaptureLines(ctx, env, l.target(l.Path), earlier, l.cutter(), false)
 }
 
 func (l *line) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {

@@ -1,9 +1,13 @@
 package edit
 
 import (
+	"errors"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
+
+	"tend/resources/internal/textedit"
 )
 
 // placement says where new lines go.
@@ -12,10 +16,10 @@ type placement struct {
 	InsertBefore string `tend:"insert_before" doc:"A regular expression. New text goes before the first line that it matches, or at the end if none does; \"^\" is the top of the file."`
 }
 
-func (p *placement) validate(f *faults) {
-	f.pattern("insert_after", p.InsertAfter)
-	f.pattern("insert_before", p.InsertBefore)
-	f.refuse(p.InsertAfter != "" && p.InsertBefore != "", "insert_before", "cannot be set together with insert_after")
+func (p *placement) validate(f *textedit.Faults) {
+	validatePattern(f, "insert_after", p.InsertAfter)
+	validatePattern(f, "insert_before", p.InsertBefore)
+	f.Refuse(p.InsertAfter != "" && p.InsertBefore != "", "insert_before", "cannot be set together with insert_after")
 }
 
 func (p *placement) place(lines []string) int {
@@ -56,4 +60,11 @@ func enclosing(lines []string, at int) (start, end int) {
 		}
 	}
 	return at, at + 1
+}
+
+func validatePattern(f *textedit.Faults, field, pattern string) {
+	_, err := regexp.Compile(pattern)
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		f.Refuse(true, field, "is not a regular expression: "+fault.Code.String())
+	}
 }

@@ -80,35 +80,35 @@ func (s *setting) keyed() keyed.Setting {
 
 func (s *setting) Validate() error {
 	f := s.faults()
-	f.refuse(s.State == present && s.Value.JSON == "", "value", "is required")
+	f.Refuse(s.State == present && s.Value.JSON == "", "value", "is required")
 	switch {
 	case s.format() == "":
-		f.refuse(true, "format", "is required, as the file's name does not tell: ini, systemd, json, yaml, sshd or plain")
+		f.Refuse(true, "format", "is required, as the file's name does not tell: ini, systemd, json, yaml, sshd or plain")
 	case s.isTree():
-		f.refuse(s.Section != "", "section", "is not for JSON or YAML; nest keys with dots")
-		f.refuse(s.Separator != "", "separator", "is not for JSON or YAML")
-		f.refuse(slices.Contains(tree.SplitKey(s.key()), ""), "key", `has an empty name between its dots; \. is a dot in a name`)
+		f.Refuse(s.Section != "", "section", "is not for JSON or YAML; nest keys with dots")
+		f.Refuse(s.Separator != "", "separator", "is not for JSON or YAML")
+		f.Refuse(slices.Contains(tree.SplitKey(s.key()), ""), "key", `has an empty name between its dots; \. is a dot in a name`)
 	default:
 		s.validateKeyed(&f)
 	}
-	return f.err()
+	return f.Err()
 }
 
-func (s *setting) validateKeyed(f *faults) {
+func (s *setting) validateKeyed(f *textedit.Faults) {
 	k := s.keyed()
-	f.oneLine("value", k.Value)
-	f.oneLine("separator", s.Separator)
-	f.refuse(textedit.HasBreak(k.Key) || !k.Reads(), "key", "would not be read back as one key of this format, with this separator")
-	f.refuse(k.Value != strings.Trim(k.Value, " \t"), "value", "must not begin or end with white space, which the file cannot keep")
-	f.refuse(k.Dialect == keyed.Systemd && strings.HasSuffix(k.Value, `\`), "value", "must not end with a backslash, which would take in the next line")
-	f.refuse(k.Dialect == keyed.SSHD && strings.HasPrefix(k.Value, "="), "value", "must not begin with =")
-	f.refuse(s.value().Kind() == value.ListKind || data.IsKeyed(s.value()), "value", "can be a list or a map only in JSON or YAML")
+	f.OneLine("value", k.Value)
+	f.OneLine("separator", s.Separator)
+	f.Refuse(textedit.HasBreak(k.Key) || !k.Reads(), "key", "would not be read back as one key of this format, with this separator")
+	f.Refuse(k.Value != strings.Trim(k.Value, " \t"), "value", "must not begin or end with white space, which the file cannot keep")
+	f.Refuse(k.Dialect == keyed.Systemd && strings.HasSuffix(k.Value, `\`), "value", "must not end with a backslash, which would take in the next line")
+	f.Refuse(k.Dialect == keyed.SSHD && strings.HasPrefix(k.Value, "="), "value", "must not begin with =")
+	f.Refuse(s.value().Kind() == value.ListKind || data.IsKeyed(s.value()), "value", "can be a list or a map only in JSON or YAML")
 	switch {
 	case s.Section == "" || !textedit.HasBreak(s.Section) && k.Section.Reads():
 	case k.Dialect == keyed.SSHD:
-		f.refuse(true, "section", `must be a heading, such as "Match User backup"`)
+		f.Refuse(true, "section", `must be a heading, such as "Match User backup"`)
 	default:
-		f.refuse(true, "section", "would not be read back as a section of this format")
+		f.Refuse(true, "section", "would not be read back as a section of this format")
 	}
 }
 

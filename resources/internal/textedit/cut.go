@@ -126,3 +126,20 @@ func Each(lines []int, cut func(line int) Cut) []Cut {
 
 // HasBreak reports whether text would not stay one line for every reader.
 func HasBreak(text string) bool { return strings.ContainsAny(text, "\r\n\x00") }
+
+// Replace gives a cut whose change to field quotes the lines that go and come.
+func (d *Doc) Replace(field string, at, drop int, add ...string) Cut {
+	change := resource.Change{Field: field, From: summary(d.Lines()[at : at+drop]), To: summary(add)}
+	return Cut{At: at, Drop: drop, Add: add, Change: change}
+}
+
+func summary(lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	first := Brief(strings.ReplaceAll(lines[0], "\t", " "))
+	if len(lines) > 1 {
+		return first + " …"
+	}
+	return first
+}

@@ -129,26 +129,14 @@ func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Chang
 		if !ok {
 			continue
 		}
-		cut.Change = resource.Change{Field: "text", From: Summary(doc.Lines()[cut.At : cut.At+cut.Drop]), To: Summary(cut.Add)}
 		atEnd := cut.At+cut.Drop == len(doc.Lines())
-		after, change := doc.Cut(cut)
+		after, change := doc.Cut(doc.Replace("text", cut.At, cut.Drop, cut.Add...))
 		if hunk.Unterminated && atEnd {
 			after = NewDoc(strings.TrimSuffix(after.Text, doc.EOL()))
 		}
 		doc, changes = after, append(changes, change...)
 	}
 	return doc, changes
-}
-
-// Summary is Brief for some lines. It is empty for none.
-func Summary(lines []string) string {
-	switch len(lines) {
-	case 0:
-		return ""
-	case 1:
-		return Brief(lines[0])
-	}
-	return Brief(lines[0]) + " …"
 }
 
 func (h *Hunk) reversal(doc *Doc, spans []Span) (Cut, bool) {

@@ -78,3 +78,9 @@ func (c *readCache) keep(path string, now reading) {
 	}
 	c.last[path] = now
 }
+
+// Read gives a file's text as its edits see it. A missing file is empty.
+func (e *Editor) Read(ctx context.Context, path string) (*Doc, error) {
+	read, err := e.reads.read(ctx, path)
+	return read.doc, err
+}

@@ -125,6 +125,13 @@ func Capture[U Edit](ctx context.Context, e *Editor, env *resource.Env, target T
 	return p.store(ctx, env)
 }
 
+// CaptureLines is Capture for a Cutter whose lines may be anywhere in the file. Undo[Hunks] leads back.
+func (e *Editor) CaptureLines(ctx context.Context, env *resource.Env, target Target, earlier resource.Prior, cutter Cutter, loose bool) (resource.Prior, error) {
+	return Capture(ctx, e, env, target, earlier, func(doc *Doc, back *Hunks) error {
+		return back.Note(doc, cutter, Whole(doc), loose)
+	})
+}
+
 // Undo plans the way back to what Capture recorded.
 func Undo[U Edit](ctx context.Context, e *Editor, env *resource.Env, encoded resource.Prior) (resource.Plan, error) {
 	p, err := loadPrior[U](env, encoded)
