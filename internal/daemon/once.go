@@ -50,7 +50,7 @@ func Check(ctx context.Context, options Options) (*catalog.Catalog, error) {
 		return nil, err
 	}
 	p := evaluateStatic(ctx, options.Kinds, compiled)
-	if faults := p.staticFaults(); len(faults) > 0 {
+	if faults := p.faults(anyTrouble); len(faults) > 0 {
 		return nil, faults
 	}
 	return p.catalog, ctx.Err()
@@ -68,7 +68,7 @@ func Survey(ctx context.Context, options Options) (*catalog.Catalog, error) {
 	p, _ := evaluate(ctx, options.Kinds, compiled, nil, seen, func() {})
 	defer p.close()
 	// A graph with a cycle cut out of it would mislead, so live errors count too.
-	if faults := p.staticFaults(); len(faults) > 0 {
+	if faults := p.faults(isError); len(faults) > 0 {
 		return nil, faults
 	}
 	return p.catalog, ctx.Err()

@@ -98,29 +98,29 @@ func (p *program) sourceOf(id resource.ID) *diag.Position {
 	return nil
 }
 
-// staticFaults lists what is wrong with a static evaluation. No input can mend it.
-func (p *program) staticFaults() diag.List {
-	return p.faults(func(catalog.Trouble) bool { return true })
-}
-
-// faults lists the troubles that no live input had a part in, and the errors that counts accepts.
+// faults lists the troubles that counts accepts. One that only waits for an input is never a fault.
 func (p *program) faults(counts func(catalog.Trouble) bool) diag.List {
 	var faults diag.List
 	for _, trouble := range p.troubles() {
-		reason := trouble.Cause.Reason
-		if trouble.Certain && reason != value.Pending || reason == value.Invalid && counts(trouble) {
+		if trouble.Cause.Reason != value.Pending && counts(trouble) {
 			faults = append(faults, trouble.Cause.Diagnostic)
 		}
 	}
 	return faults.Sorted()
 }
 
-// rejections lists why a newly evaluated program must not run. At a start,
-// errors that live inputs cause only hold, so that a restart never turns a hold
-// into an outage. In an edit, every error that the running program lacks counts.
+func anyTrouble(catalog.Trouble) bool { return true }
+
+// isError tells a fault of the program's own from an input that is missing or cannot be read.
+func isError(t catalog.Trouble) bool {
+	return t.Certain || t.Cause.Reason == value.Invalid && !t.Cause.External
+}
+
+// rejections lists why a newly evaluated program must not run: all that `check` would find, and in
+// an edit, every error that the running program lacks. At a start, errors that live inputs
+// cause only hold, so that a restart never turns a hold into an outage.
 func (p *program) rejections(ctx context.Context, kinds *schema.Set, running *program) diag.List {
-	errors := p.staticFaults()
-	if len(errors) == 0 {
+	if len(p.faults(anyTrouble)) == 0 {
 		return nil
 	}
 	known := map[string]bool{}
@@ -128,8 +128,9 @@ func (p *program) rejections(ctx context.Context, kinds *schema.Set, running *pr
 		for _, trouble := range running.troubles() {
 			known[trouble.Cause.Message] = true
 		}
-		return p.faults(func(t catalog.Trouble) bool { return !known[t.Cause.Message] && !t.Cause.External })
 	}
-	certain := p.faults(func(catalog.Trouble) bool { return false })
-	return append(certain, evaluateStatic(ctx, kinds, p.compiled).staticFaults()...).Sorted()
+	faults := p.faults(func(t catalog.Trouble) bool {
+		return t.Certain || running != nil && isError(t) && !known[t.Cause.Message]
+	})
+	return append(faults, evaluateStatic(ctx, kinds, p.compiled).faults(anyTrouble)...).Sorted()
 }
