@@ -72,11 +72,9 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 	}
 	if !e.isCurrent(t) {
 		t.subscription.Close()
+		t.found.subscription.Close()
 	} else {
-		if t.subscription != nil {
-			m.subscription.Close()
-			m.subscription, m.subscribed = t.subscription, true
-		}
+		m.adoptWatches(t)
 		m.captured = m.captured || !t.capture
 		m.succeeded = m.succeeded || t.err == nil && !t.env.DryRun
 	}
@@ -92,6 +90,9 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 		return before.outcome == report.Failed || before.outcome == report.Drifted
 	case report.Repaired:
 		m.repairs++
+	case report.Failed:
+		// A monitor fails at every poll, with no backoff to spare the log.
+		return !m.isMonitor() || before.failure != m.last.failure
 	case report.Drifted, report.Pending:
 		return before.outcome != m.last.outcome || !slices.Equal(before.changes, m.last.changes)
 	}

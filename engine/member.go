@@ -16,6 +16,7 @@ type member struct {
 	duty duty
 
 	subscription *watch.Subscription
+	found        foundWatches
 	// Each of these is set once it has been done for the present spec.
 	subscribed, captured, succeeded bool
 	// started is set once any run has begun; running while one is under way.
@@ -47,6 +48,8 @@ type result struct {
 }
 
 func (m *member) isResource() bool { return m.Spec != nil }
+
+func (m *member) isMonitor() bool { return m.isResource() && m.Spec.Kind.Monitor }
 
 func (m *member) needsStop() bool { return m.started && m.duty != undo && m.Spec.Kind.Stoppable }
 
@@ -86,6 +89,7 @@ func (e *Engine) policy(m *member) sched.Task {
 		if task.Poll = common.Poll; task.Poll == 0 {
 			task.Poll = scheduling.Poll
 		}
+		task.Monitor = m.isMonitor() && task.Poll > 0 && !task.Blank
 	}
 	return task
 }

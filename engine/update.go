@@ -34,7 +34,12 @@ func (e *Engine) update(update Update) {
 		}
 	}
 	for _, link := range update.Linked {
-		e.scheduler.Link(link.From, link.To, link.Value.Refresh)
+		if link.Value.ReadsOnly && e.members[link.From].isMonitor() {
+			// The reader is held until there are outputs, which is all the order it needs.
+			e.scheduler.Unlink(link.From, link.To)
+		} else {
+			e.scheduler.Link(link.From, link.To, link.Value.Refresh)
+		}
 	}
 	if e.undoOrderStale || len(update.Unlinked)+len(update.Removed)+len(update.Linked) > 0 {
 		e.recordUndoOrder()
@@ -77,8 +82,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 
 func (e *Engine) remove(m *member) {
 	e.scheduler.Remove(m.id)
-	m.subscription.Close()
-	m.subscription = nil
+	m.unwatch()
 	delete(e.members, m.id)
 	delete(e.undoable, m.id)
 	if m.isResource() {

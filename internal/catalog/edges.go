@@ -10,8 +10,8 @@ import (
 // reasons says why two vertices are linked.
 type reasons struct {
 	stated []reason
-	// inferred and read count the needs and the reads of managed paths that call for the link.
-	inferred, read int32
+	// These count the needs, the reads of managed paths and the needs that give way, which call for the link.
+	inferred, read, followed int32
 	// cut is set while the link is left out because it is part of a cycle.
 	cut    bool
 	queued bool
@@ -85,29 +85,31 @@ func (c *Catalog) infer(v *vertex) {
 		c.relink(old.link)
 	}
 	e.uninferred, e.inferred = false, e.inferred[:0]
-	add := func(from, to *vertex, read bool) {
+	add := func(from, to *vertex, why ground) {
 		l, _ := c.mentioned.Link(from, to)
-		fresh := inference{l, read}
+		fresh := inference{l, why}
 		*fresh.count()++
 		e.inferred = append(e.inferred, fresh)
 		c.relink(l)
 	}
 	for _, path := range e.claimed.reads {
 		for _, writer := range c.claims.writers(path) {
-			add(writer, v, true)
+			add(writer, v, reads)
 		}
 	}
 	if !e.claimed.autoEdges {
 		return
 	}
-	for _, need := range e.claimed.relations.Needs {
-		for _, supplier := range c.claims.suppliers(v, need) {
-			switch supplied := supplier.Value.claimed; {
-			case !supplied.autoEdges:
-			case !supplied.relations.Absent:
-				add(supplier, v, false)
-			case e.claimed.relations.Absent:
-				add(v, supplier, false)
+	for why, list := range [...][]resource.Claim{needs: e.claimed.relations.Needs, follows: e.claimed.relations.Follows} {
+		for _, need := range list {
+			for _, supplier := range c.claims.suppliers(v, need) {
+				switch supplied := supplier.Value.claimed; {
+				case !supplied.autoEdges:
+				case !supplied.relations.Absent:
+					add(supplier, v, ground(why))
+				case e.claimed.relations.Absent:
+					add(v, supplier, ground(why))
+				}
 			}
 		}
 	}
@@ -116,24 +118,39 @@ func (c *Catalog) infer(v *vertex) {
 // inference is one need's or read's share in a link.
 type inference struct {
 	link *link
-	read bool
+	why  ground
 }
 
+type ground uint8
+
+const (
+	needs ground = iota
+	follows
+	reads
+)
+
 func (i inference) count() *int32 {
-	if i.read {
+	switch i.why {
+	case reads:
 		return &i.link.Value.read
+	case follows:
+		return &i.link.Value.followed
 	}
 	return &i.link.Value.inferred
 }
 
-func (r *reasons) none() bool { return len(r.stated) == 0 && r.inferred == 0 && r.read == 0 }
+// isFirm reports whether anything calls for the link that does not give way to a cycle.
+func (r *reasons) isFirm() bool { return len(r.stated) > 0 || r.inferred > 0 || r.read > 0 }
+
+func (r *reasons) none() bool { return !r.isFirm() && r.followed == 0 }
 
 // isWanted reports whether the program calls for the link, cycles aside.
 func isWanted(l *link) bool { return l.From.Value.declared && l.To.Value.declared && !l.Value.none() }
 
 func (r *reasons) published() desired.Link {
-	link := desired.Link{Inferred: len(r.stated) == 0}
+	link := desired.Link{Inferred: len(r.stated) == 0, ReadsOnly: r.inferred == 0 && r.read == 0}
 	for _, why := range r.stated {
+		link.ReadsOnly = link.ReadsOnly && why.edge != nil && why.edge.Reads
 		link.Refresh = link.Refresh || why.refresh
 	}
 	return link

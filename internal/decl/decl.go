@@ -66,7 +66,9 @@ type Field struct {
 type Edge struct {
 	From, To value.Ref
 	Refresh  bool
-	Span     diag.Span
+	// Reads is set when the edge is there because To reads an output of From.
+	Reads bool
+	Span  diag.Span
 }
 
 // Hold says why a statement could not be evaluated.

@@ -64,6 +64,8 @@ type Link struct {
 	Refresh bool
 	// Inferred is set when the program does not state the edge.
 	Inferred bool
+	// ReadsOnly is set when the reading of outputs is the edge's only reason.
+	ReadsOnly bool
 }
 
 const endSuffix = ":end"

@@ -156,7 +156,8 @@ func (s *Scheduler) start(run *Run, n *node, held *lock) {
 		s.promised[target]++
 	}
 	s.flights[n.Key] = &flight{Item: item, node: n, generation: st.generation, lock: held, lockCount: st.task.LockCount}
-	st.cause, st.refresh, st.running, st.dueAt, st.deferred = 0, false, true, 0, false
+	st.cause, st.refresh, st.running = 0, false, true
+	st.dueAt, st.deferred, st.overdue = 0, false, false
 	s.account(n)
 	run.Items = append(run.Items, item)
 }

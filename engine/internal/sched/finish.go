@@ -85,12 +85,12 @@ func (s *Scheduler) spreadChange(f *flight, n *node) {
 	for _, target := range refreshTargets(n) {
 		s.Refresh(target)
 	}
-	if s.failing == 0 {
+	if s.failing+s.monitors == 0 {
 		return
 	}
-	// What was mended may be just what a failed successor lacked.
+	// What was mended may be just what a failed successor lacked, and is news to a monitor.
 	for _, e := range n.Out() {
-		if next := &e.To.Value; next.failures > 0 && next.dueAt != 0 {
+		if next := &e.To.Value; next.task.Monitor || next.failures > 0 && next.dueAt != 0 {
 			s.dirty(e.To, Due)
 			s.account(e.To)
 		}

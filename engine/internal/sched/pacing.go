@@ -29,6 +29,8 @@ type pacing struct {
 	// dueAt is when the node turns dirty: for a retry, a poll or a deferred event.
 	dueAt    Time
 	deferred bool
+	// overdue is set once a monitor's poll has come, and until it runs.
+	overdue bool
 	// notBefore holds a dirty node back while it debounces, until debounceEnd at the latest.
 	notBefore, debounceEnd Time
 	// Events before quietUntil are deferred until then.
@@ -105,7 +107,10 @@ func (s *Scheduler) pace(st *state, cause Cause, result Result) {
 }
 
 func (s *Scheduler) paceFailure(st *state) {
-	st.failures++
+	if st.failures++; st.task.Monitor {
+		st.dueAt = s.now + st.task.Poll
+		return
+	}
 	delay := backoff(firstRetry, longestRetry, st.failures)
 	if st.failures > 1 {
 		st.quietUntil = s.now + min(delay, longestFailedQuiet)
@@ -141,7 +146,7 @@ func (s *Scheduler) fire(n *node) {
 		} else {
 			st.cause = max(st.cause, Due)
 		}
-		st.dueAt, st.deferred = 0, false
+		st.dueAt, st.deferred, st.overdue = 0, false, st.task.Monitor
 	}
 	s.account(n)
 }

@@ -35,6 +35,9 @@ type Task struct {
 	Debounce time.Duration
 	// Poll is an exact interval between checks. Resync is the longest one, spread to even the load.
 	Poll, Resync time.Duration
+	// Monitor keeps a node to its Poll, which neither a failure nor an unsettled
+	// ancestor delays. It also runs after each change to a predecessor.
+	Monitor bool
 }
 
 // Hold tells whether a node is held, and why.
@@ -58,7 +61,7 @@ type Scheduler struct {
 	added int
 
 	// Counts of the nodes in each condition.
-	unsettled, blocking, delayed, retrying, failing, unreleased int
+	unsettled, blocking, delayed, retrying, failing, unreleased, monitors int
 	// unpropagated lists the nodes whose descendants may not know of their last change.
 	unpropagated []*node
 	candidates   []*node
@@ -145,7 +148,10 @@ func (s *Scheduler) Put(id resource.ID, task Task, renewed bool) {
 	s.joinGroup(n)
 	if added || renewed {
 		st.generation++
-		st.failures, st.dueAt, st.quietUntil, st.deferred = 0, 0, 0, false
+		st.failures, st.dueAt, st.quietUntil, st.deferred, st.overdue = 0, 0, 0, false, false
+		if task.Monitor {
+			st.dueAt = s.now + task.Poll
+		}
 		if !task.Relay {
 			s.dirty(n, Asked)
 		}

@@ -3,7 +3,7 @@ package sched
 import "slices"
 
 // conditions says which of the Scheduler's counts include a node.
-type conditions struct{ unsettled, blocking, delayed, retrying, failing, unreleased bool }
+type conditions struct{ unsettled, blocking, delayed, retrying, failing, unreleased, monitor bool }
 
 // account must follow every change to a node: it updates the counts, the timer and the work lists.
 func (s *Scheduler) account(n *node) {
@@ -18,6 +18,7 @@ func (s *Scheduler) account(n *node) {
 	tally(&s.retrying, &st.counted.retrying, failing && st.dueAt != 0)
 	tally(&s.failing, &st.counted.failing, failing)
 	tally(&s.unreleased, &st.counted.unreleased, st.unreleased)
+	tally(&s.monitors, &st.counted.monitor, st.task.Monitor)
 	s.arm(n)
 	s.reconsider(n)
 }
@@ -43,7 +44,7 @@ func (st *state) blocks() bool { return st.counted.unsettled || st.waits > 0 }
 
 // ready can be trusted only after propagate.
 func (st *state) ready() bool {
-	return st.cause != 0 && !st.running && st.waits == 0 && st.notBefore == 0
+	return st.cause != 0 && !st.running && (st.waits == 0 || st.overdue) && st.notBefore == 0
 }
 
 // propagate makes every node's count of blocking predecessors true.

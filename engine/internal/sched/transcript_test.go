@@ -134,6 +134,7 @@ func (p *player) task(options []string) Task {
 			"plain":    func() { task.Refreshable = false },
 			"blank":    func() { task.Blank = true },
 			"held":     func() { task.Hold = HeldFailed },
+			"monitor":  func() { task.Monitor = true },
 			"slow":     func() { task.Slow = true },
 			"batch":    func() { task.Batch.Key = text },
 			"limit":    func() { task.Batch.Limit = number },

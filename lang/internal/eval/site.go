@@ -248,7 +248,7 @@ func (e *Evaluator) statementOf(s *site, result outcome) *decl.Statement {
 		to.ID, reads = result.resource.ID, s.context.outputs
 	}
 	for _, read := range result.trace.outputs(reads) {
-		result.edges = append(result.edges, decl.Edge{From: read.of, To: to, Span: read.span})
+		result.edges = append(result.edges, decl.Edge{From: read.of, To: to, Reads: true, Span: read.span})
 	}
 	if result.resource == nil && result.edges == nil && result.cause == nil {
 		return nil
