@@ -247,6 +247,19 @@ func TestServiceIsUndone(t *testing.T) {
 	expectWords(t, h, states, "inactive active active disabled enabled enabled")
 }
 
+func TestServiceCanBeTendItself(t *testing.T) {
+	t.Parallel()
+	h := testhost.Boot(t)
+	h.WriteFile("/etc/self.tend", `
+		file "/etc/tend.conf" { content = "", notify = @service["tend"] }
+		service "tend" { state = "running" }`)
+	addVendorUnit(h, "tend.service", "[Service]\nExecStartPre=sh -c 'echo start >>/run/tend.log'\nExecStart=tend run /etc/self.tend\n")
+	h.Run("systemctl start tend")
+	h.Eventually("test $(wc -l </run/tend.log) -ge 2 && tend status --wait 1s")
+	expectEvery(t, h.Tend("status"), report.Kept)
+	expectWords(t, h, "cat /run/tend.log", "start start")
+}
+
 func TestServiceIsAuditedByAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
 	h := testhost.Boot(t)

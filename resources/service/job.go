@@ -41,11 +41,11 @@ func (w *work) run(ctx context.Context, u *unit, v verb) error {
 		w.systemd.manage(ctx, "ResetFailedUnit", string(u.id))
 	}
 	err := w.systemd.manage(ctx, v.method, string(u.id), "replace").Store(&j.path)
-	if err == nil {
-		err = j.finish(ctx)
-	}
-	if err == nil && starts {
-		err = j.confirmStart(ctx)
+	// Waiting for its own restart, tend would be cut off, still owe the refresh, and restart for ever.
+	if err == nil && !w.systemd.runsTend(ctx, u) {
+		if err = j.finish(ctx); err == nil && starts {
+			err = j.confirmStart(ctx)
+		}
 	}
 	if err != nil {
 		return withJournal(ctx, fmt.Errorf("%s %s: %w", v.name, u.id, err), u.id, began)

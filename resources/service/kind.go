@@ -36,7 +36,8 @@ const doc = "Keeps a systemd unit running or stopped, enabled or disabled, maske
 	"once since the boot, and a refresh runs it again.\n" +
 	"\n" +
 	"**Refreshes** restart or reload a unit that is running. One that has just been started is not restarted too, " +
-	"and one that is stopped stays stopped. If `state` is unset, a refresh also restarts a unit that has failed.\n" +
+	"and one that is stopped stays stopped. If `state` is unset, a refresh also restarts a unit that has failed. " +
+	"tend can restart its own unit.\n" +
 	"\n" +
 	"**Unit files.** When a unit's file or drop-ins have changed, tend has systemd reload its definitions, " +
 	"once for all the units that are waiting. That restarts nothing: use `notify` on the file for that. " +

@@ -48,30 +48,42 @@ func thisBoot() memo {
 	return memo{Version: 1, Boot: string(id)}
 }
 
-// look describes the unit once it has no job: cancelling one would fail the
-// systemctl, or the package script, that waits for it. A dry run soon gives up waiting.
+// look describes the unit, and notes what else the plan depends on.
 func (w *work) look(ctx context.Context) (*unit, error) {
-	const dryRunPatience = 2 * time.Second
-	began := time.Now()
 	u, err := w.systemd.describe(ctx, w.name)
-	if err == nil && u.job != "" {
-		f := w.systemd.signals.follow(u.id)
-		defer f.close()
-		for {
-			u, err = w.systemd.describe(ctx, w.name)
-			if err != nil || u.job == "" || w.env.DryRun && time.Since(began) > dryRunPatience {
-				break
-			}
-			if err := f.wait(ctx, dryRunPatience); err != nil {
-				return nil, fmt.Errorf("%s is still %s, with a job that someone else began: %w", u.id, u.activeState, err)
-			}
-		}
+	switch {
+	case err != nil || u.job == "":
+	case w.systemd.runsTend(ctx, u):
+		// The job is waiting for tend to start or to end, so there is nothing to await or to add.
+		w.Running, w.refresh = nil, ""
+	default:
+		u, err = w.awaitJobs(ctx, u.id)
 	}
 	if err != nil {
 		return nil, err
 	}
 	w.done, err = w.isDone(ctx, u)
 	return u, err
+}
+
+// awaitJobs describes the unit once it has no job: cancelling one would fail the
+// systemctl, or the package script, that waits for it. A dry run soon gives up waiting.
+func (w *work) awaitJobs(ctx context.Context, id unitName) (*unit, error) {
+	const dryRunPatience = 2 * time.Second
+	f := w.systemd.signals.follow(id)
+	defer f.close()
+	for began := time.Now(); ; {
+		u, err := w.systemd.describe(ctx, w.name)
+		if err != nil {
+			return nil, err
+		}
+		if u.job == "" || w.env.DryRun && time.Since(began) > dryRunPatience {
+			return u, nil
+		}
+		if err := f.wait(ctx, dryRunPatience); err != nil {
+			return nil, fmt.Errorf("%s is still %s, with a job that someone else began: %w", id, u.activeState, err)
+		}
+	}
 }
 
 func (w *work) isDone(ctx context.Context, u *unit) (bool, error) {

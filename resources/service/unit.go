@@ -137,3 +137,10 @@ func (u *unit) runState() string {
 }
 
 func errNoUnit(name unitName) error { return fmt.Errorf("unit %s was not found", name) }
+
+// runsTend reports whether this process is part of the unit.
+func (s *systemd) runsTend(ctx context.Context, u *unit) bool {
+	const caller = uint32(0)
+	var own dbus.ObjectPath
+	return s.manage(ctx, "GetUnitByPID", caller).Store(&own) == nil && own == u.id.object()
+}
