@@ -236,7 +236,7 @@ func (e *Engine) storeMarks() {
 func (e *Engine) shutDown() {
 	var stops sync.WaitGroup
 	for _, m := range e.members {
-		m.subscription.Close()
+		m.unwatch()
 		if m.needsStop() {
 			stopper := &job{engine: e, timeout: defaultTimeout, tasks: []*task{e.newTask(m, stop)}}
 			stops.Go(func() {

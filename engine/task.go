@@ -32,6 +32,7 @@ type task struct {
 	decoded      resource.Spec
 	record       state.Record
 	subscription *watch.Subscription
+	found        foundWatches
 	plan         resource.Plan
 	// changes are those of the first check.
 	changes  []resource.Change
@@ -81,6 +82,11 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 			MayPurge: e.mayPurge, Manages: e.paths.manages, Claims: e.paths.claims, Wants: e.wanted.has,
 		},
 	}
+	if duty == enforce && e.isDaemon() {
+		if t.env.OnWatch = t.watchFound; !t.subscribe {
+			t.found = m.found
+		}
+	}
 	if undoable || duty == undo {
 		t.env.UndoDir = e.config.Store.UndoDir(m.id)
 	}
@@ -104,9 +110,7 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 		return false, t.decoded.(resource.Stopper).Stop(ctx, &t.env)
 	}
 	if watched, ok := t.decoded.(resource.Watched); ok && t.subscribe {
-		// The callback lasts, so it must not keep the task alive.
-		engine, m := t.engine, t.member
-		t.subscription = config.Hub.Subscribe(watched.Watches(), func() { engine.notice(m) })
+		t.subscription = t.listen(watched.Watches())
 	}
 	if t.capture {
 		return true, t.capturePrior(ctx)

@@ -49,7 +49,7 @@ func (a claims) equal(b claims) bool {
 	x, y := a.relations, b.relations
 	return x == y || x != nil && y != nil && x.Absent == y.Absent && x.Tree == y.Tree && x.Purges == y.Purges &&
 		slices.Equal(x.Owns, y.Owns) && slices.Equal(x.Edits, y.Edits) &&
-		slices.Equal(x.Makes, y.Makes) && slices.Equal(x.Needs, y.Needs)
+		slices.Equal(x.Makes, y.Makes) && slices.Equal(x.Needs, y.Needs) && slices.Equal(x.Follows, y.Follows)
 }
 
 func (a claims) eachProvided(visit func(resource.Claim, right)) {
@@ -68,6 +68,9 @@ func (a claims) eachNeeded(visit func(resource.Claim)) {
 		return
 	}
 	for _, claim := range a.relations.Needs {
+		visit(claim)
+	}
+	for _, claim := range a.relations.Follows {
 		visit(claim)
 	}
 	for _, read := range a.reads {

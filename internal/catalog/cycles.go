@@ -32,7 +32,7 @@ func (c *Catalog) cutCycles() {
 	}
 	for _, tangle := range c.mentioned.Tangles(roots, isWanted) {
 		c.tangled = append(c.tangled, tangle...)
-		c.eachWithin(tangle, func(l *link) { c.setCut(l, sharesMember(l)) })
+		c.eachWithin(tangle, func(l *link) { c.setCut(l, !l.Value.isFirm() || sharesMember(l)) })
 	}
 	for _, tangle := range c.mentioned.Tangles(c.tangled, isKept) {
 		fault := describeCycle(tangle)

@@ -54,7 +54,7 @@ func (k *Kind) Named(name string) resource.Spec {
 func Traits(spec resource.Spec) (relations resource.Relations, scheduling resource.Scheduling) {
 	if related, ok := spec.(resource.Related); ok {
 		relations = related.Relations()
-		for _, claims := range [...]*[]resource.Claim{&relations.Owns, &relations.Edits, &relations.Makes, &relations.Needs} {
+		for _, claims := range [...]*[]resource.Claim{&relations.Owns, &relations.Edits, &relations.Makes, &relations.Needs, &relations.Follows} {
 			*claims = slices.DeleteFunc(*claims, func(claim resource.Claim) bool { return claim.Name == "" })
 		}
 	}

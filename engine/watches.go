@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"slices"
+
+	"tend/engine/resource"
+	"tend/internal/watch"
+)
+
+// foundWatches are those that a check has named through Env.Watch.
+type foundWatches struct {
+	watches      []resource.Watch
+	subscription *watch.Subscription
+}
+
+// listen has events wake the task's resource.
+func (t *task) listen(watches []resource.Watch) *watch.Subscription {
+	// The callback lasts, so it must not keep the task alive.
+	engine, m := t.engine, t.member
+	return engine.config.Hub.Subscribe(watches, func() { engine.notice(m) })
+}
+
+// watchFound ends the earlier watches only once the new ones are in force, so that no event falls between.
+func (t *task) watchFound(watches []resource.Watch) {
+	if !slices.Equal(watches, t.found.watches) {
+		earlier := t.found.subscription
+		t.found = foundWatches{slices.Clone(watches), t.listen(watches)}
+		earlier.Close()
+	}
+}
+
+// adoptWatches takes over what a run of the member's present spec has subscribed to.
+func (m *member) adoptWatches(t *task) {
+	if t.subscription != nil {
+		m.subscription.Close()
+		m.subscription, m.subscribed = t.subscription, true
+	}
+	if t.subscribe {
+		m.found.subscription.Close()
+	}
+	m.found = t.found
+}
+
+func (m *member) unwatch() {
+	m.subscription.Close()
+	m.found.subscription.Close()
+	m.subscription, m.found = nil, foundWatches{}
+}
