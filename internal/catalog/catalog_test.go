@@ -23,6 +23,7 @@ type thing struct {
 	Path   string `tend:"path,name,path"`
 	Text   string `tend:"text" enum:"a,b"`
 	Edit   string `tend:"edit"`
+	Follow string `tend:"follow"`
 	Absent bool   `tend:"absent"`
 	Purge  bool   `tend:"purge"`
 }
@@ -36,6 +37,7 @@ func (t *thing) Relations() resource.Relations {
 		return resource.Relations{Edits: []resource.Claim{resource.Content(t.Edit)}, Needs: []resource.Claim{resource.Path(t.Edit)}}
 	}
 	r := resource.Relations{Owns: []resource.Claim{resource.Path(t.Path)}, Needs: []resource.Claim{resource.Path(path.Dir(t.Path))}, Absent: t.Absent, Purges: t.Purge}
+	r.Follows = []resource.Claim{resource.Path(t.Follow)}
 	if t.Text != "" {
 		r.Owns = append(r.Owns, resource.Content(t.Path))
 	}
@@ -92,7 +94,7 @@ func randomStatement(random *rand.Rand, at diag.Span) *decl.Statement {
 	group := func() resource.ID { return resource.ID{Kind: "group", Name: fmt.Sprint(random.IntN(2))} }
 	s := declare(pick())
 	s.Resource.Span = at
-	switch random.IntN(14) {
+	switch random.IntN(16) {
 	case 0:
 		return &decl.Statement{Edges: []decl.Edge{arrow(thingID(pick()), thingID(pick()))}}
 	case 1:
@@ -113,6 +115,10 @@ func randomStatement(random *rand.Rand, at diag.Span) *decl.Statement {
 		s.Resource.ID.Name, s.Resource.Fields = fmt.Sprint("/edit", at.Start), []decl.Field{field("edit", value.Str(pick()))}
 	case 11:
 		s.Resource.Fields = []decl.Field{field("auto_edges", value.Bool(false))}
+	case 12, 13:
+		// One value for each name, as the edges of declarations that disagree depend on their order.
+		next := paths[(slices.Index(paths, s.Resource.ID.Name)+2)%len(paths)]
+		s.Resource.Fields = []decl.Field{field("follow", value.Str(next))}
 	default:
 		s.Resource.Fields = []decl.Field{field("text", value.Str("a"))}
 	}
@@ -161,6 +167,23 @@ func requireEmptiable(t *testing.T, c *Catalog, sites []*decl.Site) {
 	c.Commit()
 	if left := len(c.mentioned.Nodes()) + len(c.published.Nodes()) + len(c.claims) + len(c.superseded) + len(c.tangled); left > 0 || c.Troubled() {
 		t.Fatalf("an emptied catalog still holds %d things", left)
+	}
+}
+
+func TestFollowingGivesWayToACycle(t *testing.T) {
+	c, follower, other := New(testKinds(t), nil), &decl.Site{}, &decl.Site{}
+	c.Apply([]decl.Change{
+		{Site: follower, Statement: declare("/a", field("follow", value.Str("/b")))},
+		{Site: other, Statement: declare("/b")},
+	})
+	if delta := c.Commit(); len(delta.Linked) != 1 || delta.Linked[0].From != thingID("/b") || delta.Linked[0].Value.ReadsOnly {
+		t.Fatalf("got %+v, want /b before /a", delta.Linked)
+	}
+	reversed := declare("/b")
+	reversed.Edges = []decl.Edge{arrow(thingID("/a"), thingID("/b"))}
+	c.Apply([]decl.Change{{Site: other, Statement: reversed}})
+	if delta := c.Commit(); len(delta.Unlinked) != 1 || len(delta.Linked) != 1 || c.Troubled() {
+		t.Errorf("got %+v and %+v, want the edge turned round and no fault", delta, c.Troubles())
 	}
 }
 

@@ -148,7 +148,7 @@ func (r *reasons) none() bool { return !r.isFirm() && r.followed == 0 }
 func isWanted(l *link) bool { return l.From.Value.declared && l.To.Value.declared && !l.Value.none() }
 
 func (r *reasons) published() desired.Link {
-	link := desired.Link{Inferred: len(r.stated) == 0, ReadsOnly: r.inferred == 0 && r.read == 0}
+	link := desired.Link{Inferred: len(r.stated) == 0, ReadsOnly: r.inferred+r.followed+r.read == 0}
 	for _, why := range r.stated {
 		link.ReadsOnly = link.ReadsOnly && why.edge != nil && why.edge.Reads
 		link.Refresh = link.Refresh || why.refresh
