@@ -2,7 +2,6 @@ package pkg
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -38,7 +37,7 @@ func (a *apt) offers(ctx context.Context) (offers, error) {
 		if err != nil {
 			return nil, err
 		}
-		argv := []string{"apt-cache", "-o", "APT::Cmd::Pattern-Only=true", "policy", "--"}
+		argv := aptTool("apt-cache", "policy", "--")
 		for name, found := range have.packages {
 			if found.onDisk() && !found.alias {
 				argv = append(argv, name)
@@ -93,16 +92,24 @@ func aptUpdate(ctx context.Context, options ...string) error {
 	return err
 }
 
-func aptCommand(t transaction, options ...string) []string {
-	argv := append([]string{
-		"apt-get", "--yes", "--quiet",
+func aptTool(program string, args ...string) []string {
+	return append([]string{
+		program,
 		// Without it, an unknown name with a dot or a plus is taken for a pattern.
 		"-o", "APT::Cmd::Pattern-Only=true",
+		// apt's cache of what is installed misses a change within the same second, which is when repairs come.
+		"-o", "Dir::Cache::pkgcache=",
+	}, args...)
+}
+
+func aptCommand(t transaction, options ...string) []string {
+	argv := append(aptTool(
+		"apt-get", "--yes", "--quiet",
 		"-o", "APT::Get::AutomaticRemove=false",
 		"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=false",
 		// Another process may take the lock just after tend has seen it free.
 		"-o", "DPkg::Lock::Timeout=60",
-	}, options...)
+	), options...)
 	if t.recommends != "" {
 		argv = append(argv, "-o", "APT::Install-Recommends="+t.recommends)
 	}
@@ -138,12 +145,13 @@ func (*apt) simulate(ctx context.Context, t transaction) (removed []string, err 
 
 func (*apt) commit(ctx context.Context, t transaction) error {
 	result, err := runToEnd(ctx, aptCommand(t)...)
-	// dpkg and the package's scripts say what went wrong on standard output.
-	if result.Stderr != "" && err != nil && strings.Contains(result.Stdout, "dpkg: ") {
-		result.Stderr = ""
-		return result.Explain(errors.New("apt-get: " + result.Status()))
+	if err == nil || !strings.Contains(result.Stderr, "dpkg: ") {
+		return err
 	}
-	return err
+	// A package's script may have said what went wrong on standard output.
+	const tail = 5
+	lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
+	return fmt.Errorf("%w\nits output ended with:\n%s", err, strings.Join(lines[max(0, len(lines)-tail):], "\n"))
 }
 
 func (*apt) setHeld(ctx context.Context, names []string, held bool) error {
@@ -151,6 +159,6 @@ func (*apt) setHeld(ctx context.Context, names []string, held bool) error {
 	if held {
 		action = "hold"
 	}
-	_, err := runToEnd(ctx, append([]string{"apt-mark", action, "--"}, names...)...)
+	_, err := runToEnd(ctx, append(aptTool("apt-mark", action, "--"), names...)...)
 	return err
 }

@@ -11,21 +11,39 @@ import (
 )
 
 type dnf struct {
+	folder   cache[string]
 	database cache[*inventory]
 	index    cache[offers]
-	// refreshes is part of the index's stamp: dnf's cache has no one file that tells of a change.
+	// refreshes is part of the index's stamp: dnf's cache cannot be, as every query changes it.
 	refreshes atomic.Int64
 }
 
+// stamp asks rpm once where its database is.
+func (d *dnf) stamp(ctx context.Context) (string, error) {
+	folder, err := d.folder.get("", func() (string, error) {
+		result, err := run(ctx, "rpm", "--eval", "%{_dbpath}")
+		return strings.TrimSpace(result.Stdout), err
+	})
+	return rpmStamp(folder), err
+}
+
 func (d *dnf) inventory(ctx context.Context) (*inventory, error) {
-	return d.database.get(rpmStamp(), func() (*inventory, error) {
+	stamp, err := d.stamp(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.database.get(stamp, func() (*inventory, error) {
 		result, err := run(ctx, "rpm", "--query", "--all", "--queryformat", rpmQuery)
 		return parseRPMs(result.Stdout, readVersionlocks()), err
 	})
 }
 
 func (d *dnf) offers(ctx context.Context) (offers, error) {
-	stamp := rpmStamp() + stampOf(dnfSources, "/var/cache/dnf", "/var/cache/libdnf5") + strconv.FormatInt(d.refreshes.Load(), 10)
+	stamp, err := d.stamp(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stamp += stampOf(dnfSources) + strconv.FormatInt(d.refreshes.Load(), 10)
 	return d.index.get(stamp, func() (offers, error) {
 		have, err := d.inventory(ctx)
 		if err != nil {

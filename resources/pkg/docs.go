@@ -28,11 +28,12 @@ A held package is changed only if ` + "`held`" + ` is set; otherwise ` + "`lates
 alone, and any other change fails.
 
 Undo removes a package that was not there, without purging it or removing its
-dependencies. It installs one that was removed, and puts back the hold and the
-version if the program set them. The index must still have that version.
+dependencies. It installs one that was removed, in its earlier version if the index
+still has that. It puts back the hold and the version if the program set them, and
+fails if that version is gone.
 
 With dnf, ` + "`purged`" + ` is the same as ` + "`absent`" + `, ` + "`held`" + ` needs the versionlock plugin, and
-rpm's database must be in /var/lib/rpm or /usr/lib/sysimage/rpm. tend is tested
+rpm's database is watched only in /var/lib/rpm or /usr/lib/sysimage/rpm. tend is tested
 with apt 2.6 and dnf 4 on Debian. dnf 5, and holds with dnf, are untested.`
 
 const pkgExample = `pkg "nginx" {}

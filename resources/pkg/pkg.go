@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tend/engine/resource"
+	"tend/internal/command"
 )
 
 type pkg struct {
@@ -84,6 +85,10 @@ func (p *pkg) Check(ctx context.Context, env *resource.Env) (resource.Plan, erro
 			todo, err = p.compare(ctx, s)
 			return err
 		})
+	}
+	if command.IsMissing(err) {
+		// The package manager itself may be installed earlier in the run.
+		return resource.Plan{Changes: []resource.Change{{Field: "state", To: p.State}}}, resource.Missing(err)
 	}
 	if err != nil || len(todo.changes) == 0 {
 		return resource.Plan{}, err

@@ -21,15 +21,6 @@ const (
 
 func rpmFolders() []string { return []string{"/var/lib/rpm", "/usr/lib/sysimage/rpm"} }
 
-// rpmFiles lists the files that change with what is installed or held.
-func rpmFiles() []string {
-	files := []string{versionlockList, versionlockTOML}
-	for _, folder := range rpmFolders() {
-		files = append(files, folder+"/rpmdb.sqlite", folder+"/Packages", folder+"/Packages.db")
-	}
-	return files
-}
-
 func rpmWatches() []resource.Watch {
 	watches := []resource.Watch{{Path: versionlockList}, {Path: versionlockTOML}}
 	for _, folder := range rpmFolders() {
@@ -39,12 +30,10 @@ func rpmWatches() []resource.Watch {
 }
 
 // rpmStamp is not moved by a query, although each touches SQLite's log.
-func rpmStamp() string {
-	stamp := stampOf(rpmFiles()...)
-	for _, folder := range rpmFolders() {
-		if log := folder + "/rpmdb.sqlite-wal"; hasContent(log) {
-			stamp += stampOf(log)
-		}
+func rpmStamp(folder string) string {
+	stamp := stampOf(versionlockList, versionlockTOML, folder+"/rpmdb.sqlite", folder+"/Packages", folder+"/Packages.db")
+	if log := folder + "/rpmdb.sqlite-wal"; hasContent(log) {
+		stamp += stampOf(log)
 	}
 	return stamp
 }

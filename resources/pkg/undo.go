@@ -84,5 +84,19 @@ func (p *pkg) Undo(ctx context.Context, env *resource.Env, encoded resource.Prio
 	if prior.Holding {
 		back.Held = &prior.Held
 	}
-	return back.Check(ctx, env)
+	plan, err := back.Check(ctx, env)
+	if anyVersion, ok := plan.Step.(*step); ok && back.State == present && back.Version == "" {
+		plan.Step, plan.Apply = nil, func(ctx context.Context) error { return anyVersion.applyPreferring(ctx, prior.Installed) }
+	}
+	return plan, err
+}
+
+// applyPreferring installs that version if it can, and otherwise the one that the index offers.
+func (s *step) applyPreferring(ctx context.Context, version string) error {
+	spec, exact := *s.pkg, *s
+	spec.Version, exact.pkg = version, &spec
+	if exact.ApplyAll(ctx, []resource.Step{&exact})[0] == nil {
+		return nil
+	}
+	return s.ApplyAll(ctx, []resource.Step{s})[0]
 }
