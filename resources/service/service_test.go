@@ -45,7 +45,7 @@ func TestRelationsFollowFromTheName(t *testing.T) {
 		{`srv-a\x2db.mount`, `srv-a\x2db.mount`, resource.Path(`/etc/systemd/system/srv-a\x2db.mount`)},
 	} {
 		relations := conformance.Declare(t, Kinds()[0], c.name, nil).Spec().(resource.Related).Relations()
-		if relations.Owns[0].Name != c.unit || !slices.Contains(relations.Needs, c.need) {
+		if relations.Owns[0].Name != c.unit || !slices.Contains(relations.Follows, c.need) {
 			t.Errorf("%s should own %s and need %v, but has %+v", c.name, c.unit, c.need, relations)
 		}
 	}

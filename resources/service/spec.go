@@ -95,13 +95,14 @@ func (s *spec) Relations() resource.Relations {
 		return resource.Relations{}
 	}
 	relations := resource.Relations{
-		Owns:   []resource.Claim{{Class: "service", Name: string(name)}},
-		Needs:  []resource.Claim{{Class: "pkg", Name: name.prefix()}},
-		Absent: s.State == "absent",
+		Owns: []resource.Claim{{Class: "service", Name: string(name)}},
+		// All of these are guesses, which must not make a cycle of what the program states.
+		Follows: []resource.Claim{{Class: "pkg", Name: name.prefix()}},
+		Absent:  s.State == "absent",
 	}
 	for _, folder := range []string{persistentUnits, runtimeUnits, "/usr/lib/systemd/system", "/lib/systemd/system"} {
 		for _, file := range name.files() {
-			relations.Needs = append(relations.Needs, resource.Path(folder+"/"+file), resource.Entries(folder+"/"+file+".d"))
+			relations.Follows = append(relations.Follows, resource.Path(folder+"/"+file), resource.Entries(folder+"/"+file+".d"))
 		}
 	}
 	return relations
