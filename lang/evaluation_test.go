@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"tend/engine/resource"
 	"tend/internal/value"
@@ -193,5 +194,31 @@ func TestFiles(t *testing.T) {
 	}
 	if !slices.Equal(program.EmptyFiles(), []string{path("empty.tend")}) {
 		t.Errorf("empty files: %q", program.EmptyFiles())
+	}
+}
+
+func TestDeclaredValuesDoNotKeepTheSourceAlive(t *testing.T) {
+	program := compile(t, New(testConfig(t)), `exec "name" { run = 'raw', env = {KEY = "text"} }`)
+	r := start(t, program, newEngine(), func() {})
+	var texts []string
+	var source string
+	for _, statement := range r.declared {
+		declared := statement.Resource
+		source, texts = declared.Span.File.Text, append(texts, declared.ID.Kind, declared.ID.Name)
+		for _, field := range declared.Fields {
+			texts = append(texts, field.Value.Str())
+			for _, entry := range field.Value.Entries() {
+				texts = append(texts, entry.Key.Str(), entry.Value.Str())
+			}
+		}
+	}
+	if !slices.Contains(texts, "KEY") {
+		t.Fatalf("got only %q", texts)
+	}
+	address := func(text string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(text))) }
+	for _, text := range texts {
+		if address(text)-address(source) < uintptr(len(source)) {
+			t.Errorf("%q is part of the source's text", text)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"hash/maphash"
+	"maps"
 	"slices"
 
 	"tend/engine/resource"
@@ -16,6 +17,8 @@ type retention struct {
 	held map[place]*statement
 	// open has those among them that might declare resources of unknown name.
 	open map[*statement]struct{}
+	// openInOrder is open as of the last Apply, in the order of the source.
+	openInOrder []*statement
 	// admitted lists the statements that came since the last Commit.
 	admitted []*statement
 	// superseded lists the committed statements that evaluation has dropped:
@@ -120,6 +123,9 @@ func (c *Catalog) reviewRetention() {
 		return
 	}
 	c.retentionStale = false
+	if c.openChanged {
+		c.openInOrder = slices.SortedFunc(maps.Keys(c.open), func(a, b *statement) int { return a.Hold.Cause.Span.Compare(b.Hold.Cause.Span) })
+	}
 	for _, old := range c.superseded {
 		switch keep := c.keeps(old); {
 		case keep && !old.retained:
@@ -162,11 +168,10 @@ func (c *Catalog) Incomplete() bool { return len(c.open) > 0 }
 
 // MayDeclare gives the cause of a hold that might turn out to declare id, or nil.
 func (c *Catalog) MayDeclare(id resource.ID) *value.Unknown {
-	var first *value.Unknown
-	for s := range c.open {
-		if s.Hold.MayDeclare(id) && (first == nil || s.Hold.Cause.Span.Compare(first.Span) < 0) {
-			first = s.Hold.Cause
+	for _, s := range c.openInOrder {
+		if s.Hold.MayDeclare(id) {
+			return s.Hold.Cause
 		}
 	}
-	return first
+	return nil
 }

@@ -32,6 +32,19 @@ func (l library) topNames() []string {
 	return slices.AppendSeq(slices.AppendSeq([]string{"vars"}, maps.Keys(l)), maps.Keys(l[""]))
 }
 
+// qualified lists the built-ins that someone who left out the module may mean by name.
+func (l library) qualified(name string) []string {
+	var found []string
+	for _, module := range slices.Sorted(maps.Keys(l)) {
+		for _, candidate := range []string{name, "to_" + name} {
+			if l[module][candidate] != nil {
+				found = append(found, module+"."+candidate)
+			}
+		}
+	}
+	return found
+}
+
 // builtinName is a name that the program does not define, with any prefix std taken off.
 type builtinName struct {
 	module string

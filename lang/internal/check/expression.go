@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"tend/internal/types"
 	"tend/internal/value"
@@ -91,6 +92,8 @@ func (c *checker) undefined(e *syntax.Ident, expected *types.Type) typed {
 		hint = "write null"
 	case e.Name == "var":
 		hint = "what --var gives is in vars"
+	case expected == nil && len(c.library.qualified(e.Name)) > 0:
+		hint = "did you mean " + strings.Join(c.library.qualified(e.Name), " or ") + "?"
 	case hint == "" && expecting(expected, types.StrKind) != nil:
 		hint = `text goes in quotes: "` + e.Name + `"`
 	case expecting(expected, types.RefKind) != nil:

@@ -140,7 +140,8 @@ func (p *Parser) dedent(s segment, indent, quote string) string {
 
 func (p *Parser) unescape(s segment, quote string) string {
 	if quote[0] == '\'' || !strings.Contains(s.text, `\`) {
-		return s.text
+		// A resource outlasts reloads, and must not keep the whole text of its first source alive.
+		return strings.Clone(s.text)
 	}
 	var out strings.Builder
 	for rest := s.text; ; {

@@ -14,12 +14,17 @@ const maxErrors = 100
 
 // Parser parses one file at a time.
 type Parser struct {
+	// Tests makes test a keyword, as it is in a file of tests.
+	Tests  bool
+	inTest bool
+
 	grammar *grammar
 	scanner *scanner
 	tokens  *lexer.PeekingLexer
 	depth   int
 	// fields is scratch space, so that each list of fields is allocated once, at its size.
 	fields []Field
+	names  map[string]string
 }
 
 // abandon unwinds the parser to the start of the statement it was reading.
@@ -32,7 +37,7 @@ func (p *Parser) Parse(name string, data []byte) (*File, diag.List) {
 	if errs != nil {
 		return file, errs
 	}
-	p.scanner = newScanner(source)
+	p.scanner, p.names = newScanner(source), map[string]string{}
 	for !p.scanner.done() {
 		p.tokens, _ = lexer.Upgrade(p.scanner) // The scanner collects its errors.
 		file.Body.Stmts = p.statements(file.Body.Stmts, false)
@@ -231,7 +236,13 @@ func (p *Parser) name(what string) Ident {
 }
 
 func (p *Parser) identOf(token *lexer.Token) *Ident {
-	return &Ident{At: p.at(token), Name: token.Value}
+	// A name can end up in a value, as a record's field, so like a string it is copied out of the source.
+	name, seen := p.names[token.Value]
+	if !seen {
+		name = strings.Clone(token.Value)
+		p.names[name] = name
+	}
+	return &Ident{At: p.at(token), Name: name}
 }
 
 func (p *Parser) qualified(what string) Qualified {
