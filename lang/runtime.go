@@ -11,7 +11,6 @@ import (
 	"tend/lang/internal/check"
 	"tend/lang/internal/eval"
 	"tend/lang/internal/ir"
-	"tend/lang/internal/resolve"
 	"tend/lang/internal/stdlib"
 )
 
@@ -66,13 +65,9 @@ type Program struct {
 // Compile reads and checks the program in a file or folder. The Program is never nil.
 func (r *Runtime) Compile(path string) (*Program, diag.List) {
 	p := &Program{runtime: r, sources: newSources(), code: &ir.Program{}}
-	entry, err := p.sources.locateEntry(path)
-	if err != nil {
-		return p, diag.List{{Message: err.Error()}}
-	}
-	resolved, errs := resolve.Load(p.sources, entry)
+	resolved, errs := p.sources.load(path)
 	if len(errs) > 0 {
-		return p, errs.Sorted()
+		return p, errs
 	}
 	code, errs := check.Check(resolved, r.kinds, r.builtins)
 	if len(errs) > 0 {

@@ -2,6 +2,7 @@ package lang
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,29 +10,43 @@ import (
 	"path/filepath"
 	"strings"
 
+	"tend/internal/diag"
+	"tend/internal/sourcefiles"
 	"tend/internal/watch"
+	"tend/lang/internal/modules"
+	"tend/lang/internal/resolve"
 	"tend/lang/internal/syntax"
 )
 
 const (
-	extension = ".tend"
-	entryName = "main" + extension
+	extension = sourcefiles.Extension
+	entryName = sourcefiles.Entry
 )
 
 // sources is the resolve.Loader for the local disk. It notes every path it touches, so that they can be watched.
 type sources struct {
 	files, empty []string
 	busy         bool
+	read         func(path string, limit int64) ([]byte, error)
 
 	seen map[string]bool
 	// firstNames gives, for a file's real path, the path by which it was first reached.
 	firstNames map[string]string
 	workDir    string
+	// store has the modules from git. It is set with the entry.
+	store *modules.Store
 }
 
 func newSources() *sources {
 	workDir, _ := os.Getwd() // Without it, names are shown in full.
-	return &sources{seen: map[string]bool{}, firstNames: map[string]string{}, workDir: workDir}
+	return &sources{read: watch.ReadSettled, seen: map[string]bool{}, firstNames: map[string]string{}, workDir: workDir}
+}
+
+// patientSources is for commands that run once: it waits for a file that is being written.
+func patientSources(ctx context.Context) *sources {
+	s := newSources()
+	s.read = func(path string, limit int64) ([]byte, error) { return sourcefiles.Read(ctx, path, limit) }
+	return s
 }
 
 func (s *sources) note(path string) {
@@ -48,24 +63,44 @@ func (s *sources) shown(path string) string {
 	return path
 }
 
+func failure(err error) diag.List { return diag.List{{Message: err.Error()}} }
+
+// load reads and binds the program in a file or folder.
+func (s *sources) load(path string) (*resolve.Program, diag.List) {
+	entry, err := s.locateEntry(path)
+	if err != nil {
+		return nil, failure(err)
+	}
+	resolved, errs := resolve.Load(s, entry)
+	return resolved, errs.Sorted()
+}
+
 func (s *sources) locateEntry(path string) (string, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return "", fmt.Errorf("cannot find %s: %w", path, err)
 	}
-	return s.locate(absolute), nil
+	entry := s.locate(absolute)
+	s.store = modules.Open(filepath.Dir(entry))
+	return entry, nil
 }
 
-func (s *sources) Locate(dir, spec string) (string, error) {
+func (s *sources) Key(path string) string { return s.store.Key(path) }
+
+func (s *sources) Locate(dir, spec string) (path string, err error) {
 	switch {
 	case spec == "":
 		return "", errors.New("an import needs the path of a file or folder")
-	case strings.Contains(spec, "://"):
-		return "", errors.New("only files and folders can be imported")
-	case !filepath.IsAbs(spec):
-		spec = filepath.Join(dir, spec)
+	case modules.IsRemote(spec):
+		path, err = s.store.Locate(dir, spec, s.note)
+	default:
+		path, err = modules.Join(dir, spec)
 	}
-	return s.locate(filepath.Clean(spec)), nil
+	if err != nil {
+		s.busy = s.busy || errors.Is(err, watch.ErrBusy)
+		return "", err
+	}
+	return s.locate(path), nil
 }
 
 // locate finds the file that path means: itself, the entry of its folder, or itself with the extension.
@@ -95,7 +130,7 @@ func (s *sources) locate(path string) string {
 
 func (s *sources) Read(path string) (name string, data []byte, err error) {
 	name = s.shown(path)
-	data, err = watch.ReadSettled(path, syntax.MaxSourceSize)
+	data, err = s.read(path, syntax.MaxSourceSize)
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}

@@ -116,13 +116,7 @@ func (c *Catalog) suggest(missing resource.ID) string {
 }
 
 // Trouble is one reason why part of the program is held.
-type Trouble struct {
-	Cause *value.Unknown
-	// Resource is zero if the held statement has no known name.
-	Resource resource.ID
-	// Certain is set when no live input had a part in it.
-	Certain bool
-}
+type Trouble = decl.Trouble
 
 // Troubles lists, as of the last Commit, every hold and every fault, in the order of the source.
 func (c *Catalog) Troubles() []Trouble {

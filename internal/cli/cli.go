@@ -32,6 +32,9 @@ type commands struct {
 	Status  statusCommand  `cmd:"" group:"Daemon" help:"Ask the running daemon how things stand."`
 	Confirm confirmCommand `cmd:"" group:"Daemon" help:"Let a held-back mass removal go ahead."`
 	Graph   graphCommand   `cmd:"" group:"Author" help:"Print a program's graph as DOT or JSON."`
+	Fmt     fmtCommand     `cmd:"" group:"Author" help:"Lay sources out in the canonical way."`
+	Test    testCommand    `cmd:"" group:"Author" help:"Run the tests in _test.tend files. Touches nothing."`
+	Modules modulesCommand `cmd:"" group:"Author" help:"Fetch, pin and verify the modules that come from git."`
 	Doc     docCommand     `cmd:"" group:"Author" help:"Describe a kind, a function or a component."`
 	Facts   factsCommand   `cmd:"" group:"Author" help:"Print what a program can know about this host."`
 	Secret  secretCommand  `cmd:"" group:"Author" help:"Make and edit encrypted files, and rotate generated secrets."`

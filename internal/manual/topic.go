@@ -1,4 +1,4 @@
-// Package manual is the reference that `tend doc` prints, made from the schemas themselves.
+// Package manual is the reference that `tend doc` prints, made from the schemas and sources themselves.
 package manual
 
 import (
@@ -10,17 +10,32 @@ import (
 	"tend/internal/schema"
 )
 
+// The categories of topic.
+const (
+	Kind      = "kind"
+	Module    = "module"
+	Function  = "function"
+	Component = "component"
+	Type      = "type"
+)
+
 // Topic describes one thing that a program can use.
 type Topic struct {
-	Name string `json:"name"`
-	// Category is what sort of thing it is, such as "kind".
+	Name     string `json:"name"`
 	Category string `json:"category"`
+	// Module is set for a function of a built-in module, and Source for what a program defines.
+	Module string         `json:"module,omitempty"`
+	Source *diag.Position `json:"source,omitempty"`
 	// Usage shows how it is written.
 	Usage   string  `json:"usage"`
 	Doc     string  `json:"doc"`
 	Fields  []Field `json:"fields,omitempty"`
 	Outputs []Field `json:"outputs,omitempty"`
-	Example string  `json:"example,omitempty"`
+	// Result is the type that a function gives.
+	Result  string `json:"result,omitempty"`
+	Example string `json:"example,omitempty"`
+	// Gives, unless empty, is an expression that equals a function's Example.
+	Gives string `json:"gives,omitempty"`
 }
 
 // Field describes a field, a parameter or an output.
@@ -36,9 +51,25 @@ type Field struct {
 // Topics is a part of the manual.
 type Topics []Topic
 
-// Named gives the topics of one name.
+func (all Topics) where(keep func(Topic) bool) Topics {
+	return slices.DeleteFunc(append(Topics{}, all...), func(t Topic) bool { return !keep(t) })
+}
+
+// Of gives the topics of one category. Functions come with their modules.
+func (all Topics) Of(category string) Topics {
+	return all.where(func(t Topic) bool { return t.Category == category || t.Category == Module && category == Function })
+}
+
+// Overview leaves out the functions for which their module stands.
+func (all Topics) Overview() Topics { return all.where(func(t Topic) bool { return t.Module == "" }) }
+
+// Named gives the topics of one name, a module with its functions. If there are none, the name may lack its prefix.
 func (all Topics) Named(name string) (Topics, error) {
-	found := slices.DeleteFunc(slices.Clone(all), func(t Topic) bool { return t.Name != name })
+	name = strings.TrimPrefix(name, "std.")
+	found := all.where(func(t Topic) bool { return t.Name == name || t.Module == name })
+	if len(found) == 0 {
+		found = all.where(func(t Topic) bool { return strings.HasSuffix(t.Name, "."+name) })
+	}
 	if len(found) > 0 {
 		return found, nil
 	}
@@ -69,7 +100,7 @@ func Kinds(kinds *schema.Set) Topics {
 			abilities += " It has nothing to undo, so `on_remove` has no effect."
 		}
 		topics = append(topics, Topic{
-			Name: kind.Name, Category: "kind", Usage: fmt.Sprintf("%s %q { … }", kind.Name, strings.ToUpper(kind.Identity.Name)),
+			Name: kind.Name, Category: Kind, Usage: fmt.Sprintf("%s %q { … }", kind.Name, strings.ToUpper(kind.Identity.Name)),
 			Doc: strings.TrimSpace(kind.Doc) + "\n\n" + abilities, Example: strings.TrimSpace(kind.Example),
 			Fields: fieldsOf(kind.Struct), Outputs: fieldsOf(kind.OutputFields),
 		})
@@ -86,7 +117,7 @@ func commonTopic(kinds *schema.Set) Topic {
 		{Name: "subscribe", Type: references, Doc: "Run after these, and be refreshed when one changes."},
 	}
 	return Topic{
-		Name: "common", Category: "kind", Usage: `KIND "NAME" { … }`,
+		Name: "common", Category: Kind, Usage: `KIND "NAME" { … }`,
 		Doc:    "The fields that every resource has. On a component they apply to all inside it, unless it has a parameter of the same name.",
 		Fields: append(edges, fieldsOf(kinds.Common)...),
 	}
@@ -101,6 +132,25 @@ func fieldsOf(described *schema.Struct) []Field {
 		fields = append(fields, Field{Name: f.Name, Type: f.Type.String(), Required: f.Required, Default: f.Default, Enum: f.Enum, Doc: f.Doc})
 	}
 	return fields
+}
+
+// fieldHeading says what the topic's fields are, or is empty if its Usage has said all about them.
+func (t Topic) fieldHeading() string {
+	switch {
+	case t.Category == Kind || t.Category == Type:
+		return "Field"
+	case t.Category == Component || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Doc != "" }):
+		return "Parameter"
+	}
+	return ""
+}
+
+// example gives the example, with what it comes to.
+func (t Topic) example() string {
+	if t.Gives == "" {
+		return t.Example
+	}
+	return t.Example + "\n# gives " + t.Gives
 }
 
 // terms says what a field takes.

@@ -34,6 +34,9 @@ type checker struct {
 	// homes gives the place where each top-level type and component is defined.
 	homes map[*syntax.Binding]place
 
+	// test is nil unless the last module is one.
+	test *Test
+
 	place
 	errors diag.List
 }
@@ -63,6 +66,22 @@ type scope struct {
 
 // Check checks a resolved program. The result is nil if there are errors.
 func Check(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Module) (*ir.Program, diag.List) {
+	return newChecker(resolved, kinds, builtins).run()
+}
+
+// Types checks a resolved program, and gives a way to ask for the type of a name that it defines.
+func Types(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Module) (func(*syntax.Ident) *types.Type, diag.List) {
+	c := newChecker(resolved, kinds, builtins)
+	_, errs := c.run()
+	return func(name *syntax.Ident) *types.Type {
+		if v := c.variables[name.Binding]; v != nil {
+			return v.typ
+		}
+		return c.namedTypes[name.Binding]
+	}, errs
+}
+
+func newChecker(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Module) *checker {
 	c := &checker{
 		resolved:   resolved,
 		kinds:      kinds,
@@ -78,7 +97,11 @@ func Check(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Modu
 	for _, kind := range kinds.Kinds() {
 		c.newTarget(&ir.Target{Kind: kind})
 	}
-	for i, source := range resolved.Modules {
+	return c
+}
+
+func (c *checker) run() (*ir.Program, diag.List) {
+	for i, source := range c.resolved.Modules {
 		c.checkModule(i, source)
 	}
 	if len(c.errors) > 0 {
@@ -88,12 +111,7 @@ func Check(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Modu
 }
 
 func (c *checker) checkModule(index int, source *resolve.Module) {
-	entry := c.resolved.Modules[len(c.resolved.Modules)-1]
-	key, err := filepath.Rel(filepath.Dir(entry.Path), source.Path)
-	if err != nil {
-		key = source.Path
-	}
-	m := &module{Module: &ir.Module{Index: index, Key: key, Dir: filepath.Dir(source.Path)}, entry: source == entry}
+	m := &module{Module: &ir.Module{Index: index, Key: source.Key, Dir: filepath.Dir(source.Path)}, entry: source == c.resolved.Entry}
 	if len(c.resolved.Modules) > 1 {
 		m.origin = &value.Origin{File: source.Path, Literal: true}
 	}

@@ -192,6 +192,12 @@ func (c *checker) output(e *syntax.Member, ref typed) typed {
 	}
 	lowered := &ir.Output{At: at(e), Target: t.Target, Ref: ref.expr, Name: name}
 	var names []string
+	if c.inTestFile(e) {
+		if field, found := c.declaredField(e, t, ref); found {
+			return field
+		}
+		names = c.declaredFields(t)
+	}
 	switch {
 	case t.component != nil:
 		c.program.Tracked[t.Label()] = true
@@ -205,8 +211,11 @@ func (c *checker) output(e *syntax.Member, ref typed) typed {
 		if field := t.Kind.OutputFields.Field(name); field != nil {
 			return typed{lowered, field.Type}
 		}
-		names = t.Kind.OutputFields.Names()
+		names = append(names, t.Kind.OutputFields.Names()...)
 	}
 	hint := cmp.Or(c.suggestOrList(name, names), "it has no outputs; to share a value, name it with let")
+	if c.inTestFile(e) {
+		return c.fail(e.Name, hint, "%s has no field or output %s", t.Label(), name)
+	}
 	return c.fail(e.Name, hint, "%s has no output %s", t.Label(), name)
 }

@@ -13,8 +13,8 @@ import (
 func (c *checker) statements(block *ir.Block, stmts []syntax.Stmt) *ir.Var {
 	var asserts []*ir.Var
 	for _, stmt := range stmts {
-		if stmt, ok := stmt.(*syntax.Assert); ok {
-			v := c.assert(block, stmt)
+		if stmt, ok := stmt.(*syntax.Assert); ok && !c.inTestBody(stmt) {
+			v := addVar(block, header(stmt, stmt.Cond).Key, c.assert(stmt))
 			if asserts = append(asserts, v); block == c.module.Body {
 				block.Stmts = append(block.Stmts, &ir.Check{Header: header(stmt, stmt.Cond), Var: v})
 			}
@@ -69,6 +69,10 @@ func (c *checker) statement(stmt syntax.Stmt) ir.Stmt {
 		if v := c.variable(stmt.Name); !stmt.Name.Binding.Used {
 			return &ir.Probe{Header: header(stmt, stmt.Name), Var: v.Var}
 		}
+	case *syntax.Assert:
+		return &ir.Expect{Header: header(stmt, stmt.Cond), Assert: c.assert(stmt)}
+	case *syntax.Given:
+		return c.given(stmt)
 	case *syntax.Func:
 		c.variable(stmt.Name)
 	case *syntax.TypeDef:
@@ -104,13 +108,13 @@ func (c *checker) ifStatement(stmt *syntax.If) ir.Stmt {
 	return lowered
 }
 
-func (c *checker) assert(block *ir.Block, stmt *syntax.Assert) *ir.Var {
+func (c *checker) assert(stmt *syntax.Assert) ir.Expr {
 	lowered := &ir.Assert{At: at(stmt.Cond), Cond: c.condition(stmt.Cond)}
 	if stmt.Message != nil {
 		defer c.assume(stmt.Cond, false)()
 		lowered.Message = c.want(stmt.Message, types.Str, "the message")
 	}
-	return addVar(block, header(stmt, stmt.Cond).Key, lowered)
+	return lowered
 }
 
 func (c *checker) chain(stmt *syntax.Chain) ir.Stmt {

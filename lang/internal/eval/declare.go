@@ -8,6 +8,7 @@ import (
 	"tend/internal/decl"
 	"tend/internal/value"
 	"tend/lang/internal/ir"
+	"tend/lang/internal/modules"
 )
 
 // identify evaluates the name of a declaration or reference.
@@ -105,11 +106,11 @@ func (e *Evaluator) fields(s *site, stmt *ir.Resource, id resource.ID) (fields [
 		case ir.Argument:
 		case ir.Plain, ir.SourcePath:
 			v := e.eval(field.Value, in)
+			if field.Role == ir.SourcePath {
+				v = absolute(field.Value, v, s.frame.block.Module.Dir)
+			}
 			if cause = worse(cause, e.uncaught(v.Unknown())); v.Unknown() != nil || v.IsNull() {
 				continue
-			}
-			if field.Role == ir.SourcePath {
-				v = absolute(v, s.frame.block.Module.Dir)
 			}
 			fields = append(fields, decl.Field{Name: field.Name, Value: withoutLiteralOrigin(v), Span: field.Span})
 		default:
@@ -154,11 +155,13 @@ func asList(v value.Value) []value.Value {
 }
 
 // absolute resolves a path, or a list of them, against the file in which it was written, or else dir.
-func absolute(v value.Value, dir string) value.Value {
+func absolute(at ir.Expr, v value.Value, dir string) value.Value {
 	if v.Kind() == value.ListKind {
 		paths := make([]value.Value, v.Len())
 		for i, item := range v.Items() {
-			paths[i] = absolute(item, dir)
+			if paths[i] = absolute(at, item, dir); paths[i].Unknown() != nil {
+				return paths[i]
+			}
 		}
 		return value.List(paths...)
 	}
@@ -168,7 +171,11 @@ func absolute(v value.Value, dir string) value.Value {
 	if from := v.Origin(); from != nil && from.Literal {
 		dir = filepath.Dir(from.File)
 	}
-	return concealIf(v.IsSecret(), value.Str(filepath.Join(dir, v.Str())))
+	path, err := modules.Join(dir, v.Str())
+	if err != nil {
+		return invalid(at, "%v", err)
+	}
+	return concealIf(v.IsSecret(), value.Str(path))
 }
 
 // withoutLiteralOrigin keeps others from taking a source for the data file that v came from.

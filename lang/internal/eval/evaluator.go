@@ -37,6 +37,8 @@ type Evaluator struct {
 	touched        []*site
 	blockSummaries map[*ir.Block]*summary
 	stmtSummaries  map[ir.Stmt]*summary
+	// observed is nil, except in a test.
+	observed map[*site]Observation
 	// Runs counts the variables and statements evaluated so far.
 	Runs int
 }

@@ -107,6 +107,10 @@ func (e *Evaluator) runSite(s *site) {
 		result.trace = e.traceSoFar()
 	case *ir.Probe:
 		result = e.runProbe(s, stmt)
+	case *ir.Given:
+		e.observe(s, stmt.Value)
+	case *ir.Expect:
+		e.observe(s, stmt.Assert)
 	}
 	s.watcher = e.endRun(outer, s.watcher, watcher{site: s, depth: s.depth})
 	e.publish(s, e.statementOf(s, result))

@@ -128,6 +128,17 @@ type (
 		Header
 		Var *Var
 	}
+	// Given is something that a test says about the host.
+	Given struct {
+		Header
+		Name  string
+		Value Expr
+	}
+	// Expect is an assert in a test. It holds nothing when it fails.
+	Expect struct {
+		Header
+		Assert Expr
+	}
 	// Probe reports an error in a variable that nothing reads, unless that needs a live input.
 	Probe struct {
 		Header

@@ -30,11 +30,23 @@ type resolver struct {
 	errors         diag.List
 }
 
-func bind(program *Program) diag.List {
+// Bind ties each name of a program that has been read to its definition.
+func Bind(program *Program) diag.List { return bind(program, nil) }
+
+// BindTest is Bind for a program whose last module is a test. That sees the entry's names too, beneath its own.
+func BindTest(program *Program) diag.List {
+	return bind(program, program.Modules[len(program.Modules)-1])
+}
+
+func bind(program *Program, test *Module) diag.List {
 	r := &resolver{program: program, definitions: map[*syntax.Binding]*definition{}}
 	for _, module := range program.Modules {
 		module.top = &scope{}
-		r.block(module.top, module.File.Body.Stmts, nil)
+		r.declare(module.top, module.File.Body.Stmts, nil)
+		if module == test {
+			module.top.adopt(program.Entry.top)
+		}
+		walkAll(r, module.top, module.File.Body.Stmts)
 	}
 	return r.errors
 }
@@ -204,6 +216,10 @@ func (r *resolver) statement(s *scope, node syntax.Node) {
 		r.block(r.loop(s, node.Loop, node), node.Body.Stmts, node)
 	case *syntax.Assert:
 		r.walk(s, node.Cond, node.Message)
+	case *syntax.Given:
+		r.walk(s, node.Value)
+	case *syntax.Test:
+		r.errorf(node.Name, "this is a test, not part of a program; `tend test` runs it")
 	case *syntax.Chain:
 		walkAll(r, s, node.Ends)
 	default:

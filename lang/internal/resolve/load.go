@@ -2,12 +2,15 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"tend/internal/diag"
+	"tend/internal/sourcefiles"
+	"tend/lang/internal/modules"
 	"tend/lang/internal/syntax"
 )
 
@@ -21,12 +24,16 @@ type Loader interface {
 	Locate(dir, spec string) (string, error)
 	// Read gives a located file's content, and the name to show for it.
 	Read(path string) (name string, data []byte, err error)
+	// Key names a located file that has no lasting place on the disk. For any other it is "".
+	Key(path string) string
 }
 
 // Program is a resolved program.
 type Program struct {
-	// Modules lists each after those it imports, so the entry is last.
+	// Modules lists each after those it imports, so the entry is last, but for a test.
 	Modules []*Module
+	// Entry is nil if it could not be read.
+	Entry *Module
 	// Imports gives the module that each import statement names.
 	Imports map[*syntax.Import]*Module
 }
@@ -34,23 +41,49 @@ type Program struct {
 // Module is one source file.
 type Module struct {
 	Path string
+	// Key is the same wherever the program is kept.
+	Key  string
 	File *syntax.File
 	top  *scope
 }
 
-// Load reads the program that starts at the located file entry. After errors the result is partial.
+// Load reads and binds the program that starts at the located file entry. After errors the result is partial.
 func Load(loader Loader, entry string) (*Program, diag.List) {
-	l := &loading{loader: loader, byPath: map[string]*Module{}}
-	l.program = &Program{Imports: map[*syntax.Import]*Module{}}
-	l.load(entry, diag.Span{})
-	if len(l.errors) > 0 {
-		return l.program, l.errors
+	program, errs := Read(loader, entry)
+	if len(errs) > 0 {
+		return program, errs
 	}
-	return l.program, bind(l.program)
+	return program, Bind(program)
+}
+
+// Read parses entry, then any further located files, with all that they import.
+func Read(loader Loader, entry string, further ...string) (*Program, diag.List) {
+	l := &loading{loader: loader, dir: filepath.Dir(entry), byPath: map[string]*Module{}}
+	l.program = &Program{Imports: map[*syntax.Import]*Module{}}
+	l.program.Entry = l.load(entry, diag.Span{})
+	for _, path := range further {
+		l.load(path, diag.Span{})
+	}
+	return l.program, l.errors
+}
+
+// Needs has a module, and all that it imports, directly or not.
+func (p *Program) Needs(module *Module) map[*Module]bool {
+	needed := map[*Module]bool{module: true}
+	for _, importer := range slices.Backward(p.Modules) {
+		for _, stmt := range importer.File.Body.Stmts {
+			if stmt, ok := stmt.(*syntax.Import); ok && needed[importer] {
+				needed[p.Imports[stmt]] = true
+			}
+		}
+	}
+	return needed
 }
 
 type loading struct {
-	loader  Loader
+	loader Loader
+	// dir is the folder of the entry.
+	dir     string
 	parser  syntax.Parser
 	program *Program
 	byPath  map[string]*Module
@@ -75,9 +108,10 @@ func (l *loading) load(path string, from diag.Span) *Module {
 		l.errors = append(l.errors, diag.Errorf(from, "%v", err))
 		return nil
 	}
+	l.parser.Tests = strings.HasSuffix(path, sourcefiles.TestSuffix)
 	file, errs := l.parser.Parse(name, data)
 	l.errors = append(l.errors, errs...)
-	module := &Module{Path: path, File: file}
+	module := &Module{Path: path, Key: l.key(path), File: file}
 	l.byPath[path] = module
 	l.importing = append(l.importing, module)
 	for _, stmt := range file.Body.Stmts {
@@ -88,6 +122,11 @@ func (l *loading) load(path string, from diag.Span) *Module {
 	l.importing = l.importing[:len(l.importing)-1]
 	l.program.Modules = append(l.program.Modules, module)
 	return module
+}
+
+func (l *loading) key(path string) string {
+	relative, _ := filepath.Rel(l.dir, path) // It fails only for paths that are not absolute.
+	return cmp.Or(l.loader.Key(path), relative, path)
 }
 
 func (l *loading) follow(module *Module, stmt *syntax.Import) {
@@ -111,11 +150,11 @@ func (l *loading) refuseCycle(cycle []*Module, at diag.Span) {
 	})
 }
 
-// alias gives the name that an import defines: by default, that of its file or folder.
-func alias(stmt *syntax.Import) *syntax.Ident {
+// Alias gives the name that an import defines: by default, that of its file or folder.
+func Alias(stmt *syntax.Import) *syntax.Ident {
 	if stmt.Alias != nil {
 		return stmt.Alias
 	}
-	path := strings.TrimSuffix(stmt.Path.Value.Str(), "/main.tend")
+	path := strings.TrimSuffix(modules.LocalName(stmt.Path.Value.Str()), "/main.tend")
 	return &syntax.Ident{At: stmt.Path.At, Name: strings.TrimSuffix(filepath.Base(path), ".tend")}
 }

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"maps"
 
 	"tend/internal/diag"
 	"tend/lang/internal/syntax"
@@ -38,6 +39,14 @@ func (s *scope) lookup(space Namespace, name string) *syntax.Binding {
 		}
 	}
 	return nil
+}
+
+// adopt adds the names of another scope that are still free.
+func (s *scope) adopt(other *scope) {
+	names := map[key]*syntax.Binding{}
+	maps.Copy(names, other.names)
+	maps.Copy(names, s.names)
+	s.names = names
 }
 
 func (s *scope) visible(space Namespace) []string {
@@ -110,7 +119,7 @@ func (r *resolver) declare(s *scope, stmts []syntax.Stmt, owner syntax.Node) {
 }
 
 func (r *resolver) declareImport(s *scope, stmt *syntax.Import) {
-	name := alias(stmt)
+	name := Alias(stmt)
 	if earlier := s.lookup(Modules, name.Name); earlier != nil && r.moduleOf(earlier) == r.program.Imports[stmt] {
 		name.Binding = earlier
 		return

@@ -8,6 +8,7 @@ import (
 	"tend/internal/types"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
+	"tend/lang/internal/modules"
 	"tend/lang/internal/stdlib/source"
 )
 
@@ -105,5 +106,6 @@ func place(c builtin.Context, path value.Value) (source.Place, error) {
 	if origin := path.Origin(); origin != nil && origin.Literal && origin.File != "" {
 		dir = filepath.Dir(origin.File)
 	}
-	return source.Place{Path: filepath.Join(dir, text), Relative: true}, nil
+	joined, err := modules.Join(dir, text)
+	return source.Place{Path: joined, Relative: true}, err
 }

@@ -10,6 +10,10 @@ func (p *Parser) statement() Stmt {
 			p.expected("a statement")
 		}
 		return p.chain()
+	case p.atTest():
+		return p.test()
+	case p.inTest && p.second().Value == "=":
+		return p.given()
 	case usage(first.Value) != "" && !isArrow(p.second().Value):
 		return p.keywordStatement()
 	case p.arrowAhead():
@@ -98,7 +102,9 @@ func (p *Parser) field() Field {
 	name := p.name("a field's name")
 	if !p.accept("=") {
 		hint := "write " + name.Name + " = value"
-		if name.Name == "if" || name.Name == "for" {
+		if name.Name == "assert" {
+			hint = "only fields go here; a test goes in a file whose name ends in _test.tend, and `tend test` runs it"
+		} else if name.Name == "if" || name.Name == "for" {
 			hint = "only fields go here; write field = if c { a } else { null }"
 		}
 		p.unexpected(p.peek(), `expected "=", found %s`, hint)

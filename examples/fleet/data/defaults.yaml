@@ -1,0 +1,1 @@
+admins: [lin, ada]

@@ -1,0 +1,30 @@
+package lang
+
+import (
+	"context"
+	"slices"
+
+	"tend/internal/diag"
+	"tend/internal/manual"
+	"tend/lang/internal/check"
+	"tend/lang/internal/reference"
+	"tend/lang/internal/trial"
+)
+
+// DescribeBuiltins describes every built-in module and function.
+func (r *Runtime) DescribeBuiltins() manual.Topics {
+	return reference.Builtins(append(slices.Clip(r.builtins), trial.Module()))
+}
+
+// Describe describes the components, functions and types of the program in a file or folder.
+func (r *Runtime) Describe(ctx context.Context, path string) (manual.Topics, diag.List) {
+	resolved, errs := patientSources(ctx).load(path)
+	if len(errs) > 0 {
+		return nil, errs
+	}
+	typeOf, errs := check.Types(resolved, r.kinds, r.builtins)
+	if len(errs) > 0 {
+		return nil, errs.Sorted()
+	}
+	return reference.Program(resolved, typeOf), nil
+}
