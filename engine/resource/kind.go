@@ -15,7 +15,7 @@
 //	required  must be set
 //	path      an absolute path, or a list of them; it arrives cleaned
 //	source    a path relative to the declaring file; it arrives absolute
-//	orint     a string field that also takes an int, such as a user id
+//	orint     a string field, or a list of them, that also takes an int, such as a user id
 //	orone     a list field that also takes a single item
 //
 // A field is a string, bool, int, int64, float64, time.Duration, Command, Data, a
@@ -60,6 +60,9 @@ type Kind struct {
 	// Refreshable kinds are told of refreshes through Env.Refresh.
 	// To the others, a refresh edge only gives order.
 	Refreshable bool
+	// Feed, if set, is run in place of every feed with the same String. So a
+	// kind's own copy of the host's state can share a subscription with others.
+	Feed Feed
 	// Monitor kinds only report on something, and give outputs when they fail
 	// too. A failure does not block those who merely read the outputs. A daemon
 	// keeps to Scheduling.Poll whether the resource or its ancestors fail or not.

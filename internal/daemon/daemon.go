@@ -51,6 +51,11 @@ type convergenceWait struct {
 func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err error) {
 	options.Hub = watch.New(options.Log)
 	defer options.Hub.Close()
+	for _, kind := range options.Kinds.Kinds() {
+		if kind.Feed != nil {
+			options.Hub.Prefer(kind.Feed)
+		}
+	}
 	d := &daemon{session: newSession(&options), runtime: lang.New(options.Config), requests: make(chan convergenceWait)}
 	d.facts = report.Daemon{Node: options.Name, PID: os.Getpid(), Program: options.Path, StartedAt: time.Now()}
 	d.sources = newSourceWatch(options.Hub)

@@ -24,6 +24,8 @@ type feeds struct {
 	mu      sync.Mutex
 	running map[resource.Feed]*runningFeed
 	closed  bool
+	// standIns are run in place of other feeds of their name.
+	standIns map[string]resource.Feed
 }
 
 // runningFeed is the resource.Publisher of one feed.
@@ -51,9 +53,16 @@ type listener struct {
 
 func newFeeds(log *slog.Logger) *feeds {
 	return &feeds{
-		log: log, running: map[resource.Feed]*runningFeed{},
+		log: log, running: map[resource.Feed]*runningFeed{}, standIns: map[string]resource.Feed{},
 		patience: 2 * time.Second, firstBackoff: 100 * time.Millisecond, maxBackoff: 30 * time.Second,
 	}
+}
+
+// Prefer has feed serve the later subscriptions to every feed with the same String.
+func (h *Hub) Prefer(feed resource.Feed) {
+	h.feeds.mu.Lock()
+	defer h.feeds.mu.Unlock()
+	h.feeds.standIns[feed.String()] = feed
 }
 
 func (f *feeds) join(feed resource.Feed, topic string, wake func()) *listener {
@@ -66,6 +75,9 @@ func (f *feeds) join(feed resource.Feed, topic string, wake func()) *listener {
 	defer f.mu.Unlock()
 	if f.closed {
 		return l
+	}
+	if standIn := f.standIns[feed.String()]; standIn != nil {
+		feed = standIn
 	}
 	if l.feed = f.running[feed]; l.feed == nil {
 		l.feed = f.start(feed)
