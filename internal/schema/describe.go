@@ -56,11 +56,7 @@ func describeField(goField reflect.StructField, name string, options []string) (
 		case "source":
 			field.Source = true
 		case "orint":
-			field.Type = types.Union(field.Type, types.Int)
-			field.decode = converting(field.decode, value.IntKind, func(v value.Value) value.Value {
-				digits, _ := v.Text()
-				return value.Str(digits)
-			})
+			field.acceptInts()
 		case "orone":
 			field.Type = types.Union(field.Type.Elem, field.Type)
 			field.decode = listing(field.decode)
@@ -118,4 +114,17 @@ func structShape(t reflect.Type) (*types.Type, decoder, error) {
 	}
 	named := func(name value.Value) value.Value { return value.Record(value.Field("name", name)) }
 	return types.Union(types.Str, fields.Record()), converting(fields.decodeNested, value.StrKind, named), nil
+}
+
+// acceptInts lets a string, or each in a list of them, be given as an int.
+func (f *Field) acceptInts() {
+	digits := func(v value.Value) value.Value {
+		text, _ := v.Text()
+		return value.Str(text)
+	}
+	if f.Type.Kind == types.ListKind {
+		f.Type, f.decode = types.List(types.Union(f.Type.Elem, types.Int)), sliceDecoder(converting(f.decodeString, value.IntKind, digits))
+	} else {
+		f.Type, f.decode = types.Union(f.Type, types.Int), converting(f.decode, value.IntKind, digits)
+	}
 }
