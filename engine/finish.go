@@ -59,6 +59,7 @@ func (e *Engine) verdict(t *task) sched.Result {
 	return sched.Result{
 		Changed:     t.touched || unmade && e.config.DryRun && !t.spec.Common.Audit,
 		Failed:      outcome == report.Failed,
+		Lacking:     errors.Is(t.err, resource.ErrMissing),
 		RefreshLeft: t.env.DryRun,
 		Withhold:    t.duty == enforce && e.observed[t.env.ID] && e.isCurrent(t),
 	}

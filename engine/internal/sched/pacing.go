@@ -88,6 +88,9 @@ func (s *Scheduler) pace(st *state, cause Cause, result Result) {
 	st.hasRun, st.quietUntil = true, 0
 	if result.Failed {
 		s.paceFailure(st)
+		if result.Lacking && !result.Changed && !st.checks.add(s.now, checkBurst, checkLeak) {
+			st.quietUntil = 0
+		}
 		return
 	}
 	st.failures = 0
