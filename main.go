@@ -11,6 +11,7 @@ import (
 	"tend/resources/exec"
 	"tend/resources/fetch"
 	"tend/resources/fs"
+	"tend/resources/network"
 	"tend/resources/pkg"
 	"tend/resources/probe"
 	"tend/resources/process"
@@ -25,6 +26,7 @@ func main() {
 		exec.Kinds(),
 		fetch.Kinds(),
 		fs.Kinds(),
+		network.Kinds(),
 		pkg.Kinds(),
 		probe.Kinds(),
 		process.Kinds(),

@@ -1,70 +1,47 @@
-// Package netwatch turns the kernel's netlink notifications into feeds.
+// Package netwatch turns the kernel's netlink notifications into feeds, and keeps a mirror of what they tell.
 package netwatch
 
 import (
 	"context"
-	"errors"
-	"fmt"
-
-	"github.com/vishvananda/netlink/nl"
-	"golang.org/x/sys/unix"
+	"net/netip"
 
 	"tend/engine/resource"
+	"tend/internal/rtnl"
 )
 
-// The topics of Routing.
+// The wide topics of Routing. Each takes in the changes that may silently change its subject.
 const (
-	Links     = "link"
-	Addresses = "address"
-	Routes    = "route"
+	Addresses = "addresses"
+	Routes    = "routes"
+	// DefaultRoutes is Addresses, and the default routes of the main table.
+	DefaultRoutes = "default routes"
 )
+
+// LinkTopic is the topic of one link, by a name that it has or had.
+func LinkTopic(name string) string { return "link " + name }
+
+// AddressTopic is the topic of one address, on any link.
+func AddressTopic(address netip.Addr) string { return "address " + address.String() }
+
+// RouteTopic is the topic of the routes with one key. It tells of those that
+// the kernel drops silently only once the Mirror has been asked for them.
+func RouteTopic(key rtnl.RouteKey) string { return key.String() }
 
 // Routing is the feed of the NETLINK_ROUTE family: links, addresses and routes.
-type Routing struct{}
+type Routing struct {
+	// Mirror, if set, is kept up to date by the feed's subscription.
+	Mirror *Mirror
+}
 
-// Watch names one topic of Routing.
+// Watch names one of the wide topics.
 func Watch(topic string) resource.Watch { return resource.Watch{Feed: Routing{}, Topic: topic} }
 
 func (Routing) String() string { return "netlink routing events" }
 
 // Run implements resource.Feed.
-func (Routing) Run(ctx context.Context, publisher resource.Publisher) error {
-	socket, err := nl.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK,
-		unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV6_ROUTE)
-	if err != nil {
-		return fmt.Errorf("subscribe to netlink: %w", err)
+func (r Routing) Run(ctx context.Context, publisher resource.Publisher) error {
+	if r.Mirror == nil {
+		r.Mirror = &Mirror{}
 	}
-	defer socket.Close()
-	defer context.AfterFunc(ctx, socket.Close)()
-	publisher.Ready()
-	for {
-		messages, _, err := socket.Receive()
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.Is(err, unix.ENOBUFS):
-			publisher.PublishAll()
-		case err != nil:
-			return fmt.Errorf("read from netlink: %w", err)
-		}
-		for _, message := range messages {
-			for _, topic := range affected(message.Header.Type) {
-				publisher.Publish(topic)
-			}
-		}
-	}
-}
-
-// affected errs on the wide side: when a link or an address goes, the kernel
-// drops the IPv4 routes through it with no event of their own.
-func affected(messageType uint16) []string {
-	switch messageType {
-	case unix.RTM_NEWLINK, unix.RTM_DELLINK:
-		return []string{Links, Addresses, Routes}
-	case unix.RTM_NEWADDR, unix.RTM_DELADDR:
-		return []string{Addresses, Routes}
-	case unix.RTM_NEWROUTE, unix.RTM_DELROUTE:
-		return []string{Routes}
-	}
-	return nil
+	return r.Mirror.follow(ctx, publisher)
 }

@@ -1,0 +1,51 @@
+package netwatch
+
+import (
+	"context"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"tend/engine/resource"
+	"tend/internal/netlinkio"
+)
+
+// Netfilter is the feed of the NETLINK_NETFILTER family: changes to nftables.
+type Netfilter struct{}
+
+// WatchTable names the events of one nftables table and of all that is in it. The family is an NFPROTO_ number.
+func WatchTable(family uint8, name string) resource.Watch {
+	return resource.Watch{Feed: Netfilter{}, Topic: tableTopic(family, name)}
+}
+
+func tableTopic(family uint8, name string) string { return strconv.Itoa(int(family)) + " " + name }
+
+func (Netfilter) String() string { return "nftables events" }
+
+// Run implements resource.Feed.
+func (Netfilter) Run(ctx context.Context, publisher resource.Publisher) error {
+	subscription, err := netlinkio.Subscribe(unix.NETLINK_NETFILTER, unix.NFNLGRP_NFTABLES)
+	if err != nil {
+		return err
+	}
+	defer subscription.Close()
+	publisher.Ready()
+	return subscription.Follow(ctx, func() (netlinkio.Drained, error) {
+		touched := map[string]struct{}{}
+		drained, err := subscription.Drain(func(event netlinkio.Message) {
+			const header = 4
+			// Every kind of object names its table in its first attribute.
+			if len(event.Body) > header && event.Type != unix.NFNL_SUBSYS_NFTABLES<<8|unix.NFT_MSG_NEWGEN {
+				name := unix.ByteSliceToString(netlinkio.Find(event.Body[header:], unix.NFTA_TABLE_NAME))
+				touched[tableTopic(event.Body[0], name)] = struct{}{}
+			}
+		})
+		if drained.Lost {
+			publisher.PublishAll()
+		}
+		for topic := range touched {
+			publisher.Publish(topic)
+		}
+		return drained, err
+	})
+}

@@ -1,0 +1,160 @@
+package firewall
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"tend/engine/resource"
+	"tend/internal/command"
+	"tend/internal/netlinkio"
+)
+
+// longestListing bounds a table's text, at some three million addresses.
+const longestListing = 64 << 20
+
+// table names an nftables table.
+type table struct {
+	Family string `json:"family"`
+	Name   string `json:"name"`
+}
+
+func (t table) String() string { return t.Family + " " + t.Name }
+
+func (t table) protocol() uint8 {
+	return map[string]uint8{
+		"inet": unix.NFPROTO_INET, "ip": unix.NFPROTO_IPV4, "ip6": unix.NFPROTO_IPV6,
+		"bridge": unix.NFPROTO_BRIDGE, "arp": unix.NFPROTO_ARP, "netdev": unix.NFPROTO_NETDEV,
+	}[t.Family]
+}
+
+// removal is a script that removes the table, whether or not it is there. It ends no line.
+func (t table) removal() string { return fmt.Sprintf("add table %s; delete table %[1]s; ", t) }
+
+// replacement is a script that puts body in the table's place, in one transaction.
+func (t table) replacement(body string) string {
+	return fmt.Sprintf("%stable %s { %s\n}\n", t.removal(), t, body)
+}
+
+// kernel reaches nftables: through netlink for what is quick, and through nft for its syntax.
+type kernel struct{ conn netlinkio.Conn }
+
+func (k *kernel) ask(verb uint16, body netlinkio.Body, each func(attributes []byte)) error {
+	const header = 4
+	err := k.conn.Ask(netlinkio.Message{Type: unix.NFNL_SUBSYS_NFTABLES<<8 | verb, Body: body}, func(m netlinkio.Message) {
+		each(m.Body[header:])
+	})
+	switch {
+	case errors.Is(err, unix.EPROTONOSUPPORT), errors.Is(err, unix.EINVAL):
+		return fmt.Errorf("this kernel has no nftables: %w", err)
+	case err != nil:
+		return fmt.Errorf("cannot read nftables: %w", err)
+	}
+	return nil
+}
+
+func (k *kernel) exists(t table) (bool, error) {
+	err := k.ask(unix.NFT_MSG_GETTABLE, netlinkio.Body{t.protocol(), 0, 0, 0}.Text(unix.NFTA_TABLE_NAME, t.Name), func([]byte) {})
+	if errors.Is(err, unix.ENOENT) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// generation counts the transactions on all tables.
+func (k *kernel) generation() (generation uint32, err error) {
+	err = k.ask(unix.NFT_MSG_GETGEN, make(netlinkio.Body, 4), func(attributes []byte) {
+		if id := netlinkio.Find(attributes, unix.NFTA_GEN_ID); len(id) == 4 {
+			generation = binary.BigEndian.Uint32(id)
+		}
+	})
+	return generation, err
+}
+
+// list gives a table's text without counters or handles. It is empty if there is no such table.
+func (k *kernel) list(ctx context.Context, t table) (string, error) {
+	if exists, err := k.exists(t); !exists {
+		return "", err
+	}
+	listing, err := nft(ctx, "", "--stateless", "list", "table", t.Family, t.Name)
+	if err != nil {
+		if exists, lookErr := k.exists(t); !exists {
+			return "", lookErr
+		}
+	}
+	return listing, err
+}
+
+// load runs a script, and gives the steady listing of the table that it leaves.
+// That must not hold someone else's change, so it counts only if no other
+// transaction came between, or if a second load gives the same.
+func (k *kernel) load(ctx context.Context, t table, script string) (string, error) {
+	const attempts = 5
+	previous := ""
+	for range attempts {
+		before, err := k.generation()
+		if err != nil {
+			return "", resource.Untouched(err)
+		}
+		if err := run(ctx, script); err != nil {
+			return "", err
+		}
+		listing, listErr := k.list(ctx, t)
+		after, err := k.generation()
+		if err := errors.Join(listErr, err); err != nil {
+			return "", err
+		}
+		if listing = steady(listing); listing != "" && (after == before+1 || listing == previous) {
+			return listing, nil
+		}
+		previous = listing
+	}
+	return "", fmt.Errorf("something else changes table %s each time that it is loaded", t)
+}
+
+// run carries out a script, all of it or none.
+func run(ctx context.Context, script string) error {
+	_, err := nft(ctx, script, "--file", "-")
+	if err != nil && ctx.Err() == nil {
+		return resource.Untouched(err)
+	}
+	return err
+}
+
+// rehearse has nft and the kernel judge a script, and changes nothing.
+func rehearse(ctx context.Context, script string) error {
+	_, err := nft(ctx, script, "--check", "--file", "-")
+	return err
+}
+
+func nft(ctx context.Context, input string, args ...string) (string, error) {
+	result, err := command.Run(ctx, command.Spec{
+		Command: resource.Command{Argv: append([]string{"nft"}, args...)},
+		// cron, for one, leaves the administrator's programs off the path.
+		Env:   map[string]string{"PATH": strings.TrimPrefix(os.Getenv("PATH")+":/usr/sbin:/sbin", ":")},
+		Stdin: strings.NewReader(input), Limit: longestListing,
+	})
+	switch {
+	case errors.Is(err, command.ErrNoProgram):
+		return "", resource.Missing(fmt.Errorf("%w: install the nftables package", err))
+	case err != nil:
+		return "", err
+	case result.Code != 0:
+		return "", &refusal{result.Err()}
+	case result.Cut:
+		return "", fmt.Errorf("the table's text is limited to %d MiB", longestListing>>20)
+	}
+	return result.Stdout, nil
+}
+
+// refusal holds nft's own words, which quote the rules.
+type refusal struct{ cause error }
+
+func (r *refusal) Error() string {
+	return "nft: " + strings.ReplaceAll(r.cause.Error(), "/dev/stdin:", "line ")
+}
