@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"strings"
 	"time"
 
 	"tend/engine/resource"
@@ -61,7 +63,11 @@ func (a *archive) Validate() error {
 func (a *archive) Relations() resource.Relations {
 	r := resource.Relations{Needs: a.Needs(), Tree: true, Absent: a.State == absent}
 	if dest := a.dest(); dest != "" {
-		r.Makes, r.Needs = []resource.Claim{resource.Path(dest)}, append(r.Needs, resource.Path(dest))
+		r.Needs = append(r.Needs, resource.Path(dest))
+		// A source within the folder would wait for the archive that waits for it.
+		if !strings.HasPrefix(a.Source, dest+"/") {
+			r.Makes = []resource.Claim{resource.Path(dest)}
+		}
 	}
 	if a.Source != "" {
 		r.Needs = append(r.Needs, resource.Path(a.Source), resource.Content(a.Source))
@@ -128,7 +134,7 @@ func (x *extraction) read(ctx context.Context) (manifest, error) {
 	file, found, err := x.openSource()
 	if err == nil {
 		defer file.Close()
-		m.Digest, err = x.digests.digest(ctx, found, sha256Length, func() (*os.File, error) { return os.OpenFile(x.Source, readFlags, 0) })
+		m.Digest, err = x.digests.digest(ctx, found, sha256Length, func() (io.ReadCloser, error) { return io.NopCloser(file), nil })
 	}
 	if m.origin == x.old.origin && (err == nil || errors.Is(err, resource.ErrMissing)) {
 		m.Items = maps.Clone(x.old.Items)

@@ -82,7 +82,7 @@ func (c checksums) digester(env *resource.Env) *digester {
 type digester struct{ old, fresh map[signature]string }
 
 // digest hashes the regular file that found describes. It calls open only if it has to read.
-func (d *digester) digest(ctx context.Context, found fs.FileInfo, length int, open func() (*os.File, error)) (string, error) {
+func (d *digester) digest(ctx context.Context, found fs.FileInfo, length int, open func() (io.ReadCloser, error)) (string, error) {
 	// A file written again within one tick of the kernel's clock keeps its signature.
 	const tick = 20 * time.Millisecond
 	key := signatureOf(found)

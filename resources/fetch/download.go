@@ -40,7 +40,7 @@ type downloadMemo struct {
 	Version int `json:"version"`
 	// URL is a digest, as the URL may hold credentials.
 	URL    string `json:"url_sha256"`
-	Digest string `json:"sha256"`
+	Digest string `json:"digest"`
 }
 
 func (d *download) Validate() error {
@@ -162,7 +162,7 @@ func (d *download) presentDigest(ctx context.Context, env *resource.Env, length 
 	if err != nil || !found.Mode().IsRegular() {
 		return "", ctx.Err()
 	}
-	sum, err := d.digester(env).digest(ctx, found, max(length, sha256Length), func() (*os.File, error) { return folder.OpenFile(name, readFlags, 0) })
+	sum, err := d.digester(env).digest(ctx, found, max(length, sha256Length), func() (io.ReadCloser, error) { return folder.OpenFile(name, readFlags, 0) })
 	if err != nil && !os.IsNotExist(err) {
 		return "", fmt.Errorf("cannot read %s: %w", d.Path, err)
 	}

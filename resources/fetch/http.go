@@ -107,7 +107,7 @@ type watchedBody struct {
 func (b *watchedBody) Read(buffer []byte) (int, error) {
 	b.watchdog.Reset(stallLimit)
 	n, err := b.Reader.Read(buffer)
-	if err != io.EOF { //nolint:errorlint // Read gives io.EOF itself
+	if err != io.EOF {
 		b.err = err
 	}
 	return n, err

@@ -44,7 +44,7 @@ func loadManifest(env *resource.Env, dest string) (manifest, error) {
 		return m, err
 	case json.Unmarshal(data, &m) != nil:
 		env.Log.Warn("the manifest is damaged, so files of an earlier archive may be left", "path", manifestPath(env))
-		return manifest{}, nil
+		return manifest{}, nil //nolint:nilerr // the archive itself tells all else again
 	case m.Version != formatVersion:
 		return m, fmt.Errorf("%s has version %d, and this release reads %d", manifestPath(env), m.Version, formatVersion)
 	case m.Dest != dest:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -132,7 +133,7 @@ func (x *extraction) inspect(ctx context.Context, root *os.Root, name string) (f
 	case found.Size() != want.Size:
 		return "changed", nil
 	case found.Mode() == want.Mode:
-		sum, err := x.digests.digest(ctx, found, sha256Length, func() (*os.File, error) { return root.OpenFile(name, readFlags, 0) })
+		sum, err := x.digests.digest(ctx, found, sha256Length, func() (io.ReadCloser, error) { return root.OpenFile(name, readFlags, 0) })
 		if err != nil || sum != want.Digest {
 			return "changed", err
 		}

@@ -117,6 +117,8 @@ func aptCommand(t transaction, options ...string) []string {
 		argv = append(argv, "--allow-downgrades")
 	}
 	switch t.verb {
+	case mend:
+		argv = append(argv, "--fix-broken", "install")
 	case reinstall:
 		argv = append(argv, "--reinstall", "install")
 	case remove:

@@ -70,6 +70,7 @@ type batch struct {
 	steps []*step
 	// refreshErr may explain why a package is unknown.
 	refreshErr error
+	renewed    bool
 }
 
 func (b *batch) apply(ctx context.Context) error {
@@ -80,15 +81,12 @@ func (b *batch) apply(ctx context.Context) error {
 	if !b.hasIndex() && slices.ContainsFunc(b.steps, func(s *step) bool { return !s.removes() }) {
 		_, b.refreshErr = b.refreshIndex(ctx, b.env, 0)
 	}
-	due := b.unfinished(ctx, b.steps)
-	// The check saw changes, so each that has none left was changed along the way.
-	for _, s := range b.steps {
-		s.touched = len(s.todo.changes) == 0
-	}
-	released := filter(due, func(s *step) bool { return s.todo.found.held && s.Held != nil })
+	b.mendDependencies(ctx)
+	b.unfinished(ctx, b.steps)
+	released := filter(b.steps, func(s *step) bool { return s.err == nil && s.todo.found.held && s.Held != nil })
 	b.hold(ctx, released, false)
 	groups := map[manner][]*step{}
-	for _, s := range due {
+	for _, s := range b.unfinished(ctx, b.steps) {
 		m := s.manner(s.todo.verb)
 		groups[m] = append(groups[m], s)
 	}
@@ -97,6 +95,22 @@ func (b *batch) apply(ctx context.Context) error {
 	}
 	b.settleHolds(ctx, released)
 	return nil
+}
+
+// mendDependencies installs what a half-installed package lacks, without which apt does nothing at all.
+func (b *batch) mendDependencies(ctx context.Context) {
+	isTorn := func(s *step) bool { return !s.removes() && s.todo.found.onDisk() && s.todo.found.condition != working }
+	due := b.unfinished(ctx, b.steps)
+	if !slices.ContainsFunc(due, isTorn) || b.vet(ctx, manner{verb: install}, filter(due, isTorn)) == nil {
+		return
+	}
+	removed, err := b.simulate(ctx, transaction{manner: manner{verb: mend}})
+	if err == nil && len(removed) == 0 {
+		err = b.commit(ctx, transaction{manner: manner{verb: mend}})
+	}
+	if err != nil {
+		b.env.Log.Warn("broken dependencies could not be mended", "error", err)
+	}
 }
 
 // unfinished looks at the steps again, and gives those that still need a transaction.
@@ -126,12 +140,12 @@ func (b *batch) transact(ctx context.Context, m manner, steps []*step) {
 
 // renewIndex refreshes the index, which may be why an installation fails, and reports whether it did.
 func (b *batch) renewIndex(ctx context.Context, m manner) bool {
-	if m.verb >= remove || ctx.Err() != nil {
+	if m.verb >= remove || b.renewed || ctx.Err() != nil {
 		return false
 	}
 	tried, err := b.refreshIndex(ctx, b.env, refreshPause)
 	if tried {
-		b.refreshErr = err
+		b.renewed, b.refreshErr = true, err
 	}
 	return tried
 }
@@ -237,16 +251,12 @@ func (b *batch) account(ctx context.Context, before *inventory, steps []*step) *
 // settleHolds sets the declared holds, and puts back those that were released for a change that failed.
 func (b *batch) settleHolds(ctx context.Context, released []*step) {
 	b.unfinished(ctx, b.steps)
-	needs := func(held bool) []*step {
-		return filter(b.steps, func(s *step) bool {
-			if s.err != nil {
-				return held && slices.Contains(released, s)
-			}
-			return s.Held != nil && *s.Held == held && s.todo.found.held != held
-		})
-	}
-	b.hold(ctx, needs(true), true)
-	b.hold(ctx, needs(false), false)
+	b.hold(ctx, filter(b.steps, func(s *step) bool {
+		if s.err != nil {
+			return slices.Contains(released, s)
+		}
+		return s.Held != nil && *s.Held && !s.todo.found.held
+	}), true)
 }
 
 func (b *batch) hold(ctx context.Context, steps []*step, held bool) {

@@ -13,7 +13,7 @@ another process holds the lock, tend waits for up to ` + "`lock_timeout`" + `, a
 again; it never deletes a lock. A half-installed package is installed again, and
 an interrupted dpkg is finished before the next transaction. When tend is told to
 stop, it lets a running transaction end first. Only ` + "`timeout`" + `, an hour by
-default, cuts one off.
+default, cuts one off; under systemd, tend's unit needs KillMode=mixed for that.
 
 The index is refreshed when the host has none, and when an installation fails (at
 most once a minute). With ` + "`state = \"latest\"`" + ` it is also refreshed when it is older
@@ -52,7 +52,7 @@ A key file may have up to 8 MiB. To fetch one, name a ` + "`download`" + ` in ` 
 
 Every ` + "`pkg`" + ` comes after every repository, whose index is refreshed by then. New
 settings are tried before they are written: if the index cannot be fetched, or apt
-finds it badly signed, the resource fails and the earlier files stay. Files that
+finds it badly signed or at odds with another source, the resource fails and the earlier files stay. Files that
 someone has changed are put back at once, and the index is refreshed afterwards.
 A refresh that failed, or that a crash cut off, stays due until it has succeeded.
 

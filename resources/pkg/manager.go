@@ -32,6 +32,8 @@ type manager interface {
 	repoPaths(name string) repoPaths
 	// describe gives the text of a repository's file, with its key at keyPath.
 	describe(r *repo, keyPath string) (string, error)
+	// vetRepo says why a repository's file could not stand beside the host's others. It may use the empty folder.
+	vetRepo(ctx context.Context, name, text, folder string) error
 	// refreshRepo fetches the index of the one repository that the file at source describes.
 	refreshRepo(ctx context.Context, source string) error
 }
@@ -112,7 +114,9 @@ type offers map[string]string
 type verb uint8
 
 const (
-	reinstall verb = iota
+	// mend brings what an interrupted transaction has left out. It has no targets.
+	mend verb = iota
+	reinstall
 	install
 	upgrade
 	remove

@@ -101,61 +101,69 @@ func (r *repoRun) plan(ctx context.Context) (resource.Plan, error) {
 		}
 	case len(plan.Changes) > 0 || readNote(r.note) != r.fingerprint:
 		plan.Changes = append(plan.Changes, resource.Change{Field: "index", From: "stale", To: "refreshed"})
-		plan.Apply = func(ctx context.Context) error { return r.apply(ctx, key, source) }
+		plan.Apply = func(ctx context.Context) error { return r.apply(ctx, text, key, source) }
 	}
 	return plan, errors.Join(sourceErr, keyErr)
 }
 
 // apply proves new settings before it writes them, as one bad source fails the
 // package manager for everyone. Settings that have worked are put back at once.
-func (r *repoRun) apply(ctx context.Context, key, source *safefile.Entry) error {
-	if strings.TrimSuffix(readNote(r.note), owed) == r.fingerprint {
-		if err := keepNote(ctx, r.env, r.note, r.fingerprint+owed); err != nil {
-			return resource.Untouched(err)
-		}
-		if err := enforce(ctx, r.env, key, source); err != nil {
-			return err
-		}
-		if err := r.refresh(ctx); err != nil {
-			return err
-		}
-	} else {
-		if err := r.refresh(ctx); err != nil {
-			return resource.Untouched(err)
-		}
-		if err := enforce(ctx, r.env, key, source); err != nil {
-			return err
-		}
+func (r *repoRun) apply(ctx context.Context, text string, files ...*safefile.Entry) error {
+	proven := strings.TrimSuffix(readNote(r.note), owed) == r.fingerprint
+	var err error
+	if proven {
+		err = keepNote(ctx, r.env, r.note, r.fingerprint+owed)
+	} else if err = r.vet(ctx, text); err == nil {
+		err = r.refresh(ctx)
+	}
+	if err != nil {
+		return resource.Untouched(err)
+	}
+	if err = enforce(ctx, r.env, files...); err == nil && proven {
+		err = r.refresh(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	return keepNote(ctx, r.env, r.note, r.fingerprint)
 }
 
+func (r *repoRun) vet(ctx context.Context, text string) error {
+	return r.inScratch("it does not fit with the host's sources", func(folder string) error { return r.system.vetRepo(ctx, r.Name, text, folder) })
+}
+
 // refresh fetches this repository's index alone, through copies of its files.
 func (r *repoRun) refresh(ctx context.Context) error {
+	return r.inScratch("cannot refresh the index", func(folder string) error {
+		paths := r.system.repoPaths(r.Name)
+		key, source, _, err := r.files(repoPaths{
+			source: filepath.Join(folder, "sources", filepath.Base(paths.source)),
+			key:    filepath.Join(folder, filepath.Base(paths.key)),
+		})
+		key.Volatile, source.Volatile = true, true
+		// apt checks signatures as a user of its own.
+		if err := errors.Join(err, os.Chmod(folder, 0o755), enforce(ctx, r.env, key, source)); err != nil {
+			return err
+		}
+		return r.system.exclusively(ctx, r.env, r.LockTimeout, func() error { return r.system.refreshRepo(ctx, source.Path) })
+	})
+}
+
+// inScratch lends do a temporary folder, and takes the credentials out of its error.
+func (r *repoRun) inScratch(failure string, do func(folder string) error) error {
 	folder, err := os.MkdirTemp("", "tend-repo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	paths := r.system.repoPaths(r.Name)
-	key, source, _, err := r.files(repoPaths{
-		source: filepath.Join(folder, "sources", filepath.Base(paths.source)),
-		key:    filepath.Join(folder, filepath.Base(paths.key)),
-	})
-	key.Volatile, source.Volatile = true, true
-	// apt checks signatures as a user of its own.
-	if err := errors.Join(err, os.Chmod(folder, 0o755), enforce(ctx, r.env, key, source)); err != nil {
-		return err
-	}
-	err = r.system.exclusively(ctx, r.env, r.LockTimeout, func() error { return r.system.refreshRepo(ctx, source.Path) })
-	if err == nil {
+	if err = do(folder); err == nil {
 		return nil
 	}
 	words := err.Error()
 	for _, secret := range r.credentials() {
 		words = strings.ReplaceAll(words, secret+"@", value.Redacted+"@")
 	}
-	return errors.New("cannot refresh the index: " + words)
+	return errors.New(failure + ": " + words)
 }
 
 func (r *repo) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {

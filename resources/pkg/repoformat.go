@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,6 +62,25 @@ func (*apt) describe(r *repo, keyPath string) (string, error) {
 	}, r.Options, ": "), nil
 }
 
+// vetRepo has apt read all sources together. Two that name one repository with different keys would stop it altogether.
+func (a *apt) vetRepo(ctx context.Context, name, text, folder string) error {
+	own := filepath.Base(a.repoPaths(name).source)
+	others, _ := os.ReadDir(aptSources) // no folder is no others
+	errs := []error{os.WriteFile(filepath.Join(folder, own), []byte(text), 0o600)}
+	for _, other := range others {
+		if other.Name() != own {
+			errs = append(errs, os.Symlink(filepath.Join(aptSources, other.Name()), filepath.Join(folder, other.Name())))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if _, err := run(ctx, "apt-get", "indextargets", "--no-release-info", "-o", "Dir::Etc::SourceParts="+folder); err != nil {
+		return errors.New(strings.ReplaceAll(err.Error(), folder, aptSources))
+	}
+	return nil
+}
+
 func (*apt) refreshRepo(ctx context.Context, source string) error {
 	return aptUpdate(ctx, "--no-list-cleanup", "-o", "Dir::Etc::SourceList=/dev/null", "-o", "Dir::Etc::SourceParts="+filepath.Dir(source))
 }
@@ -78,6 +98,9 @@ func (*dnf) describe(r *repo, keyPath string) (string, error) {
 		{"gpgkey", choose(r.hasKey(), "file://"+keyPath, "")},
 	}, r.Options, "="), nil
 }
+
+// vetRepo accepts all, as dnf takes each repository on its own.
+func (*dnf) vetRepo(context.Context, string, string, string) error { return nil }
 
 func (d *dnf) refreshRepo(ctx context.Context, source string) error {
 	return d.makeCache(ctx, "--setopt=reposdir="+filepath.Dir(source), "--setopt=*.skip_if_unavailable=false")
