@@ -21,8 +21,8 @@ type Hunk struct {
 	// Old is what the cut took out, and Copies how often that was in the file.
 	Old    []Raw `json:"old,omitempty"`
 	Copies int   `json:"copies,omitempty"`
-	// Ours has the sums of each set of lines that has stood in its place; they may be secret.
-	Ours [][]uint64 `json:"ours,omitempty"`
+	// Ours has each set of lines that has stood in its place.
+	Ours []Made `json:"ours,omitempty"`
 	// Loose sums leave out white space, which an edit may copy from whatever it finds.
 	Loose bool `json:"loose,omitempty"`
 	// Removed is set if nothing may stand in the place of Old.
@@ -33,6 +33,13 @@ type Hunk struct {
 	Above uint64 `json:"above"`
 	// Unterminated is set if the file had no final line end.
 	Unterminated bool `json:"unterminated,omitempty"`
+}
+
+// Made stands for lines that a cut added, which may be secret.
+type Made struct {
+	Sums []uint64 `json:"sums"`
+	// Others counts the copies that were in the file already, and are not ours to take.
+	Others int `json:"others,omitempty"`
 }
 
 // Whole gives the spans that cover doc.
@@ -105,15 +112,25 @@ func (h *Hunks) Note(doc *Doc, cutter Cutter, spans []Span, loose bool) error {
 		if hunk := &(*h)[at]; len(ours) == 0 {
 			hunk.Removed = true
 		} else if !hunk.made(ours) {
-			hunk.Ours = append(hunk.Ours, ours)
+			hunk.Ours = append(hunk.Ours, Made{Sums: ours, Others: len(hunk.find(doc, ours, spans))})
 		}
 	}
 	return err
 }
 
 func (h *Hunk) made(sums []uint64) bool {
-	return slices.ContainsFunc(h.Ours, func(ours []uint64) bool { return slices.Equal(ours, sums) })
+	return slices.ContainsFunc(h.Ours, func(ours Made) bool { return slices.Equal(ours.Sums, sums) })
 }
+
+// find lists where lines with these sums start, but for those that are part of Old.
+func (h *Hunk) find(doc *Doc, sums []uint64, spans []Span) []int {
+	olds := occurrences(doc.Lines(), convert[string](h.Old), spans)
+	return slices.DeleteFunc(occurrences(doc.sums(h.Loose), sums, spans), func(at int) bool {
+		return slices.ContainsFunc(olds, func(old int) bool { return at >= old && at+len(sums) <= old+len(h.Old) })
+	})
+}
+
+func (h *Hunk) distance(line int) int { return max(line-h.At, h.At-line) }
 
 // Make implements Edit, for cuts that may be anywhere in the file.
 func (h Hunks) Make(doc *Doc) (*Doc, []resource.Change, error) {
@@ -125,16 +142,18 @@ func (h Hunks) Make(doc *Doc) (*Doc, []resource.Change, error) {
 func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Change) {
 	var changes []resource.Change
 	for _, hunk := range h {
-		cut, ok := hunk.reversal(doc, scope(doc))
-		if !ok {
-			continue
+		// Each round takes one copy of ours, so it ends. Putting removed lines back takes one round.
+		for again := true; again; {
+			cut, ok := hunk.reversal(doc, scope(doc))
+			if !ok {
+				break
+			}
+			after, change := doc.Cut(doc.Replace("text", cut.At, cut.Drop, cut.Add...))
+			if hunk.Unterminated && cut.At+cut.Drop == len(doc.Lines()) {
+				after = NewDoc(strings.TrimSuffix(after.Text, doc.EOL()))
+			}
+			doc, changes, again = after, append(changes, change...), cut.Drop > 0
 		}
-		atEnd := cut.At+cut.Drop == len(doc.Lines())
-		after, change := doc.Cut(doc.Replace("text", cut.At, cut.Drop, cut.Add...))
-		if hunk.Unterminated && atEnd {
-			after = NewDoc(strings.TrimSuffix(after.Text, doc.EOL()))
-		}
-		doc, changes = after, append(changes, change...)
 	}
 	return doc, changes
 }
@@ -143,16 +162,16 @@ func (h *Hunk) reversal(doc *Doc, spans []Span) (Cut, bool) {
 	old := convert[string](h.Old)
 	lacking := len(occurrences(doc.Lines(), old, spans)) < h.Copies
 	for _, ours := range slices.Backward(h.Ours) {
-		for _, at := range slices.Backward(occurrences(doc.sums(h.Loose), ours, spans)) {
-			switch cut := (Cut{At: at, Drop: len(ours)}); {
-			case slices.Equal(doc.Lines()[at:at+len(ours)], old):
-			case lacking:
-				cut.Add = old
-				return cut, true
-			default:
-				return h.withLead(doc, spans, cut), true
-			}
+		found := h.find(doc, ours.Sums, spans)
+		if len(found) <= ours.Others {
+			continue
 		}
+		cut := Cut{At: slices.MinFunc(found, func(a, b int) int { return h.distance(a) - h.distance(b) }), Drop: len(ours.Sums)}
+		if !lacking {
+			return h.withLead(doc, spans, cut), true
+		}
+		cut.Add = old
+		return cut, true
 	}
 	if !h.Removed || !lacking || len(spans) == 0 {
 		return Cut{}, false
@@ -180,12 +199,11 @@ func (h *Hunk) withLead(doc *Doc, spans []Span, cut Cut) Cut {
 
 // place finds where removed lines go back: after the line that was above them, or else near where they were.
 func (h *Hunk) place(doc *Doc, spans []Span) int {
-	distance := func(line int) int { return max(line-h.At, h.At-line) }
 	best, anchored := spans[0].From, false
 	for _, span := range spans {
 		for at := span.From; at <= span.To; at++ {
 			follows := at > 0 && doc.sums(h.Loose)[at-1] == h.Above
-			if follows && !anchored || follows == anchored && distance(at) < distance(best) {
+			if follows && !anchored || follows == anchored && h.distance(at) < h.distance(best) {
 				best, anchored = at, follows
 			}
 		}

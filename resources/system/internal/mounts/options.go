@@ -167,7 +167,8 @@ func (s Setting) Contradicts() bool {
 	_, shown, _ := strings.Cut(s.Shown, "=")
 	_, isNumber := amount(want)
 	_, isNumberToo := amount(shown)
-	return !valued || isNumber == isNumberToo && !strings.HasPrefix(shown, want)
+	// A word may stand for a number, as a user's name or 50% does, or be short for another word.
+	return !valued || isNumber || !isNumberToo && !strings.HasPrefix(shown, want)
 }
 
 // amount reads a number with a binary suffix. Leading zeros count for nothing, so modes compare too.
