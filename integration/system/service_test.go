@@ -282,12 +282,12 @@ func BenchmarkServiceRestart(b *testing.B) {
 		h.Run("systemctl stop app")
 		h.Eventually("systemctl is-active app")
 		awaitConverged(d)
-		var stopped, started time.Duration
+		var stopped, started int64
 		stamps := h.Run("for edge in Enter Exit; do systemctl show --value -p Inactive${edge}TimestampMonotonic app; done")
 		if _, err := fmt.Sscan(stamps, &stopped, &started); err != nil {
 			b.Fatal(err)
 		}
-		delays = append(delays, (started-stopped)*time.Microsecond)
+		delays = append(delays, time.Duration(started-stopped)*time.Microsecond)
 	}
 	slices.Sort(delays)
 	b.ReportMetric(0, "ns/op")

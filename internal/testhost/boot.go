@@ -138,3 +138,6 @@ func (h *Host) awaitSystemd() {
 		h.t.Fatalf("the host is %s%s", state, h.Run("systemctl --failed; journalctl --priority warning"))
 	}
 }
+
+// PID is the id of the host's first process as the machine sees it, by which its namespaces can be found.
+func (h *Host) PID() int { return h.pid }

@@ -15,6 +15,7 @@ func TestHostServesNginxFromItsOwnRepository(t *testing.T) {
 	h := BootBare(t)
 	h.Run("! dpkg -s nginx && DEBIAN_FRONTEND=noninteractive apt-get install --yes nginx && apt-get update")
 	h.Eventually("curl --fail --silent http://localhost/")
+	h.Run("apt-get remove --yes nginx && ! systemctl is-active nginx")
 }
 
 func TestHostIsConfined(t *testing.T) {
