@@ -27,7 +27,7 @@ func TestChanges(t *testing.T) {
 		{"user", "ops", fields{"password": "*"}, "password: a hash -> disabled with *"},
 		{"user", "ops", fields{"locked": true, "expires": "2030-01-31"}, "expires: never -> 2030-01-31; locked: false -> true"},
 		{"user", "ops", fields{"home": s.path("new")}, "home: " + s.path("home/ops") + " -> " + s.path("new") + "; home directory: absent -> " + s.path("new")},
-		{"user", "new", fields{"uid": 1500, "groups": []string{"new", "adm"}, "password": newHash}, "state: absent -> present; uid: -> 1500; groups: -> adm; password: disabled with ! -> a hash"},
+		{"user", "new", fields{"uid": 1500, "groups": []string{"new", "adm"}, "password": newHash}, "state: absent -> present; uid: -> 1500; groups: (none) -> adm; password: disabled with ! -> a hash"},
 		{"user", "gone", fields{"state": "absent"}, ""},
 		{"group", "ops", fields{"members": "ops"}, ""},
 		{"group", "sudo", fields{"members": "root"}, "members: ops -> ops, root"},
@@ -69,7 +69,7 @@ func TestDirectoryEntriesAreNotLocal(t *testing.T) {
 	expect(t, "removing one", summary("user", "remote", fields{"state": "absent"}), "")
 	expect(t, "declaring one", summary("group", "remote", nil), "state: absent -> present")
 	expect(t, "one as the primary group", summary("user", "ops", fields{"group": "remote"}), "group: ops -> remote")
-	expect(t, "one as a member", summary("group", "adm", fields{"members": "remote"}), "members: -> remote")
+	expect(t, "one as a member", summary("group", "adm", fields{"members": "remote"}), "members: (none) -> remote")
 	_, err := s.declare("user", "ops", fields{"groups": "remote"}).Plan()
 	expectError(t, err, `local group "remote" does not exist`)
 }

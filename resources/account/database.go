@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -30,7 +27,7 @@ const (
 	stillBusy = 200 * time.Millisecond
 )
 
-var errLocked = errors.New("another program has locked the account files")
+var errUnderWay = errors.New("another program is changing the accounts")
 
 // database reads the local account files, and parses them again only when they have changed.
 type database struct {
@@ -103,19 +100,28 @@ func (d *database) cached() *tables {
 }
 
 // settled is read that also waits for a change which has not reached the files yet. It comes before any action.
-func (d *database) settled(ctx context.Context) (*tables, error) {
+func (d *database) settled(ctx context.Context) (t *tables, err error) {
+	err = d.persist(ctx, func() (err error) {
+		t, err = d.load()
+		return err
+	})
+	return t, err
+}
+
+// persist tries again for as long as another program is in the way, and patience lasts.
+func (d *database) persist(ctx context.Context, try func() error) error {
 	began := time.Now()
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
-		t, err := d.load()
-		if !errors.Is(err, errLocked) && !errors.Is(err, watch.ErrBusy) {
-			return t, err
+		err := try()
+		if !errors.Is(err, errUnderWay) && !errors.Is(err, watch.ErrBusy) {
+			return err
 		}
 		if d.givesUp(began) {
-			return nil, fmt.Errorf("gave up after %s: %w", d.patience, err)
+			return fmt.Errorf("gave up after %s: %w", d.patience, err)
 		}
 		select {
 		case <-ctx.Done():
-			return nil, errors.Join(err, ctx.Err())
+			return errors.Join(err, ctx.Err())
 		case <-time.After(pause):
 		}
 	}
@@ -172,41 +178,4 @@ func (d *database) parse() (*tables, error) {
 		t.shadowErr = fmt.Errorf("only root can check a password, a lock or an expiry: %w", err)
 	}
 	return t, nil
-}
-
-// holdOffWriters shares the lock of lckpwdf(3), which the account tools hold
-// from before their first write until after their last. Only root can open
-// it; for others, and against tools that skip it, the lock files have to do.
-func (d *database) holdOffWriters() (release func(), err error) {
-	release = func() {}
-	if file, err := os.Open(d.path(".pwd.lock")); err == nil {
-		err := unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK})
-		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
-			file.Close()
-			return nil, fmt.Errorf("%w (%s)", errLocked, file.Name())
-		}
-		release = func() {
-			// Closing alone leaves the lock with a child that is between fork and exec.
-			_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})
-			file.Close()
-		}
-	}
-	for _, name := range append(tableNames[:], "gshadow") {
-		if lock := d.path(name + ".lock"); isHeld(lock) {
-			release()
-			return nil, fmt.Errorf("%w (%s)", errLocked, lock)
-		}
-	}
-	return release, nil
-}
-
-// isHeld reports whether a lock file names a live process. One that a crash has left is the tools' to clear.
-func isHeld(lock string) bool {
-	text, err := os.ReadFile(lock)
-	if errors.Is(err, fs.ErrPermission) {
-		info, err := os.Stat(lock)
-		return err == nil && time.Since(info.ModTime()).Abs() < time.Second
-	}
-	pid, err := strconv.Atoi(strings.Trim(string(text), "\x00\n "))
-	return err == nil && pid > 0 && !errors.Is(unix.Kill(pid, 0), unix.ESRCH)
 }

@@ -30,11 +30,11 @@ func TestHalfFinishedChangesAreNotRead(t *testing.T) {
 		begin func(*site) (finish func())
 		want  error
 	}{
-		"lckpwdf": {(*site).lockAsToolsDo, errLocked},
+		"lckpwdf": {(*site).lockAsToolsDo, errUnderWay},
 		"a lock file": {func(s *site) func() {
 			s.write("etc/group.lock", strconv.Itoa(os.Getpid())+"\x00")
 			return func() { s.must(os.Remove(s.path("etc/group.lock"))) }
-		}, errLocked},
+		}, errUnderWay},
 		"a write in place": {func(s *site) func() {
 			file, err := os.Create(s.path("etc/passwd"))
 			s.must(err)
@@ -153,4 +153,26 @@ func BenchmarkCheck500UsersWithGroupsAndKeys(b *testing.B) {
 		}
 	})
 	b.ReportMetric(float64(count)/float64(b.N), "processes/op")
+}
+
+func TestOnlyRootsOtherToolsHoldUpAHome(t *testing.T) {
+	s := newSite(t)
+	for _, c := range []struct {
+		name, state string
+		parent, uid int
+		want        bool
+	}{
+		{"usermod", "S", 0, 0, true},
+		{"useradd", "R", 0, 0, true},
+		{"sshd", "S", 0, 0, false},
+		{"usermod", "Z", 0, 0, false},
+		{"usermod", "T", 0, 1000, false},
+		{"useradd", "R", os.Getpid(), 0, false},
+	} {
+		s.write("process/comm", c.name+"\n")
+		s.write("process/status", fmt.Sprintf("Name:\t%s\nState:\t%s\nPPid:\t%d\nUid:\t%d\t0\t0\t0\n", c.name, c.state, c.parent, c.uid))
+		if got := makesHomes(s.path("process")); got != c.want {
+			t.Errorf("%+v gave %v", c, got)
+		}
+	}
 }

@@ -7,7 +7,7 @@ const toolsDoc = "Accounts are read straight from the files in `/etc`, so a chec
 	"\n" +
 	"Only local accounts are managed. One of the same name in a directory such as LDAP is a different thing: " +
 	"it is never changed or removed, and while it exists the tools refuse to create a local one. " +
-	"This is tested with Debian's tools; BusyBox's `adduser` is not supported."
+	"This is tested with Debian's tools, and not with SELinux or a real directory. BusyBox's `adduser` is not supported."
 
 const userDoc = "Manages a local user account.\n" +
 	"\n" +

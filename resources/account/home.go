@@ -51,17 +51,22 @@ func (c *userComparison) setHome(entry *userEntry) (home string, moves bool) {
 }
 
 // provideHome has a missing home made. Whatever is there already stays as it is.
-func (c *userComparison) provideHome(home string, uid int) {
+func (c *userComparison) provideHome(ctx context.Context, home string, uid int) error {
 	if !c.createsHome(home, c.System) {
 		c.env.Watch()
-		return
+		return nil
 	}
 	home = path.Clean(home)
 	c.env.Watch(resource.Watch{Path: home})
-	if isMissing(home) && c.createsHomeFor(home, uid) {
-		c.note("home directory", absent, home)
-		c.do(c.makeHome)
+	if !isMissing(home) || !c.createsHomeFor(home, uid) {
+		return nil
 	}
+	if err := c.db.awaitHomeWork(ctx); err != nil || !isMissing(home) {
+		return err
+	}
+	c.note("home directory", absent, home)
+	c.do(c.makeHome)
+	return nil
 }
 
 func (c *userComparison) createsHomeFor(home string, uid int) bool {

@@ -111,6 +111,9 @@ func (s *keyStep) commitOnce(ctx context.Context, edits []keyEdit) error {
 		return resource.Untouched(err)
 	}
 	f, err := s.db.locate(ctx, t, edits[0].keyPlace)
+	if err == nil && isMissing(f.path) {
+		err = s.db.awaitHomeWork(ctx)
+	}
 	if err == nil {
 		err = f.read(ctx, some(func(e keyEdit) bool { return e.only }))
 	}

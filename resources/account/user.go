@@ -59,7 +59,7 @@ func (u *user) Validate() error {
 func (u *user) Relations() resource.Relations {
 	r := resource.Relations{Owns: []resource.Claim{resource.User(u.Name)}, Absent: u.State == absent}
 	if _, isID := parseID(u.Group); u.Group == "" {
-		r.Follows = append(r.Follows, resource.Group(u.Name))
+		r.Needs = append(r.Needs, resource.Group(u.Name))
 	} else if isID {
 		r.Needs = append(r.Needs, idClaim("gid", u.Group))
 	} else {

@@ -108,10 +108,10 @@ func (c *userComparison) modify(ctx context.Context, entry *userEntry) error {
 		c.do(tool("usermod", c.name, c.options...))
 	}
 	c.changePassword(c.name, entry.password, nextPassword(entry.password, c.password, c.Locked))
-	if !moves {
-		c.provideHome(home, entry.uid)
+	if moves {
+		return nil
 	}
-	return nil
+	return c.provideHome(ctx, home, entry.uid)
 }
 
 func (c *userComparison) add(ctx context.Context) error {

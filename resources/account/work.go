@@ -45,7 +45,7 @@ func (w *work) note(field, from, to string) {
 }
 
 func (w *work) noteList(field string, from, to []string) {
-	w.note(field, strings.Join(from, ", "), strings.Join(to, ", "))
+	w.note(field, cmp.Or(strings.Join(from, ", "), "(none)"), strings.Join(to, ", "))
 }
 
 func (w *work) do(a action) { w.actions = append(w.actions, a) }
