@@ -209,7 +209,7 @@ func (c *Catalog) Writers(path string) []resource.ID {
 }
 
 // suppliers gives the resources that meet v's need: those that provide the
-// claim, or else the nearest folder above it. Fellow editors do not count.
+// claim, or else the nearest folder above it. Fellow editors and fellow sharers do not count.
 func (index claimIndex) suppliers(v *vertex, need resource.Claim) []*vertex {
 	if need.Class == resource.EntriesClass {
 		return index.inside(v, need.Name)
@@ -218,7 +218,7 @@ func (index claimIndex) suppliers(v *vertex, need resource.Claim) []*vertex {
 	for s := index[slotKey(need)]; s != nil && found == nil; s = s.parent {
 		isEditor := slices.ContainsFunc(v.Value.claimed.relations.Edits, func(edited resource.Claim) bool { return slotKey(edited) == s.claim })
 		for _, p := range s.providers {
-			if p.vertex != v && (!isEditor || p.right != edits) {
+			if p.vertex != v && (!isEditor || p.right != edits) && (!s.isSharedBy(v) || !s.isSharedBy(p.vertex)) {
 				found = append(found, p.vertex)
 			}
 		}
@@ -241,6 +241,12 @@ func (index claimIndex) inside(v *vertex, folder string) []*vertex {
 		}
 	}
 	return found
+}
+
+// isSharedBy reports whether v makes the slot's claim only if no other has, as archives do their folder.
+func (s *slot) isSharedBy(v *vertex) bool {
+	_, needs := s.needers[v]
+	return needs && slices.ContainsFunc(v.Value.claimed.relations.Makes, func(made resource.Claim) bool { return slotKey(made) == s.claim })
 }
 
 // above calls visit for each owner of a folder above a path that v provides.
