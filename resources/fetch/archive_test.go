@@ -207,6 +207,20 @@ func TestArchiveLeavesManagedFilesAlone(t *testing.T) {
 	expect(t, describeTree(u.dest), "b 644 1\nconfig 644 edited")
 }
 
+func TestArchiveOfManyFilesListsOnlySomeRepairs(t *testing.T) {
+	var members []string
+	for i := range 60 {
+		members = append(members, fmt.Sprintf("d/%d=%d", i, i))
+	}
+	u := unpack(t, tarOf(t, members...), fields{})
+	u.MustConverge()
+	whole := describeTree(u.dest)
+	must(t, os.RemoveAll(u.dest+"/d"))
+	changes := u.MustConverge()
+	expect(t, conformance.Summary(changes[50:]), "entries: -> 11 more to write")
+	expect(t, describeTree(u.dest), whole)
+}
+
 func TestArchiveAdoptsFilesThatAreRight(t *testing.T) {
 	u := unpack(t, tarOf(t, "a=1"), fields{})
 	write(t, u.dest+"/a", "1")

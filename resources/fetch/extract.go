@@ -104,15 +104,15 @@ func (x *extraction) stage(ctx context.Context, root *os.Root, stageName string)
 	if err := x.stageFiles(ctx, stage, byMember); err != nil {
 		return err
 	}
+	if err := x.sync(stage, nil); err != nil || !x.isNew() {
+		return err
+	}
 	// A crash among the renames must not make our own directories look foreign, or lose the old names.
-	return errors.Join(syncFilesystem(stage), x.interim().save(ctx, x.env))
+	return x.interim().save(ctx, x.env)
 }
 
 // interim covers both archives, and matches neither.
 func (x *extraction) interim() manifest {
-	if !x.isNew() {
-		return x.old
-	}
 	both := manifest{origin: origin{Dest: x.dest()}, Items: listing{}}
 	maps.Copy(both.Items, x.old.Items)
 	maps.Copy(both.Items, x.want.Items)
@@ -161,7 +161,10 @@ func (x *extraction) stageFile(stage *os.Root, m member, numbers []int) error {
 	if err == nil && hexSum(h) != want.Digest {
 		err = errSourceChanged
 	}
-	if err := cmp.Or(err, file.Chown(x.uid, x.gid), file.Chmod(want.Mode), file.Close()); err != nil {
+	if err = cmp.Or(err, file.Chown(x.uid, x.gid), file.Chmod(want.Mode)); err == nil && !x.isLarge() {
+		err = file.Sync()
+	}
+	if err := cmp.Or(err, file.Close()); err != nil {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			return failure.Err // the staged name would mean nothing to anyone
 		}
@@ -192,7 +195,7 @@ func (x *extraction) publish(root *os.Root, stageName string) error {
 			return err
 		}
 	}
-	return syncFilesystem(root)
+	return x.sync(root, slices.Concat(x.stale, x.wrong))
 }
 
 func (x *extraction) put(root *os.Root, name, staged string) error {
@@ -217,12 +220,32 @@ func (x *extraction) put(root *os.Root, name, staged string) error {
 	return cmp.Or(folder.Chown(x.uid, x.gid), folder.Chmod(want.Mode))
 }
 
-// syncFilesystem costs less than a sync for each of thousands of files.
-func syncFilesystem(root *os.Root) error {
-	folder, err := root.Open(top)
-	if err != nil {
-		return err
+// isLarge reports whether one sync of the filesystem, which also flushes
+// other programs' data, is likely to cost less than one for each entry.
+func (x *extraction) isLarge() bool {
+	const few = 16
+	return len(x.wrong)+len(x.stale) > few
+}
+
+// sync makes the changes to the names durable.
+func (x *extraction) sync(root *os.Root, names []string) error {
+	flush := func(name string, call func(fd int) error) error {
+		folder, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		if err != nil {
+			return err
+		}
+		defer folder.Close()
+		return call(int(folder.Fd()))
 	}
-	defer folder.Close()
-	return unix.Syncfs(int(folder.Fd()))
+	if x.isLarge() {
+		return flush(top, unix.Syncfs)
+	}
+	for _, name := range names {
+		if parent := path.Dir(name); !x.gone[parent] || x.want.Items[parent].Type == safefile.Folder {
+			if err := flush(parent, unix.Fsync); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

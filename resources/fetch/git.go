@@ -84,6 +84,9 @@ func (c *checkout) Relations() resource.Relations {
 		Needs: []resource.Claim{resource.Path(c.Path), {Class: "pkg", Name: "git"}},
 		Tree:  true, Absent: c.State == absent,
 	}
+	if path.IsAbs(c.URL) {
+		r.Needs = append(r.Needs, resource.Path(path.Clean(c.URL)))
+	}
 	if c.User != "" {
 		r.Needs = append(r.Needs, resource.User(c.User))
 	}
@@ -105,7 +108,7 @@ func (c *checkout) Scheduling() resource.Scheduling {
 func (c *checkout) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
 	g := &git{checkout: c, env: env}
 	plan, err := g.plan(ctx)
-	if command.IsMissing(err) {
+	if command.IsMissing(err) || errors.Is(err, resource.ErrMissing) {
 		return resource.Plan{Changes: []resource.Change{{Field: "state", To: c.State}}}, resource.Missing(err)
 	}
 	return plan, err
@@ -191,7 +194,8 @@ func (g *git) ask(ctx context.Context) (resolution, error) {
 	const peeled = "^{}"
 	output, err := g.runIn(ctx, "/", append([]string{"ls-remote", "--", g.remote(), names[len(names)-1] + peeled}, names...)...)
 	if err != nil {
-		return resolution{}, err
+		// An earlier resource may bring the key, the certificates or the repository itself.
+		return resolution{}, resource.Missing(err)
 	}
 	commits := map[string]string{}
 	for line := range strings.Lines(output) {

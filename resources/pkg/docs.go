@@ -34,7 +34,8 @@ fails if that version is gone.
 
 With dnf, ` + "`purged`" + ` is the same as ` + "`absent`" + `, ` + "`held`" + ` needs the versionlock plugin, and
 rpm's database is watched only in /var/lib/rpm or /usr/lib/sysimage/rpm. tend is tested
-with apt 2.6 and dnf 4 on Debian. dnf 5, and holds with dnf, are untested.`
+with apt 2.6 and dnf 4 on Debian. dnf 5 is untested, and the test suite does not
+cover holds with dnf.`
 
 const pkgExample = `pkg "nginx" {}
 pkg "openssl" { state = "latest" }
