@@ -1,0 +1,2 @@
+sysctls:
+  net.core.somaxconn: 8192

@@ -1,0 +1,4 @@
+site:
+  title: Staging
+  headers:
+    X-Robots-Tag: noindex
