@@ -232,3 +232,27 @@ func BenchmarkThousandEdits(b *testing.B) {
 		})
 	}
 }
+
+func TestANewKeyStaysOutOfBlocks(t *testing.T) {
+	for _, c := range []struct{ file, body, before, after string }{
+		{"a.ini", "a = 1\n", "", "k = 1\n"},
+		{"a.yaml", "a: 1\n", "", "k: 1\n"},
+		{"sshd_config", "Port 22\nMatch all\n", "k 1\n", ""},
+	} {
+		b := newBench(t, c.file, "")
+		b.convergeAll(b.declare("block", "b", fields{"text": c.body}), b.declare("setting", "k", fields{"value": 1}))
+		b.expect(c.before + "# BEGIN tend: b\n" + c.body + "# END tend: b\n" + c.after)
+	}
+}
+
+func TestAnEditThatWouldChangeMoreThanItsKeyFailsAlone(t *testing.T) {
+	b := newBench(t, "a.yaml", "a: &x\n  k: 1\nb: *x\n")
+	outcomes := conformance.ConvergeAll(
+		b.declare("setting", "c", fields{"value": 1}),
+		b.declare("setting", "a.k", fields{"value": 2}),
+		b.declare("line", "note", fields{"text": "# note"}),
+		b.declare("setting", "d", fields{"value": 1}),
+	)
+	expectError(t, outcomes[1].Err, "anchor")
+	b.expect("a: &x\n  k: 1\nb: *x\nc: 1\nd: 1\n# note\n")
+}

@@ -10,12 +10,6 @@ import (
 	"tend/resources/internal/textedit"
 )
 
-// What follows the comment sign in a marker.
-const (
-	beginWords = " BEGIN tend: "
-	endWords   = " END tend: "
-)
-
 type block struct {
 	Label      string  `tend:"label,name" doc:"A name for the block. Its markers carry it, so a new name is a new block."`
 	Text       *string `tend:"text" doc:"The lines between the markers."`
@@ -43,7 +37,7 @@ func (b *block) markers() (begin, end string) {
 	marker := func(word string) string {
 		return strings.TrimRight(fmt.Sprintf("%s%s%s %s", b.Comment, word, b.Label, b.CommentEnd), " \t")
 	}
-	return marker(beginWords), marker(endWords)
+	return marker(textedit.BeginWords), marker(textedit.EndWords)
 }
 
 // reads allows for a formatter that has indented a marker.

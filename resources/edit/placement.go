@@ -4,8 +4,6 @@ import (
 	"errors"
 	"regexp"
 	"regexp/syntax"
-	"slices"
-	"strings"
 
 	"tend/resources/internal/textedit"
 )
@@ -25,14 +23,12 @@ func (p *placement) validate(f *textedit.Faults) {
 func (p *placement) place(lines []string) int {
 	if p.InsertBefore != "" {
 		if found := matching(regexp.MustCompile(p.InsertBefore), lines); len(found) > 0 {
-			start, _ := enclosing(lines, found[0])
-			return start
+			return textedit.Enclosing(lines, found[0]).From
 		}
 	}
 	if p.InsertAfter != "" {
 		if found := matching(regexp.MustCompile(p.InsertAfter), lines); len(found) > 0 {
-			_, end := enclosing(lines, found[len(found)-1])
-			return end
+			return textedit.Enclosing(lines, found[len(found)-1]).To
 		}
 	}
 	return len(lines)
@@ -45,21 +41,6 @@ func matching(pattern *regexp.Regexp, lines []string) (found []int) {
 		}
 	}
 	return found
-}
-
-// enclosing gives the extent of the block that holds a line, or else of the
-// line alone. New text must stay out of a block, whose owner would remove it.
-func enclosing(lines []string, at int) (start, end int) {
-	for start = at; start >= 0; start-- {
-		if _, label, begins := strings.Cut(lines[start], beginWords); begins {
-			ends := func(text string) bool { return strings.HasSuffix(text, endWords+label) }
-			if rest := slices.IndexFunc(lines[at:], ends); rest >= 0 {
-				return start, at + rest + 1
-			}
-			break
-		}
-	}
-	return at, at + 1
 }
 
 func validatePattern(f *textedit.Faults, field, pattern string) {

@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -170,7 +169,7 @@ func TestAnyKeyOfAnyDocumentIsSetAndUndone(t *testing.T) {
 		edited := b.read()
 		edit.MustUndo()
 		if undone, err := format.Decode("", b.read()); err != nil || value.Compare(undone, root) != 0 {
-			t.Fatal(fmt.Sprint(f), "made\n", text, "into\n", edited, "and was undone to\n", b.read(), err)
+			t.Fatalf("%v made\n%s\ninto\n%s\nand was undone to\n%s\n%v", f, text, edited, b.read(), err)
 		}
 	}
 }

@@ -72,22 +72,20 @@ func (c *cron) Validate() error {
 			continue
 		}
 		line, ok := cronVariable(name, c.Env[name])
-		f.Refuse(!ok, "env", name+" has both kinds of quote, and space or a quote at an end, which cron cannot read")
+		f.Refuse(!ok, "env", name+" would be misread by cron: it ends with space, or has a quote where cron's own quotes go")
 		f.Refuse(textedit.HasBreak(line) || len(line) > longestCronText, "env", fmt.Sprintf("%s must be one line of at most %d bytes", name, longestCronText))
 	}
 	return f.Err()
 }
 
-// cronVariable quotes a value only where it must, since cron has no escapes.
+// cronVariable quotes a value only where it must. Cron has no escapes, and
+// Debian's drops space at the end even within quotes.
 func cronVariable(name, text string) (line string, ok bool) {
-	if text != "" && strings.Trim(text, " \t\"'") == text {
-		return name + "=" + text, true
+	ok = strings.TrimRight(text, " \t") == text && strings.TrimLeft(text, `"'`) == text
+	if text != "" && strings.TrimLeft(text, " \t") == text {
+		return name + "=" + text, ok
 	}
-	quote := `"`
-	if strings.Contains(text, quote) {
-		quote = "'"
-	}
-	return name + "=" + quote + text + quote, !strings.Contains(text, quote)
+	return name + `="` + text + `"`, ok && !strings.Contains(text, `"`)
 }
 
 // command gives the text from which cron makes the very command that was declared.

@@ -52,7 +52,7 @@ read-only after a disk error is left so. All can read /etc/fstab, and a command'
 arguments: keep passwords in a credentials file.
 
 systemd learns of a changed entry at its next daemon-reload. Swap is not covered.
-Network filesystems and FUSE are untested.
+Network filesystems, FUSE and finding a device by UUID or label are untested.
 
 Undo unmounts, or mounts what was there with its earlier options, takes back the
 entry, and removes a mount point that tend made.`

@@ -172,7 +172,7 @@ func (l *liveMount) mount(ctx context.Context) (view, error) {
 
 func (l *liveMount) makePoint(ctx context.Context) (made bool, err error) {
 	if _, err := os.Lstat(l.point); !errors.Is(err, fs.ErrNotExist) {
-		return false, nil //nolint:nilerr // mount has its own words for a point that cannot be used
+		return false, nil // mount has its own words for a point that cannot be used
 	}
 	point := safefile.Entry{Path: l.point, Type: safefile.Folder}
 	if source, err := l.source.Find(ctx); l.source.Bind && err == nil && !source.IsDir() {

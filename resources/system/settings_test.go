@@ -165,6 +165,7 @@ func TestBadInput(t *testing.T) {
 		{"cron", "x", with("user", ""), "user:"},
 		{"cron", "x", with("env", fields{"A": "b\nc"}), "one line"},
 		{"cron", "x", with("env", fields{"A B": "c"}), "not the name"},
+		{"cron", "x", with("env", fields{"A": "b "}), "misread"},
 		{"hostname", "-a", nil, "inner dashes"},
 		{"hostname", "a\nb", nil, "inner dashes"},
 		{"sysctl", "net/../../etc/passwd", fields{"value": 1}, "kernel parameter"},

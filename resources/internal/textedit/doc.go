@@ -20,9 +20,11 @@ type Edit interface {
 	Make(doc *Doc) (*Doc, []resource.Change, error)
 }
 
-// Verifier is an Edit with a check of its own work that is too costly for every Make.
+// Verifier is an Edit that only predicts what its result would be parsed as,
+// since parsing a file again after each of many edits is slow.
 type Verifier interface {
-	Verify(before, after *Doc) error
+	// Verify parses the result of one or more such edits in a row, and compares it with the prediction.
+	Verify(after *Doc) error
 }
 
 // Doc is a text, less its byte-order mark. It never changes, and keeps what has been parsed from it.

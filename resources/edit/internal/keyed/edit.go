@@ -167,7 +167,21 @@ func (s Setting) place(lines []string, l layout, span textedit.Span, indent stri
 		}
 	}
 	if commented >= 0 {
-		return commented + 1, indent
+		at = commented + 1
 	}
-	return at, indent
+	return outsideBlock(lines, span, at), indent
+}
+
+// outsideBlock moves a place out of a marked block, if the section reaches beyond that.
+func outsideBlock(lines []string, section textedit.Span, at int) int {
+	if at == 0 {
+		return at
+	}
+	switch block := textedit.Enclosing(lines, at-1); {
+	case block.To <= section.To:
+		return block.To
+	case block.From >= section.From:
+		return block.From
+	}
+	return at
 }

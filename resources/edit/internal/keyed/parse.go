@@ -122,7 +122,7 @@ func (s Section) startsComment(c byte) bool { return c == '#' || c == ';' && s.D
 func (s Section) heading(line string, e entry) (name string, ok bool) {
 	if s.Dialect == SSHD {
 		arguments, _ := s.cutComment(e.rest)
-		return e.key + " " + arguments, OpensBlock(e.key)
+		return e.key + " " + arguments, opensBlock(e.key)
 	}
 	line = strings.TrimLeft(line, blank)
 	if !s.Dialect.bracketed() || line[0] != '[' {
@@ -133,8 +133,8 @@ func (s Section) heading(line string, e entry) (name string, ok bool) {
 	return strings.Trim(line[1:max(end, 1)], blank), end > 0
 }
 
-// OpensBlock reports whether an sshd keyword is a heading.
-func OpensBlock(key string) bool {
+// opensBlock reports whether an sshd keyword is a heading.
+func opensBlock(key string) bool {
 	return strings.EqualFold(key, "match") || strings.EqualFold(key, "host")
 }
 

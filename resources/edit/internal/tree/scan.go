@@ -59,7 +59,8 @@ func startsComment(text string, i int) bool {
 func skipSpace(text string, i int) int {
 	for ; i < len(text); i++ {
 		if startsComment(text, i) {
-			i += strings.IndexByte(text[i:]+"\n", '\n')
+			comment, _, _ := strings.Cut(text[i:], "\n")
+			i += len(comment)
 		} else if strings.IndexByte(space, text[i]) < 0 {
 			break
 		}

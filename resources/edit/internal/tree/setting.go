@@ -148,7 +148,9 @@ func (s Setting) Make(doc *textedit.Doc) (*textedit.Doc, []resource.Change, erro
 	if !s.Absent {
 		change.To = textedit.Brief(spelled(s.Value))
 	}
-	return cut.in(doc), []resource.Change{change}, nil
+	after := cut.in(doc)
+	textedit.Parsed(after, string(s.Format), func(*textedit.Doc) decoded { return decoded{root: s.applied(root, s.Path)} })
+	return after, []resource.Change{change}, nil
 }
 
 func (s Setting) splice(at site) (splice, error) {
@@ -214,13 +216,13 @@ func terminated(text string) string {
 }
 
 // Verify makes sure that the key is as it should be, and that the file means the same in all else.
-func (s Setting) Verify(before, after *textedit.Doc) error {
-	old, _ := decode(before, s.Format) // Make has seen it succeed
-	now, err := decode(after, s.Format)
+func (s Setting) Verify(after *textedit.Doc) error {
+	predicted, _ := decode(after, s.Format) // Make has put it there
+	now, err := decode(textedit.NewDoc(after.Text), s.Format)
 	if now.IsNull() {
 		now = value.Map()
 	}
-	if err != nil || value.Compare(s.applied(old, s.Path), now) != 0 {
+	if err != nil || value.Compare(predicted, now) != 0 {
 		return errStyle
 	}
 	return nil

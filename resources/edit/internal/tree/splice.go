@@ -185,6 +185,10 @@ func (s site) insertion(text string, before int) splice {
 	switch {
 	case before > 0:
 		end := members[before-1].end
+		if !s.in.flow {
+			last := textedit.Enclosing(s.doc.Lines(), s.doc.LineAt(end-1)).To - 1
+			end = s.doc.Start(last) + len(s.doc.Lines()[last])
+		}
 		if !s.in.flow && end == len(s.doc.Text) {
 			text += eol
 		}
