@@ -279,7 +279,7 @@ func (e *Evaluator) missingKey(at ir.Expr, of, key value.Value) *value.Unknown {
 	const mostCandidates = 64
 	if of.Origin() == e.vars.Origin() {
 		u := unknown(value.Absent, at, "variable %s is not set", key)
-		u.Hint = varHint + strings.Trim(key.String(), `"`) + "=VALUE, or give a default with ??"
+		u.Hint = VarHint + strings.Trim(key.String(), `"`) + "=VALUE, or give a default with ??"
 		return u
 	}
 	u := blame(unknown(value.Absent, at, "no key %s", key), of)

@@ -9,8 +9,8 @@ import (
 	"tend/lang/internal/ir"
 )
 
-// varHint starts the hint of a missing variable, and tells it from other missing keys.
-const varHint = "pass it with --var "
+// VarHint starts the hint of a missing variable, and tells it from other missing keys.
+const VarHint = "pass it with --var "
 
 func unknown(reason value.Reason, at ir.Expr, format string, args ...any) *value.Unknown {
 	return &value.Unknown{Reason: reason, Diagnostic: diag.Errorf(at.Where(), format, args...)}
@@ -47,7 +47,7 @@ func (e *Evaluator) uncaught(u *value.Unknown) *value.Unknown {
 	}
 	settled := *u
 	settled.Reason = value.Invalid
-	if e.static && strings.HasPrefix(u.Hint, varHint) {
+	if e.static && strings.HasPrefix(u.Hint, VarHint) {
 		settled.Reason = value.Pending
 	}
 	return &settled

@@ -75,7 +75,7 @@ func (p *printer) indentOf(previous, w *word) int {
 	switch {
 	case w.startsItem || w.Closes || within.opener != nil && (within.opener.grouping || !within.opener.spread):
 		return within.outer + 1
-	case w.Text == "else" && previous.Closes && previous.opener.spread:
+	case w.Text == "else" && previous.Closes && (previous.opener.spread || previous.opener.body):
 		return p.current().indent
 	}
 	return within.outer + 2

@@ -198,30 +198,24 @@ func (all words) spread() {
 	}
 }
 
-// align gives one width to the fields that start lines, with no blank line or other item between them.
+// align gives one width to the fields that start neighbouring lines.
 func (all words) align() {
-	runs := []*int{nil}
+	var width *int
 	for _, w := range all {
-		if w.Closes {
-			runs = runs[:len(runs)-1]
-		}
-		if run := &runs[len(runs)-1]; w.breaks > 0 && w.startsItem && !w.Closes {
-			if !w.field || w.followsBlankLine() {
-				*run = nil
+		if w.breaks > 0 {
+			// A comment that follows code ends no run, but one on a line of its own does.
+			if !w.field || w.breaks > 1 || slices.ContainsFunc(w.comments, func(c comment) bool { return c.breaks > 0 }) {
+				width = nil
 			}
-			if w.field && *run == nil {
-				*run = new(int)
+			if w.field && width == nil {
+				width = new(int)
 			}
-			if w.width = *run; w.field {
-				*w.width = max(*w.width, len(w.Text))
+			if w.width = width; w.field {
+				*width = max(*width, len(w.Text))
 			}
 		}
-		if w.Opens {
-			runs = append(runs, nil)
+		if w.spread || w.IsString && strings.Contains(w.Text, "\n") {
+			width = nil
 		}
 	}
-}
-
-func (w *word) followsBlankLine() bool {
-	return w.breaks > 1 || slices.ContainsFunc(w.comments, func(c comment) bool { return c.breaks > 1 })
 }

@@ -21,6 +21,8 @@ type files map[string]entry
 type entry struct {
 	content          value.Value
 	isFile, isFolder bool
+	// own is set for a path that is relative, and so means a part of the program.
+	own bool
 }
 
 func newFiles(given value.Value, dir string) (files, error) {
@@ -36,18 +38,18 @@ func newFiles(given value.Value, dir string) (files, error) {
 		case name == "":
 			return nil, errors.New("a path cannot be empty")
 		case file.Value.IsNull():
-			all[path] = entry{}
+			all[path] = entry{own: !filepath.IsAbs(name)}
 		case isFolder && file.Value.Str() != "":
 			return nil, fmt.Errorf(`%s is a folder, so its content is ""`, file.Key)
 		default:
-			all[path] = entry{content: file.Value, isFile: !isFolder, isFolder: isFolder}
+			all[path] = entry{content: file.Value, isFile: !isFolder, isFolder: isFolder, own: !filepath.IsAbs(name)}
 		}
 	}
 	return all, nil
 }
 
-// at tells what the test says is at a path, if it says.
-func (f files) at(path string) (found entry, given bool) {
+// at tells what the test says is at a path, if it says. own is set for a part of the program.
+func (f files) at(path string, own bool) (found entry, given bool) {
 	if len(f.children(path)) > 0 {
 		return entry{isFolder: true}, true
 	}
@@ -57,7 +59,7 @@ func (f files) at(path string) (found entry, given bool) {
 	// Beneath a path that is given, there is only what is given.
 	for path != "/" {
 		path = filepath.Dir(path)
-		if _, given := f[path]; given {
+		if above, given := f[path]; given && above.own == own {
 			return entry{}, true
 		}
 	}
@@ -76,19 +78,21 @@ func (f files) children(dir string) map[string]bool {
 	return names
 }
 
-func (f files) read(ctx context.Context, s builtin.PathSource) value.Value {
+// read answers a source for a test in the folder dir.
+func (f files) read(ctx context.Context, s builtin.PathSource, dir string) value.Value {
 	path := s.HostPath()
-	found, given := f.at(path)
-	if listing, ok := s.(source.Listing); ok && (found.isFolder || !given && listing.Bundled()) {
+	bundled, ok := s.(builtin.BundledSource)
+	own := ok && bundled.Bundled()
+	found, given := f.at(path, own)
+	if listing, ok := s.(source.Listing); ok && (found.isFolder || !given && own) {
 		return f.list(ctx, listing)
 	}
-	bundled, ok := s.(builtin.BundledSource)
 	_, asksExistence := s.(source.Exists)
 	switch {
-	case !given && ok && bundled.Bundled():
+	case !given && own:
 		return loadOwn(ctx, s)
 	case !given:
-		return notGiven(s.String(), fmt.Sprintf(`files = {%q: "…"}, or null for no such file`, path))
+		return notGiven(s.String(), fmt.Sprintf(`files = {%q: "…"}, or null for no such file`, strings.TrimPrefix(path, dir+"/")))
 	case asksExistence:
 		return value.Bool(found.isFile || found.isFolder)
 	case !found.isFile && !found.isFolder:
@@ -141,13 +145,13 @@ func (e entry) stat() value.Value {
 func (f files) list(ctx context.Context, listing source.Listing) value.Value {
 	given := f.children(listing.Path)
 	var entries []value.Entry
-	if _, replaced := f[listing.Path]; listing.Bundled() && !replaced {
+	if listing.Bundled() && !f[listing.Path].own {
 		own := loadOwn(ctx, listing)
 		if own.Unknown() != nil && len(given) == 0 {
 			return own
 		}
 		for _, child := range own.Entries() {
-			if _, replaced := f.at(filepath.Join(listing.Path, child.Key.Str())); !replaced {
+			if _, replaced := f.at(filepath.Join(listing.Path, child.Key.Str()), true); !replaced {
 				entries = append(entries, child)
 			}
 		}

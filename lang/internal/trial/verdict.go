@@ -65,7 +65,7 @@ func (r *run) judgeHolds(troubles []decl.Trouble) (failures diag.List) {
 			}
 		}
 		if !excused {
-			failures = append(failures, trouble.Cause.Diagnostic)
+			failures = append(failures, inTermsOfTests(trouble.Cause.Diagnostic))
 		}
 	}
 	for _, text := range expected {
@@ -74,6 +74,15 @@ func (r *run) judgeHolds(troubles []decl.Trouble) (failures diag.List) {
 		}
 	}
 	return failures.Sorted()
+}
+
+// inTermsOfTests replaces a hint about a flag, which a test does not take.
+func inTermsOfTests(d diag.Diagnostic) diag.Diagnostic {
+	if rest, found := strings.CutPrefix(d.Hint, eval.VarHint); found {
+		name, _, _ := strings.Cut(rest, "=")
+		d.Hint = "write vars = " + nested([]string{name})
+	}
+	return d
 }
 
 // explain describes a failed assert, with the values that it met.

@@ -68,7 +68,7 @@ func (w *world) read(ctx context.Context, in *eval.Input) value.Value {
 		// What a test gives has always been so.
 		return value.Bool(s.Condition)
 	case builtin.PathSource:
-		return w.files.read(ctx, s)
+		return w.files.read(ctx, s, w.dir)
 	}
 	return notGiven(in.Source.String(), "")
 }
