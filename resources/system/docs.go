@@ -55,7 +55,8 @@ systemd learns of a changed entry at its next daemon-reload. Swap is not covered
 Network filesystems, FUSE and finding a device by UUID or label are untested.
 
 Undo unmounts, or mounts what was there with its earlier options, takes back the
-entry, and removes a mount point that tend made.`
+entry, and removes a mount point that tend made. In a user namespace it cannot
+mount a tmpfs again, as the kernel shows its owner by an id from outside.`
 
 const mountExample = `mount "/srv/data" { device = "LABEL=data", fstype = "ext4", options = ["noatime", "nodev"], pass = 2 }
 dir "/srv/data" { mode = "0750" }

@@ -39,7 +39,7 @@ func TestMountConforms(t *testing.T) {
 		return subject(h, "m", fields{"device": h.dir + "/src", "options": []string{"bind", "ro"}}, "tmpfs ro,relatime\n# mine\n/src /m none bind,ro 0 0\n",
 			"mount -o remount,bind,rw m", "umount m", "mv src old; mkdir src")
 	}, func(h *host) conformance.Subject {
-		h.sh("mkdir m; mount -t tmpfs -o nosuid x m; echo \"x $PWD/m tmpfs nosuid\" >>/etc/fstab")
+		h.sh("mkdir m; mount -t ramfs -o nosuid x m; echo \"x $PWD/m ramfs nosuid\" >>/etc/fstab")
 		return subject(h, "m", fields{"state": "absent"}, "m\n# mine\n", "mount -t tmpfs x m")
 	})
 }
@@ -63,7 +63,7 @@ func TestMountOptions(t *testing.T) {
 	expectChanges(t, r, "")
 	r.Redeclare(declared(respelled))
 	expectChanges(t, r, "options: noexec -> exec")
-	h.sh("mount -o remount,size=8k m")
+	h.sh("mount --options-mode ignore -o remount,size=8k m")
 	expectChanges(t, r, "options: size=8k -> size=1%")
 	r.Redeclare(declared("size=2M,ro,strictatime"))
 	r.MustConverge()
