@@ -38,7 +38,7 @@ func (r repository) git(ctx context.Context, stdin string, args ...string) (stri
 		Limit:   maxOutput,
 		Env: map[string]string{
 			"GIT_DIR": r.dir, "GIT_OBJECT_DIRECTORY": filepath.Join(r.dir, "objects"), "GIT_ALLOW_PROTOCOL": protocols,
-			"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never",
+			"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never",
 		},
 	})
 	switch {
@@ -76,23 +76,25 @@ func (r repository) fetch(ctx context.Context, url, revision string) (commit str
 	if _, err := r.git(ctx, "", "init", "--quiet", "--bare", "--template="); err != nil {
 		return "", err
 	}
-	if _, err = r.git(ctx, "", "fetch", "--quiet", "--no-tags", "--depth=1", "--", url, revision); err == nil {
+	_, err = r.git(ctx, "", "fetch", "--quiet", "--no-tags", "--depth=1", "--", url, revision)
+	// A plain web server cannot cut the history short.
+	if err != nil && strings.Contains(err.Error(), "shallow") {
+		_, err = r.git(ctx, "", "fetch", "--quiet", "--no-tags", "--", url, revision)
+	}
+	if err == nil {
 		return r.commitOf(ctx, "FETCH_HEAD")
 	}
-	// Not every server gives out a commit by its id, or a shallow history.
-	if !commitLike.MatchString(revision) && !strings.Contains(err.Error(), "shallow") {
+	if !commitLike.MatchString(revision) {
 		return "", err
 	}
+	// Not every server gives out a commit by its id, and none by a part of it.
 	if _, err := r.git(ctx, "", "fetch", "--quiet", "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
 		return "", err
 	}
-	if commit, err = r.commitOf(ctx, revision); err == nil {
-		return commit, nil
-	}
-	if _, err := r.git(ctx, "", "fetch", "--quiet", "--", url, revision); err != nil {
+	if commit, err = r.commitOf(ctx, revision); err != nil {
 		return "", fmt.Errorf("the repository has no commit %s", revision)
 	}
-	return r.commitOf(ctx, "FETCH_HEAD")
+	return commit, nil
 }
 
 func (r repository) commitOf(ctx context.Context, revision string) (string, error) {
