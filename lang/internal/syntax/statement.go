@@ -102,9 +102,10 @@ func (p *Parser) field() Field {
 	name := p.name("a field's name")
 	if !p.accept("=") {
 		hint := "write " + name.Name + " = value"
-		if name.Name == "assert" {
+		switch name.Name {
+		case "assert":
 			hint = "only fields go here; a test goes in a file whose name ends in _test.tend, and `tend test` runs it"
-		} else if name.Name == "if" || name.Name == "for" {
+		case "if", "for":
 			hint = "only fields go here; write field = if c { a } else { null }"
 		}
 		p.unexpected(p.peek(), `expected "=", found %s`, hint)

@@ -6,6 +6,7 @@ package trial
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"tend/internal/diag"
@@ -84,6 +85,9 @@ func newCase(test *syntax.Test, program string) (c Case, errs diag.List) {
 	if c.rejects = literal(rejectsGiven); named != nil {
 		c.Program = named.Value.Str()
 	}
+	if holds := givens["holds"]; holds != nil && c.rejects != nil {
+		errs = append(errs, diag.Errorf(holds.Span, "a program that is rejected has no holds"))
+	}
 	syntax.Inspect(test.Body, func(node syntax.Node) {
 		switch node := node.(type) {
 		case *syntax.Resource:
@@ -103,17 +107,16 @@ func newCase(test *syntax.Test, program string) (c Case, errs diag.List) {
 
 // isolate leaves in a file only one of its tests, as a block that always runs, and gives that block.
 func (c *Case) isolate(file *syntax.File) (body *syntax.Block) {
-	var kept []syntax.Stmt
-	for _, stmt := range file.Body.Stmts {
-		if test, ok := stmt.(*syntax.Test); !ok {
-			kept = append(kept, stmt)
-		} else if test.Name.Value.Str() == c.Name {
+	file.Body.Stmts = slices.DeleteFunc(file.Body.Stmts, func(stmt syntax.Stmt) bool {
+		test, isTest := stmt.(*syntax.Test)
+		if isTest && test.Name.Value.Str() == c.Name {
 			body = test.Body
 		}
-	}
+		return isTest
+	})
 	if body != nil {
 		always := &syntax.Literal{At: body.At, Value: value.Bool(true)}
-		file.Body.Stmts = append(kept, &syntax.If{At: body.At, Cond: always, Then: body})
+		file.Body.Stmts = append(file.Body.Stmts, &syntax.If{At: body.At, Cond: always, Then: body})
 	}
 	return body
 }
