@@ -25,31 +25,31 @@ type departures struct {
 	// purgers finds the resource that purges a folder.
 	purgers map[string]resource.ID
 
-	incomplete, mayPurge, confirmed bool
-	// delayed is set when some have waited while other resources ran.
-	delayed  bool
-	heldBack int
+	incomplete, doubtful, mayPurge bool
+	heldBack                       int
 
 	undoQueue
 }
 
-// loadDepartures counts every stored resource as departed until a program declares it.
-func (e *Engine) loadDepartures() {
+// loadRecords counts every stored resource as departed until a program declares it.
+func (e *Engine) loadRecords() {
 	e.departed, e.unfinished = map[resource.ID][]string{}, map[resource.ID]*member{}
-	e.purgers, e.undoQueue = map[string]resource.ID{}, newUndoQueue()
+	e.purgers, e.undoQueue, e.unheard = map[string]resource.ID{}, newUndoQueue(), map[resource.ID]struct{}{}
 	for _, id := range e.config.Store.IDs() {
-		e.await(id)
+		record := e.config.Store.Get(id)
+		if e.await(id, record.Paths); record.Changed {
+			e.unheard[id] = struct{}{}
+		}
 	}
 }
 
-func (e *Engine) await(id resource.ID) {
-	paths := e.config.Store.Get(id).Paths
+func (e *Engine) await(id resource.ID, paths []string) {
 	e.departed[id] = paths
 	e.paths.add(paths)
 }
 
 func (e *Engine) depart(m *member) {
-	e.await(m.id)
+	e.await(m.id, m.Spec.Paths())
 	if m.running {
 		e.unfinished[m.id] = m
 	}
@@ -83,8 +83,9 @@ func (e *Engine) cancelDeparture(id resource.ID) {
 func (e *Engine) Confirm() (released int) {
 	e.ask(func() {
 		if released = e.heldBack; released > 0 {
-			e.confirmed = true
-			e.reviewDepartures(nil)
+			e.heldBack = 0
+			e.releaseAll()
+			e.advanceUndo()
 		}
 	})
 	return released
@@ -94,27 +95,53 @@ func (e *Engine) Confirm() (released int) {
 func (e *Engine) reviewDepartures(renewed []resource.ID) {
 	e.setMayPurge(!e.incomplete)
 	if e.mustWait() {
-		e.delayed = len(e.departed) > 0
-		e.advanceUndo()
-		return
-	}
-	ids := slices.SortedFunc(maps.Keys(e.departed), resource.ID.Compare)
-	takenOver := e.claimsTakenOver()
-	e.delayed, e.confirmed = false, false
-	for _, id := range ids {
-		if e.unfinished[id] != nil || e.members[id] != nil {
-			continue
-		}
-		paths, record := e.departed[id], e.config.Store.Get(id)
-		delete(e.departed, id)
-		if e.canUndo(id, record) && !slices.ContainsFunc(record.Undo.Owns, func(claim resource.Claim) bool { return takenOver[claim] }) {
-			e.queueUndo(id, record.Undo, paths)
-		} else {
-			e.forget(id, paths)
-		}
+		e.releaseSuperseded(renewed)
+	} else {
+		e.releaseAll()
 	}
 	e.gate(renewed)
 	e.advanceUndo()
+}
+
+func (e *Engine) releaseAll() {
+	e.doubtful = false
+	for _, id := range slices.SortedFunc(maps.Keys(e.departed), resource.ID.Compare) {
+		e.release(id)
+	}
+}
+
+// releaseSuperseded lets those go whose place a renewed resource takes. They
+// cannot come back, and an undo after the new owner has run would wreck its work.
+func (e *Engine) releaseSuperseded(renewed []resource.ID) {
+	if len(renewed) == 0 {
+		return
+	}
+	lastOwners := map[resource.Claim]resource.ID{}
+	for id := range e.departed {
+		for _, claim := range e.config.Store.Get(id).Undo.Owns {
+			lastOwners[claim] = id
+		}
+	}
+	for _, id := range renewed {
+		if spec := e.members[id].Spec; spec.Known() {
+			for _, claim := range spec.Relations.Owns {
+				e.release(lastOwners[claim])
+			}
+		}
+	}
+}
+
+func (e *Engine) release(id resource.ID) {
+	paths, waits := e.departed[id]
+	if !waits || e.unfinished[id] != nil || e.members[id] != nil {
+		return
+	}
+	delete(e.departed, id)
+	if record := e.config.Store.Get(id); e.canUndo(id, record) {
+		e.queueUndo(id, record.Undo, paths)
+	} else {
+		e.forget(id, paths)
+	}
 }
 
 func (e *Engine) mustWait() bool {
@@ -130,13 +157,16 @@ func (e *Engine) mustWait() bool {
 		}
 		if e.removesSomething(id) {
 			removals++
+			// The purge may have come with the same edit, in which case they are not stored yet.
+			e.config.Store.Update(id, func(r *state.Record) { r.Paths = e.departed[id] })
 		}
 	}
-	if e.confirmed || e.config.Audit || removals <= freeRemovals || removals*100 <= e.config.RemovalLimit*(removals+e.resources) {
+	many := removals > freeRemovals && removals*100 > e.config.RemovalLimit*(removals+e.resources)
+	if e.config.Audit || !many && (!e.doubtful || removals == 0 || e.config.RemovalLimit == 100) {
 		return false
 	}
 	if e.heldBack = removals; removals != wasHeldBack && e.isDaemon() {
-		e.config.Log.Warn("mass removal held back; to go ahead, run: tend confirm", "resources", removals)
+		e.config.Log.Warn("removal held back; to go ahead, run: tend confirm", "resources", removals)
 	}
 	// A plan shows what would follow a confirmation.
 	return !e.config.DryRun
@@ -154,27 +184,10 @@ func (e *Engine) canUndo(id resource.ID, record state.Record) bool {
 	return record.Undo.IsDue() && kind != nil && kind.Undoable
 }
 
-// claimsTakenOver gives what other resources came to own while the departed waited: a late undo would wreck it.
-func (e *Engine) claimsTakenOver() map[resource.Claim]bool {
-	if !e.delayed {
-		return nil
-	}
-	owned := map[resource.Claim]bool{}
-	for _, m := range e.members {
-		if m.duty == enforce && m.started {
-			for _, claim := range m.Spec.Relations.Owns {
-				owned[claim] = true
-			}
-		}
-	}
-	return owned
-}
-
 // forget drops all trace of a departed resource, and lets a purge have its paths.
 func (e *Engine) forget(id resource.ID, paths []string) {
-	if !e.config.Audit {
-		e.config.Store.Update(id, func(r *state.Record) { *r = state.Record{} })
-	}
+	e.config.Store.Update(id, func(r *state.Record) { *r = state.Record{} })
+	delete(e.unheard, id)
 	e.paths.remove(paths)
 	for _, at := range paths {
 		for _, purger := range e.purgersAbove(at) {

@@ -6,12 +6,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
 	"tend/engine/internal/sched"
 	"tend/engine/resource"
+	"tend/internal/desired"
 	"tend/internal/report"
 	"tend/internal/schema"
 	"tend/internal/state"
@@ -25,6 +27,8 @@ const (
 	// stopGrace is how long runs may go on once the engine is asked to stop.
 	stopGrace = 2 * time.Second
 )
+
+var errStopping = errors.New("tend is stopping")
 
 // Config is what an Engine needs.
 type Config struct {
@@ -58,7 +62,9 @@ type Event struct {
 
 // Report is the latest result of an observed resource.
 type Report struct {
-	ID      resource.ID
+	ID resource.ID
+	// Spec is the one that ran.
+	Spec    *desired.Spec
 	Outcome report.Outcome
 	// Outputs is a record, or null if there are none.
 	Outputs value.Value
@@ -78,7 +84,7 @@ type Engine struct {
 
 	// runContext ends when the runs under way must stop.
 	runContext context.Context
-	abort      context.CancelFunc
+	abort      context.CancelCauseFunc
 	done       chan struct{}
 
 	paths  *pathIndex
@@ -90,7 +96,9 @@ type Engine struct {
 	observed  map[resource.ID]bool
 	// resources counts the members that are resources of the program.
 	resources int
+	spared    []string
 	departures
+	lateRefreshes
 	updated, stopping bool
 	waiters           []waiter
 }
@@ -107,8 +115,8 @@ func Start(config Config) *Engine {
 		members:   map[resource.ID]*member{},
 		observed:  map[resource.ID]bool{},
 	}
-	e.runContext, e.abort = context.WithCancel(context.Background())
-	e.loadDepartures()
+	e.runContext, e.abort = context.WithCancelCause(context.Background())
+	e.loadRecords()
 	go e.drive()
 	return e
 }
@@ -117,10 +125,10 @@ func Start(config Config) *Engine {
 // and stops what resources keep running. Snapshot still works afterwards.
 func (e *Engine) Stop() {
 	e.post(func() { e.stopping = true })
-	grace := time.AfterFunc(stopGrace, e.abort)
+	grace := time.AfterFunc(stopGrace, func() { e.abort(errStopping) })
 	<-e.done
 	grace.Stop()
-	e.abort()
+	e.abort(errStopping)
 }
 
 func (e *Engine) isDaemon() bool { return e.config.Hub != nil }

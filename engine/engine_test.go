@@ -64,6 +64,9 @@ type cell struct {
 }
 
 func (c *cell) Check(_ context.Context, env *resource.Env) (resource.Plan, error) {
+	if c.Text == "bulky" && env.Quick {
+		return resource.Plan{}, resource.ErrSlow
+	}
 	return c.world.plan(c.Name, c.Text, env.Refresh), nil
 }
 
@@ -226,5 +229,13 @@ func TestAResourceThatComesBackKeepsItsFirstWayBack(t *testing.T) {
 	r.converge(remove)
 	if want := []string{"a=first", "a=second", "a=original"}; !slices.Equal(r.world.history, want) {
 		t.Errorf("got %v, want %v", r.world.history, want)
+	}
+}
+
+func TestWorkThatProvesSlowLeavesTheQuickLane(t *testing.T) {
+	r := newRig(t)
+	got := r.converge(r.cells(value.Str("bulky"), "a"))
+	if got.Summary != (report.Summary{Repaired: 1}) || r.world.read("a") != "bulky" {
+		t.Errorf("got %#v", got)
 	}
 }

@@ -21,6 +21,7 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 		notable[i] = e.absorb(t, run.Items[i].Cause)
 	}
 	e.scheduler.Finish(run, results)
+	e.storeMarks()
 
 	review := false
 	for i, t := range j.tasks {
@@ -30,7 +31,9 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 		}
 		if results[i].Withhold {
 			m.unreleased++
-			e.config.OnReport(Report{ID: m.id, Outcome: t.result.outcome, Outputs: t.result.outputs, Withheld: true})
+			withheld := t.result.report(m.id)
+			withheld.Withheld = true
+			e.config.OnReport(withheld)
 		}
 		review = e.followUp(t, results[i]) || review
 	}
@@ -54,6 +57,9 @@ func (e *Engine) isCurrent(t *task) bool {
 }
 
 func (e *Engine) verdict(t *task) sched.Result {
+	if errors.Is(t.err, resource.ErrSlow) {
+		return sched.Result{RefreshLeft: true}
+	}
 	outcome := t.result.outcome
 	unmade := outcome == report.Drifted || outcome == report.Pending
 	return sched.Result{
@@ -79,13 +85,16 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 		m.captured = m.captured || !t.capture
 		m.succeeded = m.succeeded || t.err == nil && !t.env.DryRun
 	}
+	if errors.Is(t.err, resource.ErrSlow) {
+		return false
+	}
 	before := m.last
 	m.last = t.result
 	switch t.result.outcome {
 	case report.Kept:
 		if before.outcome == report.Repaired && cause == sched.Noticed {
 			// A repair's own write comes back as an event, which should not hide the repair.
-			before.outputs = t.result.outputs
+			before.spec, before.outputs = t.result.spec, t.result.outputs
 			m.last = before
 		}
 		return before.outcome == report.Failed || before.outcome == report.Drifted
@@ -100,9 +109,12 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 	return true
 }
 
-// followUp moves a departed resource on after a run, and reports whether departures need another look.
+// followUp does what a run calls for beyond its own result, and reports whether departures need another look.
 func (e *Engine) followUp(t *task, result sched.Result) bool {
 	m := t.member
+	if t.duty == enforce {
+		e.noteChange(t, result.Changed)
+	}
 	if t.duty == undo && result.Changed {
 		for _, target := range t.targets {
 			e.scheduler.Refresh(target)
@@ -113,6 +125,9 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 		delete(e.unfinished, m.id)
 		return true
 	case e.members[m.id] != m:
+	case errors.Is(t.err, resource.ErrSlow):
+		m.slow = true
+		e.scheduler.Put(m.id, e.policy(m), true)
 	case t.duty == undo:
 		e.finishUndo(m)
 	case t.duty == stop && !result.Failed:

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,7 +68,10 @@ func (j *job) each(ctx context.Context, tasks []*task, step func(*task, context.
 func (j *job) recordIntent(tasks []*task) error {
 	store, mustSync := j.engine.config.Store, false
 	for _, t := range tasks {
-		mustSync = mustSync || len(t.targets) > 0 || t.duty == enforce && t.env.UndoDir != ""
+		mustSync = mustSync || len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != ""
+		if t.mayHaveListeners {
+			j.engine.recordChange(t.env.ID, true, t.heard)
+		}
 		for _, target := range t.targets {
 			store.Update(target, func(r *state.Record) { r.Refresh = true })
 		}
@@ -137,9 +139,6 @@ func explain(ctx context.Context, err error) error {
 		return err
 	}
 	cause := context.Cause(ctx)
-	if errors.Is(cause, context.Canceled) {
-		cause = errors.New("cut off because tend is stopping")
-	}
 	switch {
 	case err.Error() == ctx.Err().Error():
 		return cause

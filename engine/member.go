@@ -19,6 +19,8 @@ type member struct {
 	found        foundWatches
 	// Each of these is set once it has been done for the present spec.
 	subscribed, captured, succeeded bool
+	// slow is set once a check of the present spec has given resource.ErrSlow.
+	slow bool
 	// started is set once any run has begun; running while one is under way.
 	started, running bool
 	// noticed is guarded by Engine.mu.
@@ -40,12 +42,19 @@ const (
 
 // result is what a run found. Its outcome is empty before the first.
 type result struct {
+	spec      *desired.Spec
 	outcome   report.Outcome
 	changes   []report.Change
 	failure   string
 	refreshed bool
 	outputs   value.Value
 }
+
+func (r *result) report(id resource.ID) Report {
+	return Report{ID: id, Spec: r.spec, Outcome: r.outcome, Outputs: r.outputs}
+}
+
+func (m *member) isSlow() bool { return m.slow || m.Spec.Scheduling.Slow }
 
 func (m *member) isResource() bool { return m.Spec != nil }
 
@@ -68,9 +77,9 @@ func (e *Engine) policy(m *member) sched.Task {
 		return task
 	}
 	common, scheduling := m.Spec.Common, m.Spec.Scheduling
-	task.Slow = scheduling.Slow
-	// A batch has one deadline, so a resource with its own runs alone where it may.
-	if m.duty != stop && (common.Timeout == 0 || scheduling.Batch.Limit == 0) {
+	task.Slow, task.Undo = m.isSlow(), m.duty == undo
+	// A batch has one deadline, so a resource with its own runs alone where it may, as does one that proved slow.
+	if m.duty != stop && (common.Timeout == 0 && !m.slow || scheduling.Batch.Limit == 0) {
 		task.Batch = scheduling.Batch
 	}
 	switch {

@@ -52,3 +52,16 @@ func (index *pathIndex) lookup(path string) pathUses {
 func (index *pathIndex) manages(path string) bool { return index.lookup(path) != pathUses{} }
 
 func (index *pathIndex) claims(path string) bool { return index.lookup(path).claims > 0 }
+
+// folders lists the paths that have others beneath them.
+func (index *pathIndex) folders() []string {
+	index.mu.RLock()
+	defer index.mu.RUnlock()
+	var folders []string
+	for at, uses := range index.uses {
+		if uses.children > 0 {
+			folders = append(folders, at)
+		}
+	}
+	return folders
+}

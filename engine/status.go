@@ -105,7 +105,7 @@ func (e *Engine) describeMembers() []report.Resource {
 		blocker, isBlocked := blockers[id]
 		switch {
 		case m.Hold != nil && entry.Outcome != report.Failed:
-			entry.Outcome, entry.Error = report.Held, m.Hold.String()
+			entry.Outcome, entry.Changes, entry.Error = report.Held, nil, m.Hold.String()
 			if m.Hold.Reason == value.Pending && e.config.DryRun {
 				entry.Outcome = report.Pending
 			}
@@ -122,6 +122,9 @@ func (e *Engine) describeMembers() []report.Resource {
 
 func (e *Engine) describe(m *member) report.Resource {
 	status := e.scheduler.Status(m.id)
+	if e.stopping {
+		status.RetryIn = 0
+	}
 	return report.Resource{
 		ID: m.id, Outcome: m.last.outcome, Changes: m.last.changes, Error: m.last.failure, Tags: m.Spec.Common.Tags,
 		Leaving: m.duty != enforce, Refreshed: m.last.refreshed, Flapping: status.Flapping,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"tend/engine/internal/sched"
@@ -28,13 +29,17 @@ type task struct {
 	targets            []resource.ID
 	subscribe, capture bool
 	refresh            bool
+	// mayHaveListeners is set while held statements may hide refresh edges. Those in heard are known.
+	mayHaveListeners bool
+	heard            []resource.ID
+	paths            pathView
 
 	decoded      resource.Spec
 	record       state.Record
 	subscription *watch.Subscription
 	found        foundWatches
 	plan         resource.Plan
-	// changes are those of the first check.
+	// changes are those of the first check, and of later ones that were applied.
 	changes  []resource.Change
 	attempts int
 	// touched is set once the host may have changed.
@@ -53,6 +58,8 @@ func (e *Engine) prepare(run *sched.Run) *job {
 		t.env.Refresh = item.Refresh && m.Spec.Kind.Refreshable
 		if m.duty == undo {
 			t.targets = e.undoTargets(m.id)
+		} else if e.held && m.duty == enforce {
+			t.mayHaveListeners, t.heard = true, e.scheduler.FinalTargets(m.id)
 		}
 		m.running, m.started = true, m.started || !t.env.DryRun
 		j.tasks[i], j.timeout = t, max(j.timeout, timeoutOf(m.Spec))
@@ -79,9 +86,11 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 		capture:   duty == enforce && undoable && !dryRun && !m.captured,
 		env: resource.Env{
 			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(),
-			MayPurge: e.mayPurge, Manages: e.paths.manages, Claims: e.paths.claims, Wants: e.wanted.has,
+			MayPurge: e.mayPurge, Quick: !m.isSlow(), Wants: e.wanted.has,
 		},
 	}
+	t.paths.index = e.paths
+	t.env.Manages, t.env.Claims = t.paths.manages, t.paths.claims
 	if duty == enforce && e.isDaemon() {
 		if t.env.OnWatch = t.watchFound; !t.subscribe {
 			t.found = m.found
@@ -156,6 +165,8 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 		return false, stillWrong(t.redactor().changes(t.plan.Changes))
 	case t.plan.Apply == nil && t.plan.Step == nil:
 		return false, errors.New("internal error in this kind: its plan has changes, and no way to make them")
+	case t.attempts > 0:
+		t.changes = slices.Concat(t.changes, t.plan.Changes)
 	}
 	return true, nil
 }
@@ -163,7 +174,7 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 func (t *task) applied(err error) {
 	t.attempts++
 	t.err, t.touched = err, t.touched || !errors.Is(err, resource.ErrUntouched)
-	t.env.Refresh, t.env.First = false, false
+	t.env.Refresh, t.env.First, t.env.Quick = false, false, false
 }
 
 // conclude stores the memo, and puts the result in words that hold no secret.
@@ -173,7 +184,7 @@ func (t *task) conclude() {
 		t.engine.config.Store.Update(t.env.ID, func(r *state.Record) { r.Memo, r.SecretMemo = t.env.Memo, secret })
 	}
 	redact := t.redactor()
-	t.result = result{outcome: t.outcome(), outputs: schema.Encode(t.plan.Outputs)}
+	t.result = result{spec: t.spec, outcome: t.outcome(), outputs: schema.Encode(t.plan.Outputs)}
 	t.result.refreshed = t.refresh && len(t.changes) > 0 && t.spec.Kind.Refreshable
 	for _, change := range redact.changes(t.changes) {
 		t.result.changes = append(t.result.changes, report.Describe(change))

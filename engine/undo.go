@@ -50,8 +50,7 @@ func (e *Engine) recordUndoOrder() {
 	e.undoOrderStale = false
 	ids := slices.Collect(maps.Keys(e.undoable))
 	for i, depth := range e.scheduler.Depths(ids) {
-		notify := e.scheduler.RefreshTargets(ids[i])
-		slices.SortFunc(notify, resource.ID.Compare)
+		notify := e.scheduler.FinalTargets(ids[i])
 		e.config.Store.Update(ids[i], func(r *state.Record) { r.Undo.Depth, r.Undo.Notify = depth, notify })
 	}
 }

@@ -11,8 +11,14 @@ type Update struct {
 	desired.Delta
 	// Incomplete suspends undo and purge: the program may have resources that are not known.
 	Incomplete bool
-	// Observe starts the Reports of resources, and Ignore ends them.
-	Observe, Ignore []resource.ID
+	// Held is set while any statement is held, so that edges may be missing.
+	Held bool
+	// Doubtful has the removals that are now due wait for Confirm, however few.
+	Doubtful bool
+	// Spare, if set, replaces the paths that are kept from purges although no resource claims them.
+	Spare []string
+	// Observe starts the Reports of resources, and Ignore ends them. Recheck asks for a new one.
+	Observe, Ignore, Recheck []resource.ID
 	// Release answers withheld Reports, one for each. The Delta has all that followed from them.
 	Release []resource.ID
 }
@@ -44,7 +50,14 @@ func (e *Engine) update(update Update) {
 	if e.undoOrderStale || len(update.Unlinked)+len(update.Removed)+len(update.Linked) > 0 {
 		e.recordUndoOrder()
 	}
-	e.updated, e.incomplete = true, update.Incomplete
+	if update.Spare != nil {
+		e.paths.add(update.Spare)
+		e.paths.remove(e.spared)
+		e.spared = update.Spare
+	}
+	e.updated, e.incomplete, e.held = true, update.Incomplete, update.Held
+	e.doubtful = e.doubtful || update.Doubtful
+	e.deliverLate(len(update.Linked) > 0)
 	e.reviewDepartures(renewed)
 	e.updateObservers(update)
 }
@@ -64,7 +77,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 	old := m.Spec
 	m.Node = node
 	if renewed = node.Spec != old; renewed {
-		m.subscribed, m.captured, m.succeeded = false, false, false
+		m.subscribed, m.captured, m.succeeded, m.slow = false, false, false, false
 		e.paths.add(node.Spec.Paths())
 		e.paths.remove(old.Paths())
 		e.wanted.replace(old, node.Spec)
@@ -118,10 +131,16 @@ func (e *Engine) updateObservers(update Update) {
 	for _, id := range update.Ignore {
 		delete(e.observed, id)
 	}
+	rechecked := make(map[resource.ID]bool, len(update.Recheck))
+	for _, id := range update.Recheck {
+		if rechecked[id] = true; !e.scheduler.Status(id).Waiting {
+			e.scheduler.Notice(id)
+		}
+	}
 	for _, id := range update.Observe {
 		e.observed[id] = true
-		if m := e.members[id]; m != nil && m.last.outcome != "" && !e.scheduler.Status(id).Waiting {
-			e.config.OnReport(Report{ID: id, Outcome: m.last.outcome, Outputs: m.last.outputs})
+		if m := e.members[id]; m != nil && m.last.outcome != "" && !rechecked[id] && !e.scheduler.Status(id).Waiting {
+			e.config.OnReport(m.last.report(id))
 		}
 	}
 	for _, id := range update.Release {

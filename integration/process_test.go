@@ -36,7 +36,7 @@ type daemonProcess struct {
 }
 
 // startDaemon runs the daemon in folder, and logs to daemon.log there.
-func startDaemon(folder string, env []string, args ...string) (*daemonProcess, error) {
+func startDaemon(folder string, env []string, user *syscall.Credential, args ...string) (*daemonProcess, error) {
 	d := &daemonProcess{Cmd: exec.Command(binary, append([]string{"run"}, args...)...), logPath: filepath.Join(folder, "daemon.log")}
 	log, err := os.Create(d.logPath)
 	if err != nil {
@@ -44,6 +44,7 @@ func startDaemon(folder string, env []string, args ...string) (*daemonProcess, e
 	}
 	defer log.Close()
 	d.Dir, d.Env, d.Stdout, d.Stderr = folder, env, log, log
+	d.SysProcAttr = &syscall.SysProcAttr{Credential: user}
 	return d, d.Start()
 }
 
@@ -72,9 +73,11 @@ func (d *daemonProcess) end(signal syscall.Signal) error {
 type node struct {
 	testing.TB
 	folder string
+	// user, if set, is who runs the daemon.
+	user *syscall.Credential
 }
 
-func newNode(tb testing.TB) node { return node{tb, tb.TempDir()} }
+func newNode(tb testing.TB) node { return node{TB: tb, folder: tb.TempDir()} }
 
 func (n node) path(name string) string { return filepath.Join(n.folder, name) }
 
@@ -124,7 +127,7 @@ func (n node) converged() report.Report {
 // daemon starts one that converges now, and must stop cleanly when the test ends.
 func (n node) daemon(args ...string) *daemonProcess {
 	n.Helper()
-	d, err := startDaemon(n.folder, environment(n.folder), args...)
+	d, err := startDaemon(n.folder, environment(n.folder), n.user, args...)
 	n.check(err)
 	n.Cleanup(func() {
 		if err := d.end(syscall.SIGTERM); err != nil {

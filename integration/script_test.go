@@ -77,7 +77,7 @@ func positive(command func(*testscript.TestScript, []string)) func(*testscript.T
 }
 
 func startScriptDaemon(ts *testscript.TestScript, args []string) {
-	d, err := startDaemon(ts.Getenv("WORK"), stateOf(ts).env, args...)
+	d, err := startDaemon(ts.Getenv("WORK"), stateOf(ts).env, nil, args...)
 	ts.Check(err)
 	stateOf(ts).daemon = d
 	ts.Defer(func() {

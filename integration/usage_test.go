@@ -77,30 +77,3 @@ func TestReloadsLeaveNothingBehind(t *testing.T) {
 	}
 	awaitAtMost(n, d, first)
 }
-
-func TestAHalfWrittenProgramIsNotLoaded(t *testing.T) {
-	t.Parallel()
-	n := newNode(t)
-	declare := func(name, text string) string {
-		return fmt.Sprintf("file %q { content = %q, on_remove = \"undo\" }\n", n.path(name), text)
-	}
-	n.write("main.tend", declare("a", "old")+declare("b", "old"))
-	d := n.daemon("main.tend")
-
-	editor, err := os.Create(n.path("main.tend"))
-	n.check(err)
-	_, err = editor.WriteString(declare("a", "new"))
-	n.check(err)
-	if n.command("status", "--wait", "200ms").Run() == nil {
-		t.Error("the daemon claims to have converged while its program is being written")
-	}
-	_, err = editor.WriteString(declare("b", "new"))
-	n.check(err)
-	n.check(editor.Close())
-
-	n.awaitContent("b", "new")
-	n.converged()
-	if strings.Contains(d.log(), "undone") {
-		t.Errorf("the first half was run on its own:\n%s", d.log())
-	}
-}

@@ -83,5 +83,5 @@ func (p *Program) Files() []string { return p.sources.files }
 // Busy reports whether a source was still being written. Compiling again later may succeed.
 func (p *Program) Busy() bool { return p.sources.busy }
 
-// EmptyFiles lists the sources that hold nothing but white space.
+// EmptyFiles lists the sources that have no bytes at all.
 func (p *Program) EmptyFiles() []string { return p.sources.empty }

@@ -1,7 +1,6 @@
 package lang
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -142,7 +141,7 @@ func (s *sources) Read(path string) (name string, data []byte, err error) {
 		return "", nil, fmt.Errorf("%s:1:1: a source file is limited to %d MB", name, syntax.MaxSourceSize>>20)
 	case err != nil:
 		return "", nil, fmt.Errorf("cannot read %s: %w", name, err)
-	case len(bytes.Trim(data, " \t\r\n\uFEFF")) == 0:
+	case len(data) == 0:
 		s.empty = append(s.empty, path)
 	}
 	return name, data, nil

@@ -24,6 +24,8 @@ type Env struct {
 	First bool
 	// DryRun is set when the plan will not be applied.
 	DryRun bool
+	// Quick is set while other resources wait on this run. See ErrSlow.
+	Quick bool
 	// Daemon is set when the engine goes on watching after it has converged.
 	Daemon bool
 	// MayPurge is clear while nothing may be deleted for being undeclared.

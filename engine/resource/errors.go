@@ -28,6 +28,9 @@ func Invalid(field, format string, args ...any) error {
 var (
 	// ErrMissing matches the errors of Missing.
 	ErrMissing = errors.New("a prerequisite is missing")
+	// ErrSlow is what a check returns, while Env.Quick is set, on finding more
+	// work than suits a quick lane. The engine runs it again in a slow one, alone.
+	ErrSlow = errors.New("needs a slow worker")
 	// ErrUntouched matches the errors of Untouched.
 	ErrUntouched = errors.New("nothing was changed")
 )

@@ -27,6 +27,9 @@ type Relations struct {
 	Absent bool
 	// Tree is set when the resource writes beneath the paths it owns, so that reads there wait for it.
 	Tree bool
+	// Link is set when the path that the resource owns leads elsewhere. Reads of
+	// it and beneath it wait for the resource, and go on following what they find.
+	Link bool
 	// Purges is set when the resource deletes what is undeclared beneath the paths it owns.
 	Purges bool
 }

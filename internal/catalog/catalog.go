@@ -27,6 +27,7 @@ type Catalog struct {
 
 	statements map[*decl.Site]*statement
 	retention
+	awaiting
 
 	// mentioned has a node for all that is declared or referred to, and may have cycles.
 	mentioned graph.Graph[resource.ID, entry, reasons]
@@ -38,7 +39,7 @@ type Catalog struct {
 	uninferred []*vertex
 	touched    []*vertex
 	relinked   []*link
-	reshaped   bool
+	effects    Effects
 
 	// dangling has the statements that refer to something undeclared, and until Commit those that may.
 	dangling map[*statement]struct{}
@@ -90,6 +91,7 @@ func New(kinds *schema.Set, previous *Catalog) *Catalog {
 		previous:      previous,
 		statements:    map[*decl.Site]*statement{},
 		retention:     newRetention(),
+		awaiting:      awaiting{early: map[*link]struct{}{}, waits: map[*vertex]*value.Unknown{}},
 		claims:        claimIndex{},
 		dangling:      map[*statement]struct{}{},
 		troubled:      map[*vertex]struct{}{},
@@ -101,9 +103,18 @@ func New(kinds *schema.Set, previous *Catalog) *Catalog {
 	return c
 }
 
-// Apply takes in a step of evaluation. It reports whether the answers of
-// Declares, MayDeclare or Writers may have changed.
-func (c *Catalog) Apply(changes []decl.Change) (reshaped bool) {
+// Effects tells which answers of Standing, MayDeclare and Writers an Apply may have changed.
+type Effects struct {
+	Resources []resource.ID
+	Paths     []string
+	// Beneath is set if paths beneath those of Paths are affected too.
+	Beneath bool
+	// Open is set if the holds that may hide resources have changed.
+	Open bool
+}
+
+// Apply takes in a step of evaluation.
+func (c *Catalog) Apply(changes []decl.Change) (effects Effects) {
 	for _, change := range changes {
 		if old := c.statements[change.Site]; old != nil {
 			c.withdraw(old)
@@ -120,10 +131,11 @@ func (c *Catalog) Apply(changes []decl.Change) (reshaped bool) {
 	c.reviewRetention()
 	for _, v := range c.unmerged {
 		c.merge(v)
+		c.effects.Resources = append(c.effects.Resources, v.Key)
 	}
 	c.unmerged = nil
-	reshaped, c.reshaped = c.reshaped, false
-	return reshaped
+	effects, c.effects = c.effects, Effects{}
+	return effects
 }
 
 // enter makes a statement count.
@@ -207,6 +219,17 @@ func (c *Catalog) Declares(id resource.ID) bool {
 	v := c.mentioned.Node(id)
 	return v != nil && v.Value.declared
 }
+
+// Standing gives what the program asks of a resource as of the last Apply, or why that is unknown.
+func (c *Catalog) Standing(id resource.ID) (*desired.Spec, *value.Unknown) {
+	if v := c.mentioned.Node(id); v != nil {
+		return v.Value.spec, v.Value.hold()
+	}
+	return nil, nil
+}
+
+// Held reports whether any statement is held, so that the graph may lack edges.
+func (c *Catalog) Held() bool { return len(c.held) > 0 }
 
 // Declaration gives the first declaration of id, or nil.
 func (c *Catalog) Declaration(id resource.ID) *decl.Resource {

@@ -47,9 +47,14 @@ func (a claims) equal(b claims) bool {
 		return false
 	}
 	x, y := a.relations, b.relations
-	return x == y || x != nil && y != nil && x.Absent == y.Absent && x.Tree == y.Tree && x.Purges == y.Purges &&
+	return x == y || x != nil && y != nil && x.Absent == y.Absent && x.Tree == y.Tree && x.Link == y.Link && x.Purges == y.Purges &&
 		slices.Equal(x.Owns, y.Owns) && slices.Equal(x.Edits, y.Edits) &&
 		slices.Equal(x.Makes, y.Makes) && slices.Equal(x.Needs, y.Needs) && slices.Equal(x.Follows, y.Follows)
+}
+
+// reachesBeneath reports whether the resource decides what is found beneath its paths.
+func (a claims) reachesBeneath() bool {
+	return a.relations != nil && (a.relations.Tree || a.relations.Link)
 }
 
 func (a claims) eachProvided(visit func(resource.Claim, right)) {
@@ -92,7 +97,7 @@ func (c *Catalog) reclaim(v *vertex) {
 	if e.claimed = fresh; old.equal(fresh) {
 		return
 	}
-	c.reshaped = true
+	c.effects.Beneath = c.effects.Beneath || old.reachesBeneath() || fresh.reachesBeneath()
 	c.needInference(v)
 	old.eachNeeded(func(claim resource.Claim) {
 		s := c.claims.slot(claim)
@@ -125,6 +130,7 @@ func (c *Catalog) providersChanged(s *slot) {
 	if s.parent == nil {
 		return
 	}
+	c.effects.Paths = append(c.effects.Paths, s.claim.Name)
 	if entries := c.claims[resource.Entries(s.parent.claim.Name)]; entries != nil {
 		c.disturb(entries)
 	}
@@ -187,7 +193,7 @@ func (index claimIndex) writers(target string) []*vertex {
 	for at := target; ; at = path.Dir(at) {
 		if s := index[resource.Path(at)]; s != nil {
 			for _, p := range s.providers {
-				if (at == target || p.relations().Tree) && !slices.Contains(found, p.vertex) {
+				if (at == target || p.vertex.Value.claimed.reachesBeneath()) && !slices.Contains(found, p.vertex) {
 					found = append(found, p.vertex)
 				}
 			}
@@ -198,14 +204,16 @@ func (index claimIndex) writers(target string) []*vertex {
 	}
 }
 
-// Writers lists the resources that a read of path must wait for.
-func (c *Catalog) Writers(path string) []resource.ID {
-	var ids []resource.ID
-	for _, v := range c.claims.writers(path) {
-		ids = append(ids, v.Key)
+// Writers lists the resources that a read of path must wait for. It is
+// watched if every change to what the read finds has one of them run again.
+func (c *Catalog) Writers(path string) (ids []resource.ID, watched bool) {
+	writers := c.claims.writers(path)
+	watched = len(writers) > 0
+	for _, v := range writers {
+		ids, watched = append(ids, v.Key), watched && !v.Value.claimed.relations.Link
 	}
 	slices.SortFunc(ids, resource.ID.Compare)
-	return ids
+	return ids, watched
 }
 
 // suppliers gives the resources that meet v's need: those that provide the

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"tend/engine/resource"
@@ -18,6 +19,7 @@ func (c *Catalog) Commit() desired.Delta {
 	c.uninferred = nil
 	c.cutCycles()
 	c.reviewReferences()
+	c.reviewWaits()
 	c.holdComponents()
 
 	var delta desired.Delta
@@ -29,7 +31,7 @@ func (c *Catalog) Commit() desired.Delta {
 	}
 	c.published.Apply(delta)
 	c.forgetUnmentioned()
-	c.retention.commit()
+	c.commitRetention()
 
 	if c.previous != nil {
 		delta = graph.Diff(&c.previous.published, &c.published)
@@ -121,11 +123,14 @@ func (c *Catalog) holdOn(v *vertex) *value.Unknown {
 		}
 	}
 	for _, s := range e.effective() {
-		if _, dangles := c.dangling[s]; dangles {
-			return c.unresolved(s)[0]
+		if _, dangles := c.dangling[s]; !dangles {
+			continue
+		}
+		if missing := c.unresolved(s); missing != nil {
+			return missing[0]
 		}
 	}
-	return c.unfinished[v]
+	return cmp.Or(c.waits[v], c.unfinished[v])
 }
 
 func (c *Catalog) publishedLink(l *link) *graph.Edge[resource.ID, desired.Node, desired.Link] {

@@ -36,8 +36,10 @@ func (c *Catalog) conflicts(v *vertex) diag.List {
 	})
 	if relations := v.Value.claimed.relations; relations != nil && !relations.Absent && v.Value.spec.Known() {
 		c.claims.above(v, func(owner provider) {
-			if owner.relations().Absent {
+			if above := owner.relations(); above.Absent {
 				report(owner.vertex, "one is absent, and the other is beneath it")
+			} else if owner.class == resource.ContentClass && !above.Link {
+				report(owner.vertex, "one is a file, and the other is beneath it")
 			}
 		})
 	}
@@ -64,26 +66,16 @@ func (c *Catalog) refersToUndeclared(s *statement) bool {
 	return slices.ContainsFunc(s.Edges, func(edge decl.Edge) bool { return c.isMissing(edge.From) || c.isMissing(edge.To) })
 }
 
-// unresolved lists a statement's references to undeclared resources. One that
-// a held statement may yet declare is no fault: it takes that hold's reason.
+// unresolved lists a statement's references to resources that nothing declares, or may yet.
 func (c *Catalog) unresolved(s *statement) []*value.Unknown {
 	var found []*value.Unknown
 	for _, edge := range s.Edges {
 		for _, ref := range [...]value.Ref{edge.From, edge.To} {
-			if !c.isMissing(ref) {
+			if !c.isMissing(ref) || c.MayDeclare(ref.ID) != nil {
 				continue
 			}
 			missing := value.Unknownf(value.Invalid, "%s is not declared", ref.ID)
-			if cause := c.MayDeclare(ref.ID); cause != nil {
-				missing = value.Unknownf(value.Unavailable, "waiting for the held statement that may declare %s", ref.ID)
-				if cause.Reason == value.Pending {
-					missing.Reason = value.Pending
-				}
-			} else {
-				missing.Hint = c.suggest(ref.ID)
-			}
-			missing.Span = edge.Span
-			if s.Resource != nil {
+			if missing.Span, missing.Hint = edge.Span, c.suggest(ref.ID); s.Resource != nil {
 				missing.Notes = s.Resource.Chain()
 			}
 			found = append(found, missing)
@@ -128,6 +120,9 @@ func (c *Catalog) Troubles() []Trouble {
 		for _, cause := range c.unresolved(s) {
 			troubles = append(troubles, Trouble{Cause: cause, Resource: s.id()})
 		}
+	}
+	for v, wait := range c.waits {
+		troubles = append(troubles, Trouble{Cause: wait, Resource: v.Key})
 	}
 	for v := range c.troubled {
 		id, _ := desired.Instance(v.Key)

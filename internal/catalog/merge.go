@@ -29,7 +29,7 @@ func (c *Catalog) merge(v *vertex) {
 		return -1
 	})
 	if declared := len(e.declarations) > 0; declared != e.declared {
-		e.declared, c.reshaped = declared, true
+		e.declared = declared
 		c.presenceChanged(v)
 	}
 	if kind := c.kinds.Kind(v.Key.Kind); kind != nil && e.declared {

@@ -62,7 +62,7 @@ func (c *Catalog) admit(s *statement) {
 	c.retentionStale = true
 	if s.Hold.MayDeclare != nil {
 		c.open[s] = struct{}{}
-		c.openChanged, c.reshaped = true, true
+		c.openChanged, c.effects.Open = true, true
 	}
 }
 
@@ -80,15 +80,15 @@ func (c *Catalog) supersede(s *statement) {
 	c.retentionStale = true
 	if _, wasOpen := c.open[s]; wasOpen {
 		delete(c.open, s)
-		c.openChanged, c.reshaped = true, true
+		c.openChanged, c.effects.Open = true, true
 	}
 }
 
 // Inherit has the holds of a reloaded program keep what their statements
-// declared in the previous catalog. It reports the same as Apply.
-func (c *Catalog) Inherit() (reshaped bool) {
+// declared in the previous catalog.
+func (c *Catalog) Inherit() Effects {
 	if c.previous == nil || len(c.open) == 0 {
-		return false
+		return Effects{}
 	}
 	inherit := func(old *statement) {
 		if holder, _ := c.holderOf(old.site); holder != nil && holder.encloses() {
@@ -152,7 +152,7 @@ func (c *Catalog) keeps(old *statement) bool {
 	return holder.Resource == nil || old.Resource != nil && old.Resource.ID == holder.Resource.ID
 }
 
-func (r *retention) commit() {
+func (r *retention) commitRetention() {
 	for _, s := range r.admitted {
 		s.committed = true
 	}

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"tend/internal/daemon"
 	"tend/internal/report"
@@ -47,8 +50,15 @@ func (f *passFlags) pass(a *app, dryRun bool) (report.Report, error) {
 	if err != nil {
 		return report.Report{}, err
 	}
+	// A dropped terminal must end the commands under way, not orphan them. Under nohup it does neither.
+	ctx := a.ctx
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
 	progress := newProgress(a.stderr)
-	r, err := daemon.Once(a.ctx, options, daemon.Pass{DryRun: dryRun, OnProgress: progress.show})
+	r, err := daemon.Once(ctx, options, daemon.Pass{DryRun: dryRun, OnProgress: progress.show})
 	progress.clear()
 	if r.Version != 0 {
 		err = errors.Join(err, printResult(a, r, r.Text))

@@ -49,6 +49,8 @@ type app struct {
 	kinds          *schema.Set
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// printed is set once a result is on standard output.
+	printed bool
 }
 
 // exitStatus ends a command that has already said all there is to say.
@@ -126,21 +128,31 @@ func (a *app) printError(err error) {
 	faults, ok := errors.AsType[diag.List](err)
 	if !ok {
 		fmt.Fprintln(a.stderr, s.Bad("tend:"), err)
+		a.printJSONError(err)
 		return
 	}
 	fmt.Fprint(a.stderr, faults.Render(s))
 	if a.JSON {
 		rejected := report.New(nil)
 		rejected.Diagnostics = faults.Flat()
-		if err := printJSON(a.stdout, rejected); err != nil {
-			a.printError(err)
-		}
+		// The faults are on standard error already.
+		_ = printJSON(a.stdout, rejected)
+	}
+}
+
+// printJSONError gives a script that asked for JSON a document, if the command has printed none.
+func (a *app) printJSONError(err error) {
+	if a.JSON && !a.printed {
+		_ = printJSON(a.stdout, struct {
+			Version int    `json:"version"`
+			Error   string `json:"error"`
+		}{report.Version, err.Error()})
 	}
 }
 
 // printResult prints a command's result: as JSON if that was asked for, or else as text.
 func printResult[T any](a *app, result T, text func(style.Style) string) error {
-	if a.JSON {
+	if a.printed = true; a.JSON {
 		return printJSON(a.stdout, result)
 	}
 	_, err := io.WriteString(a.stdout, text(style.For(a.stdout)))

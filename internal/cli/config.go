@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -32,17 +31,15 @@ func configDir() string {
 // withConfigFile puts the config file's settings before the command's own flags,
 // so that those override single values and add to the repeated ones.
 func withConfigFile(args []string, parsed *kong.Context, path string) ([]string, error) {
-	isDefault := path == ""
-	if isDefault {
-		if configDir() == "" {
-			return args, nil
-		}
+	if path == "" {
+		// The folder may be out of reach, as when sudo leaves HOME at another user's.
 		path = filepath.Join(configDir(), "config.toml")
+		if _, err := os.Stat(path); err != nil || configDir() == "" {
+			return args, nil //nolint:nilerr // There need be no default file.
+		}
 	}
 	settings, err := readSettings(path)
-	if isDefault && errors.Is(err, fs.ErrNotExist) {
-		return args, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	var added []string

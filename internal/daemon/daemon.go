@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -15,7 +16,6 @@ import (
 	"tend/internal/control"
 	"tend/internal/diag"
 	"tend/internal/report"
-	"tend/internal/state"
 	"tend/internal/watch"
 	"tend/lang"
 )
@@ -61,12 +61,15 @@ func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 	d.sources = newSourceWatch(options.Hub)
 	defer d.sources.close()
 
+	if entry, err := filepath.Abs(options.Path); err == nil {
+		d.sources.watch([]string{entry, filepath.Join(entry, "main.tend")})
+	}
 	compiled, err := compile(ctx, d.runtime, options.Path)
 	if err != nil {
 		return ignoreInterruption(err)
 	}
 	d.sources.follow(compiled.Files(), d.facts.StartedAt)
-	store, err := state.Open(options.StateDir, options.Log)
+	store, err := options.openStore()
 	if err != nil {
 		return err
 	}
@@ -113,6 +116,8 @@ func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) {
 		case <-d.wake:
 			d.busy.Store(true)
 			d.react(ctx)
+			d.holds.changed(d.running.Load())
+		case <-d.holds.due:
 			d.holds.update(d.Log, d.running.Load())
 		case <-reload:
 			d.sources.force()

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"strings"
@@ -33,9 +34,9 @@ func (d *daemon) logEvent(event engine.Event) {
 	} else {
 		attrs = append(attrs, slog.Duration("took", event.Took.Round(10*time.Microsecond)))
 	}
-	if event.Flapping && event.Outcome == report.Repaired {
+	if event.Flapping && (event.Outcome == report.Repaired || event.Outcome == report.Undone) {
 		level = slog.LevelWarn
-		attrs = append(attrs, slog.String("flapping", "something else keeps changing it; repairs are slowed"))
+		attrs = append(attrs, slog.String("flapping", "it keeps changing back, so tend slows down"))
 	}
 	d.Log.LogAttrs(context.Background(), level, message, attrs...)
 }
@@ -65,28 +66,51 @@ func summarise(changes []report.Change) string {
 	return strings.Join(texts, ", ")
 }
 
-// holdLog logs each hold once when it starts, and once when it ends. Waiting for an input is no news.
-type holdLog struct{ logged map[string]bool }
+// longWait is how long a statement may wait for an input before that is worth a line.
+const longWait = 10 * time.Second
+
+// holdLog logs each hold once when it starts, and once when it ends.
+type holdLog struct {
+	logged map[string]bool
+	// waitingSince has the holds that only wait for an input, and have not been logged.
+	waitingSince map[string]time.Time
+	// due fires when update should be called.
+	due <-chan time.Time
+	// stale is set while due is near, because the holds may have changed.
+	stale bool
+}
+
+// changed puts the work off a little, since it follows the number of holds, and they may change one at a time.
+func (h *holdLog) changed(p *program) {
+	if !h.stale && (len(h.logged)+len(h.waitingSince) > 0 || p.catalog.Troubled()) {
+		h.due, h.stale = time.After(50*time.Millisecond), true
+	}
+}
 
 func (h *holdLog) update(log *slog.Logger, p *program) {
-	if len(h.logged) == 0 && !p.catalog.Troubled() {
-		return
-	}
-	current := map[string]bool{}
+	h.due, h.stale = nil, false
+	logged, waitingSince := map[string]bool{}, map[string]time.Time{}
 	for _, trouble := range p.troubles() {
-		if trouble.Cause.Reason == value.Pending {
+		cause := trouble.Cause.String()
+		since := cmp.Or(h.waitingSince[cause], time.Now())
+		switch {
+		case logged[cause] || h.logged[cause]:
+		case trouble.Cause.Reason != value.Pending:
+			log.Warn("statement held; what it last declared stays", "cause", cause)
+		case time.Since(since) >= longWait:
+			log.Info("statement is still waiting", "cause", cause)
+		default:
+			waitingSince[cause] = since
 			continue
 		}
-		cause := trouble.Cause.String()
-		if !current[cause] && !h.logged[cause] {
-			log.Warn("statement held; what it last declared stays", "cause", cause)
-		}
-		current[cause] = true
+		logged[cause] = true
 	}
 	for cause := range h.logged {
-		if !current[cause] {
+		if !logged[cause] {
 			log.Info("hold ended", "cause", cause)
 		}
 	}
-	h.logged = current
+	if h.logged, h.waitingSince = logged, waitingSince; len(waitingSince) > 0 {
+		h.due = time.After(longWait)
+	}
 }

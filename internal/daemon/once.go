@@ -9,7 +9,6 @@ import (
 	"tend/engine"
 	"tend/internal/catalog"
 	"tend/internal/report"
-	"tend/internal/state"
 	"tend/lang"
 )
 
@@ -88,12 +87,7 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 	if err != nil {
 		return report.Report{}, err
 	}
-	var store *state.Store
-	if pass.DryRun {
-		store, err = state.Peek(options.StateDir)
-	} else {
-		store, err = state.Open(options.StateDir, options.Log)
-	}
+	store, err := options.openStore()
 	if err != nil {
 		return report.Report{}, err
 	}

@@ -33,3 +33,13 @@ func (o *Options) engineConfig(store *state.Store) engine.Config {
 		Audit: o.Audit, Jobs: o.Jobs, Resync: o.Resync, RemovalLimit: o.RemovalLimit,
 	}
 }
+
+func (o *Options) openStore() (*state.Store, error) {
+	switch {
+	case o.ReadOnly:
+		return state.Peek(o.StateDir)
+	case o.Audit:
+		return state.Reserve(o.StateDir)
+	}
+	return state.Open(o.StateDir, o.Log)
+}

@@ -44,9 +44,7 @@ func evaluate(ctx context.Context, kinds *schema.Set, compiled *lang.Program, pr
 	p.reader = newReader(p.catalog, seen)
 	p.evaluation = compiled.Evaluate(p.reader, wake)
 	p.settle(ctx)
-	if p.catalog.Inherit() {
-		p.reader.recheckAll(p.evaluation)
-	}
+	p.reader.follow(p.catalog.Inherit(), p.evaluation)
 	return p, p.advance(ctx)
 }
 
@@ -66,10 +64,10 @@ func (p *program) settle(ctx context.Context) {
 	for {
 		changes := p.evaluation.Step()
 		p.mu.Lock()
-		reshaped := p.catalog.Apply(changes)
+		effects := p.catalog.Apply(changes)
 		p.mu.Unlock()
-		if reshaped && p.reader != nil {
-			p.reader.recheckAll(p.evaluation)
+		if p.reader != nil {
+			p.reader.follow(effects, p.evaluation)
 		}
 		if !p.evaluation.Load(ctx) || ctx.Err() != nil {
 			return

@@ -3,7 +3,6 @@ package daemon
 import (
 	"slices"
 
-	"tend/engine"
 	"tend/engine/resource"
 	"tend/internal/catalog"
 	"tend/internal/report"
@@ -11,112 +10,109 @@ import (
 	"tend/lang"
 )
 
-// observations is what the engine has reported of the resources that programs read.
-type observations struct {
-	// dryRun is set when a drifted resource's changes are only planned, so that what follows from them is pending.
-	dryRun bool
-	// detached is set when no engine runs, so that paths are read as they are.
-	detached bool
+// reader answers one evaluation's questions about resources. What a resource
+// produces can be read only once it has run as the program now declares it.
+type reader struct {
+	catalog *catalog.Catalog
+	seen    *observations
+	round   int
 
-	readers map[resource.ID]int
-	reports map[resource.ID]engine.Report
-	// told has the resources that the engine observes, and untold those whose readers came or went since.
-	told, untold map[resource.ID]bool
+	outputs map[resource.ID]*latch
+	// undeclared has the resources whose outputs are read although nothing declares them.
+	undeclared map[resource.ID]bool
+	gates      map[string]*gate
+	// gatesOf finds the paths that wait for a resource.
+	gatesOf map[resource.ID]map[string]bool
 }
 
-func newObservations() *observations {
-	return &observations{
-		readers: map[resource.ID]int{}, reports: map[resource.ID]engine.Report{},
-		told: map[resource.ID]bool{}, untold: map[resource.ID]bool{},
+// gate is a path that is read.
+type gate struct {
+	latch
+	writers []resource.ID
+	// since is the serial that a writer's report must be above.
+	since int
+	state lang.PathState
+}
+
+// latch keeps a read from going back and forth for ever within one round of
+// evaluation. In `if fs.exists(p) { file p {…} }`, waiting for the resource
+// takes it away, which ends the wait. The second time, the read goes ahead.
+type latch struct {
+	round, waits int
+	waiting      bool
+}
+
+func (l *latch) pass(round int, wait *value.Unknown) *value.Unknown {
+	if l.round != round {
+		l.round, l.waits = round, 0
+	}
+	if wait != nil && !l.waiting {
+		l.waits++
+	}
+	if l.waiting = wait != nil; l.waits > 1 {
+		return nil
+	}
+	return wait
+}
+
+func newReader(c *catalog.Catalog, seen *observations) *reader {
+	return &reader{
+		catalog: c, seen: seen, outputs: map[resource.ID]*latch{}, undeclared: map[resource.ID]bool{},
+		gates: map[string]*gate{}, gatesOf: map[resource.ID]map[string]bool{},
 	}
 }
 
-func (o *observations) addReader(id resource.ID, change int) {
-	o.untold[id] = true
-	if o.readers[id] += change; o.readers[id] == 0 {
-		delete(o.readers, id)
-	}
-}
-
-// tell adds to an update what the engine must start and stop observing.
-func (o *observations) tell(update *engine.Update) {
-	for id := range o.untold {
-		switch wanted := o.readers[id] > 0; {
-		case wanted && !o.told[id]:
-			o.told[id] = true
-			update.Observe = append(update.Observe, id)
-		case !wanted && o.told[id]:
-			delete(o.told, id)
-			delete(o.reports, id)
-			update.Ignore = append(update.Ignore, id)
-		}
-	}
-	clear(o.untold)
-	for _, id := range update.Removed {
-		delete(o.reports, id)
-	}
-}
-
-// wait says why what a resource produces is not there to read, or is nil.
-func (o *observations) wait(id resource.ID) *value.Unknown {
-	switch outcome := o.reports[id].Outcome; {
-	case outcome == "":
+// notRun says why a resource has no report above since that can be trusted, or is nil.
+func (r *reader) notRun(id resource.ID, since int) *value.Unknown {
+	spec, hold := r.catalog.Standing(id)
+	switch last := r.seen.reports[id]; {
+	case hold != nil && hold.Reason != value.Pending:
+		return value.Unknownf(value.Unavailable, "%s is held", id)
+	case hold != nil || last.serial <= since || last.Spec != spec:
 		return value.Unknownf(value.Pending, "waiting for %s", id)
-	case outcome == report.Failed:
-		return value.Unknownf(value.Unavailable, "%s failed", id)
-	case o.dryRun && (outcome == report.Drifted || outcome == report.Pending):
+	case r.seen.dryRun && (last.Outcome == report.Drifted || last.Outcome == report.Pending):
 		return value.Unknownf(value.Pending, "not known until %s has been applied", id)
 	}
 	return nil
 }
 
-// reader answers one evaluation's questions about resources.
-type reader struct {
-	catalog *catalog.Catalog
-	seen    *observations
-	outputs map[resource.ID]bool
-	// gates has each path that is read, with the resources that write it.
-	gates map[string][]resource.ID
-	// gatesOf finds the paths that wait for a resource.
-	gatesOf map[resource.ID]map[string]bool
-	// flips counts how often each path has become managed, or ceased to be, in this round.
-	flips map[string]int
-}
-
-func newReader(c *catalog.Catalog, seen *observations) *reader {
-	return &reader{
-		catalog: c, seen: seen, outputs: map[resource.ID]bool{}, gates: map[string][]resource.ID{},
-		gatesOf: map[resource.ID]map[string]bool{}, flips: map[string]int{},
+func (r *reader) failure(id resource.ID) *value.Unknown {
+	if r.seen.reports[id].Outcome == report.Failed {
+		return value.Unknownf(value.Unavailable, "%s failed", id)
 	}
+	return nil
 }
 
 func (r *reader) Outputs(id resource.ID) value.Value {
-	if !r.outputs[id] {
-		r.outputs[id] = true
+	if r.outputs[id] == nil {
+		r.outputs[id] = &latch{}
 		r.seen.addReader(id, 1)
 	}
-	if !r.catalog.Declares(id) {
-		if cause := r.catalog.MayDeclare(id); cause != nil {
+	if delete(r.undeclared, id); !r.catalog.Declares(id) {
+		if r.undeclared[id] = true; r.catalog.MayDeclare(id) != nil {
 			return value.Unknownf(value.Pending, "waiting for the held statement that may declare %s", id).Value()
 		}
 		return value.Unknownf(value.Absent, "%s is not declared", id).Value()
 	}
-	outputs := r.seen.reports[id].Outputs
-	// A resource that fails may still have something to say, as a probe does.
-	if wait := r.seen.wait(id); wait != nil && (wait.Reason == value.Pending || outputs.IsNull()) {
+	last, wait := r.seen.reports[id], r.notRun(id, 0)
+	switch passed := r.outputs[id].pass(r.round, wait); {
+	case passed != nil || wait != nil && last.Outputs.IsNull():
 		return wait.Value()
+	case !last.Outputs.IsNull():
+		// A resource that fails may still have something to say, as a probe does.
+		return last.Outputs
+	case last.Outcome == report.Failed:
+		return r.failure(id).Value()
 	}
-	if outputs.IsNull() {
-		absent := value.Unknownf(value.Absent, "%s has no outputs, since it has never had to run", id)
-		absent.Hint = "give a default with ??"
-		return absent.Value()
-	}
-	return outputs
+	absent := value.Unknownf(value.Absent, "%s has no outputs, since it has never had to run", id)
+	absent.Hint = "give a default with ??"
+	return absent.Value()
 }
 
 func (r *reader) ReleaseOutputs(id resource.ID) {
-	if r.outputs[id] {
+	if r.outputs[id] != nil {
 		delete(r.outputs, id)
+		delete(r.undeclared, id)
 		r.seen.addReader(id, -1)
 	}
 }
@@ -125,29 +121,38 @@ func (r *reader) PathState(path string) lang.PathState {
 	if r.seen.detached {
 		return lang.PathState{}
 	}
-	writers := r.catalog.Writers(path)
-	if !slices.Equal(r.gates[path], writers) {
-		r.ReleasePath(path)
-		r.open(path, writers)
+	g := r.gates[path]
+	if g == nil {
+		g = &gate{}
+		r.gates[path] = g
 	}
-	state := lang.PathState{Managed: len(writers) > 0}
-	// A resource that is declared only because of what the path holds would
-	// come and go for ever if the read waited for it, as in: if fs.exists(p) { file p {…} }.
-	if r.flips[path] > 2 {
-		return state
+	writers, watched := r.catalog.Writers(path)
+	if !slices.Equal(g.writers, writers) {
+		r.setWriters(path, writers)
+		// An earlier report says nothing of drift since, which this read must not pass on.
+		g.since = r.seen.renew(writers)
 	}
+	var wait *value.Unknown
 	for _, writer := range writers {
-		if wait := r.seen.wait(writer); wait != nil && (state.Wait == nil || wait.Reason != value.Pending) {
-			state.Wait = wait
+		cause := r.notRun(writer, g.since)
+		if cause == nil {
+			cause = r.failure(writer)
+		}
+		if cause != nil && (wait == nil || cause.Reason != value.Pending) {
+			wait = cause
 		}
 	}
-	return state
+	g.state = lang.PathState{Managed: watched, Wait: g.pass(r.round, wait)}
+	return g.state
 }
 
-func (r *reader) open(path string, writers []resource.ID) {
-	r.gates[path] = writers
-	if wasManaged := r.flips[path]%2 == 1; wasManaged != (len(writers) > 0) {
-		r.flips[path]++
+func (r *reader) setWriters(path string, writers []resource.ID) {
+	g := r.gates[path]
+	for _, writer := range g.writers {
+		r.seen.addReader(writer, -1)
+		if delete(r.gatesOf[writer], path); len(r.gatesOf[writer]) == 0 {
+			delete(r.gatesOf, writer)
+		}
 	}
 	for _, writer := range writers {
 		r.seen.addReader(writer, 1)
@@ -156,38 +161,54 @@ func (r *reader) open(path string, writers []resource.ID) {
 		}
 		r.gatesOf[writer][path] = true
 	}
+	g.writers = writers
 }
 
 func (r *reader) ReleasePath(path string) {
-	writers := r.gates[path]
-	delete(r.gates, path)
-	for _, writer := range writers {
-		r.seen.addReader(writer, -1)
-		if delete(r.gatesOf[writer], path); len(r.gatesOf[writer]) == 0 {
-			delete(r.gatesOf, writer)
-		}
+	if r.gates[path] != nil {
+		r.setWriters(path, nil)
+		delete(r.gates, path)
 	}
 }
 
-// recheck has an evaluation read again all that follows from one resource.
+// recheck has an evaluation read again all that follows from a resource that has run.
 func (r *reader) recheck(evaluation *lang.Evaluation, id resource.ID) {
-	if r.outputs[id] {
-		evaluation.RecheckOutputs(id)
-	}
+	evaluation.RecheckOutputs(id)
 	for path := range r.gatesOf[id] {
 		evaluation.RecheckPath(path)
 	}
 }
 
-// recheckAll follows a change in what is declared.
-func (r *reader) recheckAll(evaluation *lang.Evaluation) {
-	for id := range r.outputs {
+// follow has an evaluation read again what a change in its own declarations bears on.
+func (r *reader) follow(effects catalog.Effects, evaluation *lang.Evaluation) {
+	paths := effects.Paths
+	for _, id := range effects.Resources {
 		evaluation.RecheckOutputs(id)
+		for path := range r.gatesOf[id] {
+			paths = append(paths, path)
+		}
 	}
-	evaluation.RecheckPaths()
+	for _, path := range paths {
+		g := r.gates[path]
+		if g == nil {
+			continue
+		}
+		before := g.state
+		if now := r.PathState(path); before.Managed != now.Managed || !before.Wait.Equal(now.Wait) {
+			evaluation.RecheckPath(path)
+		}
+	}
+	if effects.Beneath {
+		evaluation.RecheckPaths()
+	}
+	if effects.Open {
+		for id := range r.undeclared {
+			evaluation.RecheckOutputs(id)
+		}
+	}
 }
 
-func (r *reader) endRound() { clear(r.flips) }
+func (r *reader) endRound() { r.round++ }
 
 func (r *reader) close() {
 	if r == nil {

@@ -16,7 +16,7 @@ func (d *daemon) reload(ctx context.Context) {
 	began, forced := time.Now(), d.sources.begin()
 	running := d.running.Load()
 	compiled, faults := d.runtime.Compile(d.Path)
-	if compiled.Busy() {
+	if compiled.Busy() || d.sources.writers.Busy() {
 		d.sources.retry(busyInterval)
 		return
 	}

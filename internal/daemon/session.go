@@ -2,6 +2,9 @@ package daemon
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -33,7 +36,7 @@ type mailbox struct {
 
 func newSession(options *Options) *session {
 	s := &session{Options: options, seen: newObservations(), wake: make(chan struct{}, 1)}
-	s.seen.dryRun = options.ReadOnly
+	s.seen.dryRun, s.seen.lasting = options.ReadOnly, options.Hub != nil
 	return s
 }
 
@@ -68,12 +71,30 @@ func (s *session) hasMail() bool {
 
 // adopt makes p the running program.
 func (s *session) adopt(p *program, delta desired.Delta) {
-	s.running.Swap(p).close()
-	s.send(engine.Update{Delta: delta})
+	update := engine.Update{Delta: delta, Spare: append(slices.Clone(p.compiled.Files()), s.StateDir)}
+	if folder, err := filepath.Abs(programFolder(s.Path)); err == nil {
+		update.Spare = append(update.Spare, folder)
+	}
+	previous := s.running.Swap(p)
+	// At a start there is no last good program to keep, so an empty file only casts doubt on removals.
+	if empty := p.compiled.EmptyFiles(); previous == nil && len(empty) > 0 {
+		s.Log.Warn("a source file is empty, as after a save that failed; any undo or purge needs confirmation", "file", empty[0])
+		update.Doubtful = true
+	}
+	previous.close()
+	s.send(update)
+}
+
+func programFolder(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return path
+	}
+	return filepath.Dir(path)
 }
 
 func (s *session) send(update engine.Update) {
-	update.Incomplete = s.running.Load().catalog.Incomplete()
+	declared := s.running.Load().catalog
+	update.Incomplete, update.Held = declared.Incomplete(), declared.Held()
 	s.seen.tell(&update)
 	s.engine.Update(update)
 }
@@ -91,8 +112,7 @@ func (s *session) react(ctx context.Context) {
 		if r.Withheld {
 			update.Release = append(update.Release, r.ID)
 		}
-		if s.seen.told[r.ID] {
-			s.seen.reports[r.ID] = r
+		if s.seen.note(r) {
 			p.reader.recheck(p.evaluation, r.ID)
 		}
 	}

@@ -25,6 +25,7 @@ type sourceWatch struct {
 	hub          *watch.Hub
 	files        []string
 	subscription *watch.Subscription
+	writers      *watch.Writers
 	due          chan struct{}
 
 	mu              sync.Mutex
@@ -42,9 +43,21 @@ func newSourceWatch(hub *watch.Hub) *sourceWatch {
 // follow watches files, which were read after readAt.
 func (w *sourceWatch) follow(files []string, readAt time.Time) {
 	files = slices.Compact(slices.Sorted(slices.Values(files)))
-	if slices.Equal(files, w.files) {
+	before := w.files
+	if slices.Equal(files, before) {
 		return
 	}
+	w.watch(files)
+	// A new file was read before it was watched, so an edit in between has sent no event.
+	for _, file := range files {
+		if _, watched := slices.BinarySearch(before, file); !watched && changedSince(file, readAt) {
+			w.retry(editQuiet)
+		}
+	}
+}
+
+// watch replaces the watched files, which are in order.
+func (w *sourceWatch) watch(files []string) {
 	watches := make([]resource.Watch, len(files))
 	for i, file := range files {
 		watches[i] = resource.Watch{Path: file, Follow: true}
@@ -52,13 +65,8 @@ func (w *sourceWatch) follow(files []string, readAt time.Time) {
 	old := w.subscription
 	w.subscription = w.hub.Subscribe(watches, func() { w.retry(editQuiet) })
 	old.Close()
-	// A new file was read before it was watched, so an edit in between has sent no event.
-	for _, file := range files {
-		if _, watched := slices.BinarySearch(w.files, file); !watched && changedSince(file, readAt) {
-			w.retry(editQuiet)
-		}
-	}
-	w.files = files
+	w.writers.Close()
+	w.files, w.writers = files, watch.FollowWriters(files)
 }
 
 func changedSince(file string, since time.Time) bool {
@@ -99,5 +107,6 @@ func (w *sourceWatch) isPending() bool {
 
 func (w *sourceWatch) close() {
 	w.subscription.Close()
+	w.writers.Close()
 	w.timer.Stop()
 }

@@ -57,8 +57,11 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 }
 
 func (r *Report) writeEnding(out *strings.Builder, s style.Style) {
+	// One fault can hold many statements.
+	shown := map[string]bool{}
 	for _, hold := range r.Holds {
-		if hold.Resource.Name == "" {
+		if hold.Resource.Name == "" && !shown[hold.String()] {
+			shown[hold.String()] = true
 			fmt.Fprintf(out, "%s %s\n", Held.label(s), style.Printable(hold.String()))
 			for _, note := range hold.Notes {
 				writeIndented(out, note.String())
@@ -66,7 +69,7 @@ func (r *Report) writeEnding(out *strings.Builder, s style.Style) {
 		}
 	}
 	if r.HeldBack > 0 {
-		fmt.Fprintf(out, "%s %d resources would be undone or purged at once; %s\n", s.Warn("held back:"), r.HeldBack, r.wayToConfirm())
+		fmt.Fprintf(out, "%s %s would be undone or purged; %s\n", s.Warn("held back:"), Plural(r.HeldBack, "resource"), r.wayToConfirm())
 	}
 	var parts []string
 	for _, count := range r.Summary.counts() {

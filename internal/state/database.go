@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"tend/engine/resource"
 )
@@ -27,6 +28,8 @@ const (
 	recordBucket  = "resources"
 	lockTimeout   = 10 * time.Second
 )
+
+var errNewer = errors.New("use a newer tend")
 
 // database is the bbolt file. It is open only for the length of a
 // transaction, so that a plan can read it beside a running daemon.
@@ -56,7 +59,7 @@ func (d *database) load() (map[resource.ID]Record, error) {
 			return nil
 		}
 		if version := string(meta.Get([]byte(versionKey))); version != strconv.Itoa(formatVersion) {
-			return fmt.Errorf("it has format %s, and this tend knows only format %d; use a newer tend", version, formatVersion)
+			return fmt.Errorf("it has format %s, and this tend knows only format %d; %w", version, formatVersion, errNewer)
 		}
 		return tx.Bucket([]byte(recordBucket)).ForEach(func(key, data []byte) error {
 			kind, name, _ := bytes.Cut(key, []byte{0})
@@ -69,8 +72,12 @@ func (d *database) load() (map[resource.ID]Record, error) {
 			return nil
 		})
 	})
-	if err != nil {
+	switch {
+	case err == nil:
+	case errors.Is(err, errNewer) || errors.Is(err, fs.ErrPermission) || errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("cannot read %s: %w", d.path(), err)
+	default:
+		return nil, fmt.Errorf("cannot read %s: %w; restore it from a backup, or move it away and lose owed refreshes, stored outputs and undo", d.path(), err)
 	}
 	return records, nil
 }

@@ -14,6 +14,11 @@ type Record struct {
 	// Refresh is set from before the change that causes a refresh until the refresh has succeeded.
 	Refresh bool `json:"refresh,omitempty"`
 
+	// Changed is set for a change made while a held statement may have hidden a
+	// subscriber. Heard lists, in order, the resources that it has refreshed.
+	Changed bool          `json:"changed,omitempty"`
+	Heard   []resource.ID `json:"heard,omitempty"`
+
 	Memo json.RawMessage `json:"memo,omitempty"`
 	// SecretMemo has the memo encrypted on disk.
 	SecretMemo bool `json:"-"`
@@ -47,5 +52,5 @@ func (u Undo) equal(other Undo) bool {
 
 func (r Record) equal(other Record) bool {
 	return r.Refresh == other.Refresh && r.SecretMemo == other.SecretMemo && bytes.Equal(r.Memo, other.Memo) &&
-		slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo)
+		r.Changed == other.Changed && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo)
 }

@@ -41,6 +41,18 @@ type Store struct {
 
 // Open locks a state folder, which it creates if need be, and loads its records.
 func Open(dir string, log *slog.Logger) (*Store, error) {
+	s, err := Reserve(dir)
+	if err != nil {
+		return nil, err
+	}
+	s.disk, s.log = &database{dir: dir}, log
+	s.wake, s.stop, s.stopped = make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
+	go s.writeBehind()
+	return s, nil
+}
+
+// Reserve is like Open, but changes stay in memory.
+func Reserve(dir string) (*Store, error) {
 	lock, err := lockFolder(dir)
 	if err != nil {
 		return nil, err
@@ -49,9 +61,7 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	s.disk, s.lock, s.log = &database{dir: dir}, lock, log
-	s.wake, s.stop, s.stopped = make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
-	go s.writeBehind()
+	s.lock = lock
 	return s, nil
 }
 
@@ -66,11 +76,13 @@ func Peek(dir string) (*Store, error) {
 
 // Close writes what is left, and unlocks the folder.
 func (s *Store) Close() error {
-	if s.disk == nil {
+	if s.lock == nil {
 		return nil
 	}
-	close(s.stop)
-	<-s.stopped
+	if s.disk != nil {
+		close(s.stop)
+		<-s.stopped
+	}
 	return errors.Join(s.Sync(), s.lock.Close())
 }
 

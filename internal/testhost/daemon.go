@@ -2,8 +2,12 @@ package testhost
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"strings"
+	"syscall"
 	"time"
 
 	"tend/internal/report"
@@ -105,6 +109,23 @@ func (d *Daemon) Stop() {
 func (d *Daemon) Kill() {
 	d.host.t.Helper()
 	d.end("KILL")
+}
+
+// Freeze stops the daemon with SIGSTOP, until thaw is called or the test ends.
+func (d *Daemon) Freeze() (thaw func()) {
+	d.host.t.Helper()
+	// nsenter stops along with its child, and passes a SIGCONT on. Left stopped, it would keep the host from ending.
+	thaw = func() { _ = d.cmd.Process.Signal(syscall.SIGCONT) } // It may have ended.
+	d.host.t.Cleanup(thaw)
+	d.host.Run("kill -STOP $(cat " + pidFile + ")")
+	d.host.await(func() error {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.cmd.Process.Pid))
+		if err == nil && !strings.Contains(string(status), "(stopped)") {
+			return errors.New("the daemon is still running")
+		}
+		return err
+	})
+	return thaw
 }
 
 func (d *Daemon) end(signal string) {

@@ -3,7 +3,6 @@ package exec
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -31,7 +30,7 @@ func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, err
 		err = r.describeError("run", command.Check(ctx, s.invocation(s.Run)))
 	}
 	if errors.Is(err, resource.ErrMissing) && len(causes) == 0 {
-		causes = []cause{{"run", "its guards cannot run yet"}}
+		causes = []cause{{"run", "has guards that cannot run yet"}}
 	}
 	if len(causes) > 0 {
 		plan.Changes, plan.Apply = []resource.Change{r.change(causes)}, r.apply
@@ -58,10 +57,10 @@ func (r *run) causes(ctx context.Context, last memo) ([]cause, error) {
 func (r *run) triggers(ctx context.Context, last memo) ([]cause, error) {
 	var causes []cause
 	if r.env.Refresh {
-		causes = append(causes, cause{"refresh", "refreshed"})
+		causes = append(causes, cause{"refresh", "is owed"})
 	}
 	if r.Always && r.env.First {
-		causes = append(causes, cause{"always", "not run yet"})
+		causes = append(causes, cause{"always", "has not run yet"})
 	}
 	if len(r.Watch) == 0 {
 		return causes, nil
@@ -71,11 +70,11 @@ func (r *run) triggers(ctx context.Context, last memo) ([]cause, error) {
 		return causes, nil
 	}
 	if last.Watched == "" {
-		return append(causes, cause{"watch", "not run yet"}), nil
+		return append(causes, cause{"watch", "has not run yet"}), nil
 	}
 	now, err := r.fingerprint(ctx)
 	if now != last.Watched {
-		causes = append(causes, cause{"watch", "a watched path has changed"})
+		causes = append(causes, cause{"watch", "saw a change"})
 	}
 	return causes, err
 }
@@ -109,7 +108,7 @@ func (r *run) guards(ctx context.Context) ([]cause, error) {
 		if err != nil || (result.Code == 0) != guard.wantSuccess {
 			return nil, err
 		}
-		causes = append(causes, cause{guard.field, fmt.Sprintf("%s gives %s", guard.field, result.Status())})
+		causes = append(causes, cause{guard.field, "gives " + result.Status()})
 	}
 	return causes, nil
 }
@@ -133,7 +132,9 @@ func isAbsent(err error) bool {
 func (r *run) change(causes []cause) resource.Change {
 	findings := make([]string, len(causes))
 	for i, c := range causes {
-		findings[i] = c.finding
+		if findings[i] = c.finding; i > 0 {
+			findings[i] = c.field + " " + c.finding
+		}
 	}
 	return resource.Change{
 		Field: causes[0].field,

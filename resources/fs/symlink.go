@@ -39,6 +39,7 @@ func (l *symlink) Relations() resource.Relations {
 	r := relations(l.Path, l.State, &l.Fields)
 	// A link has no bytes that another resource could edit.
 	r.Owns = append(r.Owns, resource.Content(l.Path))
+	r.Link = true
 	return r
 }
 

@@ -68,6 +68,7 @@ func (s *Scheduler) land(f *flight, result Result) {
 	}
 	if n == f.node && st.generation == f.generation {
 		s.pace(st, f.Cause, result)
+		s.countUndo(n, result)
 	}
 	if st.noticed {
 		st.noticed = false

@@ -10,12 +10,6 @@ const (
 	// longestFailedQuiet caps how long an event waits when its resource keeps failing.
 	longestFailedQuiet = 5 * time.Second
 
-	// A resource is flapping after more than flapBurst repairs; one is forgiven every flapLeak.
-	flapBurst, flapLeak              = 10, 2 * time.Second
-	firstFlapDelay, longestFlapDelay = 100 * time.Millisecond, 10 * time.Second
-	// flapCalm is how long past its delay a flapping resource must stay right to count as calm.
-	flapCalm = 3 * time.Second
-
 	// A stream of events that call for no repair, as from a log file, earns one check every checkLeak.
 	checkBurst, checkLeak = 100, 50 * time.Millisecond
 
@@ -36,10 +30,10 @@ type pacing struct {
 	// Events before quietUntil are deferred until then.
 	quietUntil Time
 
-	hasRun            bool
-	failures, strikes int
-	calmAt            Time
-	repairs, checks   bucket
+	hasRun   bool
+	failures int
+	flaps    flaps
+	checks   bucket
 
 	wakeAt Time
 	// timerIndex is the place in the heap, from 1.
@@ -97,16 +91,23 @@ func (s *Scheduler) pace(st *state, cause Cause, result Result) {
 	switch {
 	case cause == Asked:
 	case result.Changed:
-		s.paceRepair(st)
+		st.quietUntil = st.flaps.add(s.now)
 	case st.checks.add(s.now, checkBurst, checkLeak):
 		st.quietUntil = s.now + checkLeak
 	}
+	st.dueAt = s.nextRoutineCheck(st)
+}
+
+// nextRoutineCheck is zero for a node that has neither a poll nor a resync.
+func (s *Scheduler) nextRoutineCheck(st *state) Time {
 	if st.task.Poll > 0 {
-		st.dueAt = max(s.now+st.task.Poll, st.quietUntil)
-	} else if slot := st.task.Resync / (2 * resyncSlots); slot > 0 {
-		// Shared slots keep an idle daemon from waking once for each resource.
-		st.dueAt = (s.now/slot + Time(resyncSlots+st.ordinal%resyncSlots)) * slot
+		return max(s.now+st.task.Poll, st.quietUntil)
 	}
+	if slot := st.task.Resync / (2 * resyncSlots); slot > 0 {
+		// Shared slots keep an idle daemon from waking once for each resource.
+		return (s.now/slot + Time(resyncSlots+st.ordinal%resyncSlots)) * slot
+	}
+	return 0
 }
 
 func (s *Scheduler) paceFailure(st *state) {
@@ -120,22 +121,9 @@ func (s *Scheduler) paceFailure(st *state) {
 	}
 	if st.task.Retries < 0 || st.failures <= st.task.Retries {
 		st.dueAt = s.now + delay
+	} else {
+		st.dueAt = s.nextRoutineCheck(st)
 	}
-	if poll := s.now + st.task.Poll; st.task.Poll > 0 && st.dueAt == 0 {
-		st.dueAt = poll
-	}
-}
-
-func (s *Scheduler) paceRepair(st *state) {
-	overflows := st.repairs.add(s.now, flapBurst, flapLeak)
-	if s.now >= st.calmAt {
-		if st.strikes = 0; !overflows {
-			return
-		}
-	}
-	st.strikes++
-	st.quietUntil = s.now + backoff(firstFlapDelay, longestFlapDelay, st.strikes)
-	st.calmAt = st.quietUntil + flapCalm
 }
 
 func (s *Scheduler) fire(n *node) {

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"tend/engine/resource"
@@ -25,7 +26,7 @@ func (s *Scheduler) Status(id resource.ID) Status {
 		return Status{}
 	}
 	st := &n.Value
-	status := Status{Waiting: st.cause != 0 || st.running, Running: st.running, Flapping: s.now < st.calmAt, Failures: st.failures}
+	status := Status{Waiting: st.cause != 0 || st.running, Running: st.running, Flapping: s.now < st.flaps.calmAt, Failures: st.failures}
 	if st.counted.retrying {
 		status.RetryIn = st.dueAt - s.now
 	}
@@ -97,7 +98,33 @@ func (s *Scheduler) Depths(ids []resource.ID) []int {
 	return depths
 }
 
-// RefreshTargets lists the nodes that a change to id refreshes.
-func (s *Scheduler) RefreshTargets(id resource.ID) []resource.ID {
-	return refreshTargets(s.graph.Node(id))
+// FinalTargets lists, in order, the nodes that a change to id refreshes in
+// the end, past any relays. The caller must not change the list.
+func (s *Scheduler) FinalTargets(id resource.ID) []resource.ID {
+	if n := s.graph.Node(id); n != nil {
+		return s.finalTargets(n)
+	}
+	return nil
+}
+
+func (s *Scheduler) finalTargets(n *node) []resource.ID {
+	if known, ok := s.relayed[n]; ok || n.Value.refreshOut == 0 {
+		return known
+	}
+	var targets []resource.ID
+	for _, e := range n.Out() {
+		if task := &e.To.Value.task; e.Value && task.Relay {
+			targets = append(targets, s.finalTargets(e.To)...)
+		} else if e.Value && task.Refreshable {
+			targets = append(targets, e.To.Key)
+		}
+	}
+	slices.SortFunc(targets, resource.ID.Compare)
+	if targets = slices.Compact(targets); n.Value.task.Relay {
+		if s.relayed == nil {
+			s.relayed = map[*node][]resource.ID{}
+		}
+		s.relayed[n] = targets
+	}
+	return targets
 }

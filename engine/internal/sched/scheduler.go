@@ -22,6 +22,8 @@ type Task struct {
 	// Blank marks a node that has nothing to run yet.
 	Blank       bool
 	Refreshable bool
+	// Undo marks a resource's last run. One that keeps coming and going is paced like one that flaps.
+	Undo bool
 	// Hold keeps the node's descendants waiting.
 	Hold Hold
 
@@ -76,6 +78,9 @@ type Scheduler struct {
 	// promised counts the running nodes that may yet refresh each ID.
 	promised map[resource.ID]int
 	marks    []Mark
+	// relayed remembers each relay's final targets, until an edge changes.
+	relayed map[*node][]resource.ID
+	undos   undoHistory
 }
 
 type (
@@ -122,6 +127,7 @@ func New(limits Limits) *Scheduler {
 		groups:   map[string]*group{},
 		locks:    map[string]*lock{},
 		flights:  map[resource.ID]*flight{},
+		undos:    undoHistory{flaps: map[resource.ID]flaps{}},
 		promised: map[resource.ID]int{},
 	}
 }
@@ -155,6 +161,9 @@ func (s *Scheduler) Put(id resource.ID, task Task, renewed bool) {
 		if !task.Relay {
 			s.dirty(n, Asked)
 		}
+		if task.Undo {
+			s.delayUndo(n)
+		}
 	}
 	s.account(n)
 }
@@ -186,7 +195,7 @@ func (s *Scheduler) Remove(id resource.ID) {
 func (s *Scheduler) Link(from, to resource.ID, refresh bool) {
 	e, added := s.graph.Link(s.graph.Node(from), s.graph.Node(to))
 	e.From.Value.refreshOut += count(refresh) - count(e.Value)
-	e.Value = refresh
+	e.Value, s.relayed = refresh, nil
 	if added && e.From.Value.counted.blocking {
 		s.addWaits(e.To, 1)
 	}
@@ -205,6 +214,7 @@ func (s *Scheduler) unlink(e *edge) {
 		s.addWaits(e.To, -1)
 	}
 	s.graph.Unlink(e)
+	s.relayed = nil
 }
 
 // Notice says that something may have happened to a node on the host.

@@ -131,6 +131,7 @@ func (p *player) task(options []string) Task {
 		number, _ := strconv.Atoi(text)
 		map[string]func(){
 			"relay":    func() { task.Relay, task.Refreshable = true, false },
+			"undo":     func() { task.Undo = true },
 			"plain":    func() { task.Refreshable = false },
 			"blank":    func() { task.Blank = true },
 			"held":     func() { task.Hold = HeldFailed },

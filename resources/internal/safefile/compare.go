@@ -135,6 +135,9 @@ func (s *step) contentChanges(ctx context.Context, parent *dir) ([]resource.Chan
 	if stream := s.Content.stream; stream != nil {
 		return []resource.Change{stream.change}, nil
 	}
+	if s.env.Quick && s.Content.isSlow() {
+		return nil, resource.ErrSlow
+	}
 	want, err := s.Content.open(ctx)
 	if err != nil {
 		return nil, err

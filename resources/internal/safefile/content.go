@@ -64,6 +64,21 @@ func (c Content) open(ctx context.Context) (reader, error) {
 	return source, failed("copy", c.source, err)
 }
 
+// isSlow reports whether a copy would hold up a batch, because its source is large or still being written.
+func (c Content) isSlow() bool {
+	const largestQuickCopy = 4 << 20
+	if c.source == "" {
+		return false
+	}
+	source, err := c.openSource()
+	if err != nil {
+		return false
+	}
+	defer source.close()
+	settled, err := source.isSettled()
+	return err == nil && (!settled || source.info.size > largestQuickCopy)
+}
+
 func (c Content) openSource() (reader, error) {
 	if c.within != nil {
 		_, name := split(c.source)

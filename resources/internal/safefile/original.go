@@ -90,7 +90,7 @@ func (r *reader) original(ctx context.Context, path string, limit int64) (*Origi
 	if r.info.size > limit {
 		return nil, fmt.Errorf("%s is larger than %d MiB, the limit for a file that is edited", path, limit>>20)
 	}
-	resolution := blindQuiet
+	resolution := 100 * time.Millisecond
 	if r.info.ctime.Nsec == 0 {
 		resolution = coarsestStamp
 	}

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+)
+
+// pathView answers one run's questions about managed paths. It knows a path
+// by every name that symbolic links give it, so that a purge of /run/app spares
+// what the program declares under /var/run/app.
+type pathView struct {
+	index *pathIndex
+	// names lists the declared folders that lead to each real one, and leads has the real folders on the way to those.
+	names map[string][]string
+	leads map[string]bool
+	real  map[string]string
+}
+
+func (v *pathView) manages(at string) bool {
+	return v.index.manages(at) || slices.ContainsFunc(v.aliases(at), func(alias string) bool {
+		return v.leads[alias] || v.index.manages(alias)
+	})
+}
+
+func (v *pathView) claims(at string) bool {
+	return v.index.claims(at) || slices.ContainsFunc(v.aliases(at), v.index.claims)
+}
+
+// aliases looks at the disk, but only a run that meets something undeclared gets this far.
+func (v *pathView) aliases(at string) []string {
+	if v.real == nil {
+		v.survey()
+	}
+	folder, name := v.resolve(path.Dir(at)), path.Base(at)
+	aliases := []string{path.Join(folder, name)}
+	for _, declared := range v.names[folder] {
+		aliases = append(aliases, path.Join(declared, name))
+	}
+	return aliases
+}
+
+func (v *pathView) survey() {
+	v.names, v.leads, v.real = map[string][]string{}, map[string]bool{}, map[string]string{}
+	for _, declared := range v.index.folders() {
+		folder := v.resolve(declared)
+		if folder == declared {
+			continue
+		}
+		v.names[folder] = append(v.names[folder], declared)
+		for ; !v.leads[folder]; folder = path.Dir(folder) {
+			v.leads[folder] = true
+		}
+	}
+}
+
+func (v *pathView) resolve(folder string) string {
+	if _, known := v.real[folder]; !known {
+		resolved, err := filepath.EvalSymlinks(folder)
+		if err != nil {
+			resolved = folder
+		}
+		v.real[folder] = resolved
+	}
+	return v.real[folder]
+}
