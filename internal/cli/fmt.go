@@ -12,8 +12,8 @@ import (
 
 	"tend/internal/daemon"
 	"tend/internal/diag"
+	"tend/internal/durable"
 	"tend/internal/report"
-	"tend/internal/rewrite"
 	"tend/internal/sourcefiles"
 	"tend/internal/style"
 	"tend/lang"
@@ -117,7 +117,7 @@ func (c *fmtCommand) format(a *app, path string) (file formattedFile, err error)
 	case path == stdinPath:
 		file.Source = string(after)
 	case file.Changed:
-		err = rewrite.File(path, after)
+		err = durable.Rewrite(path, after)
 	}
 	return file, err
 }

@@ -17,7 +17,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/account"
-	"tend/internal/nstest"
+	"tend/internal/testns"
 )
 
 func script(text string) resource.Command   { return resource.Command{Script: text} }
@@ -136,17 +136,18 @@ func TestFailuresToStart(t *testing.T) {
 }
 
 func TestRunningAsAUser(t *testing.T) {
-	nstest.AsRealRoot(t, func() {
-		nstest.Cover(t, "/etc/passwd", "ada:x:4000:4100::/home/ada:/bin/sh\n")
-		nstest.Cover(t, "/etc/group", "ada:x:4100:\nops:x:4200:ada\nother:x:4300:lin\n")
-		t.Setenv("ROOTS_TOKEN", "secret")
-		for _, user := range []string{"ada", "4000"} {
-			got := run(t, Spec{User: user, Command: script(`echo $(id -u) $(id -G) $HOME $USER $LOGNAME $ROOTS_TOKEN >/dev/stdout`)})
-			if want := "4000 4100 4200 /home/ada ada ada\n"; got.Stdout != want {
-				t.Errorf("got %+v, want %q", got, want)
-			}
+	if !testns.RealRoot(t) {
+		return
+	}
+	testns.Cover(t, "/etc/passwd", "ada:x:4000:4100::/home/ada:/bin/sh\n")
+	testns.Cover(t, "/etc/group", "ada:x:4100:\nops:x:4200:ada\nother:x:4300:lin\n")
+	t.Setenv("ROOTS_TOKEN", "secret")
+	for _, user := range []string{"ada", "4000"} {
+		got := run(t, Spec{User: user, Command: script(`echo $(id -u) $(id -G) $HOME $USER $LOGNAME $ROOTS_TOKEN >/dev/stdout`)})
+		if want := "4000 4100 4200 /home/ada ada ada\n"; got.Stdout != want {
+			t.Errorf("got %+v, want %q", got, want)
 		}
-	})
+	}
 }
 
 // start runs a script, and gives the pid that it prints first.

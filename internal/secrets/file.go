@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"filippo.io/age"
+
+	"tend/internal/durable"
 )
 
 // DecryptFile gives the plain text of the age file at path.
@@ -47,7 +49,7 @@ func EncryptFile(path string, plaintext []byte, recipients []age.Recipient) erro
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return writeFile(path, file, mode, os.Rename)
+	return durable.Write(path, file, mode)
 }
 
 // Edit has editor change a draft of the file at path, which need not exist, in

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"tend/internal/data"
+	"tend/internal/durable"
 )
 
 // IdentityFiles gives the files of a node's keys: those that were chosen, or else the one in its state folder.
@@ -97,10 +97,10 @@ func Keygen(path string) (recipient string, err error) {
 		return "", err
 	}
 	recipient = identity.Recipient().String()
-	if err := makeDir(filepath.Dir(path)); err != nil {
+	if err := durable.MakeFolder(filepath.Dir(path)); err != nil {
 		return "", err
 	}
-	err = writeFile(path, fmt.Appendf(nil, "# public key: %s\n%s\n", recipient, identity), privateMode, os.Link)
+	err = durable.Create(path, fmt.Appendf(nil, "# public key: %s\n%s\n", recipient, identity), privateMode)
 	if errors.Is(err, fs.ErrExist) {
 		return "", fmt.Errorf("%s already exists; `tend secret recipient` prints its public key", path)
 	}

@@ -161,7 +161,7 @@ func TestStoreGeneratesOnceAndRotates(t *testing.T) {
 
 func TestStoreNeverReplacesWhatItCannotRead(t *testing.T) {
 	store := NewStore(t.TempDir())
-	must(t, makeDir(store.dir))
+	must(t, os.MkdirAll(store.dir, 0o700))
 	for content, want := range map[string]string{`{"secret": hunter2`: "damaged", `{"version": 2}`: "newer"} {
 		must(t, os.WriteFile(store.Path("db"), []byte(content), 0o600))
 		_, err := store.Ensure(Request{Name: "db", Kind: Password, Length: 8}, time.Now())

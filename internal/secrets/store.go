@@ -12,7 +12,11 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/durable"
 )
+
+const privateMode = 0o600
 
 const recordVersion = 1
 
@@ -134,7 +138,7 @@ func (s Store) List() ([]Record, error) {
 
 // update runs change under a lock, so that two readers never generate two secrets for one name.
 func (s Store) update(change func() (Record, error)) (Record, error) {
-	if err := makeDir(s.dir); err != nil {
+	if err := durable.MakeFolder(s.dir); err != nil {
 		return Record{}, err
 	}
 	dir, err := os.Open(s.dir)
@@ -153,5 +157,5 @@ func (s Store) write(record Record) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(s.Path(record.Name), append(content, '\n'), privateMode, os.Rename)
+	return durable.Write(s.Path(record.Name), append(content, '\n'), privateMode)
 }

@@ -18,6 +18,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"tend/engine/resource"
+	"tend/internal/durable"
 )
 
 const (
@@ -101,7 +102,7 @@ func (d *database) write(records map[resource.ID]Record) error {
 		return nil
 	})
 	if err == nil && isNew {
-		err = syncFolder(d.dir)
+		err = durable.SyncFolder(d.dir)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", d.path(), err)

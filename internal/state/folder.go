@@ -82,11 +82,3 @@ func prepareFolder(dir string) error {
 	}
 	return nil
 }
-
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}

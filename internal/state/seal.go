@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"tend/internal/durable"
 )
 
 const (
@@ -58,17 +60,5 @@ func (s *sealer) load(dir string) error {
 func createKey(dir string) error {
 	key := make([]byte, keySize)
 	rand.Read(key)
-	path := filepath.Join(dir, keyName)
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(key)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return syncFolder(dir)
+	return durable.Create(filepath.Join(dir, keyName), key, 0o600)
 }

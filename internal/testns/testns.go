@@ -13,6 +13,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -39,9 +40,7 @@ func Enter(t *testing.T, flags uintptr) bool {
 	if !inside(t) {
 		attributes := &syscall.SysProcAttr{Cloneflags: flags}
 		if os.Geteuid() != 0 {
-			attributes.Cloneflags |= syscall.CLONE_NEWUSER
-			attributes.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-			attributes.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+			attributes = mapped(0, flags)
 		}
 		rerun(t, attributes)
 		return false
@@ -53,6 +52,48 @@ func Enter(t *testing.T, flags uintptr) bool {
 		}
 	}
 	return true
+}
+
+// User gives the test user and mount namespaces that know only one id, even if it
+// was started by root. As id 0 it may lower the namespace's limits; as any other, permissions bind it.
+func User(t *testing.T, id int) bool {
+	t.Helper()
+	if inside(t) {
+		return true
+	}
+	rerun(t, mapped(id, syscall.CLONE_NEWNS))
+	return false
+}
+
+// RealRoot is Mount for a test that must be able to become other users. It is skipped unless started by root.
+func RealRoot(t *testing.T) bool {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+	return Mount(t)
+}
+
+// Cover mounts a new file with that content over path, and gives the new file's own path.
+func Cover(t *testing.T, path, content string) string {
+	t.Helper()
+	if !inside(t) {
+		t.Fatal("Cover is only for tests in a mount namespace")
+	}
+	cover := filepath.Join(t.TempDir(), "cover")
+	if err := errors.Join(os.WriteFile(cover, []byte(content), 0o644), syscall.Mount(cover, path, "", syscall.MS_BIND, "")); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = syscall.Unmount(path, syscall.MNT_DETACH) })
+	return cover
+}
+
+func mapped(id int, flags uintptr) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{
+		Cloneflags:  flags | syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: id, HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: id, HostID: os.Getegid(), Size: 1}},
+	}
 }
 
 // Unprivileged runs the test as an ordinary user. One who runs it already needs no second process.

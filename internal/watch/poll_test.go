@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"tend/engine/resource"
-	"tend/internal/nstest"
+	"tend/internal/testns"
 )
 
 // setLimit changes a limit of the test's own user namespace.
@@ -18,43 +18,47 @@ func setLimit(t *testing.T, name string, limit int) {
 }
 
 func TestPollingSeesAllThatEventsDo(t *testing.T) {
-	nstest.AsRoot(t, func() {
-		setLimit(t, "max_inotify_watches", 0)
-		runScenarios(t)
-		runChurn(t, 2, 40)
-	})
+	if !testns.User(t, 0) {
+		return
+	}
+	setLimit(t, "max_inotify_watches", 0)
+	runScenarios(t)
+	runChurn(t, 2, 40)
 }
 
 func TestPollingAndEventsMix(t *testing.T) {
-	nstest.AsRoot(t, func() {
-		setLimit(t, "max_inotify_watches", strings.Count(t.TempDir()+"/"+depth, "/")+3)
-		runChurn(t, 3, 60)
-	})
+	if !testns.User(t, 0) {
+		return
+	}
+	setLimit(t, "max_inotify_watches", strings.Count(t.TempDir()+"/"+depth, "/")+3)
+	runChurn(t, 3, 60)
 }
 
 func TestOutOfWatches(t *testing.T) {
-	nstest.AsRoot(t, func() {
-		r := newRig(t)
-		r.sh("mkdir a b c")
-		r.view(resource.Watch{Path: "a/f"})
-		watches := r.Stats().Watches
-		setLimit(t, "max_inotify_watches", watches)
-		r.view(resource.Watch{Path: "c/f"})
-		v := r.view(resource.Watch{Path: "b/f"})
-		if stats := r.Stats(); stats.Polled != 2 || stats.Watches != watches {
-			t.Errorf("got %+v, want just the two new folders polled", stats)
-		}
-		r.checkRecovery(v, "max_inotify_watches", "fs.inotify.max_user_watches")
-	})
+	if !testns.User(t, 0) {
+		return
+	}
+	r := newRig(t)
+	r.sh("mkdir a b c")
+	r.view(resource.Watch{Path: "a/f"})
+	watches := r.Stats().Watches
+	setLimit(t, "max_inotify_watches", watches)
+	r.view(resource.Watch{Path: "c/f"})
+	v := r.view(resource.Watch{Path: "b/f"})
+	if stats := r.Stats(); stats.Polled != 2 || stats.Watches != watches {
+		t.Errorf("got %+v, want just the two new folders polled", stats)
+	}
+	r.checkRecovery(v, "max_inotify_watches", "fs.inotify.max_user_watches")
 }
 
 func TestOutOfInstances(t *testing.T) {
-	nstest.AsRoot(t, func() {
-		setLimit(t, "max_inotify_instances", 0)
-		r := newRig(t)
-		r.sh("mkdir b")
-		r.checkRecovery(r.view(resource.Watch{Path: "b/f"}), "max_inotify_instances", "fs.inotify.max_user_instances")
-	})
+	if !testns.User(t, 0) {
+		return
+	}
+	setLimit(t, "max_inotify_instances", 0)
+	r := newRig(t)
+	r.sh("mkdir b")
+	r.checkRecovery(r.view(resource.Watch{Path: "b/f"}), "max_inotify_instances", "fs.inotify.max_user_instances")
 }
 
 func (r *rig) checkRecovery(v *viewer, limit, sysctl string) {
@@ -68,50 +72,53 @@ func (r *rig) checkRecovery(v *viewer, limit, sysctl string) {
 }
 
 func TestPollingSeesARepairThatWasUndone(t *testing.T) {
-	nstest.AsRoot(t, func() {
-		setLimit(t, "max_inotify_watches", 0)
-		r := newRig(t)
-		c := r.count(resource.Watch{Path: "f"})
-		r.await("a settled snapshot", func() bool {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			return !r.trie.find(r.dir).snapshot.entries["f"].doubtful
-		})
+	if !testns.User(t, 0) {
+		return
+	}
+	setLimit(t, "max_inotify_watches", 0)
+	r := newRig(t)
+	c := r.count(resource.Watch{Path: "f"})
+	r.await("a settled snapshot", func() bool {
 		r.mu.Lock()
-		_ = os.WriteFile(r.path("f"), nil, 0o600)
-		_ = os.Remove(r.path("f"))
-		before := c.Load()
-		r.mu.Unlock()
-		r.await("a notification", func() bool { return c.Load() > before })
+		defer r.mu.Unlock()
+		return !r.trie.find(r.dir).snapshot.entries["f"].doubtful
 	})
+	r.mu.Lock()
+	_ = os.WriteFile(r.path("f"), nil, 0o600)
+	_ = os.Remove(r.path("f"))
+	before := c.Load()
+	r.mu.Unlock()
+	r.await("a notification", func() bool { return c.Load() > before })
 }
 
 func TestPollingIsQuietWhileNothingChanges(t *testing.T) {
-	nstest.AsRoot(t, func() {
-		setLimit(t, "max_inotify_watches", 0)
-		r := newRig(t)
-		r.sh("mkdir -p d/s; touch d/s/f; chmod 700 d; ln -s d l")
-		tree := r.count(resource.Watch{Path: "l", Scope: resource.Tree, Follow: true})
-		missing, silent := r.count(resource.Watch{Path: "d/none/f"}), r.count(resource.Watch{Path: "/proc/version"})
-		r.await("a poll that notifies nobody", func() bool {
-			before := tree.Load() + missing.Load() + silent.Load()
-			r.poll()
-			return tree.Load()+missing.Load()+silent.Load() == before
-		})
+	if !testns.User(t, 0) {
+		return
+	}
+	setLimit(t, "max_inotify_watches", 0)
+	r := newRig(t)
+	r.sh("mkdir -p d/s; touch d/s/f; chmod 700 d; ln -s d l")
+	tree := r.count(resource.Watch{Path: "l", Scope: resource.Tree, Follow: true})
+	missing, silent := r.count(resource.Watch{Path: "d/none/f"}), r.count(resource.Watch{Path: "/proc/version"})
+	r.await("a poll that notifies nobody", func() bool {
+		before := tree.Load() + missing.Load() + silent.Load()
+		r.poll()
+		return tree.Load()+missing.Load()+silent.Load() == before
 	})
 }
 
 func TestUnreadableAncestors(t *testing.T) {
-	nstest.AsUser(t, func() {
-		r := newRig(t)
-		r.sh("mkdir -p a/b; chmod 300 a")
-		v := r.view(resource.Watch{Path: "a/b/f"})
-		if stats := r.Stats(); stats.Polled != 1 {
-			t.Errorf("got %+v, want just the unreadable folder polled", stats)
-		}
-		r.follows(v, "echo 1 >a/b/f", "mv a/b a/c", "mv a/c a/b", "chmod 0 a", "chmod 700 a", "chmod 600 a", "chmod 700 a", "echo 2 >a/b/f")
-		r.await("the return to events", func() bool { return r.Stats().Polled == 0 })
-	})
+	if !testns.User(t, 1000) {
+		return
+	}
+	r := newRig(t)
+	r.sh("mkdir -p a/b; chmod 300 a")
+	v := r.view(resource.Watch{Path: "a/b/f"})
+	if stats := r.Stats(); stats.Polled != 1 {
+		t.Errorf("got %+v, want just the unreadable folder polled", stats)
+	}
+	r.follows(v, "echo 1 >a/b/f", "mv a/b a/c", "mv a/c a/b", "chmod 0 a", "chmod 700 a", "chmod 600 a", "chmod 700 a", "echo 2 >a/b/f")
+	r.await("the return to events", func() bool { return r.Stats().Polled == 0 })
 }
 
 func TestProcIsPolled(t *testing.T) {

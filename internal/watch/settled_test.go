@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/internal/nstest"
+	"tend/internal/testns"
 )
 
 func TestReadSettledWaitsForTheWriter(t *testing.T) {
@@ -81,11 +81,12 @@ func TestReadSettledWithoutALease(t *testing.T) {
 		checkQuietPeriod(t, "/etc/passwd", blindQuiet)
 		return
 	}
-	nstest.AsRealRoot(t, func() {
-		must(t, syscall.Seteuid(4000))
-		checkQuietPeriod(t, "/etc/passwd", blindQuiet)
-		must(t, syscall.Seteuid(0))
-	})
+	if !testns.RealRoot(t) {
+		return
+	}
+	must(t, syscall.Seteuid(4000))
+	checkQuietPeriod(t, "/etc/passwd", blindQuiet)
+	must(t, syscall.Seteuid(0))
 }
 
 func TestReadSettledDoubtsANewEmptyFile(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/conformance"
-	"tend/internal/nstest"
 	"tend/internal/report"
+	"tend/internal/testns"
 )
 
 func TestManyEditsMakeOneValidatedWrite(t *testing.T) {
@@ -128,13 +128,14 @@ func TestLinksAndSpecialFiles(t *testing.T) {
 }
 
 func TestAHostsFileThatIsAMountPoint(t *testing.T) {
-	nstest.AsRoot(t, func() {
-		b := newBench(t, "hosts", "")
-		cover := nstest.Cover(t, b.path, "192.0.2.200 db\n")
-		b.declare("hosts_entry", "db", fields{"ip": "192.0.2.1"}).MustConverge()
-		b.path = cover
-		b.expect("192.0.2.1 db\n")
-	})
+	if !testns.User(t, 0) {
+		return
+	}
+	b := newBench(t, "hosts", "")
+	cover := testns.Cover(t, b.path, "192.0.2.200 db\n")
+	b.declare("hosts_entry", "db", fields{"ip": "192.0.2.1"}).MustConverge()
+	b.path = cover
+	b.expect("192.0.2.1 db\n")
 }
 
 func TestWhatAChangeShows(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"tend/internal/rewrite"
+	"tend/internal/durable"
 	"tend/internal/watch"
 )
 
@@ -89,7 +89,7 @@ func writeLock(path string, pins []Pin) error {
 	if err != nil {
 		return err
 	}
-	return rewrite.File(path, append([]byte(lockHeader), data...))
+	return durable.Rewrite(path, append([]byte(lockHeader), data...))
 }
 
 func indexOf(pins []Pin, source Source) int {

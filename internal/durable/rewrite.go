@@ -1,5 +1,4 @@
-// Package rewrite replaces the files of a program that tend's own tools edit.
-package rewrite
+package durable
 
 import (
 	"errors"
@@ -14,9 +13,9 @@ import (
 
 const newFileMode = 0o644
 
-// File gives a file new content in one step, and keeps its mode and owner.
+// Rewrite gives a file new content in one step, and keeps its mode and owner.
 // It follows symbolic links, and makes the file if there is none.
-func File(path string, content []byte) error {
+func Rewrite(path string, content []byte) error {
 	if err := replace(path, content); err != nil {
 		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathError.Err
@@ -30,18 +29,7 @@ func replace(path string, content []byte) error {
 	if actual, err := filepath.EvalSymlinks(path); err == nil {
 		path = actual
 	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".tend-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	if err = imitate(temporary, path); err == nil {
-		_, err = temporary.Write(content)
-	}
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
+	return write(path, content, func(file *os.File) error { return imitate(file, path) }, os.Rename)
 }
 
 // imitate gives file the owner and mode of what is at path.
