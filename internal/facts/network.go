@@ -3,14 +3,15 @@ package facts
 import (
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
+	"tend/internal/netlinkio"
 	"tend/internal/netwatch"
+	"tend/internal/rtnl"
 	"tend/internal/types"
 	"tend/internal/value"
 )
@@ -45,13 +46,15 @@ func Network() []Fact {
 type network struct {
 	links     []netlink.Link
 	byIndex   map[int]netlink.LinkAttrs
-	addresses []netlink.Addr
+	addresses []rtnl.Address
 }
 
 func fromNetwork(describe func(network) (value.Value, error)) func() (value.Value, error) {
 	return func() (value.Value, error) {
 		links, linkErr := dump(netlink.LinkList)
-		addresses, addressErr := dump(func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
+		var conn netlinkio.Conn
+		defer conn.Close()
+		addresses, addressErr := rtnl.Addresses(&conn, 0)
 		if err := errors.Join(linkErr, addressErr); err != nil {
 			return value.Value{}, err
 		}
@@ -99,7 +102,7 @@ func routes(family int, keep func(netlink.Route) bool) ([]netlink.Route, error) 
 func (n network) interfaceList() (value.Value, error) {
 	cidrs := map[int][]string{}
 	for _, address := range n.addresses {
-		cidrs[address.LinkIndex] = append(cidrs[address.LinkIndex], address.IPNet.String())
+		cidrs[address.Link] = append(cidrs[address.Link], address.CIDR.String())
 	}
 	items := make([]value.Value, len(n.links))
 	for i, link := range n.links {
@@ -122,10 +125,10 @@ func (n network) addressList() (value.Value, error) {
 		if address.Scope != unix.RT_SCOPE_UNIVERSE {
 			scope = netlink.Scope(address.Scope).String()
 		}
-		items[i] = value.Record(strField("address", address.IP.String()), strField("cidr", address.IPNet.String()),
-			strField("interface", n.byIndex[address.LinkIndex].Name), strField("scope", scope),
-			intField("version", ipVersion(familyOf(address.IP))),
-			value.Field("secondary", value.Bool(address.Flags&unix.IFA_F_SECONDARY != 0)))
+		items[i] = value.Record(strField("address", address.CIDR.Addr().String()), strField("cidr", address.CIDR.String()),
+			strField("interface", n.byIndex[address.Link].Name), strField("scope", scope),
+			intField("version", ipVersion(familyOf(address))),
+			value.Field("secondary", value.Bool(address.Has(unix.IFA_F_SECONDARY))))
 	}
 	return value.List(items...), nil
 }
@@ -157,8 +160,8 @@ func isDefault(route netlink.Route) bool {
 	return length == 0
 }
 
-func familyOf(ip net.IP) int {
-	if ip.To4() != nil {
+func familyOf(address rtnl.Address) int {
+	if address.CIDR.Addr().Is4() {
 		return netlink.FAMILY_V4
 	}
 	return netlink.FAMILY_V6
