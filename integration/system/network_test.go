@@ -33,7 +33,10 @@ net "all" { on_remove = "undo" }`
 	}
 	expectEvery(t, h.Apply(program), report.Repaired)
 	expectEvery(t, h.Apply(program), report.Kept)
-	expectEvery(t, h.Apply("# nothing\nlet nothing = 0"), report.Undone)
+	// A program with nothing left in it would have its removals held back.
+	if r := h.Apply(`file "/run/left" { content = "" }`); r.Summary.Undone != 8 {
+		t.Fatalf("all should be undone: %+v", r)
+	}
 	if after := h.Run(state); after != before {
 		t.Errorf("undo should give\n%s\nbut gave\n%s", before, after)
 	}
@@ -114,7 +117,7 @@ file "/run/counts" { content = "${len(net.interfaces())} ${len([r for r in net.r
 	h.Eventually("grep -qx 192.0.2.6 /run/address && grep -qx \"$(ip -o link | wc -l) 1\" /run/counts")
 
 	// Five renewals outlast the lifetime.
-	h.Run("(ip -o monitor address | { grep -m 5 192.0.2.100; touch /run/renewed; }) >/dev/null 2>&1 &")
+	h.Run("(ip -o monitor address | { grep -m 5 192.0.2.100 >/run/seen; touch /run/renewed; }) >/dev/null 2>&1 &")
 	h.Eventually("test -e /run/renewed")
 	if vip := entryOf(d.Status(), "address", "vip"); vip.Repairs != 1 || vip.Flapping || h.Run("wc -l </run/count") != "1\n" {
 		t.Errorf("renewals should not count as repairs: %+v", vip)

@@ -57,7 +57,11 @@ func (m *Mirror) Watch(topic string) resource.Watch {
 func (m *Mirror) follow(ctx context.Context, publisher resource.Publisher) error {
 	m.following.Lock()
 	defer m.following.Unlock()
-	defer m.Close()
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.publisher = nil
+	}()
 	var subscription *netlinkio.Subscription
 	if _, err := m.current(func() error {
 		subscription, m.publisher = m.subscription, publisher
@@ -76,7 +80,7 @@ func (m *Mirror) Close() {
 	if m.subscription != nil {
 		m.subscription.Close()
 	}
-	m.subscription, m.publisher = nil, nil
+	m.subscription = nil
 	m.forget()
 	m.conn.Close()
 }

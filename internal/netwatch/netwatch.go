@@ -42,6 +42,7 @@ func (Routing) String() string { return "netlink routing events" }
 func (r Routing) Run(ctx context.Context, publisher resource.Publisher) error {
 	if r.Mirror == nil {
 		r.Mirror = &Mirror{}
+		defer r.Mirror.Close()
 	}
 	return r.Mirror.follow(ctx, publisher)
 }
