@@ -64,6 +64,9 @@ func (e *Evaluation) Step() []decl.Change { return e.evaluator.Step() }
 // that nothing reads, and reports whether any has changed.
 func (e *Evaluation) Load(ctx context.Context) (changed bool) { return e.inputs.Load(ctx) }
 
+// Busy reports whether a file that the program reads is still being written. It will wake the caller.
+func (e *Evaluation) Busy() bool { return e.inputs.Busy() }
+
 // RecheckOutputs has the next Load ask for a resource's outputs again.
 func (e *Evaluation) RecheckOutputs(id resource.ID) { e.inputs.RecheckOutputs(id) }
 

@@ -29,12 +29,16 @@ type daemon struct {
 	rejected *program
 	holds    holdLog
 
-	// busy is set while the loop works on something that the engine has not been told yet.
+	// busy is set while the loop knows of something that the engine has not been told yet.
 	busy     atomic.Bool
 	requests chan convergenceWait
 	waits    []convergenceWait
 	// announce is set until the program that was loaded last has converged.
 	announce bool
+	// events counts the engine's events, and flushedAt is that count when the hub was last flushed for a wait, or -1.
+	events    atomic.Int64
+	flushedAt int64
+	scratch   string
 
 	factsMu     sync.Mutex
 	facts       report.Daemon
@@ -76,7 +80,7 @@ func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 	defer func() { err = errors.Join(err, store.Close()) }()
 
 	config := options.engineConfig(store)
-	config.OnEvent = d.logEvent
+	config.OnEvent, d.scratch = d.logEvent, store.LockPath()
 	d.Log.Info("starting", "program", options.Path, "node", options.Name, "state", options.StateDir)
 	if err := d.start(ctx, compiled, config); err != nil {
 		return ignoreInterruption(err)
@@ -109,7 +113,7 @@ func (d *daemon) stop() {
 func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) {
 	for {
 		converged := d.whenConverged()
-		d.busy.Store(false)
+		d.busy.Store(d.running.Load().evaluation.Busy())
 		select {
 		case <-ctx.Done():
 			return
@@ -126,6 +130,7 @@ func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) {
 			d.reload(ctx)
 		case wait := <-d.requests:
 			d.waits = append(slices.DeleteFunc(d.waits, convergenceWait.isAbandoned), wait)
+			d.flushedAt = -1
 		case <-converged:
 			d.converged()
 		}
@@ -134,7 +139,8 @@ func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) {
 
 // whenConverged is nil while nobody cares, and while the loop itself knows better.
 func (d *daemon) whenConverged() <-chan struct{} {
-	if len(d.waits) == 0 && !d.announce || d.running.Load().catalog.Troubled() || d.sources.isPending() {
+	p := d.running.Load()
+	if len(d.waits) == 0 && !d.announce || p.catalog.Troubled() || p.evaluation.Busy() || d.sources.isPending() {
 		return nil
 	}
 	return d.engine.When(engine.Converged)
@@ -142,6 +148,12 @@ func (d *daemon) whenConverged() <-chan struct{} {
 
 func (d *daemon) converged() {
 	if d.hasMail() || d.sources.isPending() {
+		return
+	}
+	// A change, even tend's own, may still be on its way to a resource that watches it.
+	if events := d.events.Load(); events != d.flushedAt {
+		d.flushedAt = events
+		d.Hub.Flush(d.scratch)
 		return
 	}
 	if d.announce {

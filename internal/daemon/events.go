@@ -18,6 +18,7 @@ const mostChangesLogged = 5
 
 // logEvent gives each repair, failure and drift one line.
 func (d *daemon) logEvent(event engine.Event) {
+	d.events.Add(1)
 	level, message := slog.LevelInfo, string(event.Outcome)
 	attrs := []slog.Attr{slog.Any(logging.ResourceKey, event.ID)}
 	switch {

@@ -131,7 +131,7 @@ func (r *Resource) writeHeading(out *strings.Builder, s style.Style) {
 	if r.Source != nil && r.Outcome == Failed {
 		remarks = append(remarks, r.Source.String())
 	}
-	out.WriteString(r.Outcome.label(s) + " " + s.Bold(r.ID.String()))
+	out.WriteString(r.Outcome.label(s) + " " + s.Bold(r.String()))
 	if len(remarks) > 0 {
 		out.WriteString(s.Faint(" (" + strings.Join(remarks, ", ") + ")"))
 	}

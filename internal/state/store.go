@@ -86,6 +86,9 @@ func (s *Store) Close() error {
 	return errors.Join(s.Sync(), s.lock.Close())
 }
 
+// LockPath gives the path of the lock file of a store that has one.
+func (s *Store) LockPath() string { return s.lock.Name() }
+
 // KindDir gives the folder for a kind's own files.
 func (s *Store) KindDir(kind string) string { return s.dir + "/kinds/" + kind }
 

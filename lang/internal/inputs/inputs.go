@@ -36,6 +36,8 @@ type Set struct {
 	all     map[*eval.Input]*input
 	outputs map[resource.ID]*input
 	paths   map[string]*hostPath
+	// busy has the inputs that were being written when they were last loaded.
+	busy map[*input]bool
 
 	// mu guards what watches and timers touch.
 	mu     sync.Mutex
@@ -68,7 +70,7 @@ type hostPath struct {
 func New(evaluator *eval.Evaluator, host *builtin.Host, hub *watch.Hub, resources Resources, wake func()) *Set {
 	return &Set{
 		evaluator: evaluator, host: host, hub: hub, resources: resources, wake: wake,
-		all: map[*eval.Input]*input{}, outputs: map[resource.ID]*input{}, paths: map[string]*hostPath{},
+		all: map[*eval.Input]*input{}, outputs: map[resource.ID]*input{}, paths: map[string]*hostPath{}, busy: map[*input]bool{},
 	}
 }
 
@@ -133,6 +135,7 @@ func (s *Set) drop(in *input) {
 		return
 	}
 	delete(s.all, in.Input)
+	delete(s.busy, in)
 	in.subscription.Close()
 	in.stopTimer()
 	if in.release != nil {
@@ -179,6 +182,7 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 		return s.resources.Outputs(in.Resource), true
 	}
 	in.stopTimer()
+	delete(s.busy, in)
 	if p := in.path; p != nil {
 		s.ask(p, in)
 		s.mu.Lock()
@@ -197,8 +201,14 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 	if reading.Again > 0 && s.hub != nil {
 		in.timer = time.AfterFunc(reading.Again, func() { s.notice(in, !reading.Busy) })
 	}
+	if reading.Busy {
+		s.busy[in] = true
+	}
 	return reading.Value, !reading.Busy
 }
+
+// Busy reports whether an input has changes that could not be loaded yet.
+func (s *Set) Busy() bool { return len(s.busy) > 0 }
 
 // read waits out a busy source if no timer will come back to it.
 func (s *Set) read(ctx context.Context, source builtin.Source) builtin.Reading {
