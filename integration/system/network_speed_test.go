@@ -33,80 +33,64 @@ func medianMillis(times []time.Duration) float64 {
 	return times[len(times)/2].Seconds() * 1000
 }
 
-// BenchmarkNetworkRepair times a deletion until the kernel tells of the repair, with 1,000 routes managed.
+// BenchmarkNetworkRepair times from the request to delete until the kernel tells of the repair, with 1,000 routes managed.
 func BenchmarkNetworkRepair(b *testing.B) {
-	// Each resource takes its turn seldom enough not to count as flapping.
-	const addresses = 100
-	h := testhost.Boot(b)
-	h.Run(benchLink)
-	d := h.Daemon(routesProgram(1000) + fmt.Sprintf(`address "192.0.2.1/24" { interface = "v0" }
-for i in range(%d) {
-  address "192.0.2.${100 + i}/24" { interface = "v0" }
-}`, addresses))
-	handle, events := enterNetwork(b, h)
-	link, err := handle.LinkByName("v0")
-	if err != nil {
-		b.Fatal(err)
+	subnet := func(a, b, c, d int) *net.IPNet {
+		return &net.IPNet{IP: net.IPv4(byte(a), byte(b), byte(c), byte(d)), Mask: net.CIDRMask(24, 32)}
 	}
-	measure := func(name string, repair uint16, pause time.Duration, remove func(i int) error) {
-		b.Run(name, func(b *testing.B) {
-			var times []time.Duration
-			for i := 0; b.Loop(); i++ {
-				time.Sleep(pause) // The daemon is idle when a repair is called for.
-				began := time.Now()
-				if err := remove(i); err != nil {
-					b.Fatal(err)
-				}
-				awaitEvent(b, events, repair)
-				times = append(times, time.Since(began))
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(medianMillis(times), "median-ms")
+	b.Run("route", func(b *testing.B) {
+		timeRepairs(b, 200, unix.RTNLGRP_IPV4_ROUTE, unix.RTM_NEWROUTE, func(h *netlink.Handle, _ netlink.Link, i int) error {
+			return h.RouteDel(&netlink.Route{Dst: subnet(10, 0, i, 0)})
 		})
-		d.Await(converged)
-	}
-	deleteAddress := func(last int) error {
-		return handle.AddrDel(link, &netlink.Addr{IPNet: &net.IPNet{IP: net.IPv4(192, 0, 2, byte(last)), Mask: net.CIDRMask(24, 32)}})
-	}
-	measure("route", unix.RTM_NEWROUTE, 20*time.Millisecond, func(i int) error {
-		return handle.RouteDel(&netlink.Route{Dst: &net.IPNet{IP: net.IPv4(10, byte(i%1000/256), byte(i%1000), 0), Mask: net.CIDRMask(24, 32)}})
 	})
-	measure("address", unix.RTM_NEWADDR, 30*time.Millisecond, func(i int) error { return deleteAddress(100 + i%addresses) })
+	// The address takes all the routes with it. More rounds would count as flapping.
+	b.Run("address", func(b *testing.B) {
+		timeRepairs(b, 9, unix.RTNLGRP_IPV4_IFADDR, unix.RTM_NEWADDR, func(h *netlink.Handle, link netlink.Link, _ int) error {
+			return h.AddrDel(link, &netlink.Addr{IPNet: subnet(192, 0, 2, 1)})
+		})
+	})
 }
 
-// enterNetwork opens sockets in the host's network namespace.
-func enterNetwork(b *testing.B, h *testhost.Host) (*netlink.Handle, *nl.NetlinkSocket) {
-	namespace, err := netns.GetFromPid(h.PID())
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer namespace.Close()
-	handle, err := netlink.NewHandleAt(namespace, unix.NETLINK_ROUTE)
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(handle.Close)
-	events, err := nl.SubscribeAt(namespace, netns.None(), unix.NETLINK_ROUTE, unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV4_ROUTE)
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(events.Close)
-	if err := events.SetReceiveTimeout(&unix.Timeval{Sec: 30}); err != nil {
-		b.Fatal(err)
-	}
-	return handle, events
-}
-
-func awaitEvent(b *testing.B, events *nl.NetlinkSocket, kind uint16) {
-	for {
-		messages, _, err := events.Receive()
+func timeRepairs(b *testing.B, rounds int, group uint, repair uint16, remove func(*netlink.Handle, netlink.Link, int) error) {
+	check := func(err error) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		if messages[0].Header.Type == kind {
-			return
-		}
 	}
+	h := testhost.Boot(b)
+	h.Run(benchLink)
+	namespace, err := netns.GetFromPid(h.PID())
+	check(err)
+	defer namespace.Close()
+	handle, err := netlink.NewHandleAt(namespace, unix.NETLINK_ROUTE)
+	check(err)
+	defer handle.Close()
+	link, err := handle.LinkByName("v0")
+	check(err)
+
+	var times []time.Duration
+	for b.Loop() {
+		d := h.Daemon(routesProgram(1000) + `address "192.0.2.1/24" { interface = "v0" }`)
+		events, err := nl.SubscribeAt(namespace, netns.None(), unix.NETLINK_ROUTE, group)
+		check(err)
+		check(events.SetReceiveTimeout(&unix.Timeval{Sec: 30}))
+		for i := range rounds {
+			time.Sleep(time.Second / time.Duration(rounds)) // The daemon is idle when a repair is called for.
+			began := time.Now()
+			check(remove(handle, link, i))
+			for seen := uint16(0); seen != repair; {
+				messages, _, err := events.Receive()
+				check(err)
+				seen = messages[0].Header.Type
+			}
+			times = append(times, time.Since(began))
+		}
+		events.Close()
+		d.Await(converged)
+		d.Stop()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(medianMillis(times), "median-ms")
 }
 
 // BenchmarkTenThousandRoutes times the whole of tend apply, and ip -batch, each on an empty table.

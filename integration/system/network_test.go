@@ -33,10 +33,8 @@ net "all" { on_remove = "undo" }`
 	}
 	expectEvery(t, h.Apply(program), report.Repaired)
 	expectEvery(t, h.Apply(program), report.Kept)
-	// A program with nothing left in it would have its removals held back.
-	if r := h.Apply(`file "/run/left" { content = "" }`); r.Summary.Undone != 8 {
-		t.Fatalf("all should be undone: %+v", r)
-	}
+	h.WriteFile(testhost.ProgramPath, "let nothing = 0")
+	expectEvery(t, h.Tend("apply", "--confirm", testhost.ProgramPath), report.Undone)
 	if after := h.Run(state); after != before {
 		t.Errorf("undo should give\n%s\nbut gave\n%s", before, after)
 	}

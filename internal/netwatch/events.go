@@ -1,6 +1,8 @@
 package netwatch
 
 import (
+	"runtime"
+
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
@@ -26,6 +28,10 @@ func (n news) publish(publisher resource.Publisher) {
 	}
 	for _, topic := range n.topics {
 		publisher.Publish(topic)
+	}
+	if len(n.topics) > 0 && len(n.routes) > 0 {
+		// The repair of a link or an address should not queue behind the waking of all its routes.
+		runtime.Gosched()
 	}
 	for _, key := range n.routes {
 		publisher.Publish(RouteTopic(key))

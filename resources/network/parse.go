@@ -52,7 +52,7 @@ func labelFault(field, text, message string) error {
 	if text != "" {
 		return resource.Invalid(field, "%s", message)
 	}
-	return &resource.FieldError{Message: "the name " + message, Hint: "to use the name as a label, set " + field}
+	return &resource.FieldError{Message: "the name " + message, Hint: "to use the name as a label, set the field `" + field + "`"}
 }
 
 // lacking marks the error for a link that does not exist, which the resource then waits for.

@@ -122,7 +122,8 @@ func (s *routeSpec) Relations() resource.Relations {
 	if !r.To.IsValid() || s.Via == "" && s.Interface == "" && s.State == present && r.Type == unix.RTN_UNICAST {
 		return resource.Relations{}
 	}
-	relations := resource.Relations{Owns: []resource.Claim{{Class: "route", Name: r.RouteKey.String()}}, Absent: s.State == absent}
+	key := r.RouteKey
+	relations := resource.Relations{Owns: []resource.Claim{{Class: "route", Name: key.String()}}, Absent: s.State == absent}
 	if r.Via.IsValid() && !s.OnLink && (r.Via.Is4() || !r.Via.IsLinkLocalUnicast()) {
 		relations.Needs = appendSubnetsOf(make([]resource.Claim, 0, 4), r.Via)
 	} else if s.Interface != "" {

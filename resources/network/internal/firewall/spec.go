@@ -44,7 +44,7 @@ func (s *spec) Validate() error {
 	if !isTableName(s.table().Name) {
 		faults = append(faults, &resource.FieldError{
 			Message: "a table's name begins with a letter, and has up to 255 letters, digits, _ and -",
-			Hint:    "to use the resource's name as a label, set table",
+			Hint:    "to use the name as a label, set the field `table`",
 		})
 	}
 	if rules != "" && s.Family != "inet" {
