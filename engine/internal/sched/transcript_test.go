@@ -93,8 +93,8 @@ func (p *player) event(verb string, args []string) {
 		p.Unlink(id(args[0]), id(args[1]))
 	case "wait":
 		p.Advance(p.now + p.duration(args[0]))
-	case "kept", "changed", "failed", "audited", "reported":
-		p.finish(args[0], Result{Changed: verb == "changed", Failed: verb == "failed", RefreshLeft: verb == "audited", Withhold: verb == "reported"})
+	case "kept", "changed", "failed", "lacked", "audited", "reported":
+		p.finish(args[0], Result{Changed: verb == "changed", Failed: verb == "failed" || verb == "lacked", Lacking: verb == "lacked", RefreshLeft: verb == "audited", Withhold: verb == "reported"})
 	case "status":
 		p.status(args)
 	default:
