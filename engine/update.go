@@ -33,7 +33,11 @@ func (e *Engine) update(update Update) {
 	for _, id := range update.Removed {
 		e.remove(e.members[id])
 	}
-	var renewed []resource.ID
+	if len(e.members) == 0 {
+		e.members = make(map[resource.ID]*member, len(update.Put))
+		e.scheduler.Expect(len(update.Put))
+	}
+	renewed := make([]resource.ID, 0, len(update.Put))
 	for _, put := range update.Put {
 		if e.put(put.Key, put.Value) {
 			renewed = append(renewed, put.Key)

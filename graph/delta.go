@@ -74,6 +74,7 @@ func (g *Graph[K, N, E]) Apply(delta Delta[K, N, E]) {
 	for _, key := range delta.Removed {
 		g.Remove(g.Node(key))
 	}
+	g.Expect(len(delta.Put))
 	for _, put := range delta.Put {
 		node, _ := g.Add(put.Key)
 		node.Value = put.Value

@@ -42,6 +42,13 @@ func (g *Graph[K, N, E]) Nodes() []*Node[K, N, E] { return g.nodes }
 // Node gives the node with that key, or nil.
 func (g *Graph[K, N, E]) Node(key K) *Node[K, N, E] { return g.byKey[key] }
 
+// Expect makes room in an empty graph for this many nodes, which is quicker than growing to it.
+func (g *Graph[K, N, E]) Expect(nodes int) {
+	if len(g.nodes) == 0 {
+		g.byKey, g.nodes = make(map[K]*Node[K, N, E], nodes), make([]*Node[K, N, E], 0, nodes)
+	}
+}
+
 // Add gives the node with that key, adding it with a zero value if it is new.
 func (g *Graph[K, N, E]) Add(key K) (node *Node[K, N, E], added bool) {
 	if node = g.byKey[key]; node != nil {

@@ -115,6 +115,10 @@ type Effects struct {
 
 // Apply takes in a step of evaluation.
 func (c *Catalog) Apply(changes []decl.Change) (effects Effects) {
+	if len(c.mentioned.Nodes()) == 0 && len(c.statements) == 0 {
+		c.mentioned.Expect(len(changes))
+		c.statements, c.claims = make(map[*decl.Site]*statement, len(changes)), make(claimIndex, len(changes))
+	}
 	for _, change := range changes {
 		if old := c.statements[change.Site]; old != nil {
 			c.withdraw(old)
@@ -129,6 +133,7 @@ func (c *Catalog) Apply(changes []decl.Change) (effects Effects) {
 		}
 	}
 	c.reviewRetention()
+	c.effects.Resources = make([]resource.ID, 0, len(c.unmerged))
 	for _, v := range c.unmerged {
 		c.merge(v)
 		c.effects.Resources = append(c.effects.Resources, v.Key)

@@ -23,6 +23,7 @@ func (c *Catalog) Commit() desired.Delta {
 	c.holdComponents()
 
 	var delta desired.Delta
+	delta.Put = slices.Grow(delta.Put, len(c.touched))
 	for _, v := range c.touched {
 		c.publishNode(v, &delta)
 	}

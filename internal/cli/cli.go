@@ -65,6 +65,7 @@ func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 
 // Main runs the command that args name, and gives the exit status.
 func Main(args []string, kinds []resource.Kind) int {
+	delayFirstCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -104,9 +104,12 @@ type Daemon struct {
 	Polled  int `json:"polled"`
 }
 
-// New makes a report on resources.
+// New makes a report on resources, which it takes over.
 func New(resources []Resource) Report {
-	r := Report{Version: Version, Resources: append([]Resource{}, resources...), Holds: []Hold{}}
+	r := Report{Version: Version, Resources: resources, Holds: []Hold{}}
+	if resources == nil {
+		r.Resources = []Resource{}
+	}
 	counts := r.Summary.counts()
 	for i := range r.Resources {
 		entry := &r.Resources[i]

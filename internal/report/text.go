@@ -112,27 +112,32 @@ func (o Outcome) label(s style.Style) string {
 	return s.Warn(padded)
 }
 
-func (r *Resource) writeHeading(out *strings.Builder, s style.Style) {
+func (r *Resource) remarks() []string {
 	var remarks []string
-	for _, remark := range [...]struct {
-		applies bool
-		text    string
-	}{
-		{r.Leaving && r.Outcome != Undone, "left the program"},
-		{r.Refreshed, "refresh"},
-		{r.Flapping, "flapping: something else keeps changing it"},
-		{r.Failures > 1, fmt.Sprintf("%d times in a row", r.Failures)},
-		{r.RetryIn > 0, fmt.Sprintf("retry in %.1fs", r.RetryIn)},
-	} {
-		if remark.applies {
-			remarks = append(remarks, remark.text)
-		}
+	if r.Leaving && r.Outcome != Undone {
+		remarks = append(remarks, "left the program")
+	}
+	if r.Refreshed {
+		remarks = append(remarks, "refresh")
+	}
+	if r.Flapping {
+		remarks = append(remarks, "flapping: something else keeps changing it")
+	}
+	if r.Failures > 1 {
+		remarks = append(remarks, fmt.Sprintf("%d times in a row", r.Failures))
+	}
+	if r.RetryIn > 0 {
+		remarks = append(remarks, fmt.Sprintf("retry in %.1fs", r.RetryIn))
 	}
 	if r.Source != nil && r.Outcome == Failed {
 		remarks = append(remarks, r.Source.String())
 	}
+	return remarks
+}
+
+func (r *Resource) writeHeading(out *strings.Builder, s style.Style) {
 	out.WriteString(r.Outcome.label(s) + " " + s.Bold(r.String()))
-	if len(remarks) > 0 {
+	if remarks := r.remarks(); len(remarks) > 0 {
 		out.WriteString(s.Faint(" (" + strings.Join(remarks, ", ") + ")"))
 	}
 	out.WriteByte('\n')

@@ -132,6 +132,9 @@ func New(limits Limits) *Scheduler {
 	}
 }
 
+// Expect makes room in an empty scheduler for this many nodes.
+func (s *Scheduler) Expect(nodes int) { s.graph.Expect(nodes) }
+
 // Advance moves the clock, and fires the timers that are due.
 func (s *Scheduler) Advance(now Time) {
 	s.now = max(s.now, now)
