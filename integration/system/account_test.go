@@ -23,6 +23,7 @@ func TestAccountsConvergeInOnePassWithNoStatedEdges(t *testing.T) {
 	program := fmt.Sprintf(`
 		ssh_key "ops" { user = "ops", key = %q, options = ['command=echo "forced, $USER"'] }
 		file "/home/ops/notes/todo" { content = "" }
+		line "editor" { path = "/home/ops/.bashrc", text = "export EDITOR=vi" }
 
 		# Each side names the other.
 		user "ops" { groups = ["deploy"], password = hash.sha512_crypt(secret.password("ops")) }
@@ -76,6 +77,14 @@ func TestAccountsAreRepairedWithoutPolling(t *testing.T) {
 		h.Eventually(fmt.Sprintf(`test "$(id ops)" = %q && test -f ~ops/.profile && grep -q first ~ops/.ssh/authorized_keys`, strings.TrimSpace(ids)))
 	}
 
+	for range 5 {
+		h.Try("userdel -r ops")
+		h.Eventually("grep -q first ~ops/.ssh/authorized_keys")
+	}
+	if strings.Contains(d.Log(), "failed ssh_key") {
+		t.Error("the key should have waited for its user")
+	}
+
 	d.Load(program(second))
 	h.Run("grep -q second ~ops/.ssh/authorized_keys && ! grep -q first ~ops/.ssh/authorized_keys")
 	d.Load(`dir "/srv" {}`)
@@ -111,12 +120,18 @@ func TestABadAccountFailsAlone(t *testing.T) {
 		file "/srv/clash" { owner = "clash" }
 		user "lost" { groups = "nowhere" }
 		group "typo" { members = "nobdoy" }
+		group "sudo" { members = [], exclusive = true }
+		user "uninvited" { groups = "sudo" }
+		user "loner" { groups = [], exclusive = true }
+		group "club" { members = "loner" }
 		user "fine" { password = '` + hash + `' }
 	`)
 	expectOutcome(t, r, "user", "clash", report.Failed, "UID 1 is not unique")
 	expectOutcome(t, r, "file", "/srv/clash", report.Blocked)
 	expectOutcome(t, r, "user", "lost", report.Failed, `"nowhere" does not exist`)
 	expectOutcome(t, r, "group", "typo", report.Failed, `"nobdoy" does not exist`)
+	expectOutcome(t, r, "user", "uninvited", report.Failed, `group["sudo"] is exclusive and does not list "uninvited"`)
+	expectOutcome(t, r, "group", "club", report.Failed, `user["loner"] is exclusive and does not list "club"`)
 	expectOutcome(t, r, "user", "fine", report.Repaired)
 	h.Run("! id clash && ! id lost && ! getent group typo && grep -q neverShown /etc/shadow && ! grep -r neverShown /var/lib/tend")
 	if text := fmt.Sprintf("%+v", r); strings.Contains(text, "neverShown") {

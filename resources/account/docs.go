@@ -17,7 +17,7 @@ const userDoc = "Manages a local user account.\n" +
 	"\n" +
 	"`groups` is a set, and naming the primary group in it changes nothing.\n" +
 	"\n" +
-	"A missing home is created from `/etc/skel`, with the mode that `login.defs` gives. One that exists is left " +
+	"A missing home is created from `/etc/skel`, whole or not at all, with the mode that `login.defs` gives. One that exists is left " +
 	"as it is: use a `dir` for its owner and mode. A home is deleted only with `remove_home`, and neither deleted " +
 	"nor moved unless it belongs to the user and holds no other user's home.\n" +
 	"\n" +
@@ -54,7 +54,7 @@ const groupDoc = "Manages a local group and its members.\n" +
 	"\n" +
 	"`members` is a set. A user whose primary group this is counts as a member already. A member must exist, " +
 	"locally or in a directory, or be declared. Membership can be stated here, in a user's `groups`, or both. " +
-	"An `exclusive` list on one side must have all that the other side adds, or the two undo each other's work.\n" +
+	"An `exclusive` list on one side wins: a resource that would add to it from the other side fails.\n" +
 	"\n" +
 	"Undo removes a group that tend created, brings back one that it removed, " +
 	"and otherwise restores the id and the memberships that were managed.\n" +

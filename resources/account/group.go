@@ -41,6 +41,7 @@ func (g *group) Relations() resource.Relations {
 	if g.GID != nil {
 		r.Owns = append(r.Owns, idClaim("gid", strconv.Itoa(*g.GID)))
 	}
+	r.Owns = append(r.Owns, roster(resource.Group(g.Name)).claims(g.goal().Members)...)
 	// A member who names the group in turn comes after it, and joins by itself.
 	for _, member := range g.Members {
 		r.Follows = append(r.Follows, resource.User(member))
@@ -136,19 +137,19 @@ func (g *group) setMembers(ctx context.Context, env *resource.Env, w *work, t *t
 	for _, name := range remove {
 		w.do(tool("gpasswd", g.Name, "--delete", name))
 	}
-	var unknown []error
+	obstacles := []error{admit(env, g.Name, add, resource.User)}
 	for _, name := range add {
 		w.do(tool("gpasswd", g.Name, "--add", name))
 		if t.users[name] != nil || wants(env, resource.User(name)) {
 			continue
 		}
 		if _, err := g.db.directory.LookupUser(ctx, name); errors.Is(err, account.ErrUnknown) {
-			unknown = append(unknown, asMissing("members", err))
+			obstacles = append(obstacles, asMissing("members", err))
 		} else if err != nil {
 			return err
 		}
 	}
-	return errors.Join(unknown...)
+	return errors.Join(obstacles...)
 }
 
 // restoreGroup gives the action that brings back a group if userdel has taken it along with its user.
@@ -206,7 +207,7 @@ func (g *group) Undo(ctx context.Context, env *resource.Env, prior resource.Prio
 		goal := p.Goal
 		goal.Members = goal.Members.restoring(members, func(name string) bool {
 			if t.users[name] != nil {
-				return false
+				return roster(resource.User(name)).excludes(env, g.Name)
 			}
 			_, err := g.db.directory.LookupUser(ctx, name)
 			return errors.Is(err, account.ErrUnknown)

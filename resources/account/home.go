@@ -99,13 +99,16 @@ func (c *userComparison) makeHome(ctx context.Context) error {
 	if err != nil || !isMissing(entry.home) {
 		return err
 	}
-	folder := safefile.Entry{Path: path.Clean(entry.home), Type: safefile.Folder, Attrs: ownedBy(entry.uid, entry.gid)}
-	skeleton := safefile.Tree{Entry: folder, Source: c.db.skeleton(), Recurse: true}
-	folder.Mode = safefile.Perm(c.db.homeMode())
-	if err := ensure(ctx, c.env, &folder); err != nil || isMissing(skeleton.Source) {
-		return err
-	}
-	return ensure(ctx, c.env, &skeleton)
+	// A home that exists is left as it is, so one that was half made would stay so.
+	return safefile.Assemble(ctx, c.env, path.Clean(entry.home), func(staged string) error {
+		folder := safefile.Entry{Path: staged, Type: safefile.Folder, Attrs: ownedBy(entry.uid, entry.gid)}
+		skeleton := safefile.Tree{Entry: folder, Source: c.db.skeleton(), Recurse: true}
+		folder.Mode = safefile.Perm(c.db.homeMode())
+		if err := ensure(ctx, c.env, &folder); err != nil || isMissing(skeleton.Source) {
+			return err
+		}
+		return ensure(ctx, c.env, &skeleton)
+	})
 }
 
 func (c *userComparison) removeHome(ctx context.Context, entry *userEntry) error {

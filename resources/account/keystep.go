@@ -19,7 +19,11 @@ type keyStep struct {
 
 // consider takes the edit on if it would change anything, and reports whether it would.
 func (s *keyStep) consider(ctx context.Context, edit keyEdit) (bool, error) {
-	changes, err := s.compare(ctx, edit)
+	var changes []resource.Change
+	err := s.awaitingUser(ctx, edit, func() (err error) {
+		changes, err = s.compare(ctx, edit)
+		return err
+	})
 	if errors.Is(err, resource.ErrMissing) {
 		if !edit.enforces {
 			return false, nil // The keys have gone with their user.
@@ -30,6 +34,21 @@ func (s *keyStep) consider(ctx context.Context, edit keyEdit) (bool, error) {
 		s.edits, s.changes = append(s.edits, edit), append(s.changes, changes...)
 	}
 	return len(changes) > 0, err
+}
+
+// awaitingUser tries again while the user or their home is missing, if the daemon is about to bring them back.
+// Their removal from outside reaches the key and the user at the same moment, in no order.
+func (s *keyStep) awaitingUser(ctx context.Context, edit keyEdit, try func() error) (err error) {
+	if !edit.enforces || !s.env.Daemon || s.env.First || s.env.DryRun || !wants(s.env, resource.User(edit.User)) {
+		return try()
+	}
+	_ = s.db.persist(ctx, func() error { // The last try's own error says more.
+		if err = try(); errors.Is(err, resource.ErrMissing) {
+			return errUnderWay
+		}
+		return nil
+	})
+	return err
 }
 
 func (s *keyStep) compare(ctx context.Context, edit keyEdit) ([]resource.Change, error) {
@@ -96,7 +115,8 @@ func (s *keyStep) ApplyAll(ctx context.Context, steps []resource.Step) []error {
 func (s *keyStep) commit(ctx context.Context, edits []keyEdit) (err error) {
 	const attempts = 3
 	for range attempts {
-		if err = s.commitOnce(ctx, edits); !errors.Is(err, safefile.ErrChanged) {
+		err = s.awaitingUser(ctx, edits[0], func() error { return s.commitOnce(ctx, edits) })
+		if !errors.Is(err, safefile.ErrChanged) {
 			break
 		}
 	}

@@ -1,6 +1,12 @@
 package account
 
-import "slices"
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"tend/engine/resource"
+)
 
 // membership is what is wanted of a set of names: a user's groups, or a group's members.
 type membership struct {
@@ -39,4 +45,43 @@ func (m membership) restoring(have []string, isGone func(string) bool) membershi
 		m.Leave = without(have, m.Join)
 	}
 	return membership{Join: slices.DeleteFunc(set(m.Join), isGone), Leave: m.Leave}
+}
+
+// roster is the list of one account's memberships: a user's groups, or a group's members.
+// A membership can be stated on either side, and claims let each side see the other's exclusive list.
+type roster resource.Claim
+
+func (r roster) closed() resource.Claim {
+	return resource.Claim{Class: "memberships of " + r.Class, Name: r.Name}
+}
+
+func (r roster) lists(name string) resource.Claim {
+	return resource.Claim{Class: "membership of " + r.Class, Name: r.Name + ":" + name}
+}
+
+// claims gives what an account with that membership owns.
+func (r roster) claims(m membership) (owns []resource.Claim) {
+	if !m.Only {
+		return nil
+	}
+	for _, name := range set(m.Join) {
+		owns = append(owns, r.lists(name))
+	}
+	return append(owns, r.closed())
+}
+
+// excludes reports whether the program gives the account an exclusive list without name.
+func (r roster) excludes(env *resource.Env, name string) bool {
+	return wants(env, r.closed()) && !wants(env, r.lists(name))
+}
+
+// admit fails for each of others whose own exclusive list would take name out again.
+func admit(env *resource.Env, name string, others []string, account func(string) resource.Claim) error {
+	var refusals []error
+	for _, other := range others {
+		if r := roster(account(other)); r.excludes(env, name) {
+			refusals = append(refusals, fmt.Errorf("%s is exclusive and does not list %q; the two cannot both hold", resource.ID{Kind: r.Class, Name: r.Name}, name))
+		}
+	}
+	return errors.Join(refusals...)
 }

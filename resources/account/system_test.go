@@ -147,6 +147,17 @@ func TestAccountsOnAHost(t *testing.T) {
 		sh(t, "cmp /etc/passwd /run/accounts/passwd")
 	})
 
+	t.Run("a full disk leaves no half of a home", func(t *testing.T) {
+		reset(t, "mkdir -p /run/small; mount -t tmpfs -o size=64k full /run/small; ! cat /dev/zero >/run/small/filler")
+		defer sh(t, "umount /run/small")
+		r := declare(t, "user", "ops", fields{"home": "/run/small/ops"})
+		_, err := r.Converge()
+		expectError(t, err, "no space left")
+		expect(t, "what is left", sh(t, "rm /run/small/filler; ls -A /run/small"), "")
+		r.MustConverge()
+		sh(t, "diff -r /etc/skel /run/small/ops")
+	})
+
 	t.Run("a batch hands out named ids first and removes groups last", func(t *testing.T) {
 		reset(t, "groupadd -g 2000 old; useradd -g old leaver")
 		for _, outcome := range conformance.ConvergeAll(

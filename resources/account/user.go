@@ -74,6 +74,7 @@ func (u *user) Relations() resource.Relations {
 	if u.UID != nil {
 		r.Owns = append(r.Owns, idClaim("uid", strconv.Itoa(*u.UID)))
 	}
+	r.Owns = append(r.Owns, roster(resource.User(u.Name)).claims(u.goal().Groups)...)
 	for _, group := range u.Groups {
 		r.Needs = append(r.Needs, resource.Group(group))
 	}

@@ -237,6 +237,7 @@ func (c *userComparison) setGroups(have []string, primary int, adding ...string)
 			c.obstacles = append(c.obstacles, asMissing("groups", fmt.Errorf("local group %q %w", name, account.ErrUnknown)))
 		}
 	}
+	c.obstacles = append(c.obstacles, admit(c.env, c.name, add, resource.Group))
 	next := without(set(have, add), remove)
 	c.noteList("groups", have, next)
 	if len(remove) == 0 {

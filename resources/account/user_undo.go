@@ -103,7 +103,9 @@ func (u *user) Undo(ctx context.Context, env *resource.Env, prior resource.Prior
 			return work{}, nil
 		}
 		goal := p.Goal
-		goal.Groups = goal.Groups.restoring(t.groupsOf(u.Name), func(name string) bool { return t.groups[name] == nil })
+		goal.Groups = goal.Groups.restoring(t.groupsOf(u.Name), func(name string) bool {
+			return t.groups[name] == nil || roster(resource.Group(name)).excludes(env, u.Name)
+		})
 		c := userComparison{userGoal: &goal, name: u.Name, db: u.db, tables: t, env: env, last: p.Removed}
 		err := c.compare(ctx)
 		return c.work, err
