@@ -7,7 +7,6 @@ import (
 
 	"tend/internal/cli"
 	"tend/resources/account"
-	"tend/resources/edit"
 	"tend/resources/exec"
 	"tend/resources/fetch"
 	"tend/resources/fs"
@@ -22,7 +21,6 @@ import (
 func main() {
 	os.Exit(cli.Main(os.Args[1:], slices.Concat(
 		account.Kinds(),
-		edit.Kinds(),
 		exec.Kinds(),
 		fetch.Kinds(),
 		fs.Kinds(),

@@ -36,6 +36,12 @@ func TestEditsOfRealFiles(t *testing.T) {
 	h.Run("cp /root/sshd_config /etc/ssh/; sed -i s/info/debug/ /etc/app/app.json; echo '127.0.0.1 localhost' >/etc/hosts")
 	h.Eventually(sshdIsHardened + " && grep info /etc/app/app.json && grep 192.0.2.10 /run/hosts")
 
+	h.Run("echo 'X11Forwarding yes' >/etc/ssh/sshd_config.d/50-cloud.conf; sshd -T | grep -x 'x11forwarding yes'")
+	shadowed := d.Await(func(r report.Report) bool { return entryOf(r, "setting", "X11Forwarding").Outcome == report.Failed })
+	expectOutcome(t, shadowed, "setting", "X11Forwarding", report.Failed, "50-cloud.conf:1")
+	h.Run("rm /etc/ssh/sshd_config.d/50-cloud.conf")
+	d.Await(func(r report.Report) bool { return r.Converged })
+
 	// The new edit has no validator of its own.
 	h.Run("cp /etc/ssh/sshd_config /root/good")
 	d.Offer(editsProgram + `setting "NoSuchOption" { path = sshd, value = 1 }`)

@@ -31,6 +31,8 @@ func TestSystemSettings(t *testing.T) {
 	}
 	expectEvery(t, h.Apply(systemProgram), report.Repaired)
 	expectEvery(t, h.Apply(systemProgram), report.Kept)
+	const unit = `/run/systemd/generator/'srv-my\x20data.mount'`
+	h.Run("test -f " + unit)
 	// What a boot would do with the files.
 	h.Run(`umount "/srv/my data"; sysctl net.ipv4.ip_default_ttl=1; mount -a; sysctl -p /etc/sysctl.d/99-tend-*`)
 	again := h.Apply(systemProgram)
@@ -46,6 +48,7 @@ func TestSystemSettings(t *testing.T) {
 		h.Eventually(systemIsRight)
 	}
 	d.Load(`file "/run/done" {}`)
+	h.Run("test ! -e " + unit)
 	if after := h.Run(state); after != before {
 		t.Errorf("after the undo, the host is\n%s\nbut was\n%s", after, before)
 	}
@@ -87,4 +90,19 @@ cron "plain" { schedule = "@reboot", run = "printf '%s|' 5% >/tmp/plain" }
 	if got := h.Run("cat /tmp/list /tmp/script /tmp/plain"); got != want {
 		t.Errorf("the jobs wrote\n%s\nbut should write\n%s", got, want)
 	}
+}
+
+func TestAMountFollowsNoLinkThatAUserHasPlanted(t *testing.T) {
+	h := testhost.Boot(t)
+	h.Run(`useradd -m ops; mkdir /srv/private /srv/busy; mount -t tmpfs x /srv/busy
+		runuser -u ops -- sh -c 'cd ~ops; ln -s /srv/private a; ln -s /srv/busy b; ln -s /srv/private c'`)
+	r := h.Apply(`
+mount "/home/ops/a" { device = "tmpfs", fstype = "tmpfs" }
+mount "/home/ops/b" { state = "absent" }
+mount "/srv/shown" { device = "/home/ops/c", options = "bind" }
+`)
+	for _, point := range []string{"/home/ops/a", "/home/ops/b", "/srv/shown"} {
+		expectOutcome(t, r, "mount", point, report.Failed, "is not followed")
+	}
+	h.Run("! findmnt /srv/private && findmnt /srv/busy && ! test -e /srv/shown && ! grep ops /etc/fstab")
 }

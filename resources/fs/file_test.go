@@ -51,15 +51,19 @@ func TestBadDeclarations(t *testing.T) {
 }
 
 func TestRelations(t *testing.T) {
-	describe := func(kind string, f fields) string {
+	expect := func(kind string, f fields, want resource.Relations) {
+		t.Helper()
 		r := conformance.Declare(t, conformance.Find(t, fs.Kinds(), kind), "/a/b", f)
-		return fmt.Sprint(r.Spec().(resource.Related).Relations())
+		same(t, fmt.Sprintf("%+v", r.Spec().(resource.Related).Relations()), fmt.Sprintf("%+v", want))
 	}
-	same(t, describe("file", fields{"owner": "ada", "group": 7}), "{[{path /a/b}] [] [] [{path /a} {user ada}] false false false}")
-	same(t, describe("file", fields{"source": "/s"}), "{[{path /a/b} {content /a/b}] [] [] [{path /a} {path /s} {content /s}] false false false}")
-	same(t, describe("file", fields{"state": "absent"}), "{[{path /a/b} {content /a/b}] [] [] [{path /a}] true false false}")
-	same(t, describe("symlink", fields{"target": "/t"}), "{[{path /a/b} {content /a/b}] [] [] [{path /a}] false false false}")
-	same(t, describe("dir", fields{"purge": true}), "{[{path /a/b}] [] [] [{path /a}] false true true}")
+	type claims = []resource.Claim
+	entry, whole := claims{resource.Path("/a/b")}, claims{resource.Path("/a/b"), resource.Content("/a/b")}
+	above := resource.Path("/a")
+	expect("file", fields{"owner": "ada", "group": 7}, resource.Relations{Owns: entry, Needs: claims{above, resource.User("ada")}})
+	expect("file", fields{"source": "/s"}, resource.Relations{Owns: whole, Needs: claims{above, resource.Path("/s"), resource.Content("/s")}})
+	expect("file", fields{"state": "absent"}, resource.Relations{Owns: whole, Needs: claims{above}, Absent: true})
+	expect("symlink", fields{"target": "/t"}, resource.Relations{Owns: whole, Needs: claims{above}, Link: true})
+	expect("dir", fields{"purge": true}, resource.Relations{Owns: entry, Needs: claims{above}, Follows: claims{resource.Mount("/a/b")}, Tree: true, Purges: true})
 }
 
 func TestTheUmaskPlaysNoPart(t *testing.T) {
@@ -238,7 +242,7 @@ func TestALargeSourceIsComparedToItsEnd(t *testing.T) {
 	large := strings.Repeat("0123456789", 100_000)
 	h.write("src", large+"a", 0o644)
 	h.write("f", large+"b", 0o644)
-	changes(t, h.declare("file", "f", fields{"source": h.path("src")}), "content: 1000001 bytes -> 1000001 bytes, changed")
+	changes(t, h.declare("file", "f", fields{"source": h.path("src")}), "content: 1000001 bytes -> 1000001 other bytes")
 	content, err := os.ReadFile(h.path("f"))
 	h.must(err)
 	same(t, string(content) == large+"a", true)

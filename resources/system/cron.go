@@ -144,8 +144,12 @@ func (c *cron) entry(env *resource.Env) *safefile.Entry {
 
 func (c *cron) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
 	plan, err := c.entry(env).Plan(ctx, env)
-	if err != nil || c.State == absent || len(plan.Changes) == 0 {
+	if plan = briefly(plan, c.path()); err != nil || c.State == absent || len(plan.Changes) == 0 {
 		return plan, err
+	}
+	if change := &plan.Changes[0]; change.To == c.path() && len(env.Secrets) == 0 {
+		_, job, _ := strings.Cut(c.content(), "\n")
+		change.Text = textedit.Diff("", job, 1)
 	}
 	// Cron would pass over the file, and tell only its own log.
 	if _, err = c.accounts.LookupUser(ctx, c.User); errors.Is(err, account.ErrUnknown) {
@@ -159,5 +163,6 @@ func (c *cron) Capture(ctx context.Context, env *resource.Env, earlier resource.
 }
 
 func (c *cron) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {
-	return safefile.Restore(ctx, env, c.path(), prior)
+	plan, err := safefile.Restore(ctx, env, c.path(), prior)
+	return briefly(plan, c.path()), err
 }

@@ -51,8 +51,12 @@ and one that a remount cannot change is an error. A filesystem that has turned
 read-only after a disk error is left so. All can read /etc/fstab, and a command's
 arguments: keep passwords in a credentials file.
 
-systemd learns of a changed entry at its next daemon-reload. Swap is not covered.
-Network filesystems, FUSE and finding a device by UUID or label are untested.
+A changed entry is followed by a daemon-reload where systemd runs; if that fails, the
+log says so. A symlink on the way to the point or the device is refused unless root
+owns it, or it leads to something of its own owner. That is checked just before mount
+runs, and not at boot, so keep both out of folders that others can write.
+
+Swap is not covered. Network filesystems, FUSE and finding a device by UUID or label are untested.
 
 Undo unmounts, or mounts what was there with its earlier options, takes back the
 entry, and removes a mount point that tend made. In a user namespace it cannot

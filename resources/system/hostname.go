@@ -52,11 +52,19 @@ func (h *hostname) Watches() []resource.Watch {
 
 func (h *hostname) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
 	file, err := h.editor.Plan(ctx, env, h.target(), textedit.Cutter(h.cuts))
-	if file = inFile(hostnameFile, file); h.State == absent {
+	if file = inHostnameFile(file); h.State == absent {
 		return inOrder(file), err
 	}
 	live, liveErr := planHostname(h.Name)
 	return inOrder(live, file), errors.Join(liveErr, err)
+}
+
+// inHostnameFile leaves out the diffs, which would only repeat the names.
+func inHostnameFile(plan resource.Plan) resource.Plan {
+	for i := range plan.Changes {
+		plan.Changes[i].Field, plan.Changes[i].Text = hostnameFile, nil
+	}
+	return plan
 }
 
 func planHostname(want string) (resource.Plan, error) {
@@ -123,5 +131,5 @@ func (h *hostname) Undo(ctx context.Context, env *resource.Env, encoded resource
 		live, err = planHostname(string(*p.Live))
 	}
 	file, fileErr := textedit.Undo[textedit.Hunks](ctx, h.editor, env, p.File)
-	return inOrder(live, inFile(hostnameFile, file)), errors.Join(err, fileErr)
+	return inOrder(live, inHostnameFile(file)), errors.Join(err, fileErr)
 }

@@ -1,5 +1,6 @@
-// Package system provides the kinds that keep a setting of the host, live and
-// across boots: cron, hostname, mount and sysctl.
+// Package system provides the kinds that keep a setting of the host: as a part
+// of a file (line, block, setting and hosts_entry), or both live and across
+// boots (cron, hostname, mount and sysctl).
 package system
 
 import (
@@ -12,6 +13,7 @@ import (
 	"tend/internal/account"
 	"tend/resources/internal/safefile"
 	"tend/resources/internal/textedit"
+	"tend/resources/system/internal/edit"
 )
 
 const (
@@ -19,10 +21,11 @@ const (
 	absent  = "absent"
 )
 
-// Kinds gives the cron, hostname, mount and sysctl kinds.
+// Kinds gives the package's kinds. They share one editor, so that a line and a
+// mount in the same file neither take back each other's edit nor skip its validator.
 func Kinds() []resource.Kind {
-	accounts, edits := new(account.Cache), editing{new(textedit.Editor)}
-	return []resource.Kind{
+	accounts, edits, units := new(account.Cache), editing{new(textedit.Editor)}, new(unitReloader)
+	return append(edit.Kinds(edits.editor), []resource.Kind{
 		{Name: "cron", Doc: cronDoc, Example: cronExample, New: func() resource.Spec {
 			return &cron{State: present, User: "root", accounts: accounts}
 		}},
@@ -30,12 +33,12 @@ func Kinds() []resource.Kind {
 			return &hostname{State: present, editing: edits}
 		}},
 		{Name: "mount", Doc: mountDoc, Example: mountExample, New: func() resource.Spec {
-			return &mount{State: mounted, Persist: true, editing: edits}
+			return &mount{State: mounted, Persist: true, editing: edits, units: units}
 		}},
 		{Name: "sysctl", Doc: sysctlDoc, Example: sysctlExample, New: func() resource.Spec {
 			return &sysctl{State: present, Persist: true}
 		}},
-	}
+	}...)
 }
 
 // editing is part of the kinds that edit a file which others share.

@@ -29,6 +29,8 @@ type mount struct {
 	Pass    *int     `tend:"pass" doc:"The order in which it is checked at boot; 0, for never, in a new entry."`
 	Persist bool     `tend:"persist" doc:"Manage its entry in /etc/fstab. When false, that file is left alone."`
 	editing
+
+	units *unitReloader
 }
 
 // mountMemo is what a mount remembers between runs.
@@ -120,7 +122,7 @@ func (m *mount) Check(ctx context.Context, env *resource.Env) (resource.Plan, er
 	if apply := plan.Apply; apply != nil {
 		plan.Apply = func(ctx context.Context) error { return errors.Join(apply(ctx), remember()) }
 	}
-	return inOrder(plan, inFile(fstabFile, file)), errors.Join(err, remember())
+	return inOrder(plan, m.units.after(env, inFile(fstabFile, file))), errors.Join(err, remember())
 }
 
 // planFstab also gives the entry that is there now, which may be zero.

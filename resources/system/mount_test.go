@@ -102,7 +102,7 @@ func TestAFailedMountLeavesAllAsItWas(t *testing.T) {
 	}
 	h := newHost(t)
 	point := h.dir + "/m"
-	expectFailure(t, declare(t, "mount", point, fields{"device": "x", "fstype": "nosuchfs"}), "mount: ")
+	expectFailure(t, declare(t, "mount", point+"/deep/down", fields{"device": "x", "fstype": "nosuchfs"}), "mount: ")
 	expectFailure(t, declare(t, "mount", point, fields{"device": h.dir + "/disk"}), "does not exist")
 	expect(t, h.sh("ls; cat /etc/fstab"), "# mine\n")
 
@@ -118,4 +118,20 @@ func TestAFailedMountLeavesAllAsItWas(t *testing.T) {
 	expectFailure(t, declare(t, "mount", point, fields{"device": "x", "fstype": "ramfs"}), "busy")
 	expectFailure(t, declare(t, "mount", point, fields{"state": "absent"}), "busy")
 	expect(t, state(), before)
+}
+
+func TestALineCannotTakeBackAnotherKindsEdit(t *testing.T) {
+	if needMount(t); !isolate(t) {
+		return
+	}
+	h, kinds := newHost(t), Kinds()
+	beside := func(kind, name string, f fields) *conformance.Resource {
+		return conformance.Declare(t, conformance.Find(t, kinds, kind), name, f)
+	}
+	beside("mount", h.dir+"/m", tmpfs("nodev")).MustConverge()
+	beside("hostname", "web1", nil).MustConverge()
+	before := h.sh("cat /etc/fstab /etc/hostname")
+	expectFailure(t, beside("line", "a", fields{"path": "/etc/fstab", "match": "^tmpfs", "state": "absent"}), "take back the edit of mount[")
+	expectFailure(t, beside("line", "b", fields{"path": "/etc/hostname", "text": "web2"}), `take back the edit of hostname["web1"]`)
+	expect(t, h.sh("cat /etc/fstab /etc/hostname"), before)
 }

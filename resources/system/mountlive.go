@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -43,6 +44,9 @@ type view struct {
 }
 
 func (l *liveMount) look(ctx context.Context) (v view, err error) {
+	if err := l.vet(); err != nil {
+		return v, err
+	}
 	table, err := mounts.Read()
 	if v.mount = table.At(l.point); err != nil || v.mount == nil || !l.wanted {
 		return v, err
@@ -55,6 +59,15 @@ func (l *liveMount) look(ctx context.Context) (v view, err error) {
 		v.settings = v.mount.Settings(l.options, inherited)
 	}
 	return v, err
+}
+
+// vet keeps a link in a user's folder from turning mount or umount on another's files.
+func (l *liveMount) vet() error {
+	err := safefile.Vet(l.point)
+	if err == nil && l.wanted && l.source.IsLocal() {
+		err = safefile.Vet(l.source.Device)
+	}
+	return err
 }
 
 func (l *liveMount) plan(ctx context.Context) (resource.Plan, error) {
@@ -111,14 +124,14 @@ func (l *liveMount) displace(ctx context.Context, v view) (view, error) {
 	if l.point == "/" {
 		return v, resource.Untouched(fmt.Errorf("/ is mounted from %s, and is never replaced", v.mount.Source))
 	}
-	if err := l.run(ctx, l.mountCommand()...); err != nil {
+	if err := run(ctx, l.mountCommand()...); err != nil {
 		return v, resource.Untouched(err)
 	}
 	trial := []string{"umount", "--", l.point}
 	if slices.Contains(l.options, "rbind") {
 		trial = []string{"umount", "--recursive", "--", l.point}
 	}
-	if err := l.run(ctx, trial...); err != nil {
+	if err := run(ctx, trial...); err != nil {
 		return v, err
 	}
 	return l.clear(ctx, v)
@@ -127,7 +140,7 @@ func (l *liveMount) displace(ctx context.Context, v view) (view, error) {
 // clear unmounts until ours shows, or nothing. It never forces.
 func (l *liveMount) clear(ctx context.Context, v view) (_ view, err error) {
 	for i := 0; v.mount != nil && !v.isOurs && i < deepestStack; i++ {
-		if err = l.run(ctx, "umount", "--", l.point); err != nil && i == 0 {
+		if err = run(ctx, "umount", "--", l.point); err != nil && i == 0 {
 			err = resource.Untouched(err)
 		}
 		if err != nil {
@@ -153,9 +166,11 @@ func (l *liveMount) mount(ctx context.Context) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	if err := l.run(ctx, l.mountCommand()...); err != nil {
-		if made && os.Remove(l.point) != nil {
-			return view{}, err
+	if err := run(ctx, l.mountCommand()...); err != nil {
+		for _, at := range made {
+			if os.Remove(at) != nil {
+				return view{}, err
+			}
 		}
 		return view{}, resource.Untouched(err)
 	}
@@ -170,19 +185,24 @@ func (l *liveMount) mount(ctx context.Context) (view, error) {
 	return v, err
 }
 
-func (l *liveMount) makePoint(ctx context.Context) (made bool, err error) {
-	if _, err := os.Lstat(l.point); !errors.Is(err, fs.ErrNotExist) {
-		return false, nil // mount has its own words for a point that cannot be used
+// makePoint gives the paths that it has made, the innermost first.
+func (l *liveMount) makePoint(ctx context.Context) (made []string, err error) {
+	for at := l.point; isMissing(at); at = path.Dir(at) {
+		made = append(made, at)
+	}
+	if len(made) == 0 {
+		return nil, nil // mount has its own words for a point that cannot be used
 	}
 	point := safefile.Entry{Path: l.point, Type: safefile.Folder}
 	if source, err := l.source.Find(ctx); l.source.Bind && err == nil && !source.IsDir() {
 		point.Type = safefile.File
 	}
-	plan, err := point.Plan(ctx, l.env)
-	if err != nil || plan.Step == nil {
-		return false, err
-	}
-	return true, safefile.Alone(plan).Apply(ctx)
+	return made, point.Enforce(ctx, l.env)
+}
+
+func isMissing(at string) bool {
+	_, err := os.Lstat(at)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (l *liveMount) remount(ctx context.Context, v view) error {
@@ -204,7 +224,7 @@ func (l *liveMount) remount(ctx context.Context, v view) error {
 		}
 	}
 	source := cmp.Or(v.mount.Source, "none")
-	if err := l.run(ctx, "mount", "-o", strings.Join(options, ","), "--source", source, "--target", l.point); err != nil {
+	if err := run(ctx, "mount", "-o", strings.Join(options, ","), "--source", source, "--target", l.point); err != nil {
 		return resource.Untouched(err)
 	}
 	after, err := l.look(ctx)
@@ -214,7 +234,7 @@ func (l *liveMount) remount(ctx context.Context, v view) error {
 	return l.confirm(v, after)
 }
 
-func (l *liveMount) run(ctx context.Context, argv ...string) error {
+func run(ctx context.Context, argv ...string) error {
 	result, err := command.Run(ctx, command.Spec{Command: resource.Command{Argv: argv}})
 	if err == nil {
 		err = result.Err()

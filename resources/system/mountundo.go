@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -47,7 +46,7 @@ func (m *mount) captureLive(ctx context.Context, env *resource.Env) (*mountPrior
 	}
 	p, there := &mountPrior{}, table.At(m.Path)
 	if there == nil {
-		if _, err := os.Lstat(m.Path); errors.Is(err, fs.ErrNotExist) && m.State == mounted {
+		if isMissing(m.Path) && m.State == mounted {
 			p.Point, err = captureEntry(ctx, env, nil, &safefile.Entry{Path: m.Path, Type: safefile.Folder})
 			return p, err
 		}
@@ -67,7 +66,7 @@ func (m *mount) Undo(ctx context.Context, env *resource.Env, encoded resource.Pr
 	}
 	live, liveErr := m.undoLive(ctx, env, p.Live)
 	file, err := textedit.Undo[textedit.Hunks](ctx, m.editor, env, p.File)
-	return inOrder(live, inFile(fstabFile, file)), errors.Join(liveErr, err)
+	return inOrder(live, m.units.after(env, inFile(fstabFile, file))), errors.Join(liveErr, err)
 }
 
 func (m *mount) undoLive(ctx context.Context, env *resource.Env, p *mountPrior) (resource.Plan, error) {

@@ -42,3 +42,18 @@ func isPrivate(at string) bool {
 func captureEntry(ctx context.Context, env *resource.Env, earlier resource.Prior, entry *safefile.Entry) (resource.Prior, error) {
 	return safefile.Capture(env, earlier, func(s *safefile.Snapshot) error { return s.Entry(ctx, entry) })
 }
+
+// briefly reports a file that comes or goes as one change, since its mode, owner and size say nothing new.
+func briefly(plan resource.Plan, at string) resource.Plan {
+	if len(plan.Changes) == 0 || plan.Changes[0].Field != "state" {
+		return inFile("file", plan)
+	}
+	change := resource.Change{Field: "file", From: plan.Changes[0].From, To: plan.Changes[0].To}
+	if change.From == string(safefile.File) {
+		change.From = at
+	} else if change.To == string(safefile.File) {
+		change.To = at
+	}
+	plan.Changes = []resource.Change{change}
+	return plan
+}

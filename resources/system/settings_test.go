@@ -44,6 +44,8 @@ func TestCron(t *testing.T) {
 		declare(t, "cron", name, fields{"schedule": "@daily", "run": "true"}).MustConverge()
 	}
 	expect(t, h.sh("ls /etc/cron.d | grep -cE '^[a-z0-9-]+$'; cat /etc/cron.d/* | wc -l"), "4\n8\n")
+	job := declare(t, "cron", "job", fields{"schedule": "@daily", "run": "true"}).MustConverge()
+	expect(t, conformance.Summary(job)+"\n"+job[0].Text.After, "file: absent -> "+file+"\n@daily root true\n")
 	_, err := declare(t, "cron", "x", fields{"schedule": "@daily", "run": "true", "user": "ghost"}).Plan()
 	if !errors.Is(err, resource.ErrMissing) {
 		t.Errorf("an unknown user should be missing, but gave %v", err)
@@ -71,7 +73,7 @@ func TestHostname(t *testing.T) {
 	h := newHost(t)
 	declare(t, "hostname", "web1", nil).MustConverge()
 	expectChanges(t, declare(t, "hostname", "web2", fields{"state": "absent"}), "")
-	expectChanges(t, declare(t, "hostname", "web1", fields{"state": "absent"}), "/etc/hostname: name: web1 -> ")
+	expectChanges(t, declare(t, "hostname", "web1", fields{"state": "absent"}), "/etc/hostname: web1 -> ")
 	expect(t, h.read("/proc/sys/kernel/hostname"), "web1\n")
 }
 
@@ -118,7 +120,9 @@ func TestSysctl(t *testing.T) {
 	expectChanges(t, r, "value: 4096 5000 6000 -> 4096 5000 7000")
 	h.sh("touch " + rmemFile)
 	r.Redeclare(fields{"state": "absent"})
-	expectChanges(t, r, "file: state: file -> absent")
+	expectChanges(t, r, "file: "+rmemFile+" -> absent")
+	r.Redeclare(fields{"value": "4096 5000 7000"})
+	expectChanges(t, r, "file: absent -> "+rmemFile)
 }
 
 func TestSysctlOfAnInterfaceWithDots(t *testing.T) {

@@ -108,7 +108,7 @@ func (s *sysctl) Check(ctx context.Context, env *resource.Env) (resource.Plan, e
 		live, liveErr = s.planLive(*s.Value)
 	}
 	file, err := s.entry(env).Plan(ctx, env)
-	return inOrder(live, inFile("file", file)), errors.Join(liveErr, err)
+	return inOrder(live, briefly(file, s.filePath())), errors.Join(liveErr, err)
 }
 
 func (s *sysctl) read() (string, error) {
@@ -219,5 +219,5 @@ func (s *sysctl) Undo(ctx context.Context, env *resource.Env, encoded resource.P
 		}
 	}
 	file, fileErr := safefile.Restore(ctx, env, s.filePath(), p.File)
-	return inOrder(live, inFile("file", file)), errors.Join(err, fileErr)
+	return inOrder(live, briefly(file, s.filePath())), errors.Join(err, fileErr)
 }

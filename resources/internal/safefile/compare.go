@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"tend/engine/resource"
 	"tend/internal/value"
@@ -184,8 +185,8 @@ func (s *step) contentChange(from string, have, want *reader) []resource.Change 
 			}
 		}
 	}
-	if change.From == change.To {
-		change.To += ", changed"
+	if change.From == change.To && !s.Secret {
+		change.To = strings.Replace(change.To, " ", " other ", 1)
 	}
 	return []resource.Change{change}
 }

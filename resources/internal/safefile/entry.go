@@ -72,7 +72,7 @@ func (e *Entry) Plan(ctx context.Context, env *resource.Env) (resource.Plan, err
 	}
 	s, changes, err := e.compare(ctx, env, parent, name)
 	if err == nil && env.First && e.Type != Folder && parent.abandoned(tempName(name), false) {
-		changes = append(changes, resource.Change{Field: "temporary file", From: "left by a crash", To: string(Absent)})
+		changes = append(changes, sweepChange())
 		s.sweep = true
 	}
 	if err != nil || len(changes) == 0 {
@@ -80,6 +80,27 @@ func (e *Entry) Plan(ctx context.Context, env *resource.Env) (resource.Plan, err
 	}
 	due := s // only a plan with changes pays for the allocation
 	return resource.Plan{Changes: changes, Step: &due}, nil
+}
+
+func sweepChange() resource.Change {
+	return resource.Change{Field: "temporary file", From: "left by a crash", To: string(Absent)}
+}
+
+// Sweep plans the removal of what a crash has left of a write to path, for a
+// resource that has nothing to write there now. Entry.Plan sees to that itself.
+func Sweep(path string) resource.Plan {
+	abandoned := func(remove bool) bool {
+		parent, name, _, err := locate(path)
+		defer parent.close()
+		return err == nil && parent.abandoned(tempName(name), remove)
+	}
+	if !abandoned(false) {
+		return resource.Plan{}
+	}
+	return resource.Plan{Changes: []resource.Change{sweepChange()}, Apply: func(context.Context) error {
+		abandoned(true) // One that cannot go does no harm, and the next start tries again.
+		return nil
+	}}
 }
 
 // Alone turns a plan's Step into an Apply.

@@ -1,6 +1,7 @@
 package safefile
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -9,6 +10,8 @@ import (
 )
 
 const maxLinkHops = 40
+
+var errUntrusted = errors.New("is not followed")
 
 // resolve gives an O_PATH descriptor for an absolute path. It follows only
 // links that cannot lend our rights to another user: those that root or we
@@ -77,5 +80,18 @@ func (r *resolver) enter(parent int, at, name string) (int, error) {
 		return end, nil
 	}
 	release(end)
-	return -1, fmt.Errorf("the link %s is not followed: user %d owns it, but not what it leads to", path.Join(at, name), link.uid)
+	return -1, fmt.Errorf("the link %s %w: user %d owns it, but not what it leads to", path.Join(at, name), errUntrusted, link.uid)
+}
+
+// Vet fails if path leads through a link that is not followed, before the path
+// goes to a program that would follow it. What does not exist passes.
+func Vet(path string) error {
+	fd, err := resolve(path, 0)
+	if err == nil {
+		release(fd)
+	}
+	if errors.Is(err, errUntrusted) {
+		return err
+	}
+	return nil
 }

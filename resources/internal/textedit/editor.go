@@ -91,7 +91,7 @@ func (e *Editor) Plan(ctx context.Context, env *resource.Env, target Target, edi
 	if !env.DryRun {
 		e.enlist(s)
 	}
-	plan, err := s.plan(ctx)
+	plan, err := s.plan(ctx, env.First)
 	if held := s.secret || s.concealed && (err != nil || len(plan.Changes) > 0); held != s.concealed {
 		err = errors.Join(err, env.Remember(memo{Version: 1, HeldSecret: held}))
 	}
@@ -108,7 +108,7 @@ func holdsSecret(env *resource.Env) bool {
 	return slices.ContainsFunc(env.Secrets, func(field string) bool { return field != "validate" })
 }
 
-func (s *step) plan(ctx context.Context) (resource.Plan, error) {
+func (s *step) plan(ctx context.Context, first bool) (resource.Plan, error) {
 	read, err := s.editor.reads.read(ctx, s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = resource.Missing(err)
@@ -119,6 +119,9 @@ func (s *step) plan(ctx context.Context) (resource.Plan, error) {
 	_, changes, err := s.edit.Make(read.doc)
 	if err != nil {
 		return resource.Plan{}, s.failed(err)
+	}
+	if len(changes) == 0 && first {
+		return safefile.Sweep(read.Path), nil
 	}
 	if len(changes) == 0 {
 		return resource.Plan{}, nil

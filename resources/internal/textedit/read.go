@@ -56,6 +56,9 @@ func (c *readCache) read(ctx context.Context, path string) (reading, error) {
 	if strings.HasPrefix(original.Text, "\xff\xfe") || strings.HasPrefix(original.Text, "\xfe\xff") {
 		return reading{}, fmt.Errorf("%s is UTF-16, which cannot be edited", path)
 	}
+	if !strings.Contains(original.Text, "\n") && strings.Contains(strings.TrimSuffix(original.Text, "\r"), "\r") {
+		return reading{}, fmt.Errorf("%s ends its lines with a bare carriage return, and cannot be edited; convert it to LF or CRLF", path)
+	}
 	now := reading{Original: original, mark: last.mark, doc: last.doc}
 	if last.Original == nil || last.Text != original.Text {
 		text := strings.TrimPrefix(original.Text, byteOrderMark)

@@ -109,7 +109,7 @@ func (b *block) cuts(doc *textedit.Doc) (cuts []textedit.Cut, err error) {
 			}
 			cut.Add = slices.Concat(lines[span.From:span.From+1], body, lines[span.To-1:span.To])
 			if cut.Change.To = countLines(len(body)); len(have) == len(body) {
-				cut.Change.To += ", changed"
+				cut.Change.To = strings.Replace(cut.Change.To, " ", " other ", 1)
 			}
 		}
 		cuts = append(cuts, cut)

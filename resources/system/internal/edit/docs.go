@@ -8,13 +8,16 @@ that are ready together make one atomic write. Edges between them split it.
 Each edit's validate command judges every write, and if one refuses, nothing
 changes. An edit that cannot be made fails alone. Of two edits that cannot both
 hold, the one that would take back the other fails, where tend check has not
-already refused them. Editing a file whose whole content is managed is a conflict.
+already refused them; the edits of mount and hostname count too. Editing a file whose whole content is managed is a conflict.
 
 Every other byte stays: comments, order, line ends, a byte-order mark, text that
 is not UTF-8. So do the owner, mode and extended attributes. If someone else
 changes the file before the write, the edits are made again on their version. A
 symlink is followed if root or tend's own user owns it, or if it leads to a file of
-its own owner. A file may be up to 32 MiB, and not UTF-16.
+its own owner. A file may be up to 32 MiB, not UTF-16, and with LF or CRLF line ends.
+
+A file that create makes belongs to tend's own user. For another owner or mode, declare
+a file of that path with no content.
 
 A diff shows only the lines that change. There is none for a secret, nor for a
 file that is not readable by all.
@@ -75,9 +78,12 @@ yes or no for sshd and plain. A new key goes after its commented-out default, or
 after the last key of its section, which is added if need be. Lines that repeat
 the key with another value are removed; use line for a key that is meant to
 repeat. For sshd, where the first line wins, later ones stay, except those of Port,
-ListenAddress and the Allow and Deny lists, which add up. An included file is not
-read, and wins if its Include line comes first: on Debian, edit a file that sorts
-first in sshd_config.d to be sure.
+ListenAddress and the Allow and Deny lists, which add up.
+
+A setting for sshd fails, and names the place, if sshd would first meet another value
+in a file that sshd_config includes, or in sshd_config itself ahead of a file in
+sshd_config.d. Where the program manages that other file too, it is only a warning.
+Match blocks, keywords that add up and ssh_config are not checked in this way.
 
 In JSON and YAML, values are compared by meaning, and a list or map is replaced
 whole. The file must be one document with a map at the top, with no repeated keys;

@@ -15,7 +15,7 @@ type hostsEntry struct {
 	Label   string    `tend:"label,name" doc:"A name for the entry, and the default for host."`
 	Host    string    `tend:"host" doc:"The host's name. Set it to give one host both an IPv4 and an IPv6 entry."`
 	IP      string    `tend:"ip" doc:"The IPv4 or IPv6 address. When the state is absent it may be left out, to remove the name at every address."`
-	Aliases *[]string `tend:"aliases" doc:"Further names on the same line. Unset, those that are there stay."`
+	Aliases *[]string `tend:"aliases,orone" doc:"Further names on the same line. Unset, those that are there stay."`
 	Path    string    `tend:"path,path" doc:"The hosts file."`
 	part
 }

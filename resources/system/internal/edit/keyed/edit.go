@@ -66,6 +66,33 @@ func (s Setting) firstWins() bool {
 	return s.Dialect == SSHD && !slices.ContainsFunc(adding[:], s.isKey)
 }
 
+// CanBeShadowed reports whether a line that sshd reads earlier would leave the setting without effect.
+func (s Setting) CanBeShadowed() bool {
+	repeating := [...]string{"include", "hostkey", "hostcertificate", "acceptenv", "subsystem"}
+	return s.firstWins() && s.Name == "" && !s.Absent && !slices.ContainsFunc(repeating[:], s.isKey)
+}
+
+// Pair is a key and its value, without any comment.
+type Pair struct {
+	Key, Value string
+	// Line counts from 1.
+	Line int
+}
+
+// Pairs gives the section's keys, in order.
+func (s Section) Pairs(doc *textedit.Doc) (pairs []Pair) {
+	l := s.layout(doc)
+	for _, span := range l.sections[s.Folded()] {
+		for i := span.From; i < span.To; i++ {
+			if e := l.entries[i]; e.lines > 0 {
+				value, _ := s.cutComment(e.rest)
+				pairs = append(pairs, Pair{e.key, value, i + 1})
+			}
+		}
+	}
+	return pairs
+}
+
 // Cuts is the setting as a textedit.Cutter.
 func (s Setting) Cuts(doc *textedit.Doc) ([]textedit.Cut, error) {
 	l := s.layout(doc)

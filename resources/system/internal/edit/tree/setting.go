@@ -219,10 +219,8 @@ func terminated(text string) string {
 func (s Setting) Verify(after *textedit.Doc) error {
 	predicted, _ := decode(after, s.Format) // Make has put it there
 	now, err := decode(textedit.NewDoc(after.Text), s.Format)
-	if now.IsNull() {
-		now = value.Map()
-	}
-	if err != nil || value.Compare(predicted, now) != 0 {
+	// A text that holds nothing is as good as an empty map.
+	if isEmpty := now.IsNull() && predicted.Len() == 0; err != nil || !isEmpty && value.Compare(predicted, now) != 0 {
 		return errStyle
 	}
 	return nil

@@ -107,6 +107,7 @@ func TestWhatCannotBeEditedIsLeftWhole(t *testing.T) {
 		{"a.yaml", "a: &x\n  k: 1\nb: *x\n", "a.k", "anchor"},
 		{"a.yaml", "a: &x\n  k: 1\n  j: 1\nb: *x\n", "b.k", "anchor"},
 		{"a.ini", "\xff\xfea\x00", "a", "UTF-16"},
+		{"A.INI", "[s]\ra = 1\r", "a", "bare carriage return"},
 	} {
 		b := newBench(t, c.file, c.text)
 		_, err := b.declare("setting", c.key, fields{"value": 2}).Converge()

@@ -11,9 +11,9 @@ import (
 	"tend/engine/resource"
 	"tend/internal/data"
 	"tend/internal/value"
-	"tend/resources/edit/internal/keyed"
-	"tend/resources/edit/internal/tree"
 	"tend/resources/internal/textedit"
+	"tend/resources/system/internal/edit/keyed"
+	"tend/resources/system/internal/edit/tree"
 )
 
 type setting struct {
@@ -29,7 +29,7 @@ type setting struct {
 // guessFormat is empty where the name leaves doubt, as .conf does.
 func guessFormat(file string) string {
 	name, folder := path.Base(file), path.Dir(file)
-	switch path.Ext(name) {
+	switch strings.ToLower(path.Ext(name)) {
 	case ".json":
 		return "json"
 	case ".yaml", ".yml":
@@ -121,6 +121,10 @@ func (s *setting) Relations() resource.Relations {
 			name += " of [" + k.Folded() + "]"
 		}
 		r.Owns = append(r.Owns, claim("setting", name, s.Path))
+		if root := s.sshdRoot(); root != "" {
+			// A purge there may remove what would override the setting.
+			r.Follows = append(r.Follows, resource.Path(root+".d"))
+		}
 		return r
 	}
 	keys := tree.SplitKey(s.key())
@@ -139,7 +143,13 @@ func (s *setting) Check(ctx context.Context, env *resource.Env) (resource.Plan, 
 	if s.isTree() {
 		return s.editor.Plan(ctx, env, s.target(s.Path), s.tree())
 	}
-	return s.editor.Plan(ctx, env, s.target(s.Path), textedit.Cutter(s.keyed().Cuts))
+	plan, err := s.editor.Plan(ctx, env, s.target(s.Path), textedit.Cutter(s.keyed().Cuts))
+	if err == nil && s.sshdRoot() != "" {
+		if err = s.checkIncludes(ctx, env); err != nil {
+			plan.Step = nil
+		}
+	}
+	return plan, err
 }
 
 // settingPrior is the way back in one file, for each key that the resource has had there.
@@ -183,6 +193,14 @@ func (p settingPrior) Make(doc *textedit.Doc) (_ *textedit.Doc, all []resource.C
 		all = append(all, changes...)
 	}
 	return doc, all, nil
+}
+
+// Verify implements textedit.Verifier.
+func (p settingPrior) Verify(after *textedit.Doc) error {
+	if len(p.Keys) == 0 {
+		return nil
+	}
+	return p.Keys[0].Verify(after)
 }
 
 func (s *setting) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {

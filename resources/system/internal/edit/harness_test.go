@@ -8,6 +8,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/conformance"
+	"tend/resources/internal/textedit"
 )
 
 type fields = conformance.Fields
@@ -20,7 +21,7 @@ type bench struct {
 }
 
 func newBench(t *testing.T, name, content string) *bench {
-	b := &bench{t, Kinds(), filepath.Join(t.TempDir(), name)}
+	b := &bench{t, Kinds(new(textedit.Editor)), filepath.Join(t.TempDir(), name)}
 	b.write(content)
 	return b
 }

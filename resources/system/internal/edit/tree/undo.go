@@ -87,13 +87,18 @@ func (p Prior) Revert(doc *textedit.Doc) (*textedit.Doc, []resource.Change, erro
 	if !isOurs && (exists || !existed || !p.Removed) {
 		return doc, nil, nil
 	}
-	cut, ok := p.reversal(doc, root)
+	path := p.reach(root)
+	cut, ok := p.reversal(doc, path)
 	if !ok {
 		return doc, nil, nil
 	}
 	after := cut.in(doc)
 	if p.Blank && strings.Trim(after.Text, space) == "{}" {
 		after = textedit.NewDoc("")
+	}
+	// A YAML merge may supply a key that is taken out.
+	if predicted, ok := p.predict(root, path); ok && after.Text != "" && (p.Format == data.JSON || !strings.Contains(after.Text, "<<")) {
+		textedit.Parsed(after, string(p.Format), func(*textedit.Doc) decoded { return decoded{root: predicted} })
 	}
 	now, err := decode(after, p.Format)
 	restored, reached := lookUp(now, p.Path)
@@ -110,9 +115,33 @@ func (p Prior) Revert(doc *textedit.Doc) (*textedit.Doc, []resource.Change, erro
 	return after, []resource.Change{change}, nil
 }
 
-// reversal is false where the key's place has gone.
-func (p Prior) reversal(doc *textedit.Doc, root value.Value) (splice, bool) {
-	// The maps that were made for the key go with it, unless they have come to hold more.
+// predict gives what the file should mean once the key at path is taken back, which saves
+// parsing all of it. It is false where the earlier text means nothing alone, as with an alias.
+func (p Prior) predict(root value.Value, path []string) (value.Value, bool) {
+	back := Setting{Absent: len(path) > p.Depth}
+	if !back.Absent {
+		text := string(p.Head + p.Tail)
+		if p.Format == data.JSON {
+			text = "{" + text + "}"
+		}
+		alone, err := p.Format.Decode("", text+"\n")
+		if back.Value, _ = lookUp(alone, path[len(path)-1:]); err != nil || sumOf(back.Value) != p.Old {
+			return root, false
+		}
+	}
+	return back.applied(root, path), true
+}
+
+// Verify makes sure that a text means what Revert has predicted.
+func (p Prior) Verify(after *textedit.Doc) error {
+	if (Setting{Format: p.Format}).Verify(after) != nil {
+		return errMoved
+	}
+	return nil
+}
+
+// reach gives the key to take back. The maps that were made for it go too, unless they have come to hold more.
+func (p Prior) reach(root value.Value) []string {
 	path := p.Path
 	for len(path) > p.Depth {
 		parent, _ := lookUp(root, path[:len(path)-1])
@@ -121,6 +150,11 @@ func (p Prior) reversal(doc *textedit.Doc, root value.Value) (splice, bool) {
 		}
 		path = path[:len(path)-1]
 	}
+	return path
+}
+
+// reversal is false where the key's place has gone.
+func (p Prior) reversal(doc *textedit.Doc, path []string) (splice, bool) {
 	at, err := locate(doc, p.Format, path)
 	switch {
 	case err != nil:

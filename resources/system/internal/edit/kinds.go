@@ -15,9 +15,9 @@ const (
 	absent  = "absent"
 )
 
-// Kinds gives the line, block, setting and hosts_entry kinds.
-func Kinds() []resource.Kind {
-	shared := part{State: present, editor: new(textedit.Editor)}
+// Kinds gives the line, block, setting and hosts_entry kinds, which edit through editor.
+func Kinds(editor *textedit.Editor) []resource.Kind {
+	shared := part{State: present, editor: editor}
 	return []resource.Kind{
 		{Name: "line", Doc: lineDoc, Example: lineExample, New: func() resource.Spec {
 			return &line{filePart: filePart{part: shared}}

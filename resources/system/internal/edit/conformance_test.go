@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"tend/internal/conformance"
+	"tend/resources/internal/textedit"
 )
 
 func TestConformance(t *testing.T) {
@@ -33,7 +34,7 @@ func TestConformance(t *testing.T) {
 			}
 		}
 		t.Run(c.kind, func(t *testing.T) {
-			conformance.Run(t, conformance.Find(t, Kinds(), c.kind), conformance.Case{Name: c.name, Setup: setup})
+			conformance.Run(t, conformance.Find(t, Kinds(new(textedit.Editor)), c.kind), conformance.Case{Name: c.name, Setup: setup})
 		})
 	}
 }
@@ -72,6 +73,6 @@ func TestBadInput(t *testing.T) {
 		{"hosts_entry", "a", "/f", fields{"ip": "::1", "aliases": []string{"a\nb"}}, "aliases:"},
 	} {
 		c.fields["path"] = c.file
-		expectError(t, conformance.Faults(t, conformance.Find(t, Kinds(), c.kind), c.name, c.fields), c.words)
+		expectError(t, conformance.Faults(t, conformance.Find(t, Kinds(new(textedit.Editor)), c.kind), c.name, c.fields), c.words)
 	}
 }

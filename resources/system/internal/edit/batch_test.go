@@ -10,8 +10,10 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/conformance"
+	"tend/internal/data"
 	"tend/internal/report"
 	"tend/internal/testns"
+	"tend/resources/internal/textedit"
 )
 
 func TestManyEditsMakeOneValidatedWrite(t *testing.T) {
@@ -210,7 +212,7 @@ func TestUndoLeavesALineThatAnotherEditWants(t *testing.T) {
 func BenchmarkThousandEdits(b *testing.B) {
 	for _, format := range []string{"ini", "json", "yaml"} {
 		path := b.TempDir() + "/a." + format
-		first := conformance.Declare(b, conformance.Find(b, Kinds(), "setting"), "k", fields{"path": path, "value": 0, "create": true})
+		first := conformance.Declare(b, conformance.Find(b, Kinds(new(textedit.Editor)), "setting"), "k", fields{"path": path, "value": 0, "create": true})
 		var batch []*conformance.Resource
 		for i := range 1000 {
 			batch = append(batch, first.Sibling(fmt.Sprint("key", i), fields{"path": path, "value": strings.Repeat("v", 20), "create": true}))
@@ -256,4 +258,29 @@ func TestAnEditThatWouldChangeMoreThanItsKeyFailsAlone(t *testing.T) {
 	)
 	expectError(t, outcomes[1].Err, "anchor")
 	b.expect("a: &x\n  k: 1\nb: *x\nc: 1\nd: 1\n# note\n")
+}
+
+func TestUndoOfAKeyDoesNotParseTheFileAgain(t *testing.T) {
+	var text strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&text, "k%d:\n  a: [%[1]d]\n", i)
+	}
+	b := newBench(t, "a.yaml", text.String())
+	r := b.declare("setting", "k1.a", fields{"value": 0})
+	r.Capture()
+	r.MustConverge()
+	parsing := testing.AllocsPerRun(1, func() {
+		_, err := data.YAML.Decode("", text.String())
+		b.must(err)
+	})
+	// The file's own parse is shared, so what is counted is the cost of one more edit.
+	planning := testing.AllocsPerRun(1, func() {
+		_, err := r.PlanUndo()
+		b.must(err)
+	})
+	if planning > parsing/2 {
+		t.Errorf("planning an undo takes %.0f allocations, and parsing the file %.0f", planning, parsing)
+	}
+	r.MustUndo()
+	b.expect(text.String())
 }
