@@ -36,7 +36,8 @@ func TestProcessIsSupervised(t *testing.T) {
 		t.Error("its output is not in the log")
 	}
 
-	d = h.Daemon(`process "app" { run = ["sleep", "1004"], user = "nobody", settle = 0s }`)
+	d = h.Daemon(`process "app" { run = "sleep 1004 | cat", user = "nobody", settle = 0s }`)
+	h.Eventually("pgrep -xf 'sleep 1004'")
 	d.Kill()
 	h.Eventually("! pgrep -xf 'sleep 1004'")
 }

@@ -1,5 +1,6 @@
 // Package command runs programs, each in a session and process group of its
 // own, so that none can prompt on a terminal and all of one can be ended.
+// If tend dies while a command runs, the command's group is killed.
 //
 // A command inherits tend's environment, less what was addressed to tend
 // itself: systemd's service variables, and every TEND_ variable but
@@ -61,6 +62,8 @@ type Spec struct {
 	StopSignal syscall.Signal
 	// Sweep also stops what the command leaves in its group when it ends by itself.
 	Sweep bool
+	// Outlast lets the command run to its end if tend dies, for work that is worse half done.
+	Outlast bool
 }
 
 // Result is how a command ended.

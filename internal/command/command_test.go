@@ -191,32 +191,71 @@ func TestStopAsksFirst(t *testing.T) {
 func TestADaemonKeepsItsLifeAndItsPipes(t *testing.T) {
 	dir := t.TempDir()
 	must(t, syscall.Mkfifo(dir+"/go", 0o600))
-	got := run(t, Spec{Dir: dir, Command: script(`(read x <go; head -c 1000000 /dev/zero && touch survived) & echo started`)})
-	if got.Stdout != "started\n" {
-		t.Errorf("got %+v", got)
+	for _, outlast := range []bool{false, true} {
+		got := run(t, Spec{Dir: dir, Command: script("rm -f survived; (" + survivor + ") & echo started"), Outlast: outlast})
+		if got.Stdout != "started\n" {
+			t.Errorf("got %+v", got)
+		}
+		expectSurvivor(t, dir)
 	}
-	must(t, os.WriteFile(dir+"/go", []byte("\n"), 0))
-	await(t, "the daemon's work", func() bool {
+}
+
+// killParent has another process run the commands in turn, in dir, and kills it once the last has printed its pid.
+// It gives the pid that each printed.
+func killParent(t *testing.T, specs ...Spec) (dir string, pids []int) {
+	t.Helper()
+	if dir := os.Getenv("BE_THE_PARENT"); dir != "" {
+		for _, spec := range specs {
+			spec.Dir = dir
+			// The pid is passed on only once Start has returned.
+			process, pid := start(t.Context(), t, spec)
+			fmt.Println(pid)
+			<-process.Done()
+		}
+		t.Fatal("the last command has ended")
+	}
+	dir = t.TempDir()
+	must(t, syscall.Mkfifo(dir+"/go", 0o600))
+	parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	parent.Env = append(os.Environ(), "BE_THE_PARENT="+dir)
+	output, err := parent.StdoutPipe()
+	must(t, errors.Join(err, parent.Start()))
+	lines := bufio.NewReader(output)
+	for range specs {
+		pids = append(pids, readPid(t, lines))
+	}
+	must(t, parent.Process.Kill())
+	_ = parent.Wait()
+	return dir, pids
+}
+
+// expectSurvivor lets a command go on that waits at the FIFO, and sees it finish.
+func expectSurvivor(t *testing.T, dir string) {
+	t.Helper()
+	gate, err := os.OpenFile(dir+"/go", os.O_RDWR, 0)
+	must(t, err)
+	defer gate.Close()
+	_, err = gate.WriteString("\n")
+	must(t, err)
+	await(t, "the survivor's work", func() bool {
 		_, err := os.Stat(filepath.Join(dir, "survived"))
 		return err == nil
 	})
 }
 
-func TestACommandDiesWithItsKilledParent(t *testing.T) {
-	if os.Getenv("BE_THE_PARENT") != "" {
-		process, err := Start(t.Context(), Spec{Command: script("echo $$; exec sleep 60")}, os.Stdout, nil)
-		must(t, err)
-		<-process.Done()
-		return
-	}
-	parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	parent.Env = append(os.Environ(), "BE_THE_PARENT=1")
-	output, err := parent.StdoutPipe()
-	must(t, errors.Join(err, parent.Start()))
-	child := readPid(t, output)
-	must(t, parent.Process.Kill())
-	_ = parent.Wait()
-	await(t, "the command's end", func() bool { return !alive(child) })
+const survivor = `read x <go; head -c 1000000 /dev/zero && touch survived`
+
+func TestOnlyARunningCommandsGroupDiesWithItsKilledParent(t *testing.T) {
+	dir, pids := killParent(t,
+		Spec{Command: script("(" + survivor + ") & echo $!")},
+		Spec{Command: script("trap '' TERM HUP IO; sleep 60 & echo $!; wait")})
+	await(t, "the end of the command's child", func() bool { return !alive(pids[1]) })
+	expectSurvivor(t, dir)
+}
+
+func TestACommandMayOutlastItsKilledParent(t *testing.T) {
+	dir, _ := killParent(t, Spec{Command: script("echo $$; " + survivor), Outlast: true})
+	expectSurvivor(t, dir)
 }
 
 func TestNoDescriptorLeaks(t *testing.T) {
@@ -228,6 +267,7 @@ func TestNoDescriptorLeaks(t *testing.T) {
 	before := count()
 	for range 20 {
 		run(t, Spec{Command: argv("cat"), Stdin: strings.NewReader("x")})
+		run(t, Spec{Command: argv("true"), Outlast: true})
 		_, _ = Run(t.Context(), Spec{Command: argv("/"), Stdin: strings.NewReader("x")})
 	}
 	await(t, "the descriptors to close", func() bool { return count() <= before })

@@ -37,7 +37,10 @@ func prepare(ctx context.Context, spec Spec) (*exec.Cmd, error) {
 		Path:        shell,
 		Args:        []string{"sh", "-c", "--", spec.Command.Script},
 		Dir:         cmp.Or(spec.Dir, "/"),
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if !spec.Outlast {
+		cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	}
 	env := inherited()
 	var err error

@@ -34,7 +34,7 @@ func Start(ctx context.Context, spec Spec, stdout, stderr io.Writer) (*Process, 
 	if err != nil {
 		return nil, err
 	}
-	streams, err := connect(cmd, spec.Stdin, stdout, stderr)
+	streams, err := connect(cmd, spec, stdout, stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +46,15 @@ func Start(ctx context.Context, spec Spec, stdout, stderr io.Writer) (*Process, 
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	p := &Process{pid: cmd.Process.Pid, cancel: cancel, done: make(chan struct{})}
+	release := func() {}
+	if !spec.Outlast {
+		release = tether(p.pid)
+	}
 	go func() {
 		defer close(p.done)
 		defer cancel(nil)
 		defer streams.finish()
+		defer release()
 		p.result, p.err = p.supervise(ctx, exited, spec)
 		if p.err == nil && spec.Sweep {
 			p.endGroup(spec)

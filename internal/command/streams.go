@@ -22,14 +22,16 @@ type streams struct {
 	input     *os.File
 	outputs   []*os.File
 	copying   sync.WaitGroup
+	// lifelines keep the standbys waiting.
+	lifelines []*os.File
 }
 
-func connect(cmd *exec.Cmd, stdin io.Reader, stdout, stderr io.Writer) (*streams, error) {
+func connect(cmd *exec.Cmd, spec Spec, stdout, stderr io.Writer) (*streams, error) {
 	s := &streams{}
 	var faults [3]error
-	cmd.Stdin, faults[0] = s.feed(stdin)
-	cmd.Stdout, faults[1] = s.collect(stdout)
-	cmd.Stderr, faults[2] = s.collect(stderr)
+	cmd.Stdin, faults[0] = s.feed(spec.Stdin)
+	cmd.Stdout, faults[1] = s.collect(stdout, spec.Outlast)
+	cmd.Stderr, faults[2] = s.collect(stderr, spec.Outlast)
 	err := errors.Join(faults[:]...)
 	if err == nil {
 		err = s.share(cmd.SysProcAttr.Credential)
@@ -60,7 +62,7 @@ func (s *streams) feed(from io.Reader) (io.Reader, error) {
 }
 
 // collect gives the command's end of a pipe that is copied to into.
-func (s *streams) collect(into io.Writer) (io.Writer, error) {
+func (s *streams) collect(into io.Writer, outlast bool) (io.Writer, error) {
 	if into == nil {
 		return nil, nil
 	}
@@ -69,8 +71,39 @@ func (s *streams) collect(into io.Writer) (io.Writer, error) {
 		return nil, err
 	}
 	s.childEnds, s.outputs = append(s.childEnds, childEnd), append(s.outputs, ours)
+	if outlast {
+		_ = s.standBy(childEnd) // As in a chroot without /proc: the command is only less safe without it.
+	}
 	s.copying.Go(func() { copyOutput(tolerant{into}, ours) })
 	return childEnd, nil
+}
+
+// standBy starts a shell that takes over the reading of a pipe once tend is
+// done with it, or dead. Without a reader, the command's next write would kill it.
+func (s *streams) standBy(childEnd *os.File) error {
+	// It gets a reading end of its own: handing over tend's would make that a blocking one, which takes no deadline.
+	reader, err := os.Open(fmt.Sprintf("/proc/self/fd/%d", childEnd.Fd()))
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	waiting, lifeline, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer waiting.Close()
+	s.lifelines = append(s.lifelines, lifeline)
+	return detach(&exec.Cmd{Path: shell, Args: []string{"sh", "-c", "read _; exec cat <&3"}, Stdin: waiting, ExtraFiles: []*os.File{reader}})
+}
+
+// detach starts a helper that is to last beyond tend.
+func detach(helper *exec.Cmd) error {
+	helper.Dir, helper.Env, helper.SysProcAttr = "/", []string{"PATH=" + defaultPath}, &syscall.SysProcAttr{Setsid: true}
+	err := helper.Start()
+	if err == nil {
+		go func() { _ = helper.Wait() }()
+	}
+	return err
 }
 
 // share lets a command that runs as another user open /dev/stdout and its like.
@@ -102,6 +135,9 @@ func (s *streams) finish() {
 		_ = pipe.SetReadDeadline(time.Now().Add(linger)) // It fails only on a pipe that is done.
 	}
 	s.copying.Wait()
+	for _, lifeline := range s.lifelines {
+		lifeline.Close()
+	}
 }
 
 func copyOutput(into io.Writer, pipe *os.File) {
@@ -121,13 +157,9 @@ func copyOutput(into io.Writer, pipe *os.File) {
 // daemon that holds the other end, with SIGPIPE, and so would tend's own exit:
 // hence a cat, which lasts exactly as long as that daemon keeps the pipe.
 func abandon(pipe *os.File) {
-	if path, err := findProgram("cat", "/", defaultPath); err == nil {
-		cat := &exec.Cmd{Path: path, Dir: "/", Env: []string{}, Stdin: pipe, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-		if cat.Start() == nil {
-			pipe.Close()
-			go func() { _ = cat.Wait() }()
-			return
-		}
+	if cat, err := findProgram("cat", "/", defaultPath); err == nil && detach(&exec.Cmd{Path: cat, Stdin: pipe}) == nil {
+		pipe.Close()
+		return
 	}
 	go func() {
 		defer pipe.Close()

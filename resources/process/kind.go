@@ -42,8 +42,8 @@ const doc = "Keeps a command running as a child of tend, where there is no syste
 	"`tend apply` starts it for the sake of what comes after it, warns, and stops it at the end. " +
 	"`tend plan` always shows it as one to start, even while a daemon runs it; ask `tend status` instead.\n" +
 	"\n" +
-	"If tend is killed outright, the kernel kills the command but not the command's own children. " +
-	"So give `run` as a list, or end a script with `exec`."
+	"If tend is killed outright, the kernel kills the whole process group, so that the next start finds no second copy. " +
+	"What has left the group, as with `setsid`, is out of tend's reach."
 
 const example = `file "/etc/app.conf" {
   content = "port = 8080\n"
