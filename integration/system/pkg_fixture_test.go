@@ -33,6 +33,7 @@ build_rpm() {
 }
 index_rpms() { createrepo_c --quiet /srv/rpms; }
 set_up_rpm() {
+	rm /etc/dnf/plugins/local.conf # Debian turns this plugin on, with a repository that no key fits.
 	mkdir -p /etc/rpm /etc/dnf/vars /etc/yum.repos.d && echo 12 >/etc/dnf/vars/releasever
 	printf '%s\n' '%_dbpath /var/lib/rpm' '%_dbpath_rebuild /var/lib/rpm' >/etc/rpm/macros && rpmdb --initdb
 }

@@ -87,6 +87,11 @@ func TestPackageRemovalSparesWhatIsDeclaredOrEssential(t *testing.T) {
 	t.Parallel()
 	h := bootWithPackages(t, `deb lib 1; deb app 1 'Depends: lib'; deb rival 1 'Conflicts: app'; deb footing 1; deb vital 1 'Depends: footing\nProtected: yes'
 		deb stand-in 1 'Provides: real, virtual'; deb real 1; offer_debs; apt-get install -y app vital stand-in`)
+	const removal = `pkg "lib" { state = "absent" }` + "\n"
+	if changes := entryOf(h.Plan(removal), "pkg", "lib").Changes; len(changes) != 2 || changes[1].To != "app" {
+		t.Errorf("the plan should name the package that would go too: %+v", changes)
+	}
+	expectOutcome(t, h.Plan(removal+`pkg "app" {}`), "pkg", "lib", report.Failed, "would remove app")
 	r := h.Apply(`
 		pkg "lib" { state = "absent" }
 		pkg "rival" {}
@@ -107,7 +112,7 @@ func TestPackageRemovalSparesWhatIsDeclaredOrEssential(t *testing.T) {
 }
 
 // gatedPostinst stays in the middle of a transaction until /tmp/go exists.
-const gatedPostinst = `'touch /tmp/inside; until [ -e /tmp/go ]; do sleep 0.02; done'`
+const gatedPostinst = `'touch /tmp/inside; until [ -e /tmp/go ]; do sleep 0.02; done; echo through'`
 
 func TestPackageDaemonWaitsForOthersAndRepairs(t *testing.T) {
 	t.Parallel()
@@ -137,6 +142,13 @@ func TestPackageTransactionOutlastsAStopAndRecoversFromACrash(t *testing.T) {
 	h.Run(`(sleep 2.5; touch /tmp/go) >/dev/null 2>&1 &`)
 	d.Stop()
 	expectDebs(t, h, "slow=1:ii")
+
+	h.Run(`dpkg --purge slow && rm /tmp/go /tmp/inside`)
+	d = h.StartDaemon(`pkg "slow" {}`)
+	h.Eventually(`test -e /tmp/inside`)
+	d.Kill()
+	h.Run(`touch /tmp/go`)
+	h.Eventually(debStates("slow") + ` | grep slow=1:ii && ! pgrep -x apt-get`)
 
 	h.Run(`dpkg --purge slow && rm /tmp/go /tmp/inside; setsid sh -c 'echo $$ >/tmp/pid; exec dpkg -i /srv/debs/slow_1.deb' >/dev/null 2>&1 &`)
 	h.Eventually(`test -e /tmp/inside`)
@@ -170,4 +182,18 @@ func TestPackagesWithDNF(t *testing.T) {
 	h.Eventually(`rpm -q app`)
 	d.Load(`pkg "lib" { provider = "dnf", version = "1-1" }`)
 	h.Eventually(`test "$(echo $(` + installed + `))" = lib-1`)
+}
+
+func TestPackageHoldsWithDNF(t *testing.T) {
+	t.Parallel()
+	h := bootWithPackages(t, `set_up_rpm; build_rpm lib 1; build_rpm lib 2; offer_rpms; rpm -i /srv/rpms/noarch/lib-1-1.noarch.rpm`)
+	const locks, state = "/etc/dnf/plugins/versionlock.list", `rpm -q lib; grep ^lib /etc/dnf/plugins/versionlock.list`
+	d := h.Daemon(`pkg "lib" { provider = "dnf", held = true }`)
+	h.Run(": >" + locks)
+	h.Eventually("grep ^lib " + locks)
+	d.Stop()
+	expectOutcome(t, h.Apply(`pkg "lib" { provider = "dnf", state = "absent" }`), "pkg", "lib", report.Failed, "is held")
+	expectWords(t, h, state, "lib-1-1.noarch lib-0:1-1.*")
+	expectEvery(t, h.Apply(`pkg "lib.noarch" { provider = "dnf", version = "2", held = true }`), report.Repaired)
+	expectWords(t, h, state, "lib-2-1.noarch lib-0:2-1.*")
 }

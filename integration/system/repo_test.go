@@ -59,6 +59,7 @@ func TestRepoComesBeforePackagesAndIsProvedFirst(t *testing.T) {
 	h.Run(`rm /etc/apt/sources.list.d/old.list`)
 	expectEvery(t, h.Apply(program("good")), report.Repaired)
 	expectEvery(t, h.Apply(program("good")), report.Kept)
+	expectEvery(t, h.Apply(program("good")+"\n"+`pkg "gnupg" { before = @repo["own"] }`), report.Kept)
 	expectOutcome(t, h.Apply(program("bad")), "repo", "own", report.Failed, "NO_PUBKEY")
 	h.Run(`apt-get update -o APT::Update::Error-Mode=any && ls /var/lib/apt/lists/_srv_apt_*`)
 

@@ -128,7 +128,7 @@ func aptCommand(t transaction, options ...string) []string {
 	default:
 		argv = append(argv, "install")
 	}
-	return append(append(argv, "--"), t.words("=")...)
+	return append(append(argv, "--"), t.words(func(t target) string { return t.name + "=" + t.version })...)
 }
 
 func (*apt) simulate(ctx context.Context, t transaction) (removed []string, err error) {

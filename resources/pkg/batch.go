@@ -175,23 +175,28 @@ func (b *batch) vet(ctx context.Context, m manner, steps []*step) error {
 	if err != nil {
 		return err
 	}
-	have, err := b.inventory(ctx)
+	return b.mayRemove(ctx, b.env, removed)
+}
+
+// mayRemove says why one of the packages must stay.
+func (s *system) mayRemove(ctx context.Context, env *resource.Env, names []string) error {
+	have, err := s.inventory(ctx)
 	if err != nil {
 		return err
 	}
-	for _, name := range removed {
+	for _, name := range names {
 		switch {
 		case have.packages[name].essential:
 			return fmt.Errorf("that would remove %s, which is essential to the system", name)
-		case b.isWanted(name, have.native):
+		case isWanted(env, name, have.native):
 			return fmt.Errorf("that would remove %s, which the program declares", name)
 		}
 	}
 	return nil
 }
 
-func (b *batch) isWanted(name, native string) bool {
-	return b.env.Wants != nil && (b.env.Wants(packageClaim(name)) || b.env.Wants(packageClaim(name+":"+native)))
+func isWanted(env *resource.Env, name, native string) bool {
+	return env.Wants != nil && (env.Wants(packageClaim(name)) || env.Wants(packageClaim(name+":"+native)))
 }
 
 // execute commits a transaction. If it fails, what counts is how each package has fared.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,7 +120,25 @@ func dnfCommand(t transaction, answer string) []string {
 	default:
 		argv = append(argv, "install")
 	}
-	return append(argv, t.words("-")...)
+	return append(argv, t.words(dnfWord)...)
+}
+
+// dnfWord spells a version. An architecture comes last, and only after a release.
+func dnfWord(t target) string {
+	name, architecture := cutArchitecture(t.name)
+	if architecture != "" && !strings.Contains(t.version, "-") {
+		t.version += "-*"
+	}
+	return name + "-" + t.version + architecture
+}
+
+// cutArchitecture leaves the dot with the architecture. Other names have dots too, as python3.12 does.
+func cutArchitecture(name string) (bare, architecture string) {
+	known := []string{".noarch", ".x86_64", ".i386", ".i586", ".i686", ".aarch64", ".armv7hl", ".ppc64", ".ppc64le", ".s390", ".s390x", ".riscv64"}
+	if suffix := path.Ext(name); slices.Contains(known, suffix) {
+		return strings.TrimSuffix(name, suffix), suffix
+	}
+	return name, ""
 }
 
 func (*dnf) simulate(ctx context.Context, t transaction) ([]string, error) {
@@ -155,6 +174,12 @@ func (*dnf) setHeld(ctx context.Context, names []string, held bool) error {
 	if held {
 		action = "add"
 	}
-	_, err := runToEnd(ctx, append([]string{"dnf", "--assumeyes", "versionlock", action}, names...)...)
+	argv := []string{"dnf", "--assumeyes", "versionlock", action}
+	for _, name := range names {
+		// A hold covers all architectures, and is not found by a name that has one.
+		bare, _ := cutArchitecture(name)
+		argv = append(argv, bare)
+	}
+	_, err := runToEnd(ctx, argv...)
 	return err
 }

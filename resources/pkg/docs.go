@@ -5,15 +5,18 @@ const pkgDoc = `A package of the system's package manager, apt or dnf.
 Packages that are ready at the same time are installed in one transaction, and
 removed in another. One that is unknown or cannot be installed fails alone, with
 the tool's own words. Nothing prompts, and a configuration file that was changed
-locally is kept. Packages come after every ` + "`repo`" + `.
+locally is kept. A package comes after every ` + "`repo`" + ` that does not itself wait for
+it, and is blocked while one fails, unless it has ` + "`auto_edges = false`" + `.
 
 A check reads dpkg's database directly, or asks rpm once for all packages, and
 does so again only when the database has changed. A daemon watches it. While
 another process holds the lock, tend waits for up to ` + "`lock_timeout`" + `, and then looks
 again; it never deletes a lock. A half-installed package is installed again, and
 an interrupted dpkg is finished before the next transaction. When tend is told to
-stop, it lets a running transaction end first. Only ` + "`timeout`" + `, an hour by
-default, cuts one off; under systemd, tend's unit needs KillMode=mixed for that.
+stop, it lets a running transaction end first; under systemd, its unit needs
+KillMode=mixed for that. If tend is killed, the transaction goes on without it,
+unless systemd ends it with the rest of the unit. Otherwise only ` + "`timeout`" + `, an hour
+by default, cuts one off.
 
 The index is refreshed when the host has none, and when an installation fails (at
 most once a minute). With ` + "`state = \"latest\"`" + ` it is also refreshed when it is older
@@ -22,7 +25,8 @@ is satisfied by an installed package that provides it.
 
 A transaction that would remove a package that the program declares, or one that
 is essential or protected, is refused. Other packages that depend on a removed one
-go with it, and the log names them. Unused dependencies stay.
+go with it: ` + "`tend plan`" + ` lists them, judging each removal on its own, and the log
+names them. Unused dependencies stay.
 
 A held package is changed only if ` + "`held`" + ` is set; otherwise ` + "`latest`" + ` leaves it
 alone, and any other change fails.
@@ -34,8 +38,7 @@ fails if that version is gone.
 
 With dnf, ` + "`purged`" + ` is the same as ` + "`absent`" + `, ` + "`held`" + ` needs the versionlock plugin, and
 rpm's database is watched only in /var/lib/rpm or /usr/lib/sysimage/rpm. tend is tested
-with apt 2.6 and dnf 4 on Debian. dnf 5 is untested, and the test suite does not
-cover holds with dnf.`
+with apt 2.6 and dnf 4 on Debian. dnf 5 is untested.`
 
 const pkgExample = `pkg "nginx" {}
 pkg "openssl" { state = "latest" }
@@ -51,10 +54,11 @@ With apt it is /etc/apt/sources.list.d/NAME.sources, and its key is
 With neither a key nor ` + "`trusted`" + `, the keys that the host already trusts must do.
 A key file may have up to 8 MiB. To fetch one, name a ` + "`download`" + ` in ` + "`key_source`" + `.
 
-Every ` + "`pkg`" + ` comes after every repository, whose index is refreshed by then. New
-settings are tried before they are written: if the index cannot be fetched, or apt
-finds it badly signed or at odds with another source, the resource fails and the earlier files stay. Files that
-someone has changed are put back at once, and the index is refreshed afterwards.
+Packages come after repositories, whose index is refreshed by then. To have one
+first, such as ca-certificates, name it in ` + "`after`" + `. New settings are tried before
+they are written: if the index cannot be fetched, or apt finds it badly signed or
+at odds with another source, the resource fails and the earlier files stay. Files
+that someone has changed are put back at once, and the index is refreshed afterwards.
 A refresh that failed, or that a crash cut off, stays due until it has succeeded.
 
 If a URL holds credentials, or ` + "`url` or `options`" + ` is secret, only root can read the

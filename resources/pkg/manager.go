@@ -138,21 +138,21 @@ type transaction struct {
 
 type target struct{ name, version string }
 
-// words spells the targets, with separator before each version.
-func (t transaction) words(separator string) []string {
+// words spells the targets, through versioned for those that have a version.
+func (t transaction) words(versioned func(target) string) []string {
 	words := make([]string, len(t.targets))
 	for i, target := range t.targets {
 		if words[i] = target.name; target.version != "" {
-			words[i] += separator + target.version
+			words[i] = versioned(target)
 		}
 	}
 	return words
 }
 
-// run runs a package tool so that it asks nothing and answers in English.
-func run(ctx context.Context, argv ...string) (command.Result, error) {
+// tool sets up a package tool so that it asks nothing and answers in English.
+func tool(argv []string) command.Spec {
 	const outputLimit = 64 << 20
-	result, err := command.Run(ctx, command.Spec{
+	return command.Spec{
 		Command: resource.Command{Argv: argv},
 		Limit:   outputLimit,
 		Env: map[string]string{
@@ -160,17 +160,25 @@ func run(ctx context.Context, argv ...string) (command.Result, error) {
 			"DEBIAN_FRONTEND": "noninteractive", "UCF_FORCE_CONFFOLD": "1", "NEEDRESTART_MODE": "l",
 			"APT_LISTCHANGES_FRONTEND": "none", "APT_LISTBUGS_FRONTEND": "none",
 		},
-	})
+	}
+}
+
+func run(ctx context.Context, argv ...string) (command.Result, error) {
+	return runTool(ctx, tool(argv))
+}
+
+func runTool(ctx context.Context, spec command.Spec) (command.Result, error) {
+	result, err := command.Run(ctx, spec)
 	if err == nil {
 		err = result.Err()
 	}
 	if err != nil {
-		err = fmt.Errorf("%s: %w", argv[0], err)
+		err = fmt.Errorf("%s: %w", spec.Command.Argv[0], err)
 	}
 	return result, err
 }
 
-// runToEnd is run for a tool that changes the database. Only its deadline cuts it off, not tend's stopping.
+// runToEnd is run for a tool that changes the database. Only its deadline cuts it off, not tend's stopping or death.
 func runToEnd(ctx context.Context, argv ...string) (command.Result, error) {
 	lasting := context.WithoutCancel(ctx)
 	if deadline, ok := ctx.Deadline(); ok {
@@ -178,5 +186,7 @@ func runToEnd(ctx context.Context, argv ...string) (command.Result, error) {
 		lasting, cancel = context.WithDeadline(lasting, deadline)
 		defer cancel()
 	}
-	return run(lasting, argv...)
+	spec := tool(argv)
+	spec.Outlast = true
+	return runTool(lasting, spec)
 }

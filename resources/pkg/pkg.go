@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,7 +40,7 @@ func (p *pkg) Validate() error {
 	version := strings.TrimSuffix(p.Version, "*")
 	f.refuse(!isPackageName(p.Name), "", "a package's name has letters, digits and + - . _ : only, begins with a letter or digit, and does not end with a dash")
 	f.refuse(p.Version != "" && (!isWord(version, "+-._:~^") || strings.HasSuffix(p.Version, "-")), "version", "must be one version, such as \"1.22.1-9\" or \"1.22.*\"")
-	f.refuse(p.Version == latest, "version", `write state = "latest"`)
+	f.refuse(slices.Contains([]string{present, latest, absent, purged}, p.Version), "version", "write state = "+strconv.Quote(p.Version))
 	f.refuse(p.Version != "" && p.State != present, "version", `needs state = "present"`)
 	f.refuse(p.Held != nil && *p.Held && p.State != present, "held", `needs state = "present"`)
 	f.refuse(p.IndexAge < time.Second, "index_age", "must be at least 1s")
@@ -49,7 +51,8 @@ func (p *pkg) Validate() error {
 func (p *pkg) removes() bool { return p.State == absent || p.State == purged }
 
 func (p *pkg) Relations() resource.Relations {
-	return resource.Relations{Owns: []resource.Claim{packageClaim(p.Name)}, Needs: []resource.Claim{anyRepo()}, Absent: p.removes()}
+	// A repository may itself wait for a package, such as ca-certificates.
+	return resource.Relations{Owns: []resource.Claim{packageClaim(p.Name)}, Follows: []resource.Claim{anyRepo()}, Absent: p.removes()}
 }
 
 func (p *pkg) Watches() (watches []resource.Watch) {
@@ -96,7 +99,31 @@ func (p *pkg) Check(ctx context.Context, env *resource.Env) (resource.Plan, erro
 	if todo.verb != noVerb && todo.found.held && p.Held == nil {
 		return resource.Plan{Changes: todo.changes}, fmt.Errorf("%s is held; set held, to true or false, to let tend change it", p.Name)
 	}
-	return resource.Plan{Changes: todo.changes, Step: &step{pkg: p, env: env, system: s}}, nil
+	plan := resource.Plan{Changes: todo.changes, Step: &step{pkg: p, env: env, system: s}}
+	if env.DryRun && todo.found.onDisk() && p.removes() && !todo.found.held {
+		return p.foreseeRemoval(ctx, env, s, plan)
+	}
+	return plan, nil
+}
+
+// foreseeRemoval adds to a plan the packages that would go too, and fails if the removal would be refused.
+func (p *pkg) foreseeRemoval(ctx context.Context, env *resource.Env, s *system, plan resource.Plan) (resource.Plan, error) {
+	removed, err := s.simulate(ctx, transaction{manner{verb: remove}, []target{{name: p.Name}}})
+	if err != nil && os.Geteuid() != 0 {
+		return plan, nil //nolint:nilerr // dnf simulates only for root
+	}
+	if err == nil {
+		err = s.mayRemove(ctx, env, removed)
+	}
+	others := slices.DeleteFunc(removed, func(name string) bool { return name == p.Name || strings.HasPrefix(p.Name, name+":") })
+	if slices.Sort(others); len(others) > 0 {
+		plan.Changes = append(plan.Changes, resource.Change{Field: "removed with it", To: strings.Join(others, " ")})
+	}
+	if err != nil {
+		// An earlier resource may bring what can take its place.
+		err = resource.Missing(err)
+	}
+	return plan, err
 }
 
 // work is how a package differs from its spec.

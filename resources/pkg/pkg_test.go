@@ -117,6 +117,7 @@ func TestFaultsAreFoundWithoutAHost(t *testing.T) {
 		{"pkg", "lib*", fields{}, "a package's name"},
 		{"pkg", "a", fields{"version": "1 b"}, "version:"},
 		{"pkg", "a", fields{"version": "latest"}, `state = "latest"`},
+		{"pkg", "a", fields{"version": "absent"}, `state = "absent"`},
 		{"pkg", "a", fields{"version": "1", "state": "absent"}, "version:"},
 		{"pkg", "a", fields{"held": true, "state": "latest"}, "held:"},
 		{"repo", "../a", fields{"url": address}, "a repository's name"},
@@ -125,6 +126,7 @@ func TestFaultsAreFoundWithoutAHost(t *testing.T) {
 		{"repo", "a", fields{"url": address, "provider": "apt"}, "suites:"},
 		{"repo", "a", fields{"url": address, "description": "a\ngpgcheck=0"}, "description:"},
 		{"repo", "a", fields{"url": address, "options": value.Map(value.Field("a", value.Str("b\nc")))}, "options:"},
+		{"repo", "a", fields{"url": address, "key_source": "/etc/tend/https:/example.com/key"}, "with a download"},
 		{"repo", "a", fields{"url": address, "key": "ABCD1234"}, "key:"},
 		{"repo", "a", fields{"url": address, "key_source": "/key", "trusted": true}, "trusted:"},
 	} {

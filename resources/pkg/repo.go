@@ -47,6 +47,8 @@ func (r *repo) Validate() error {
 		}
 	}
 	f.refuse(r.Key != "" && r.KeySource != "", "key_source", "cannot be set together with key")
+	// A source arrives as a path beneath the program's folder.
+	f.refuse(strings.Contains(r.KeySource, "/http:/") || strings.Contains(r.KeySource, "/https:/"), "key_source", "must be a file; fetch a URL with a download, and name its path here")
 	f.refuse(r.Key != "" && !isArmored(r.Key), "key", "must be an armored public key, which begins with "+armorBegin)
 	f.refuse(r.Trusted && r.hasKey(), "trusted", "cannot be set together with a key, which would then not be checked")
 	f.refuse(r.isFlat() && len(r.Components) > 0, "components", "cannot be set for a flat repository, whose suite ends with /")
