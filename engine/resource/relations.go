@@ -61,7 +61,7 @@ func Entries(path string) Claim { return Claim{EntriesClass, path} }
 
 // Undeclared claims what the program does not declare beneath the folder at
 // path. A purge owns that, and so conflicts with whatever fills the same folder.
-func Undeclared(path string) Claim { return Claim{"undeclared files in", path} }
+func Undeclared(path string) Claim { return Claim{"content by a purge", path} }
 
 // Mount claims what is mounted at path.
 func Mount(path string) Claim { return Claim{"mount", path} }
