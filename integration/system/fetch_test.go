@@ -66,17 +66,24 @@ func TestFullDiskLeavesFetchedFilesWhole(t *testing.T) {
 	t.Parallel()
 	h := testhost.Boot(t)
 	serveFolder(h)
-	h.Run(`mkdir /small && mount -t tmpfs -o size=256k tmpfs /small && cd /srv/www && echo old >a && echo old >small && tar -cf small.tar a
-		head -c 1M /dev/zero >big && echo new >a && tar -cf big.tar a big`)
+	h.Run(`mkdir /small && mount -t tmpfs -o size=512k tmpfs /small && cd /srv/www && echo old >a && echo old >small && tar -cf small.tar a
+		head -c 1M /dev/zero >big && echo new >a && tar -cf big.tar a big
+		git init -qb small /srv/origin && cd /srv/origin && git config user.name a && git config user.email a@b
+		echo old | tee a >z && git add . && git commit -qm small && git checkout -qb big
+		echo new | tee a >z && yes | head -c 1M >m && git add . && git commit -qm big`)
 	program := func(size string) string {
-		return `download "/small/file" { url = "http://127.0.0.1:8000/` + size + `" }
-		archive "/small/app" { source = "/srv/www/` + size + `.tar" }`
+		return `download "/small/file" { url = "http://127.0.0.1:8000/` + size + `", lock = "disk" }
+		git "/small/site" { url = "/srv/origin", ref = "` + size + `", lock = "disk" }
+		archive "/small/app" { lock = "disk", source = "/srv/www/` + size + `.tar" }`
 	}
 	expectEvery(t, h.Apply(program("small")), report.Repaired)
 	r := h.Apply(program("big"))
 	expectOutcome(t, r, "download", "/small/file", report.Failed, "no space left")
 	expectOutcome(t, r, "archive", "/small/app", report.Failed, "no space left")
-	expectWords(t, h, `cd /small && find . ! -type d | sort && cat file app/a`, "./app/a ./file old old")
+	expectOutcome(t, r, "git", "/small/site", report.Failed, "unable to write file m")
+	expectWords(t, h, `cd /small && find . ! -type d ! -path '*/.git/*' | sort && cat file app/a site/*`, "./app/a ./file ./site/a ./site/z old old old old")
+	h.Run("mount -o remount,size=8m /small")
+	expectEvery(t, h.Apply(program("big")), report.Repaired)
 }
 
 func TestDownloadTakesItsProxyFromTheEnvironment(t *testing.T) {

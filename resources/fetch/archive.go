@@ -50,6 +50,10 @@ func (a *archive) Validate() error {
 	if a.State == present && a.Source == "" {
 		faults = append(faults, resource.Invalid("source", "must be set"))
 	}
+	// A source arrives as a path beneath the program's folder.
+	if strings.Contains(a.Source, "/http:/") || strings.Contains(a.Source, "/https:/") {
+		faults = append(faults, resource.Invalid("source", "must be a file; fetch a URL with a download, and name its path here"))
+	}
 	if a.Strip < 0 {
 		faults = append(faults, resource.Invalid("strip", "cannot be negative"))
 	}
@@ -64,9 +68,14 @@ func (a *archive) Relations() resource.Relations {
 	r := resource.Relations{Needs: a.Needs(), Tree: true, Absent: a.State == absent}
 	if dest := a.dest(); dest != "" {
 		r.Needs = append(r.Needs, resource.Path(dest))
+		r.Edits = []resource.Claim{resource.Undeclared(dest)}
 		// A source within the folder would wait for the archive that waits for it.
 		if !strings.HasPrefix(a.Source, dest+"/") {
 			r.Makes = []resource.Claim{resource.Path(dest)}
+		}
+		// Only a folder that is made is spared by a purge further up.
+		for above := path.Dir(dest); r.Makes == nil && above != "/"; above = path.Dir(above) {
+			r.Edits = append(r.Edits, resource.Undeclared(above))
 		}
 	}
 	if a.Source != "" {

@@ -5,10 +5,13 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -151,6 +154,42 @@ func TestArchiveFormats(t *testing.T) {
 			expect(t, describeTree(u.dest), "a 644 hello")
 		})
 	}
+}
+
+func TestEveryXZDictionaryIsLimited(t *testing.T) {
+	noise := make([]byte, 200_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	// Noise is stored as it is, and text packed. To tarOf, a > would mean a link.
+	plain := tarOf(t, "a="+strings.ReplaceAll(string(noise), ">", "")+strings.Repeat("text", 100_000))
+	pack := func(text string, config xz.WriterConfig) string {
+		return compressed(t, text, func(w io.Writer) (io.WriteCloser, error) { return config.NewWriter(w) })
+	}
+	first := pack(plain[:len(plain)-1024], xz.WriterConfig{BlockSize: 150_001, CheckSum: xz.SHA256}) + "\x00\x00\x00\x00"
+	last := []byte(pack(plain[len(plain)-1024:], xz.WriterConfig{NoCheckSum: true}))
+	u := unpack(t, first+string(last), fields{})
+	u.MustConverge()
+
+	const blockHeader, dictionary, fourGiB = 12, 4, 40
+	header := last[blockHeader : blockHeader+12]
+	header[dictionary] = fourGiB
+	binary.LittleEndian.PutUint32(header[8:], crc32.ChecksumIEEE(header[:8]))
+	for content, words := range map[string]string{first + string(last): "dictionary is larger than 256 MiB", first[:1000]: "unexpected EOF"} {
+		write(t, u.source, content)
+		_ = expectFailure(t, u.Resource, words)
+	}
+}
+
+func TestArchiveLeavesAPurgedSubfolderToItsPurge(t *testing.T) {
+	u := unpack(t, tarOf(t, "a=1", "conf/sample=2", "conf/deep/sample=3", "conf/edited=4"), fields{})
+	u.Manage(u.dest+"/conf", u.dest+"/conf/edited")
+	u.Env.Wants = func(claim resource.Claim) bool { return claim == resource.Undeclared(u.dest+"/conf") }
+	u.MustConverge()
+	expect(t, describeTree(u.dest), "a 644 1\nconf/\nconf/edited 644 4")
+}
+
+func TestArchiveTakesNoURL(t *testing.T) {
+	err := conformance.Faults(t, kindOf(t, "archive"), "/opt/a", fields{"source": "/etc/tend/https:/example.com/a.tgz"})
+	expect(t, fmt.Sprint(err), "source: must be a file; fetch a URL with a download, and name its path here")
 }
 
 func TestBadArchiveLeavesTheEarlierOneWhole(t *testing.T) {

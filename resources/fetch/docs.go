@@ -44,7 +44,8 @@ An archive is refused if it has an absolute name, a name with ` + "`..`" + `, a 
 is absolute or leads out of the folder, an entry beneath a symlink, a hard link to
 anything but an earlier file of its own, or a device, FIFO or socket. The limits
 are ` + "`max_size`" + ` (32 GiB by default), 500,000 entries, UTF-8 names of 1,024 bytes and
-256 levels, and a zstd window of 256 MiB. Encrypted zip files are not read.
+256 levels, and an xz dictionary or zstd window of 256 MiB. Encrypted zip files are
+not read, nor xz files with a filter other than LZMA2.
 
 Files belong to ` + "`owner`" + ` and ` + "`group`" + `, or else to tend's own user, never to the ids in
 the archive. Modes lose setuid, setgid, the sticky bit, and write permission for
@@ -73,7 +74,12 @@ tend checks commits out with a detached HEAD, so it never moves a local branch. 
 branch is followed: the remote is asked on every ` + "`tend apply`" + ` and ` + "`tend plan`" + `, and by a
 daemon every 5 minutes, or as ` + "`poll`" + ` says, and at most once a second when files
 change. A tag is looked up once, and a commit never. A name that is both is the
-branch; write refs/tags/NAME for the tag.
+branch; write refs/tags/NAME for the tag. The remote has a minute to answer. While
+it cannot be asked, a daemon keeps to its last answer and warns in the log, so that
+an outage blocks nothing; ` + "`tend apply`" + ` fails.
+
+git writes files in place, one after another. If that fails, as on a full disk, tend
+puts the earlier commit's files back. That does not cover submodules.
 
 A daemon watches the folder. Deleted files are put back. A changed file that git
 tracks is drift, but it is discarded only with ` + "`force = true`" + `: otherwise the

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -80,6 +81,7 @@ func (c *checkout) Relations() resource.Relations {
 	r := resource.Relations{
 		// A dir may set the folder's mode, so only the repository in it is ours alone.
 		Owns:  []resource.Claim{resource.Path(path.Join(c.Path, ".git"))},
+		Edits: []resource.Claim{resource.Undeclared(c.Path)},
 		Makes: []resource.Claim{resource.Path(c.Path)},
 		Needs: []resource.Claim{resource.Path(c.Path), {Class: "pkg", Name: "git"}},
 		Tree:  true, Absent: c.State == absent,
@@ -162,10 +164,16 @@ func (g *git) resolve(ctx context.Context, have tree) (resolution, error) {
 	}
 	var last resolution
 	question := digestOfText(g.URL + "\n" + g.Ref)
-	if g.env.Recall(&last) == nil && last.Version == formatVersion && last.Question == question && have.head != "" && g.stands(last, have) {
+	known := g.env.Recall(&last) == nil && last.Version == formatVersion && last.Question == question && have.head != ""
+	if known && g.stands(last, have) {
 		return last, nil
 	}
 	want, err := g.ask(ctx)
+	if known && g.env.Daemon && errors.Is(err, resource.ErrMissing) && ctx.Err() == nil {
+		// As a failure, the remote's outage would block the repair of all that comes after the checkout.
+		g.env.Log.Warn("the remote cannot be asked, so its last answer stands", "commit", short(last.Commit), "error", err)
+		want, err = last, nil
+	}
 	if err != nil {
 		return want, err
 	}
@@ -192,7 +200,9 @@ func (g *git) ask(ctx context.Context) (resolution, error) {
 		names = []string{cmp.Or(g.Ref, "HEAD")}
 	}
 	const peeled = "^{}"
-	output, err := g.runIn(ctx, "/", append([]string{"ls-remote", "--", g.remote(), names[len(names)-1] + peeled}, names...)...)
+	ctx, cancel := context.WithTimeoutCause(ctx, stallLimit, fmt.Errorf("the remote gave no answer within %s", stallLimit))
+	defer cancel()
+	output, err := g.runAs(ctx, command.Spec{Dir: "/"}, append([]string{"ls-remote", "--", g.remote(), names[len(names)-1] + peeled}, names...)...)
 	if err != nil {
 		// An earlier resource may bring the key, the certificates or the repository itself.
 		return resolution{}, resource.Missing(err)

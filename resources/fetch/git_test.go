@@ -149,6 +149,39 @@ func TestGitFailureLeavesNothing(t *testing.T) {
 	_ = expectFailure(t, r, "is no checkout")
 }
 
+func TestGitTakesBackHalfACheckout(t *testing.T) {
+	origin := newRepository(t)
+	r, clone := declareCheckout(t, fields{"url": origin.path})
+	r.MustConverge()
+	write(t, clone.path+"/upload", "data")
+	before := describeTree(clone.path)
+	for name, text := range map[string]string{".gitattributes": "last filter=refusing", "folder/new": "", "last": "x"} {
+		write(t, origin.path+"/"+name, text)
+	}
+	origin.commit("three")
+	clone.git("config", "filter.refusing.required", "true")
+	clone.git("config", "filter.refusing.smudge", "false")
+	_ = expectFailure(t, r, "smudge filter refusing failed")
+	expect(t, describeTree(clone.path), before)
+	clone.git("config", "filter.refusing.required", "false")
+	r.MustConverge()
+	expect(t, contentOf(clone.path+"/file"), "three")
+}
+
+func TestGitDaemonRidesOutAnOutage(t *testing.T) {
+	origin := newRepository(t)
+	r, clone := declareCheckout(t, fields{"url": origin.path})
+	r.MustConverge()
+	must(t, errors.Join(os.RemoveAll(origin.path+"/.git"), os.Remove(clone.path+"/file")))
+	_ = expectFailure(t, r, "does not appear to be a git repo")
+	r.Env.Daemon, r.Env.First = true, true
+	r.MustConverge()
+	expect(t, contentOf(clone.path+"/file"), "two")
+	if !strings.Contains(r.Log(), "its last answer stands") {
+		t.Errorf("the log should tell of the outage: %s", r.Log())
+	}
+}
+
 func TestGitChecksSubmodulesOut(t *testing.T) {
 	origin, inner := newRepository(t), newRepository(t)
 	t.Setenv("GIT_ALLOW_PROTOCOL", "file")

@@ -43,7 +43,10 @@ func (g *git) update(ctx context.Context, have tree, want resolution) error {
 			return err
 		}
 	}
-	return g.switchTo(ctx, have, want)
+	if err := g.switchTo(ctx, have, want.Commit); err != nil {
+		return err
+	}
+	return g.finish(ctx, want)
 }
 
 // refuseToLoseCommits fails if the selection has a commit that did not come from the remote.
@@ -73,7 +76,10 @@ func (g *git) clone(ctx context.Context, have tree, want resolution) error {
 		err = g.obtain(ctx, want)
 	}
 	if err == nil {
-		return g.switchTo(ctx, have, want)
+		err = g.switchTo(ctx, have, want.Commit)
+	}
+	if err == nil {
+		return g.finish(ctx, want)
 	}
 	made := g.Path
 	if have.exists {
@@ -133,22 +139,8 @@ func (g *git) obtain(ctx context.Context, want resolution) error {
 	}
 }
 
-// switchTo is not cut off when tend stops: half a checkout would look like local changes.
-func (g *git) switchTo(ctx context.Context, have tree, want resolution) error {
-	var commands [][]string
-	for names := range slices.Chunk(have.deleted, 500) {
-		commands = append(commands, append([]string{"checkout-index", "--index", "--force", "--"}, names...))
-	}
-	if have.head != want.Commit || len(have.changed) > 0 {
-		switchHead := []string{"checkout", "--quiet", "--no-overwrite-ignore"}
-		if g.Force {
-			switchHead = []string{"checkout", "--quiet", "--force"}
-		}
-		commands = append(commands, append(switchHead, "--detach", want.Commit, "--"), []string{"update-ref", keptRef, want.Commit})
-	}
-	if err := g.runAll(context.WithoutCancel(ctx), commands...); err != nil {
-		return err
-	}
+// finish follows switchTo.
+func (g *git) finish(ctx context.Context, want resolution) error {
 	if g.attach != "" {
 		if tip, _ := g.run(ctx, "rev-parse", "--verify", branchPrefix+g.attach); strings.TrimSpace(tip) == want.Commit {
 			return g.runAll(ctx, []string{"symbolic-ref", "HEAD", branchPrefix + g.attach})
@@ -191,7 +183,7 @@ func (g *git) refuseToLoseAnything(ctx context.Context, have tree) error {
 	if err != nil {
 		return resource.Untouched(err)
 	}
-	if work := slices.Concat(have.changed, strings.FieldsFunc(untracked, func(r rune) bool { return r == 0 })); len(work) > 0 {
+	if work := slices.Concat(have.changed, splitNames(untracked)); len(work) > 0 {
 		return refuseToLose("the checkout has local changes in " + listSome(work))
 	}
 	return g.refuseToLoseCommits(ctx, "--all", "--not")

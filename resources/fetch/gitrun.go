@@ -72,15 +72,22 @@ func gitProgram() []string {
 }
 
 func (g *git) run(ctx context.Context, args ...string) (string, error) {
-	return g.runIn(ctx, g.Path, args...)
+	return g.runAs(ctx, command.Spec{Dir: g.Path}, args...)
 }
 
-func (g *git) runIn(ctx context.Context, dir string, args ...string) (string, error) {
+// runToEnd is not cut off when tend stops or dies: half a checkout would look like local changes.
+func (g *git) runToEnd(ctx context.Context, args ...string) error {
+	_, err := g.runAs(context.WithoutCancel(ctx), command.Spec{Dir: g.Path, Outlast: true}, args...)
+	return err
+}
+
+// runAs fills in the rest of spec.
+func (g *git) runAs(ctx context.Context, spec command.Spec, args ...string) (string, error) {
+	const outputLimit = 256 << 20
 	settings := []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false"}
-	result, err := command.Run(ctx, command.Spec{
-		Command: resource.Command{Argv: slices.Concat(gitProgram(), settings, args)},
-		Dir:     dir, User: g.User, Env: g.variables(),
-	})
+	spec.Command = resource.Command{Argv: slices.Concat(gitProgram(), settings, args)}
+	spec.User, spec.Env, spec.Limit = g.User, g.variables(), outputLimit
+	result, err := command.Run(ctx, spec)
 	if err != nil {
 		return "", err
 	}
@@ -146,12 +153,18 @@ func (g *git) note(have *tree, record string) {
 		case submodule[0] == 'S' && (!g.Submodules || submodule == "SC.."):
 			// It is unmanaged, or only at another commit, which git submodule reports.
 		case g.env.Claims != nil && g.env.Claims(path.Join(g.Path, name)):
+		case state == ".D" && isPurged(g.env, g.Path, name):
 		case state == ".D":
 			have.deleted = append(have.deleted, name)
 		default:
 			have.changed = append(have.changed, name)
 		}
 	}
+}
+
+// splitNames reads the output of a command with -z.
+func splitNames(output string) []string {
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
 }
 
 // listSome spells the first few names on one line.

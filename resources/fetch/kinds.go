@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"path"
 	"strings"
 
 	"tend/engine/resource"
@@ -58,6 +59,16 @@ func describeURL(env *resource.Env, address string) string {
 		return value.Redacted
 	}
 	return shownURL(address)
+}
+
+// isPurged reports whether a name lies in a subfolder that a dir purges, which then decides what stays.
+func isPurged(env *resource.Env, folder, name string) bool {
+	for above := path.Dir(name); above != top && env.Wants != nil; above = path.Dir(above) {
+		if env.Wants(resource.Undeclared(path.Join(folder, above))) {
+			return !env.Manages(path.Join(folder, name))
+		}
+	}
+	return false
 }
 
 // short gives enough of a digest or a commit to tell it from another.

@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	maxZstdWindow = 256 << 20
+	// maxWindow bounds the memory that an xz or zstd archive may ask for.
+	maxWindow     = 256 << 20
 	maxLinkLength = 4095
 	// maxTrailer is how much may follow a tar's last member.
 	maxTrailer = 64 << 20
@@ -56,10 +57,12 @@ func eachMember(ctx context.Context, file *os.File, visit func(member) error) er
 	case starts("BZh") && bytes.HasSuffix(magic, []byte("1AY&SY")):
 		plain = bzip2.NewReader(stream)
 	case starts("\xfd7zXZ\x00"):
-		plain, err = xz.NewReader(stream)
+		if err = checkXZDictionaries(cancelable{ctx, io.NewSectionReader(file, 0, found.Size())}); err == nil {
+			plain, err = xz.NewReader(stream)
+		}
 	case starts("\x28\xb5\x2f\xfd"), starts("\x50\x2a\x4d\x18"):
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
+		if decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow)); err == nil {
 			defer decoder.Close()
 		}
 		plain = decoder

@@ -47,7 +47,7 @@ func (x *extraction) survey(ctx context.Context) error {
 	root, err := safefile.OpenRoot(x.dest())
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR) && x.State == absent:
-		x.wrong = x.want.Items.names()
+		x.wrong = slices.DeleteFunc(x.want.Items.names(), func(name string) bool { return isPurged(x.env, x.dest(), name) })
 		for _, name := range x.wrong {
 			x.faults[name] = missing
 		}
@@ -58,6 +58,9 @@ func (x *extraction) survey(ctx context.Context) error {
 	defer root.Close()
 	x.findStale(root)
 	for _, name := range x.want.Items.names() {
+		if isPurged(x.env, x.dest(), name) {
+			continue
+		}
 		fault := missing
 		if above := x.faults[path.Dir(name)]; above != missing && above != otherType {
 			if fault, err = x.inspect(ctx, root, name); err != nil {
