@@ -22,7 +22,8 @@ const patience = 10 * time.Second
 // Case is one situation that a kind must converge from.
 type Case struct {
 	Name string
-	// Setup prepares a fresh host on which the resource has something to do. It is called for each part of the suite.
+	// Setup prepares a fresh host on which the resource has something to do, or a monitor passes.
+	// It is called for each part of the suite.
 	Setup func(t *testing.T) Subject
 }
 
@@ -34,7 +35,7 @@ type Subject struct {
 	Managed []string
 	// Observe describes the managed state without the kind's help. Equal states give equal text.
 	Observe func() string
-	// Want is what Observe gives once the resource has converged.
+	// Want is what Observe gives once the resource has converged. For a monitor, it is the outputs as %+v spells them.
 	Want string
 	// Drifts are tried one after another on the converged resource.
 	Drifts []Drift
@@ -48,6 +49,8 @@ type Drift struct {
 	Want string
 	// Silent marks a drift that sends no event, for which the kind must poll.
 	Silent bool
+	// Fails marks a drift after which a monitor fails.
+	Fails bool
 }
 
 // Run holds kind to the contract of package resource in each of the cases.
@@ -61,6 +64,10 @@ func Run(t *testing.T, kind resource.Kind, cases ...Case) {
 	for _, c := range cases {
 		part := func(name string, test func(*trial)) {
 			t.Run(c.Name+"/"+name, func(t *testing.T) { test(newTrial(t, kind, c.Setup(t))) })
+		}
+		if kind.Monitor {
+			part("reports", (*trial).reports)
+			continue
 		}
 		part("converges", (*trial).converges)
 		part("repairs", (*trial).repairs)
@@ -133,13 +140,17 @@ func (t *trial) converges() {
 	}
 	t.MustConverge()
 	t.expect("after converging", t.Want)
-	if t.Outputs != nil && reflect.TypeOf(t.Outputs) != reflect.TypeOf(t.kind.Outputs) {
-		t.t.Errorf("the outputs are a %T, but the kind declares a %T", t.Outputs, t.kind.Outputs)
-	}
+	t.expectOutputType()
 	if changes := t.MustConverge(); len(changes) > 0 {
 		t.t.Errorf("the second pass made changes: %s", Summary(changes))
 	}
 	t.expect("after the second pass", t.Want)
+}
+
+func (t *trial) expectOutputType() {
+	if t.Outputs != nil && reflect.TypeOf(t.Outputs) != reflect.TypeOf(t.kind.Outputs) {
+		t.t.Errorf("the outputs are a %T, but the kind declares a %T", t.Outputs, t.kind.Outputs)
+	}
 }
 
 // declarations checks what the spec says of itself, also when only its name is known.
@@ -196,8 +207,14 @@ func (t *trial) repairs() {
 	}
 }
 
-// repair has a hub of its own for each drift, so that no event of an earlier one can stand in for its own.
 func (t *trial) repair(drift Drift) {
+	t.follow(drift, func() bool { return len(t.MustConverge()) > 0 })
+	t.expect("after repairing "+drift.Name, t.Want)
+}
+
+// follow makes a drift, and calls react on each event until that reports success.
+// It has a hub of its own, so that no event of an earlier drift can stand in for this one's.
+func (t *trial) follow(drift Drift, react func() bool) {
 	hub := watch.New(slog.New(slog.DiscardHandler))
 	defer hub.Close()
 	events := make(chan struct{}, 1)
@@ -224,10 +241,9 @@ func (t *trial) repair(drift Drift) {
 		select {
 		case <-events:
 		case <-deadline:
-			t.t.Fatalf("%s: no event led to a repair; the state is\n%s", drift.Name, t.Observe())
+			t.t.Fatalf("%s: no event led to the right reaction; the state is\n%s", drift.Name, t.Observe())
 		}
-		if len(t.MustConverge()) > 0 {
-			t.expect("after repairing "+drift.Name, t.Want)
+		if react() {
 			return
 		}
 	}

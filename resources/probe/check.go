@@ -17,6 +17,9 @@ const longestBody = 1 << 20
 
 func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
 	err := s.try(ctx, env)
+	if env.Daemon {
+		err = s.tolerate(env, err)
+	}
 	switch {
 	case err == nil:
 	case env.DryRun:

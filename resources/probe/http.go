@@ -23,7 +23,9 @@ func (s *spec) tryHTTP(ctx context.Context, env *resource.Env) error {
 	if err = s.get(request); err == nil || env.IsSecret("http") {
 		return err
 	}
-	return fmt.Errorf("GET %s: %w", request.URL.Redacted(), err)
+	// A user, a password or a query may let one in.
+	shown := url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}
+	return fmt.Errorf("GET %s: %w", &shown, err)
 }
 
 func (s *spec) get(request *http.Request) error {

@@ -49,6 +49,45 @@ func expect(t *testing.T, f fields, failure string) {
 	}
 }
 
+func TestConformance(t *testing.T) {
+	conformance.Run(t, Kinds()[0], conformance.Case{Name: "a command", Setup: func(t *testing.T) conformance.Subject {
+		mood := filepath.Join(t.TempDir(), "mood")
+		set := func(text string) {
+			if err := os.WriteFile(mood, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		set("well")
+		return conformance.Subject{
+			Name: "it", Fields: fields{"run": []string{"cat", mood}, "match": "^well"}, Want: "{Healthy:true}",
+			Observe: func() string {
+				text, _ := os.ReadFile(mood)
+				return string(text)
+			},
+			Drifts: []conformance.Drift{
+				{Name: "it falls ill", Do: func() { set("ill") }, Want: "{Healthy:false}", Fails: true, Silent: true},
+				{Name: "it recovers", Do: func() { set("well") }, Want: "{Healthy:true}", Silent: true},
+			},
+		}
+	}})
+}
+
+func TestOnlyFailuresInARowCount(t *testing.T) {
+	var status atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) }))
+	defer server.Close()
+	r := conformance.Declare(t, Kinds()[0], "it", fields{"http": server.URL, "failure_threshold": 3})
+	r.Env.Daemon = true
+	const answers, health = "-+--+----+-", "-++++++--++"
+	for i, answer := range answers {
+		status.Store(map[rune]int32{'+': http.StatusOK, '-': http.StatusBadGateway}[answer])
+		_, err := r.Converge()
+		if want := health[i] == '+'; (err == nil) != want || r.Outputs != (outputs{Healthy: want}) {
+			t.Errorf("after %s: got %v, %v", answers[:i+1], r.Outputs, err)
+		}
+	}
+}
+
 func TestHTTP(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(site))
 	defer server.Close()
@@ -61,7 +100,7 @@ func TestHTTP(t *testing.T) {
 	expect(t, fields{"http": server.URL + "/moved", "status": 200}, "302")
 	expect(t, fields{"http": server.URL + "/hangs", "attempt_timeout": 50 * time.Millisecond}, "no answer within 50ms")
 	expect(t, fields{"http": conformance.Secret(server.URL + "/down?key=hunter2")}, "503")
-	expect(t, fields{"http": strings.Replace(server.URL, "//", "//ada:hunter2@", 1) + "/down"}, "ada:xxxxx@")
+	expect(t, fields{"http": strings.Replace(server.URL, "//", "//ada:hunter2@", 1) + "/down?key=hunter2"}, "GET "+server.URL+"/down: the status")
 }
 
 func TestHTTPSChecksTheCertificate(t *testing.T) {
@@ -145,6 +184,7 @@ func TestBadDeclarationsAreRefused(t *testing.T) {
 		"one line":         {"http": url, "headers": fields{"A": "b\r\nC: d"}},
 		"regular":          {"http": url, "match": "("},
 		"at least 10ms":    {"http": url, "interval": time.Duration(0)},
+		"be at least 1":    {"http": url, "failure_threshold": 0},
 		"is only for http": {"run": "true", "status": 200},
 		"is only for run":  {"http": url, "user": "ada"},
 	} {

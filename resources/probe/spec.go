@@ -31,10 +31,13 @@ type spec struct {
 
 	Interval       time.Duration `tend:"interval" doc:"The time between tries."`
 	AttemptTimeout time.Duration `tend:"attempt_timeout" doc:"The longest that one try may take."`
+	Threshold      int           `tend:"failure_threshold" doc:"How many tries in a row must fail before a daemon's healthy probe turns unhealthy."`
+
+	streaks *streaks
 }
 
 type outputs struct {
-	Healthy bool `tend:"healthy" doc:"Whether the last try passed."`
+	Healthy bool `tend:"healthy" doc:"Whether the probe passes."`
 }
 
 const (
@@ -64,6 +67,7 @@ func (s *spec) Validate() error {
 	refuse(err != nil, "match", "must be a regular expression")
 	refuse(s.Interval < shortestInterval, "interval", "must be at least 10ms")
 	refuse(s.AttemptTimeout <= 0, "attempt_timeout", "must be above 0")
+	refuse(s.Threshold < 1, "failure_threshold", "must be at least 1")
 
 	refuse(!isHTTP && len(s.Status) > 0, "status", "is only for http")
 	refuse(!isHTTP && len(s.Headers) > 0, "headers", "is only for http")
