@@ -232,6 +232,25 @@ func TestServiceIsRepairedOnEvents(t *testing.T) {
 	d.Stop()
 }
 
+func TestServiceOfAnInitScript(t *testing.T) {
+	t.Parallel()
+	h := testhost.Boot(t)
+	const script = `file "/etc/init.d/old" {
+		  content = "#!/bin/sh\n### BEGIN INIT INFO\n# Provides: old\n# Default-Start: 2 3 4 5\n# Default-Stop: 0 1 6\n### END INIT INFO\n"
+		  mode    = "0755"
+		}` + "\n"
+	const program = script + `service "old" { state = "running", enabled = true, on_remove = "undo" }`
+	const state = "systemctl is-active old; systemctl is-enabled old 2>/dev/null"
+	expectEvery(t, h.Apply(program), report.Repaired)
+	expectWords(t, h, state, "active enabled")
+	d := h.Daemon(program)
+	expectEvery(t, d.Status(), report.Kept)
+	h.Run("rm /etc/rc?.d/*old")
+	h.Eventually("systemctl is-enabled old")
+	d.Load(script)
+	expectWords(t, h, state, "inactive disabled")
+}
+
 func TestServiceIsUndone(t *testing.T) {
 	t.Parallel()
 	h := testhost.Boot(t)

@@ -81,8 +81,13 @@ func (w *work) unlink(ctx context.Context, u *unit, action string) error {
 
 // relink changes the unit's links, and has systemd take note as systemctl would.
 func (w *work) relink(ctx context.Context, u *unit, action string, options ...any) error {
-	args := append([]any{[]string{string(u.id)}}, options...)
-	if err := w.systemd.manage(ctx, action+"UnitFiles", args...).Err; err != nil {
+	var err error
+	if u.initScript != "" && action != "Mask" {
+		err = relinkInitScript(ctx, u, action)
+	} else {
+		err = w.systemd.manage(ctx, action+"UnitFiles", append([]any{[]string{string(u.id)}}, options...)...).Err
+	}
+	if err != nil {
 		return fmt.Errorf("%s %s: %w", strings.ToLower(action), u.id, err)
 	}
 	return w.systemd.reloadNow(ctx)

@@ -41,10 +41,10 @@ const doc = "Keeps a systemd unit running or stopped, enabled or disabled, maske
 	"\n" +
 	"**Unit files.** When a unit's file or drop-ins have changed, tend has systemd reload its definitions, " +
 	"once for all the units that are waiting. That restarts nothing: use `notify` on the file for that. " +
-	"A service comes after its managed unit file, its drop-ins and a `pkg` of the same name.\n" +
+	"A service comes after its managed unit file or init script, its drop-ins and a `pkg` of the same name.\n" +
 	"\n" +
 	"**Enabling** does not apply to a unit with no links of its own to make (static, indirect, generated or transient), " +
-	"and `enabled` is then ignored. It is an error for a SysV init script. " +
+	"and `enabled` is then ignored. A SysV init script is enabled and disabled through `systemctl`, and its runlevel links are watched. " +
 	"A unit whose file is in `/etc/systemd/system` cannot be masked, as the mask would replace the file.\n" +
 	"\n" +
 	"Undo puts back whichever of the three properties were managed. Users' own units (`systemctl --user`) are not supported."

@@ -3,7 +3,7 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
+	"path"
 	"time"
 
 	"tend/engine/resource"
@@ -63,15 +63,16 @@ func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, err
 		w.refresh = s.OnRefresh
 	}
 	u, err := w.look(ctx)
+	if err == nil && u.initScript != "" {
+		env.Watch(runlevelWatches()...)
+		u, err = w.look(ctx) // Its links may have changed before they were watched.
+	}
 	if err != nil {
 		return resource.Plan{}, err
 	}
 	plan := w.plan(u)
 	if w.lacksUnit(u) {
 		return plan, resource.Missing(errNoUnit(w.name))
-	}
-	if u.isInitScript() && s.Enabled != nil {
-		return resource.Plan{}, fmt.Errorf("%s is a SysV init script, which tend cannot enable or disable: use update-rc.d or chkconfig", w.name)
 	}
 	return plan, nil
 }
@@ -97,7 +98,7 @@ func (s *spec) Relations() resource.Relations {
 	relations := resource.Relations{
 		Owns: []resource.Claim{{Class: "service", Name: string(name)}},
 		// All of these are guesses, which must not make a cycle of what the program states.
-		Follows: []resource.Claim{{Class: "pkg", Name: name.prefix()}},
+		Follows: []resource.Claim{{Class: "pkg", Name: name.prefix()}, resource.Path(path.Join(initScripts, name.stem()))},
 		Absent:  s.State == "absent",
 	}
 	for _, folder := range []string{persistentUnits, runtimeUnits, "/usr/lib/systemd/system", "/lib/systemd/system"} {

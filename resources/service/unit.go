@@ -22,6 +22,8 @@ type unit struct {
 
 	// fileState is as systemctl is-enabled gives it, or empty if there is no file. Only describe sets it.
 	fileState string
+	// initScript names the SysV script that stands in for a unit file. Only describe sets it.
+	initScript string
 }
 
 // process is what only a service has.
@@ -89,6 +91,9 @@ func (s *systemd) describe(ctx context.Context, name unitName) (*unit, error) {
 	if refusal := errorName(err); err != nil && refusal != "org.freedesktop.DBus.Error.FileNotFound" && refusal != busName+".NoSuchUnit" {
 		return nil, fmt.Errorf("read the unit file of %s: %w", u.id, err)
 	}
+	if u.initScript = u.findInitScript(); u.initScript != "" {
+		u.fileState = initScriptState(u.initScript)
+	}
 	return u, nil
 }
 
@@ -115,10 +120,6 @@ func (u *unit) isDown() bool { return u.activeState == "inactive" || u.hasFailed
 func (u *unit) isMasked() bool { return strings.HasPrefix(u.fileState, "masked") }
 
 func (u *unit) exists() bool { return u.fileState != "" || u.loadState != "not-found" }
-
-func (u *unit) isInitScript() bool {
-	return u.fileState == "generated" && strings.Contains(u.sourcePath, "/init.d/")
-}
 
 // isStale reports whether what systemd has loaded differs from the unit's files.
 func (u *unit) isStale() bool {
