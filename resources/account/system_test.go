@@ -128,6 +128,7 @@ func TestAccountsOnAHost(t *testing.T) {
 			"holds another user's home":        declare(t, "user", "ops", fields{"state": "absent", "remove_home": true}),
 			"belongs to daemon alone":          declare(t, "user", "daemon", fields{"state": "absent", "remove_home": true}),
 			"/srv/homes/taken exists already":  declare(t, "user", "solo", fields{"home": "/srv/homes/taken", "move_home": true}),
+			"solo could not log in":            declare(t, "user", "solo", fields{"shell": "/bin/nosh"}),
 			`local group "nope" does not exis`: declare(t, "user", "solo", fields{"shell": "/bin/bash", "groups": "nope"}),
 		} {
 			_, err := r.Converge()

@@ -17,7 +17,7 @@ type user struct {
 	Groups     []string `tend:"groups,orone" doc:"Local groups that the user is a member of. Other memberships stay, unless exclusive is set."`
 	Exclusive  bool     `tend:"exclusive" doc:"Take the user out of every supplementary group that groups does not list."`
 	Comment    *string  `tend:"comment" doc:"The full name or description (the GECOS field)."`
-	Shell      *string  `tend:"shell,path" doc:"The login shell."`
+	Shell      *string  `tend:"shell,path" doc:"The login shell. A user who exists is not given one that is missing, which would lock them out."`
 	Home       *string  `tend:"home,path" doc:"The home directory. Unset, a new user gets the system's default, usually beneath /home."`
 	CreateHome *bool    `tend:"create_home" doc:"Whether a missing home is created, from /etc/skel. Unset, it is if home is set or the user is not a system account."`
 	MoveHome   bool     `tend:"move_home" doc:"When home changes, move the old directory there. Otherwise it stays where it is."`
@@ -78,6 +78,9 @@ func (u *user) Relations() resource.Relations {
 	for _, group := range u.Groups {
 		r.Needs = append(r.Needs, resource.Group(group))
 	}
+	if u.Shell != nil {
+		r.Follows = append(r.Follows, resource.Path(*u.Shell))
+	}
 	if home := u.likelyHome(); home != "" {
 		r.Makes = append(r.Makes, resource.Path(home))
 		// The folder above may well belong to the user, and must then come after it.
@@ -118,7 +121,7 @@ func (u *user) goal() *userGoal {
 	goal := &userGoal{
 		UID: u.UID, Group: u.Group, Groups: membership{Join: u.Groups, Only: u.Exclusive},
 		Comment: u.Comment, Shell: u.Shell, Home: u.Home, CreateHome: u.CreateHome, MoveHome: u.MoveHome,
-		Locked: u.Locked, System: u.System, password: u.Password,
+		Locked: u.Locked, System: u.System, password: u.Password, declared: true,
 	}
 	if u.Expires != nil {
 		day, _ := parseDay(*u.Expires)

@@ -5,6 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,6 +36,8 @@ type userGoal struct {
 	System     bool       `json:"system,omitempty"`
 
 	password *string
+	// declared is clear for an undo, which puts back whatever there was.
+	declared bool
 }
 
 func (g *userGoal) needsShadow() bool {
@@ -101,7 +107,7 @@ func (c *userComparison) modify(ctx context.Context, entry *userEntry) error {
 	}
 	c.setGroups(c.tables.groupsOf(c.name), gid, "--append")
 	c.setColumn("comment", entry.comment, c.Comment)
-	c.setColumn("shell", entry.shell, c.Shell)
+	c.setShell(entry.shell)
 	c.setExpiry(entry.expires)
 	home, moves := c.setHome(entry)
 	if len(c.options) > 0 {
@@ -254,6 +260,18 @@ func (c *userComparison) set(field, option, from, to string) {
 func (c *userComparison) setColumn(field, have string, want *string) {
 	if want != nil && *want != have {
 		c.set(field, "--"+field, have, *want)
+	}
+}
+
+// setShell refuses a missing shell, unless its name shows that it is meant to keep the user out.
+func (c *userComparison) setShell(have string) {
+	c.setColumn("shell", have, c.Shell)
+	if !c.declared || c.Shell == nil || *c.Shell == have || slices.Contains([]string{"nologin", "false", "nonexistent"}, path.Base(*c.Shell)) {
+		return
+	}
+	if _, err := os.Stat(*c.Shell); errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("shell: %s does not exist, so %s could not log in; if a package brings it, name that in after", *c.Shell, c.name)
+		c.obstacles = append(c.obstacles, resource.Missing(err))
 	}
 }
 

@@ -56,7 +56,8 @@ log says so. A symlink on the way to the point or the device is refused unless r
 owns it, or it leads to something of its own owner. That is checked just before mount
 runs, and not at boot, so keep both out of folders that others can write.
 
-Swap is not covered. Network filesystems, FUSE and finding a device by UUID or label are untested.
+Swap is not covered. Network filesystems, FUSE and finding a device by UUID or label
+are untested.
 
 Undo unmounts, or mounts what was there with its earlier options, takes back the
 entry, and removes a mount point that tend made. In a user namespace it cannot

@@ -8,13 +8,15 @@ that are ready together make one atomic write. Edges between them split it.
 Each edit's validate command judges every write, and if one refuses, nothing
 changes. An edit that cannot be made fails alone. Of two edits that cannot both
 hold, the one that would take back the other fails, where tend check has not
-already refused them; the edits of mount and hostname count too. Editing a file whose whole content is managed is a conflict.
+already refused them; the edits of mount and hostname count too. Editing a file
+whose whole content is managed is a conflict.
 
 Every other byte stays: comments, order, line ends, a byte-order mark, text that
 is not UTF-8. So do the owner, mode and extended attributes. If someone else
 changes the file before the write, the edits are made again on their version. A
 symlink is followed if root or tend's own user owns it, or if it leads to a file of
-its own owner. A file may be up to 32 MiB, not UTF-16, and with LF or CRLF line ends.
+its own owner. A file may be up to 32 MiB. UTF-16, and lines that end in a bare
+carriage return, are refused.
 
 A file that create makes belongs to tend's own user. For another owner or mode, declare
 a file of that path with no content.
