@@ -76,10 +76,20 @@ func TestRepoComesBeforePackagesAndIsProvedFirst(t *testing.T) {
 
 func TestRepoShowsNoCredentials(t *testing.T) {
 	t.Parallel()
-	h := testhost.Boot(t)
-	h.WriteFile("/tmp/p.tend", `repo "own" { url = "copy://ada:hunter2@/srv/none", suites = "./", trusted = true }`)
-	if output, _ := h.Try(`tend plan /tmp/p.tend; tend apply /tmp/p.tend`); strings.Contains(output, "hunter2") || !strings.Contains(output, "cannot refresh") {
-		t.Errorf("the refresh should fail without showing the password: %s", output)
+	h := bootWithPackages(t, `deb a 1; index_debs; rm *.deb; mkdir /srv/www; mv /srv/debs /srv/www/hunter2`)
+	serveFolder(h)
+	repo := func(url string) string {
+		return `repo "own" { url = ` + url + `, suites = "./", trusted = true }` + "\n"
+	}
+	for _, c := range []struct{ program, words string }{
+		{repo(`"copy://ada:hunter2@/srv/none"`), "cannot refresh"},
+		{repo(`secret.mark("http://127.0.0.1:8000/hunter2/none/")`), "cannot refresh"},
+		{repo(`secret.mark("http://127.0.0.1:8000/hunter2/")`) + `pkg "a" {}`, "Failed to fetch http://(secret)/./a_1.deb"},
+	} {
+		h.WriteFile("/tmp/p.tend", c.program)
+		if output, _ := h.Try(`tend plan /tmp/p.tend; tend apply /tmp/p.tend`); strings.Contains(output, "hunter2") || !strings.Contains(output, c.words) {
+			t.Errorf("%s should fail with %q, and without showing the secret: %s", c.program, c.words, output)
+		}
 	}
 }
 

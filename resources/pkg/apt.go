@@ -152,7 +152,7 @@ func (*apt) commit(ctx context.Context, t transaction) error {
 	}
 	// A package's script may have said what went wrong on standard output.
 	const tail = 5
-	lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
+	lines := strings.Split(strings.TrimSpace(conceal(result.Stdout, privateSources())), "\n")
 	return fmt.Errorf("%w\nits output ended with:\n%s", err, strings.Join(lines[max(0, len(lines)-tail):], "\n"))
 }
 

@@ -62,7 +62,8 @@ that someone has changed are put back at once, and the index is refreshed afterw
 A refresh that failed, or that a crash cut off, stays due until it has succeeded.
 
 If a URL holds credentials, or ` + "`url` or `options`" + ` is secret, only root can read the
-file, and no diff is shown.
+file, and neither a diff nor the error of a package shows its URLs. apt still names
+files in /var/lib/apt/lists after a URL's path, so a token is safer as its password.
 
 Undo puts back the earlier files. Neither it nor ` + "`state = \"absent\"`" + ` removes packages,
 or a key that dnf has imported into rpm's database.`

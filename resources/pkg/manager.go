@@ -169,8 +169,12 @@ func run(ctx context.Context, argv ...string) (command.Result, error) {
 
 func runTool(ctx context.Context, spec command.Spec) (command.Result, error) {
 	result, err := command.Run(ctx, spec)
-	if err == nil {
-		err = result.Err()
+	if err == nil && result.Code != 0 {
+		private := privateSources()
+		// The result stays as it is: dnf lists what it would remove, and then fails.
+		shown := result
+		shown.Stdout, shown.Stderr = conceal(result.Stdout, private), conceal(result.Stderr, private)
+		err = shown.Err()
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", spec.Command.Argv[0], err)

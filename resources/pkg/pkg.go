@@ -110,7 +110,7 @@ func (p *pkg) Check(ctx context.Context, env *resource.Env) (resource.Plan, erro
 func (p *pkg) foreseeRemoval(ctx context.Context, env *resource.Env, s *system, plan resource.Plan) (resource.Plan, error) {
 	removed, err := s.simulate(ctx, transaction{manner{verb: remove}, []target{{name: p.Name}}})
 	if err != nil && os.Geteuid() != 0 {
-		return plan, nil //nolint:nilerr // dnf simulates only for root
+		return plan, nil // dnf simulates only for root
 	}
 	if err == nil {
 		err = s.mayRemove(ctx, env, removed)

@@ -103,6 +103,14 @@ func TestReadsVersionlocks(t *testing.T) {
 	}
 }
 
+func TestConcealsEverySpellingOfAURL(t *testing.T) {
+	got := conceal("https://example.com/t0ken%7Ex/deb Release, a:b@example.com, lists/example.com_t0ken~x_deb_Release",
+		"URIs: https://a:b@example.com/t0ken%7Ex/deb/\n")
+	if want := "https://(secret) Release, (secret)(secret), lists/(secret)_(secret)_deb_Release"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestFaultsAreFoundWithoutAHost(t *testing.T) {
 	type fields = conformance.Fields
 	const address = "https://example.com/debian"

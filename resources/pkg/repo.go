@@ -2,7 +2,6 @@ package pkg
 
 import (
 	"errors"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -78,19 +77,10 @@ func (r *repo) isFlat() bool {
 	return slices.ContainsFunc(r.Suites, func(suite string) bool { return strings.HasSuffix(suite, "/") })
 }
 
-// credentials lists the user and password parts of the URLs.
-func (r *repo) credentials() (found []string) {
-	for _, address := range r.URLs {
-		_, rest, _ := strings.Cut(address, "://")
-		authority, _, _ := strings.Cut(rest, "/")
-		if at := strings.LastIndex(authority, "@"); at > 0 {
-			found = append(found, authority[:at])
-			if plain, err := url.PathUnescape(authority[:at]); err == nil {
-				found = append(found, plain)
-			}
-		}
-	}
-	return found
+func hasCredentials(address string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	return strings.Contains(authority, "@")
 }
 
 // candidates gives the files for each provider that the spec allows.

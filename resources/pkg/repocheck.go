@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"tend/engine/resource"
-	"tend/internal/value"
 	"tend/resources/internal/safefile"
 )
 
@@ -42,11 +41,15 @@ func (r *repoRun) files(paths repoPaths) (key, source *safefile.Entry, text stri
 	}
 	text, err = r.system.describe(r.repo, paths.key)
 	source.Type, source.Content, source.Mode = safefile.File, safefile.Text(text), safefile.Perm(0o644)
-	if r.env.IsSecret("url") || r.env.IsSecret("options") || len(r.credentials()) > 0 {
+	if r.isSecret() {
 		source.Secret, source.Mode = true, safefile.Perm(0o600)
 	}
 	source.HideDiff = source.HideDiff || len(r.env.Secrets) > 0
 	return key, source, text, err
+}
+
+func (r *repoRun) isSecret() bool {
+	return r.env.IsSecret("url") || r.env.IsSecret("options") || slices.ContainsFunc(r.URLs, hasCredentials)
 }
 
 func isPrivate(path string) bool {
@@ -149,7 +152,7 @@ func (r *repoRun) refresh(ctx context.Context) error {
 	})
 }
 
-// inScratch lends do a temporary folder, and takes the credentials out of its error.
+// inScratch lends do a temporary folder, and takes secret URLs out of its error.
 func (r *repoRun) inScratch(failure string, do func(folder string) error) error {
 	folder, err := os.MkdirTemp("", "tend-repo-")
 	if err != nil {
@@ -160,8 +163,9 @@ func (r *repoRun) inScratch(failure string, do func(folder string) error) error 
 		return nil
 	}
 	words := err.Error()
-	for _, secret := range r.credentials() {
-		words = strings.ReplaceAll(words, secret+"@", value.Redacted+"@")
+	if r.isSecret() {
+		text, _ := r.system.describe(r.repo, "") // the plan has seen it succeed
+		words = conceal(words, text)
 	}
 	return errors.New(failure + ": " + words)
 }
