@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -131,29 +132,62 @@ func TestStaticEvaluation(t *testing.T) {
 	}
 }
 
-func TestFollowsFiles(t *testing.T) {
-	config := testConfig(t)
+// follow starts a program with watches. await returns once it declares a line.
+func follow(t *testing.T, config Config, e *engine, source string) (r *running, await func(line string)) {
 	config.Hub = watch.New(slog.New(slog.DiscardHandler))
 	t.Cleanup(config.Hub.Close)
-	data := filepath.Join(t.TempDir(), "data")
 	woken := make(chan struct{}, 1)
-	e := newEngine()
-	r := start(t, compile(t, New(config), fmt.Sprintf(`file "/a" { content = fs.read(%q) ?? "none" }`, data)), e, func() {
+	r = start(t, compile(t, New(config), source), e, func() {
 		select {
 		case woken <- struct{}{}:
 		default:
 		}
 	})
-	line := func(content string) string { return fmt.Sprintf(`file["/a"] content=%q reads %s live`, content, data) }
-	await := func(content string) {
+	return r, func(line string) {
 		t.Helper()
-		for r.settle(); !slices.Contains(r.lines(), line(content)); r.settle() {
+		for r.settle(); !slices.Contains(r.lines(), line); r.settle() {
 			select {
 			case <-woken:
 			case <-time.After(10 * time.Second):
-				t.Fatalf("declared %q, want %q", r.lines(), content)
+				t.Fatalf("declared %q, want %q", r.lines(), line)
 			}
 		}
+	}
+}
+
+func TestFactScriptsDelayNothingElse(t *testing.T) {
+	config, dir := testConfig(t), t.TempDir()
+	config.FactsDirs = []string{t.TempDir()}
+	data, gate := filepath.Join(dir, "data"), filepath.Join(dir, "gate")
+	write(t, filepath.Join(config.FactsDirs[0], "z.txt"), "rack=r1")
+	r, await := follow(t, config, newEngine(), fmt.Sprintf(`
+		file "/a" { content = fs.read(%q) ?? "none" }
+		file "/b" { content = "${host.facts.rack} ${host.facts.slow ?? ""} ${host.facts.late ?? ""}" }`, data))
+	await(`file["/b"] content="r1  " live`)
+
+	script := fmt.Sprintf("#!/bin/sh\necho started >%s\nuntil [ -e %s ]; do sleep 0.01; done\necho slow=yes\n", data, gate)
+	staged := write(t, filepath.Join(dir, "script"), script)
+	if err := errors.Join(os.Chmod(staged, 0o755), os.Rename(staged, filepath.Join(config.FactsDirs[0], "script"))); err != nil {
+		t.Fatal(err)
+	}
+	await(`file["/a"] content="started\n" reads ` + data + " live")
+	if holds := r.holds(); len(holds) > 0 {
+		t.Errorf("held while the script runs: %v", holds)
+	}
+	// The folder has been listed already, so this takes another round.
+	write(t, filepath.Join(config.FactsDirs[0], "a.txt"), "late=too")
+	write(t, gate, "")
+	await(`file["/b"] content="r1 yes too" live`)
+}
+
+func TestFollowsFiles(t *testing.T) {
+	data := filepath.Join(t.TempDir(), "data")
+	e := newEngine()
+	r, awaitLine := follow(t, testConfig(t), e, fmt.Sprintf(`file "/a" { content = fs.read(%q) ?? "none" }`, data))
+	line := func(content string) string { return fmt.Sprintf(`file["/a"] content=%q reads %s live`, content, data) }
+	await := func(content string) {
+		t.Helper()
+		awaitLine(line(content))
 	}
 	await("none")
 	write(t, data, "one")
@@ -180,12 +214,16 @@ func TestFiles(t *testing.T) {
 	path := func(name string) string { return filepath.Join(dir, name) }
 	write(t, path("main.tend"), "import \"./a.tend\"\nimport \"./empty.tend\"\nimport \"./missing.tend\"")
 	write(t, path("a.tend"), `import "./link.tend"`)
-	write(t, path("empty.tend"), " \n")
+	write(t, path("empty.tend"), "")
 	if err := os.Symlink("main.tend", path("link.tend")); err != nil {
 		t.Fatal(err)
 	}
 	t.Chdir(dir)
 	program, errs := New(testConfig(t)).Compile(".")
+	// A new empty file counts for a moment as still being written.
+	for program.Busy() {
+		program, errs = New(testConfig(t)).Compile(".")
+	}
 	if want := "a.tend:1:8: import cycle: main.tend -> a.tend -> main.tend"; len(errs) != 2 || !strings.HasPrefix(errs[0].String(), want) {
 		t.Errorf("errors: %v", errs)
 	}

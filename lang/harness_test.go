@@ -34,6 +34,13 @@ type fileSpec struct {
 	State   string  `tend:"state" enum:"present,absent"`
 }
 
+func (f *fileSpec) Validate() error {
+	if strings.Trim(f.Mode, "01234567") != "" {
+		return resource.Invalid("mode", "must be octal")
+	}
+	return nil
+}
+
 type execSpec struct {
 	inert
 	Label string            `tend:"label,name"`

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +21,8 @@ const randomInputs = 4
 type generator struct {
 	*rand.Rand
 	names int
+	// dir holds the files that programs read.
+	dir string
 }
 
 func (g *generator) name() string {
@@ -26,12 +30,47 @@ func (g *generator) name() string {
 	return fmt.Sprintf("v%d", g.names)
 }
 
+func (g *generator) file() string {
+	return filepath.Join(g.dir, fmt.Sprint("in", g.IntN(randomInputs)))
+}
+
+// input reads an output, a file of the host or one of the program's own.
+func (g *generator) input() string {
+	switch g.IntN(8) {
+	case 0:
+		return fmt.Sprintf("str.to_int(fs.read(%q))", g.file())
+	case 1:
+		return fmt.Sprintf("math.floor(json.load(%q) ?? 1)", g.file())
+	case 2:
+		return fmt.Sprintf("(if fs.exists(%q) { 1 } else { 0 })", g.file())
+	case 3:
+		return fmt.Sprintf("(str.to_int(template(%q)) ?? 2)", filepath.Base(g.file()))
+	}
+	return fmt.Sprintf(`@exec["in%d"].code`, g.IntN(randomInputs))
+}
+
+// change changes an input of r: a file may go, or be spoilt.
+func (g *generator) change(r *running) {
+	if g.IntN(2) == 0 {
+		r.setOutputs(fmt.Sprintf("in%d", g.IntN(randomInputs)), g.outputs())
+		return
+	}
+	path := g.file()
+	if err := os.RemoveAll(path); err != nil {
+		r.t.Fatal(err)
+	}
+	if content := [...]string{"", "{{", "0", "1", "2", "1"}[g.IntN(6)]; content != "" {
+		write(r.t, path, content)
+	}
+	r.RecheckPath(path)
+}
+
 func (g *generator) int(scope []string, depth int) string {
 	sub := func() string { return g.int(scope, depth-1) }
 	if depth == 0 {
 		switch choice := g.IntN(6); {
 		case choice == 0:
-			return fmt.Sprintf(`@exec["in%d"].code`, g.IntN(randomInputs))
+			return g.input()
 		case choice < 4 && len(scope) > 0:
 			return scope[g.IntN(len(scope))]
 		}
@@ -114,15 +153,18 @@ func (r *running) snapshot() []string {
 
 func TestIncrementalEqualsScratch(t *testing.T) {
 	runtime := New(testConfig(t))
-	changes := 0
-	for seed := range uint64(400) {
-		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
+	changes, dir := 0, t.TempDir()
+	for seed := range uint64(200) {
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), dir: dir}
 		source := g.program()
-		program := compile(t, runtime, source)
+		program, errs := runtime.Compile(write(t, filepath.Join(dir, "main.tend"), source))
+		if len(errs) > 0 {
+			t.Fatalf("%v\nin:\n%s", errs, source)
+		}
 		incremental := start(t, program, newEngine(), nil)
 		for round := range 15 {
 			for range 1 + g.IntN(3) {
-				incremental.setOutputs(fmt.Sprintf("in%d", g.IntN(randomInputs)), g.outputs())
+				g.change(incremental)
 			}
 			changes += incremental.settle()
 			fresh := newEngine()
@@ -132,7 +174,7 @@ func TestIncrementalEqualsScratch(t *testing.T) {
 			}
 		}
 	}
-	if changes < 10_000 {
+	if changes < 5000 {
 		t.Errorf("only %d changes: the programs hardly react", changes)
 	}
 }

@@ -2,6 +2,7 @@
 package lang
 
 import (
+	"context"
 	"time"
 
 	"tend/internal/diag"
@@ -12,6 +13,7 @@ import (
 	"tend/lang/internal/eval"
 	"tend/lang/internal/ir"
 	"tend/lang/internal/stdlib"
+	"tend/lang/internal/vet"
 )
 
 // Config describes the node that programs run on.
@@ -75,6 +77,12 @@ func (r *Runtime) Compile(path string) (*Program, diag.List) {
 	}
 	p.code = code
 	return p, nil
+}
+
+// Vet lists the faults that are plain from the program's literals, such as a
+// missing template or a bad mode, even in the branches that this node does not take.
+func (p *Program) Vet(ctx context.Context) diag.List {
+	return vet.Program(ctx, p.code, p.runtime.host, p.runtime.limits)
 }
 
 // Files lists the absolute path of every source that was read or looked for.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tend/engine/resource"
 	"tend/internal/decl"
@@ -75,7 +74,7 @@ func (c *Catalog) specOf(v *vertex, kind *schema.Kind) *desired.Spec {
 	}
 	spec, err := c.decode(kind, v.Key.Name, own, common)
 	for _, fault := range schema.Faults(err) {
-		if !partial || concernsOnly(fault, fields, kind) {
+		if !partial || kind.Stands(fault, func(name string) bool { return fieldIndex(fields, name) >= 0 }) {
 			e.invalid = append(e.invalid, locate(fault, fields, e.declarations[0].Resource))
 		}
 	}
@@ -123,8 +122,8 @@ func union(sides ...value.Value) value.Value {
 }
 
 func disagreement(first, second mergedField) diag.Diagnostic {
-	d := diag.Errorf(second.Span, "conflicting declarations of %s: %s is %s here", second.in.ID, second.Name, second.Value)
-	d.Notes = append(second.in.Chain(), diag.Note{Span: first.Span, Message: fmt.Sprintf("but %s here", first.Value)})
+	d := diag.Errorf(second.Span, "conflicting declarations of %s: %s is %s here%s", second.in.ID, second.Name, second.Value, second.Value.Origin().Mention())
+	d.Notes = append(second.in.Chain(), diag.Note{Span: first.Span, Message: fmt.Sprintf("but %s here%s", first.Value, first.Value.Origin().Mention())})
 	d.Notes = append(d.Notes, first.in.Chain()...)
 	d.Hint = "two declarations merge only where no field disagrees"
 	return d
@@ -186,13 +185,6 @@ func (c *Catalog) fallback(id resource.ID, kind *schema.Kind) *desired.Spec {
 	return &desired.Spec{Kind: kind, Common: c.defaultCommon, Relations: relations}
 }
 
-// concernsOnly reports whether a fault stands whatever a held resource's unknown fields turn out to be.
-func concernsOnly(fault *resource.FieldError, known []mergedField, kind *schema.Kind) bool {
-	return fieldIndex(known, fault.Field) >= 0 && !slices.ContainsFunc(kind.Fields, func(other *schema.Field) bool {
-		return fieldIndex(known, other.Name) < 0 && strings.Contains(fault.Message, other.Name)
-	})
-}
-
 func locate(fault *resource.FieldError, fields []mergedField, first *decl.Resource) diag.Diagnostic {
 	at := mergedField{decl.Field{Span: first.Span}, first}
 	if i := fieldIndex(fields, fault.Field); i >= 0 {
@@ -201,7 +193,7 @@ func locate(fault *resource.FieldError, fields []mergedField, first *decl.Resour
 	if at.Value.IsSecret() {
 		fault = &resource.FieldError{Field: fault.Field, Message: "its secret value is not valid"}
 	}
-	d := diag.Errorf(at.Span, "%s: %s", first.ID, fault)
+	d := diag.Errorf(at.Span, "%s: %s%s", first.ID, fault, at.Value.Origin().Mention())
 	d.Hint, d.Notes = fault.Hint, at.in.Chain()
 	return d
 }

@@ -35,3 +35,17 @@ func Merge(base, over value.Value, joinLists func(base, over []value.Value) []va
 	}
 	return merged(entries...).WithOrigin(over.Origin())
 }
+
+// WithoutNulls drops the keys whose value is null from a decoded map, and from the maps in it. Lists stay as they are.
+func WithoutNulls(v value.Value) value.Value {
+	if v.Kind() != value.MapKind {
+		return v
+	}
+	entries := make([]value.Entry, 0, v.Len())
+	for _, entry := range v.Entries() {
+		if !entry.Value.IsNull() {
+			entries = append(entries, value.Entry{Key: entry.Key, Value: WithoutNulls(entry.Value)})
+		}
+	}
+	return value.Map(entries...).WithOrigin(v.Origin())
+}

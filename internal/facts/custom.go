@@ -72,7 +72,7 @@ func readCustom(ctx context.Context, path string) (value.Value, error) {
 		".txt": keyValues, ".json": data.JSON.Decode, ".yaml": data.YAML.Decode, ".yml": data.YAML.Decode,
 	}[filepath.Ext(path)]
 	if !isData {
-		return runScript(ctx, path, info)
+		return runScript(ctx, path, info, scriptTimeout)
 	}
 	content, err := watch.ReadSettled(path, maxFileSize)
 	if err != nil {
@@ -81,14 +81,14 @@ func readCustom(ctx context.Context, path string) (value.Value, error) {
 	return decode(path, string(content))
 }
 
-func runScript(ctx context.Context, path string, info fs.FileInfo) (value.Value, error) {
+func runScript(ctx context.Context, path string, info fs.FileInfo, timeout time.Duration) (value.Value, error) {
 	if info.Mode()&0o111 == 0 {
 		return value.Null(), nil
 	}
 	if info.Mode()&0o002 != 0 {
 		return value.Null(), fmt.Errorf("%s is not run, because anyone may write to it; use chmod o-w", path)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, scriptTimeout, fmt.Errorf("it ran for more than %s", scriptTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it ran for more than %s", timeout))
 	defer cancel()
 	result, err := command.Run(ctx, command.Spec{Command: resource.Command{Argv: []string{path}}, Limit: maxFileSize})
 	switch {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -73,6 +74,18 @@ func TestCustomFacts(t *testing.T) {
 	}
 }
 
+func TestScriptTimeout(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "slow")
+	// The child keeps the pipes open, and what was printed so far must not pass for the facts.
+	must(t, os.WriteFile(path, []byte("#!/bin/sh\necho a=1\nsleep 600 &\nwait\n"), 0o755))
+	info, err := os.Stat(path)
+	must(t, err)
+	got, err := runScript(t.Context(), path, info, 100*time.Millisecond)
+	if err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), "ran for more than 100ms") {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestOwnAddressIsNeverFloating(t *testing.T) {
 	if !testns.Enter(t, unix.CLONE_NEWNET) {
 		return
@@ -90,7 +103,7 @@ func TestOwnAddressIsNeverFloating(t *testing.T) {
 		address.ValidLft, address.PreferedLft = lifetime, lifetime
 		must(t, netlink.AddrAdd(link, address))
 	}
-	read := ownAddress(netlink.FAMILY_V4)
+	read := ownAddress(4)
 	expect := func(want string) {
 		t.Helper()
 		if got, err := read(); err != nil || got.Str() != want {

@@ -257,3 +257,10 @@ func Faults(err error) []*resource.FieldError {
 	}
 	return []*resource.FieldError{{Message: err.Error()}}
 }
+
+// Stands reports whether a fault remains whatever the fields that are not known turn out to be.
+func (k *Kind) Stands(fault *resource.FieldError, known func(field string) bool) bool {
+	return known(fault.Field) && !slices.ContainsFunc(k.Fields, func(other *Field) bool {
+		return !known(other.Name) && strings.Contains(fault.Message, other.Name)
+	})
+}

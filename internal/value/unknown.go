@@ -29,6 +29,8 @@ type Unknown struct {
 	diag.Diagnostic
 	// External is set by the evaluator on what an input gave, as opposed to what the program computed.
 	External bool
+	// Hides is set by the evaluator on a pending value that will be absent once it has arrived.
+	Hides *Unknown
 }
 
 // Unknownf makes an Unknown with no position; the evaluator adds the one where it surfaces.
@@ -47,7 +49,7 @@ func (u *Unknown) Equal(other *Unknown) bool {
 		return u == other
 	}
 	return u.Reason == other.Reason && u.External == other.External && u.Span == other.Span && u.Message == other.Message &&
-		u.Hint == other.Hint && slices.Equal(u.Notes, other.Notes)
+		u.Hint == other.Hint && slices.Equal(u.Notes, other.Notes) && u.Hides.Equal(other.Hides)
 }
 
 // Unknown tells why v is unknown, or is nil if v is known.

@@ -3,6 +3,8 @@ package value
 
 import (
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"tend/engine/resource"
@@ -51,6 +53,29 @@ type Origin struct {
 	// Literal marks instead a string that is written in the source File, so
 	// that a relative path keeps its meaning in another module.
 	Literal bool
+}
+
+// Mention gives the end of a message about a value: " (in web.yaml:3, key port)". It is empty if o, which may be nil, tells nothing.
+func (o *Origin) Mention() string {
+	if o == nil || o.Literal {
+		return ""
+	}
+	var parts []string
+	switch line := strconv.Itoa(o.Line); {
+	case o.File != "" && o.Line > 0:
+		parts = append(parts, o.File+":"+line)
+	case o.File != "":
+		parts = append(parts, o.File)
+	case o.Line > 0:
+		parts = append(parts, "line "+line+" of the text")
+	}
+	if o.Key != "" {
+		parts = append(parts, "key "+o.Key)
+	}
+	if parts == nil {
+		return ""
+	}
+	return " (in " + strings.Join(parts, ", ") + ")"
 }
 
 // Ref names a resource or a component instance.

@@ -51,6 +51,8 @@ type Param struct {
 	Variadic bool
 	// Lenient lets the argument be unknown; Call then gets it as it is.
 	Lenient bool
+	// Check, if set, finds the faults that Call would in this argument, whatever the others are.
+	Check func(arg value.Value) error
 }
 
 // Context is a built-in's access to the evaluation that calls it.
@@ -64,6 +66,8 @@ type Context interface {
 	Spend(steps int64) error
 	// Reserve fails if a value of this Size would be over the limit. Call it before building one.
 	Reserve(size int64) error
+	// Result is the type that the checker found for the call.
+	Result() *types.Type
 	// Dir is the absolute folder of the file that holds the call.
 	Dir() string
 	// Site identifies this call among all others, in loops and components

@@ -43,6 +43,13 @@ type BundledSource interface {
 	Bundled() bool
 }
 
+// SlowSource may take seconds to load. Once it has a value, a daemon loads it
+// beside the evaluation, so that other inputs do not wait.
+type SlowSource interface {
+	Source
+	Slow()
+}
+
 // RetainedSource has state in the Host while any evaluation reads it. A new
 // program starts reading before the old one stops, so the state outlasts a reload.
 type RetainedSource interface {

@@ -93,7 +93,7 @@ func (c *checker) builtinValue(e syntax.Expr, n builtinName, expected *types.Typ
 }
 
 func (c *checker) newBuiltin(e syntax.Node, n builtinName, fn *builtin.Func) *ir.Builtin {
-	return &ir.Builtin{At: at(e), Name: n.String(), Func: fn, Module: c.module.Module}
+	return &ir.Builtin{At: at(e), Name: n.String(), Func: fn, Result: fn.Result, Module: c.module.Module}
 }
 
 // builtinAsFunction makes a function value that calls fn with its required arguments.
@@ -120,7 +120,8 @@ func (c *checker) builtinAsFunction(e syntax.Expr, n builtinName, fn *builtin.Fu
 		call.Args = append(call.Args, &ir.Load{At: at(e), Var: v})
 		params = append(params, types.Field{Name: param.Name, Type: in.fill(param.Type), Optional: v.Value != nil})
 	}
-	return typed{lambda, types.Func(in.fill(fn.Result), params...)}
+	call.Result = in.fill(fn.Result)
+	return typed{lambda, types.Func(call.Result, params...)}
 }
 
 func (c *checker) builtinCall(e *syntax.Call, n builtinName, fn *builtin.Func) typed {
@@ -158,7 +159,8 @@ func (c *checker) builtinCall(e *syntax.Call, n builtinName, fn *builtin.Func) t
 	if variadic {
 		call.Args = append(call.Args[:len(params)], &ir.List{At: at(e), Items: slices.Clone(call.Args[len(params):])})
 	}
-	return typed{call, in.fill(fn.Result)}
+	call.Result = in.fill(fn.Result)
+	return typed{call, call.Result}
 }
 
 func (c *checker) builtinArgument(arg syntax.Expr, pattern *types.Type, in instance) typed {

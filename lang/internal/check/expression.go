@@ -92,6 +92,8 @@ func (c *checker) undefined(e *syntax.Ident, expected *types.Type) typed {
 		hint = "write null"
 	case e.Name == "var":
 		hint = "what --var gives is in vars"
+	case c.targets[strings.ToLower(e.Name)] != nil && expecting(expected, types.StrKind) == nil && hint == "":
+		hint = "a reference is written @" + strings.ToLower(e.Name) + `["name"]`
 	case expected == nil && len(c.library.qualified(e.Name)) > 0:
 		hint = "did you mean " + strings.Join(c.library.qualified(e.Name), " or ") + "?"
 	case hint == "" && expecting(expected, types.StrKind) != nil:
@@ -105,6 +107,10 @@ func (c *checker) undefined(e *syntax.Ident, expected *types.Type) typed {
 func (c *checker) interpolation(e *syntax.Interpolation) typed {
 	parts := make([]ir.Expr, len(e.Parts))
 	for i, part := range e.Parts {
+		if name, ok := part.(*syntax.Ident); ok && name.Binding == nil && name.Name == strings.ToUpper(name.Name) {
+			c.report(name, `to leave it to the shell, write \${`+name.Name+"}", "%s is not defined", name.Name)
+			continue
+		}
 		got := c.expr(part, nil)
 		if parts[i] = got.expr; isScalar(got.typ) || dynamic(got.typ) {
 			continue

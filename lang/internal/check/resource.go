@@ -44,7 +44,7 @@ func (c *checker) target(name *syntax.Qualified) *target {
 		names = append(names, kind.Name)
 	}
 	foreign := map[string]string{"package": "pkg", "directory": "dir", "link": "symlink", "command": "exec", "shell": "exec", "svc": "service"}
-	hint := c.suggestOrList(name.Name.Name, names)
+	hint := cmp.Or(syntax.HabitHint(name.Name.Name), c.suggestOrList(name.Name.Name, names))
 	if ours := foreign[name.Name.Name]; slices.Contains(names, ours) {
 		hint = `did you mean "` + ours + `"?`
 	}
@@ -69,10 +69,10 @@ func (c *checker) resourceName(e syntax.Expr, t *target) ir.Expr {
 
 func (c *checker) resource(stmt *syntax.Resource) ir.Stmt {
 	t := c.target(&stmt.Kind)
-	name := c.resourceName(stmt.Name, t)
 	if t == nil {
 		return nil
 	}
+	name := c.resourceName(stmt.Name, t)
 	c.distinct(stmt.Fields)
 	errors := len(c.errors)
 	lowered := &ir.Resource{Header: header(stmt, stmt.Name), Target: t.Target, Name: name, Fields: make([]ir.Field, len(stmt.Fields))}

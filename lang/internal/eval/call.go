@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"tend/internal/types"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
 	"tend/lang/internal/ir"
@@ -149,6 +150,7 @@ func (c *builtinCall) Read(source builtin.Source) (value.Value, error) {
 
 func (c *builtinCall) Spend(steps int64) error  { return c.pass(c.e.spend(c.x, steps)) }
 func (c *builtinCall) Reserve(size int64) error { return c.pass(c.e.reserve(c.x, size)) }
+func (c *builtinCall) Result() *types.Type      { return c.x.Result }
 func (c *builtinCall) Dir() string              { return c.x.Module.Dir }
 func (c *builtinCall) Node() *builtin.Node      { return c.e.node }
 

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -54,8 +55,8 @@ func (c *conversion) to(t *types.Type, v value.Value) value.Value {
 	if t.Kind == types.OptionalKind && !v.IsNull() {
 		t = t.Elem
 	}
-	if d, ok := decodedDuration(t, v); ok {
-		return d
+	if read, ok := respelled(t, v); ok {
+		return like(v, read)
 	}
 	if !kindFits(t, v) {
 		return c.refuse(v, "expected %s, found %s", typeName(t), describe(v)).Value()
@@ -78,13 +79,19 @@ func (c *conversion) to(t *types.Type, v value.Value) value.Value {
 	return v
 }
 
-// decodedDuration reads "30s" as a duration, since data files have no other way to write one.
-func decodedDuration(t *types.Type, v value.Value) (value.Value, bool) {
-	if t.Kind != types.DurationKind || v.Kind() != value.StrKind {
-		return v, false
+// respelled reads "30s" as a duration, since data files have no other way to
+// write one, and a decoded 80.0 as an int, since some exporters write every number so.
+func respelled(t *types.Type, v value.Value) (value.Value, bool) {
+	const largestExact = 1<<53 - 1
+	switch {
+	case t.Kind == types.DurationKind && v.Kind() == value.StrKind:
+		d, ok := syntax.ParseDuration(v.Str())
+		return value.Duration(d), ok
+	case t.Kind == types.IntKind && v.Kind() == value.FloatKind && v.Origin() != nil:
+		f := v.Float()
+		return value.Int(int64(f)), f == math.Trunc(f) && math.Abs(f) <= largestExact
 	}
-	d, ok := syntax.ParseDuration(v.Str())
-	return like(v, value.Duration(d)), ok
+	return v, false
 }
 
 // typeName avoids spelling out a record, which may be large.
@@ -157,8 +164,13 @@ func (c *conversion) toMap(t *types.Type, v value.Value) value.Value {
 			return c.refuse(entry.Value, "expected %s keys, found %s", t.Key, describe(entry.Key)).Value()
 		}
 		entries[i] = value.Entry{Key: entry.Key, Value: c.part(t.Elem, entry.Key, entry.Value)}
-		if entries[i].Value.Unknown() != nil {
-			return entries[i].Value
+		if u := entries[i].Value.Unknown(); u != nil {
+			if from := entry.Value.Origin(); entry.Value.IsNull() && from != nil && from.File != "" {
+				hinted := *u
+				hinted.Hint = `for null to remove a key, load the files with layers(…, nulls = "remove")`
+				u = &hinted
+			}
+			return u.Value()
 		}
 	}
 	return like(v, value.Map(entries...))

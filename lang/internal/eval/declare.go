@@ -18,9 +18,7 @@ func (e *Evaluator) identify(target *ir.Target, name ir.Expr, in scope) (resourc
 	case v.Unknown() != nil:
 		return resource.ID{}, v.Unknown()
 	case v.IsSecret():
-		u := unknown(value.Invalid, name, "a secret cannot be the name of a %s", target.Label())
-		u.Hint = "names show in logs and status"
-		return resource.ID{}, u
+		return resource.ID{}, shownSecret(name, "the name of a "+target.Label())
 	}
 	id, err := target.ID(v.Str())
 	if err != nil {
@@ -29,15 +27,17 @@ func (e *Evaluator) identify(target *ir.Target, name ir.Expr, in scope) (resourc
 	return id, nil
 }
 
+func shownSecret(at ir.Expr, where string) *value.Unknown {
+	u := unknown(value.Invalid, at, "a secret cannot be %s", where)
+	u.Hint = "names show in logs and status"
+	return u
+}
+
 func (e *Evaluator) runResource(s *site, stmt *ir.Resource) outcome {
 	id, unnamed := e.identify(stmt.Target, stmt.Name, scope{frame: s.frame})
 	earlier := s.resource()
 	if unnamed == nil && earlier == nil {
-		if stmt.Target.Kind != nil {
-			unnamed = e.makeRoom(stmt.Name, 1, 0)
-		} else {
-			unnamed = e.makeRoom(stmt.Name, 0, 1+len(stmt.Target.Component.Body.Stmts))
-		}
+		unnamed = e.makeRoom(stmt.Name, e.footprintOfOne(stmt.Target))
 	}
 	if stmt.Target.Component != nil {
 		return e.runInstance(s, stmt, id, unnamed)
@@ -84,6 +84,7 @@ func (e *Evaluator) runInstance(s *site, stmt *ir.Resource, id resource.ID, unna
 }
 
 func (e *Evaluator) newInstance(s *site, stmt *ir.Resource, id resource.ID) *site {
+	e.totalSteps += stepsPerInstance
 	block := stmt.Target.Component.Body
 	body := e.newBody(s, keyOf(value.Str(id.Name)), block, nil)
 	for _, field := range stmt.Fields {
@@ -108,6 +109,9 @@ func (e *Evaluator) fields(s *site, stmt *ir.Resource, id resource.ID) (fields [
 			v := e.eval(field.Value, in)
 			if field.Role == ir.SourcePath {
 				v = absolute(field.Value, v, s.frame.block.Module.Dir)
+			}
+			if v.IsSecret() && (field.Name == "tags" || field.Name == "lock") {
+				v = shownSecret(field.Value, "in "+field.Name).Value()
 			}
 			if cause = worse(cause, e.uncaught(v.Unknown())); v.Unknown() != nil || v.IsNull() {
 				continue

@@ -55,6 +55,7 @@ func New(program *ir.Program, node *builtin.Node, static bool, limits Limits) *E
 		blockSummaries: map[*ir.Block]*summary{},
 		stmtSummaries:  map[ir.Stmt]*summary{},
 		registry:       newRegistry(),
+		budget:         budget{footprints: map[*ir.Block]footprint{}},
 	}
 	entries := make([]value.Entry, 0, len(node.Vars))
 	for name, text := range node.Vars {

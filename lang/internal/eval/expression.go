@@ -331,6 +331,8 @@ func (e *Evaluator) assert(x *ir.Assert, in scope) value.Value {
 			return invalid(x, "assertion failed: %s", value.Redacted)
 		case message.Unknown() == nil:
 			return invalid(x, "assertion failed: %.2000s", message.Str())
+		case message.Unknown().Reason != value.Pending:
+			return invalid(x, "assertion failed, and so did its message: %s", message.Unknown().Message)
 		}
 	}
 	return invalid(x, "assertion failed")

@@ -9,29 +9,40 @@ import (
 
 // Limits bound an evaluation.
 type Limits struct {
-	// Steps is for one statement or variable, and TotalSteps for one revision.
-	Steps, TotalSteps int64
+	// Steps is for one statement or variable. One revision may take
+	// TotalSteps, and StepsPerResource more for each resource that is declared.
+	Steps, TotalSteps, StepsPerResource int64
 	// ValueSize is in the bytes of value.Size.
 	ValueSize int64
 	// Depth is how far evaluation may nest. A level takes up to 2.5 KB of stack, and Go allows 512 MB.
 	Depth     int
-	Resources int
+	Resources int64
 	// Sites counts every instance of a statement or body.
-	Sites int
+	Sites int64
 }
 
 // DefaultLimits gives the limits that the manual states.
 func DefaultLimits() Limits {
-	return Limits{Steps: 10_000_000, TotalSteps: 60_000_000, ValueSize: 128 << 20, Depth: 100_000, Resources: 1_000_000, Sites: 8_000_000}
+	return Limits{
+		Steps: 10_000_000, TotalSteps: 15_000_000, StepsPerResource: 1000,
+		ValueSize: 128 << 20, Depth: 100_000, Resources: 1_000_000, Sites: 8_000_000,
+	}
 }
 
-// bytesPerStep is what building or scanning data is charged.
-const bytesPerStep = 32
+const (
+	// bytesPerStep is what building or scanning data is charged.
+	bytesPerStep = 32
+	// stepsPerSite is what the revision is charged for running a statement or body.
+	stepsPerSite = 10
+	// stepsPerInstance is for a new instance of a component, which also takes a place in the graph.
+	stepsPerInstance = 100
+)
 
 type budget struct {
-	totalSteps       int64
-	depth            int
-	resources, sites int
+	totalSteps int64
+	depth      int
+	used       footprint
+	footprints map[*ir.Block]footprint
 	// exhausted is why the rest of this revision is refused.
 	exhausted     *value.Unknown
 	exhaustedLive bool
@@ -43,23 +54,33 @@ func (e *Evaluator) renewBudget() { e.totalSteps, e.exhausted = 0, nil }
 
 // spend is nil while there are steps left.
 func (e *Evaluator) spend(at ir.Expr, steps int64) *value.Unknown {
-	steps = min(max(steps, 0), e.limits.TotalSteps+1)
+	steps = min(max(steps, 0), e.limits.Steps+1)
 	if e.current.steps > e.limits.Steps || e.current.steps+steps > e.limits.Steps {
 		e.current.steps = e.limits.Steps + 1
 		return invalid(at, "this takes more than the limit of %d evaluation steps", e.limits.Steps).Unknown()
 	}
 	e.current.steps += steps
-	if e.totalSteps += steps; e.totalSteps <= e.limits.TotalSteps {
-		return nil
-	}
+	e.totalSteps += steps
 	if e.exhausted == nil {
-		e.exhausted = invalid(at, "the program takes more than the limit of %d evaluation steps", e.limits.TotalSteps).Unknown()
-		e.exhaustedLive = e.current.site.context.live || slices.ContainsFunc(e.origins, origin.isLive)
+		allowed := e.limits.TotalSteps + e.limits.StepsPerResource*e.used.resources
+		if e.totalSteps <= allowed {
+			return nil
+		}
+		e.exhaust(invalid(at, "the program takes more than the limit of %d evaluation steps, and %d for each resource",
+			e.limits.TotalSteps, e.limits.StepsPerResource).Unknown())
 	}
 	if e.depend(&e.capacity) && e.exhaustedLive {
 		e.origins = append(e.origins, origin{})
 	}
 	return e.exhausted
+}
+
+// exhaust refuses the rest of the revision.
+func (e *Evaluator) exhaust(cause *value.Unknown) { e.exhausted, e.exhaustedLive = cause, e.isLive() }
+
+// isLive reports whether a live input has had a part in the current run so far.
+func (e *Evaluator) isLive() bool {
+	return e.current.site.context.live || slices.ContainsFunc(e.origins, origin.isLive)
 }
 
 // reserve is nil if a value of this size may be made.
@@ -84,19 +105,4 @@ func (e *Evaluator) build(at ir.Expr, size int64) *value.Unknown {
 		return u
 	}
 	return e.spend(at, size/bytesPerStep)
-}
-
-// makeRoom is nil if so many more resources and sites are allowed.
-func (e *Evaluator) makeRoom(at ir.Expr, resources, sites int) *value.Unknown {
-	var refusal value.Value
-	switch {
-	case e.resources+resources > e.limits.Resources:
-		refusal = invalid(at, "the program declares more than the limit of %d resources", e.limits.Resources)
-	case e.sites+sites > e.limits.Sites:
-		refusal = invalid(at, "loops and components expand to more than the limit of %d statements", e.limits.Sites)
-	default:
-		return nil
-	}
-	e.depend(&e.capacity)
-	return refusal.Unknown()
 }

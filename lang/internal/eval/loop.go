@@ -47,10 +47,7 @@ func (e *Evaluator) runFor(s *site, stmt *ir.For) outcome {
 	over := e.eval(stmt.Over, scope{frame: s.frame})
 	result := e.conclude(s, iterable(stmt.Loop, over))
 	if result.cause == nil {
-		more := max(over.Len()-len(s.children), 0)
-		result.cause = worse(
-			e.makeRoom(stmt.Over, more*directResources(stmt.Body), more*(1+len(stmt.Body.Stmts))),
-			e.spend(stmt.Over, over.Size()/bytesPerStep))
+		result.cause = worse(e.makeRoomForLoop(s, stmt, over.Len()), e.spend(stmt.Over, over.Size()/bytesPerStep))
 	}
 	if result.cause != nil {
 		e.removeChildren(s)
@@ -69,6 +66,7 @@ func (e *Evaluator) runFor(s *site, stmt *ir.For) outcome {
 	for key, item := range items(over) {
 		if rounds[i] == nil {
 			rounds[i] = e.newBody(s, keys[i], stmt.Body, s.frame)
+			rounds[i].frame.loop = s
 		}
 		e.bind(rounds[i].frame, stmt.Loop.Key, key, result.trace)
 		e.bind(rounds[i].frame, stmt.Value, item, result.trace)
@@ -89,16 +87,6 @@ func (e *Evaluator) bind(f *frame, v *ir.Var, to value.Value, t *trace) {
 		t = traceOf(t.origins, c.trace)
 	}
 	e.assign(c, to, t)
-}
-
-func directResources(block *ir.Block) int {
-	count := 0
-	for _, stmt := range block.Stmts {
-		if stmt, ok := stmt.(*ir.Resource); ok && stmt.Target.Kind != nil {
-			count++
-		}
-	}
-	return count
 }
 
 // roundKeys names each round by its item, or its key in a map, so that it keeps its sites while others come and go.

@@ -39,7 +39,10 @@ func (e *Evaluator) binary(x *ir.Binary, in scope) value.Value {
 	u := left.Unknown()
 	switch x.Op {
 	case "??":
-		if !left.IsNull() && (u == nil || u.Reason != value.Absent) {
+		if u != nil && u.Reason != value.Absent {
+			return hiding(u, nil).Value()
+		}
+		if u == nil && !left.IsNull() {
 			return left
 		}
 	case "&&", "||":

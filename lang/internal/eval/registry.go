@@ -83,7 +83,7 @@ func (e *Evaluator) register(s *site, change int) {
 		return
 	}
 	if !declared.Component {
-		e.resources += change
+		e.used.resources += int64(change)
 	}
 	if !e.program.Tracked[declared.ID.Kind] {
 		return

@@ -29,7 +29,9 @@ type frame struct {
 	block  *ir.Block
 	parent *frame
 	site   *site
-	cells  []cell
+	// loop is the for statement of which it is a round, or nil.
+	loop  *site
+	cells []cell
 }
 
 // enclosure is what the statements around a site pass down to it. It never changes.
@@ -60,7 +62,7 @@ func (c *enclosure) under(t *trace) *enclosure {
 }
 
 func (e *Evaluator) newSite(parent *site, key string) *site {
-	e.sites++
+	e.used.sites++
 	s := &site{Site: decl.Site{Key: key}}
 	if parent != nil {
 		s.Parent, s.depth = &parent.Site, parent.depth+1
@@ -90,6 +92,7 @@ type outcome struct {
 
 func (e *Evaluator) runSite(s *site) {
 	outer := e.beginRun(s, "")
+	e.totalSteps += stepsPerSite
 	var result outcome
 	switch stmt := s.stmt.(type) {
 	case nil:
@@ -207,8 +210,9 @@ func (e *Evaluator) runIf(s *site, stmt *ir.If) outcome {
 }
 
 func (e *Evaluator) runProbe(s *site, stmt *ir.Probe) outcome {
-	cause := e.load(stmt.Var, scope{frame: s.frame}).Unknown()
-	if e.traceSoFar().isLive() {
+	cause := e.uncaught(e.load(stmt.Var, scope{frame: s.frame}).Unknown())
+	// No live input arrives in a static evaluation, so none is to blame for an error there.
+	if certain := e.static && cause != nil && cause.Reason != value.Pending; !certain && e.traceSoFar().isLive() {
 		e.reads = e.reads[:e.current.reads]
 		return outcome{}
 	}
@@ -223,7 +227,7 @@ func (e *Evaluator) removeChildren(s *site) {
 }
 
 func (e *Evaluator) remove(s *site) {
-	e.sites--
+	e.used.sites--
 	e.removeChildren(s)
 	e.unlink(s.watcher)
 	s.watcher = nil

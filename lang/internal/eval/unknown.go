@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"strconv"
 	"strings"
 
 	"tend/internal/diag"
@@ -35,13 +34,33 @@ func located(u *value.Unknown, at ir.Expr) *value.Unknown {
 func worse(a, b *value.Unknown) *value.Unknown {
 	rank := [...]int{value.Absent: 0, value.Pending: 1, value.Unavailable: 2, value.Invalid: 3}
 	if a == nil || b != nil && rank[b.Reason] > rank[a.Reason] {
-		return b
+		a, b = b, a
 	}
-	return a
+	if b == nil || a.Reason != value.Pending || a.Hides != nil {
+		return a
+	}
+	if b.Reason == value.Absent {
+		return hiding(a, b)
+	}
+	return hiding(a, b.Hides)
+}
+
+// hiding gives u as it is when absent, which may be nil, lies behind it.
+func hiding(u, absent *value.Unknown) *value.Unknown {
+	if u.Hides == absent {
+		return u
+	}
+	changed := *u
+	changed.Hides = absent
+	return &changed
 }
 
 // uncaught gives what an unknown means once no ?? can catch it: what the program itself lacks is an error.
+// A static evaluation waits for nothing, so it looks behind what is pending.
 func (e *Evaluator) uncaught(u *value.Unknown) *value.Unknown {
+	if e.static && u != nil && u.Hides != nil {
+		u = u.Hides
+	}
 	if u == nil || u.Reason != value.Absent || u.External {
 		return u
 	}
@@ -55,18 +74,7 @@ func (e *Evaluator) uncaught(u *value.Unknown) *value.Unknown {
 
 // blame adds to an error the data file and key that a value came from.
 func blame(u *value.Unknown, v value.Value) *value.Unknown {
-	if from := v.Origin(); from != nil && !from.Literal {
-		place := from.File
-		if from.Line > 0 {
-			place += ":" + strconv.Itoa(from.Line)
-		}
-		if from.Key != "" {
-			place = strings.TrimPrefix(place+", key "+from.Key, ", ")
-		}
-		if place != "" {
-			u.Message += " (in " + place + ")"
-		}
-	}
+	u.Message += v.Origin().Mention()
 	return u
 }
 

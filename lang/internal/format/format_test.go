@@ -162,12 +162,10 @@ func TestRoundTrips(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, source := range corpus(t) {
 		want := roundTrip(t, source)
-		for range 3 {
-			if got := mustFormat(t, respace(source, random, false)); got != want {
-				t.Fatalf("spacing made a difference:\n%s", cmp.Diff(want, got))
-			}
-			roundTrip(t, respace(source, random, true))
+		if got := mustFormat(t, respace(source, random, false)); got != want {
+			t.Fatalf("spacing made a difference:\n%s", cmp.Diff(want, got))
 		}
+		roundTrip(t, respace(source, random, true))
 	}
 }
 

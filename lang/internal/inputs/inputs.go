@@ -51,9 +51,13 @@ type input struct {
 	subscription *watch.Subscription
 	timer        *time.Timer
 	release      func()
+	// aside is set once a slow source has a value to keep while job runs.
+	aside bool
+	job   *job
 
 	// These are guarded by Set.mu. While muted, events are ignored.
 	stale, muted bool
+	events       uint64
 }
 
 // hostPath is a path that sources read.
@@ -138,6 +142,9 @@ func (s *Set) drop(in *input) {
 	delete(s.busy, in)
 	in.subscription.Close()
 	in.stopTimer()
+	if in.job != nil {
+		in.job.cancel()
+	}
 	if in.release != nil {
 		in.release()
 	}
@@ -164,6 +171,9 @@ func (in *input) stopTimer() {
 func (s *Set) mark(in *input, isEvent bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if isEvent {
+		in.events++
+	}
 	if in.stale || s.closed || isEvent && in.muted {
 		return false
 	}
@@ -192,11 +202,18 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 			return p.wait.Value(), true
 		}
 	}
-	reading := s.read(ctx, in.Source)
-	if ctx.Err() != nil {
+	var reading builtin.Reading
+	if in.aside {
+		if reading, loaded = s.readAside(ctx, in); !loaded {
+			return v, false
+		}
+	} else if reading = s.read(ctx, in.Source); ctx.Err() != nil {
 		// What was cut short says nothing about the source.
 		s.mark(in, false)
 		return v, false
+	}
+	if _, slow := in.Source.(builtin.SlowSource); slow && s.hub != nil && !reading.Busy {
+		in.aside = true
 	}
 	if reading.Again > 0 && s.hub != nil {
 		in.timer = time.AfterFunc(reading.Again, func() { s.notice(in, !reading.Busy) })

@@ -100,6 +100,7 @@ type (
 		Name   string
 		Func   *builtin.Func
 		Args   []Expr
+		Result *types.Type
 		Module *Module
 	}
 	// Convert checks that a value fits a type, and gives it that type's form.

@@ -58,11 +58,12 @@ func decodeFuncs(format data.Format, sample string) []*builtin.Func {
 			Selects: true, Call: readPath(func(p source.Place) builtin.Source { return source.Data{Place: p, Format: format} }),
 		},
 		{
-			Name: "layers", Doc: "Loads files in order and merges them as `map.merge` does, skipping those that are missing. `lists` says what becomes of two lists: \"replace\", \"append\", or \"unique\" to append without repeats.",
+			Name: "layers", Doc: "Loads files in order and merges them as `map.merge` does, skipping those that are missing. `lists` says what becomes of two lists: \"replace\", \"append\", or \"unique\" to append without repeats. With `nulls = \"remove\"`, a key whose last value is null is left out, so that a later file can remove it.",
 			Example: fmt.Sprintf(`%[1]s.layers(["data/defaults.%[1]s", "data/host/${host.name}.%[1]s"])`, module),
-			Params:  params(param("paths", strs), optional("lists", types.Str, value.Str("replace"))), Result: types.Any,
+			Params:  params(param("paths", strs), optional("lists", types.Str, value.Str("replace")), optional("nulls", types.Str, value.Str("keep"))),
+			Result:  types.Any,
 			Call: func(c builtin.Context, args []value.Value) (value.Value, error) {
-				return layers(c, format, args[0], args[1])
+				return layers(c, format, args[0], args[1], args[2])
 			},
 		},
 	}
@@ -114,7 +115,7 @@ func decodeWith(decode func(file, text string) (value.Value, error)) call {
 	})
 }
 
-func layers(c builtin.Context, format data.Format, paths, lists value.Value) (value.Value, error) {
+func layers(c builtin.Context, format data.Format, paths, lists, nulls value.Value) (value.Value, error) {
 	joinLists, known := map[string]func(base, over []value.Value) []value.Value{
 		"replace": nil,
 		"append":  func(base, over []value.Value) []value.Value { return slices.Concat(base, over) },
@@ -122,6 +123,9 @@ func layers(c builtin.Context, format data.Format, paths, lists value.Value) (va
 	}[lists.Str()]
 	if !known {
 		return value.Value{}, fmt.Errorf(`lists must be "replace", "append" or "unique", not %s`, lists)
+	}
+	if nulls.Str() != "keep" && nulls.Str() != "remove" {
+		return value.Value{}, fmt.Errorf(`nulls must be "keep" or "remove", not %s`, nulls)
 	}
 	loaded, err := readPaths(c, paths.Items(), func(p source.Place) builtin.Source { return source.Data{Place: p, Format: format} })
 	if err != nil {
@@ -133,5 +137,9 @@ func layers(c builtin.Context, format data.Format, paths, lists value.Value) (va
 			return value.Value{}, fmt.Errorf("%s holds a %s, but a layer must be a map", layer.Origin().File, layer.Kind())
 		}
 	}
-	return mergeAll(c, loaded, joinLists)
+	merged, err := mergeAll(c, loaded, joinLists)
+	if err != nil || nulls.Str() == "keep" {
+		return merged, err
+	}
+	return data.WithoutNulls(merged), nil
 }

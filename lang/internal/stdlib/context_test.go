@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tend/internal/data"
+	"tend/internal/types"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
 )
@@ -45,6 +46,8 @@ func (b *bench) Node() *builtin.Node { return &b.host.Node }
 func (b *bench) Apply(fn value.Value, args ...value.Value) (value.Value, error) {
 	return fn.Func().(goFunc)(args...), nil
 }
+
+func (*bench) Result() *types.Type { return types.Any }
 
 func (b *bench) Spend(steps int64) error {
 	if b.steps += steps; b.steps > 1e5 {

@@ -147,3 +147,9 @@ func (m *memo[T]) get(key string) (T, error) {
 	m.results[key] = result
 	return result, nil
 }
+
+// check tells whether a str argument has a result.
+func (m *memo[T]) check(key value.Value) error {
+	_, err := m.get(key.Str())
+	return err
+}

@@ -95,7 +95,8 @@ func sha512Crypt(c builtin.Context, args []value.Value) (value.Value, error) {
 	if len(password) > longestPassword {
 		return value.Value{}, fmt.Errorf("a password is at most %d bytes long", longestPassword)
 	}
-	if err := c.Spend(rounds); err != nil {
+	const stepsPerRound = 5
+	if err := c.Spend(rounds * stepsPerRound); err != nil {
 		return value.Value{}, err
 	}
 	return value.Str("$6$" + salt + "$" + string(crypt.KeySHACrypt(sha512.New, []byte(password), []byte(salt), rounds))), nil

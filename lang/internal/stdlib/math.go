@@ -34,7 +34,7 @@ func mathModule() builtin.Module {
 		},
 		{
 			Name: "sum", Doc: "Adds up a list of numbers or of durations.", Example: `math.sum([1, 2, 3])`, Gives: `6`,
-			Params: params(param("items", listT)), Result: typeT, Call: fallible(sum),
+			Params: params(param("items", listT)), Result: typeT, Call: linear(sum),
 		},
 		{
 			Name: "floor", Doc: "Rounds down to an int.", Example: `math.floor(2.7)`, Gives: `2`,
@@ -132,12 +132,14 @@ func abs(args []value.Value) (value.Value, error) {
 	}
 }
 
-func sum(args []value.Value) (value.Value, error) {
+func sum(c builtin.Context, args []value.Value) (value.Value, error) {
 	items := args[0].Items()
 	if err := checkAmounts(items); err != nil {
 		return value.Value{}, err
 	}
-	if slices.ContainsFunc(items, func(v value.Value) bool { return v.Kind() == value.FloatKind }) {
+	// Only its type tells what an empty list adds up to.
+	kind := c.Result().Kind
+	if kind == types.FloatKind || slices.ContainsFunc(items, func(v value.Value) bool { return v.Kind() == value.FloatKind }) {
 		var total float64
 		for _, item := range items {
 			total += item.Float()
@@ -152,7 +154,7 @@ func sum(args []value.Value) (value.Value, error) {
 		}
 		total += n
 	}
-	if len(items) > 0 && !isNumber(items[0]) {
+	if kind == types.DurationKind || len(items) > 0 && !isNumber(items[0]) {
 		return value.Duration(time.Duration(total)), nil
 	}
 	return value.Int(total), nil

@@ -26,6 +26,7 @@ func regexModule() builtin.Module {
 		})
 	}
 	subject := strParams("s", "pattern")
+	subject[1].Check = patterns.check
 	return builtin.Module{
 		Name: "regex",
 		Doc:  "Regular expressions in RE2 syntax. The text comes first, as in `str`. Write patterns in single quotes, which keep backslashes. A pattern matches anywhere unless anchored with `^` and `$`.",
@@ -67,7 +68,7 @@ func regexModule() builtin.Module {
 			{
 				Name: "replace", Doc: "Replaces every match. In `replacement`, `$1` or `${name}` stands for a group, and `$$` for a dollar sign.",
 				Example: `regex.replace("web01", '(\D+)(\d+)', '$2-$1')`, Gives: `"01-web"`,
-				Params: strParams("s", "pattern", "replacement"), Result: types.Str, Call: with(replaceMatches),
+				Params: params(subject[0], subject[1], param("replacement", types.Str)), Result: types.Str, Call: with(replaceMatches),
 			},
 			{
 				Name: "split", Doc: "Cuts `s` at every match.", Example: `regex.split("a, b;c", '[,;] *')`, Gives: `["a", "b", "c"]`,

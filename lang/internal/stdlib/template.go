@@ -31,9 +31,6 @@ func templateFunc(modules []builtin.Module) *builtin.Func {
 			if err != nil {
 				return value.Value{}, err
 			}
-			if unknown := args[1].Unknown(); unknown != nil {
-				return value.Value{}, unknown
-			}
 			parsed, ok := loaded.Func().(*render.Template)
 			if !ok {
 				return value.Value{}, fmt.Errorf("%s was not loaded as a template", args[0])

@@ -21,6 +21,7 @@ type zones struct{ memo[*time.Location] }
 func timeModule() builtin.Module {
 	z := &zones{memo[*time.Location]{compute: loadZone}}
 	t, zone := param("t", types.Int), optional("zone", types.Str, value.Str("UTC"))
+	zone.Check = z.check
 	return builtin.Module{
 		Name: "time", Doc: "The clock. A time is an int: seconds since 1970. A `zone` is a name such as \"Europe/Berlin\", or \"local\" for the host's.",
 		Funcs: []*builtin.Func{

@@ -1,6 +1,12 @@
 package syntax
 
-import "tend/internal/value"
+import (
+	"slices"
+
+	"github.com/alecthomas/participle/v2/lexer"
+
+	"tend/internal/value"
+)
 
 // Precedence tells how tightly a binary operator binds; it is 0 for anything else.
 func Precedence(op string) int {
@@ -61,6 +67,9 @@ func (p *Parser) postfix(start int, e Expr) Expr {
 			e = &Member{p.since(start), e, name}
 		case p.accept("["):
 			key := p.expr()
+			if p.is(":") {
+				p.unexpected(p.peek(), `expected "]", found %s`, "for a part, use list.slice or str.slice")
+			}
 			p.expect("]")
 			e = &Index{p.since(start), e, key}
 		case p.accept("("):
@@ -163,6 +172,9 @@ func (p *Parser) scoped() Expr {
 			p.expected("the end of the line")
 		}
 		p.skipSeparators()
+	}
+	if p.is("return") && slices.Contains([]lexer.TokenType{identToken, numberToken, stringToken, headToken}, p.second().Type) {
+		p.fail(p.at(p.peek()), "there is no return", "the last expression between the braces is the result")
 	}
 	e.Result = p.expr()
 	p.skipSeparators()

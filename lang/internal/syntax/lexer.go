@@ -273,6 +273,12 @@ func (s *scanner) operator() lexer.Token {
 	case "//", "/*":
 		s.skipLine()
 		return s.bad(start, "comments start with #", "")
+	case "=~", "!~":
+		s.at += 2
+		return s.bad(start, "there is no operator for patterns", "write regex.match(text, 'pattern')")
+	case "<<":
+		s.at += 2
+		return s.bad(start, "there is no << operator, and no heredoc", `text of several lines goes between """ and """`)
 	case "==", "!=", "<=", ">=", "&&", "||", "??", "->", "~>", "=>":
 		s.at += 2
 		s.continues = true

@@ -30,7 +30,7 @@ func (p *Parser) number() Expr {
 	}
 	d, ok := ParseDuration(strings.ReplaceAll(token.Value, "_", ""))
 	if !ok {
-		p.fail(at, describe(token)+" is not a number or a duration", "a duration's units are ns, us, ms, s, m, h and d; text goes in quotes")
+		p.fail(at, describe(token)+" is not a number or a duration", "a duration's units are ns, us, ms, s, m, h and d; text goes in quotes, and str.to_bytes reads a size")
 	}
 	return &Literal{at, value.Duration(d)}
 }

@@ -192,7 +192,7 @@ func (p *Parser) unexpected(token *lexer.Token, format, hint string) {
 		last := s.open[len(s.open)-1]
 		p.fail(At{s.span(last.at, last.at+1)}, "this bracket is never closed", "")
 	case hint == "":
-		hint = habitHint(token.Value)
+		hint = wordHint(token.Value)
 	}
 	p.fail(p.at(token), fmt.Sprintf(format, describe(token)), hint)
 }
@@ -209,8 +209,8 @@ func describe(token *lexer.Token) string {
 	return fmt.Sprintf("%.40q", token.Value)
 }
 
-// habitHint translates a word from another language.
-func habitHint(word string) string {
+// wordHint translates a word from another language.
+func wordHint(word string) string {
 	switch strings.ToLower(word) {
 	case "and":
 		return "write &&"
@@ -222,6 +222,10 @@ func habitHint(word string) string {
 		return "write else if"
 	case "?":
 		return "a conditional is written if c { a } else { b }"
+	case "->", "~>":
+		return `an edge is a statement of its own, as in @file["/a"] -> @file["/b"]`
+	case "ms", "s", "sec", "seconds", "m", "min", "minutes", "h", "hours", "d", "days":
+		return "a duration is written with no space, as in 30s, 5m or 2h"
 	case "=":
 		return "a comparison is written =="
 	}

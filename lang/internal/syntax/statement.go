@@ -1,6 +1,9 @@
 package syntax
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 func (p *Parser) statement() Stmt {
 	first := p.peek()
@@ -68,23 +71,36 @@ func (p *Parser) resource() Stmt {
 	}
 	stmt.Name = p.expr()
 	if !p.accept("{") {
-		p.unexpected(p.peek(), `expected "{", found %s`, statementHint(kind))
+		p.unexpected(p.peek(), `expected "{", found %s`, cmp.Or(HabitHint(kind), `a resource is written kind "name" { field = value }`))
+	}
+	// A component may have such a name, so only a body that does not start with a field gives the habit away.
+	if hint := HabitHint(kind); hint != "" && !p.is("}") && p.second().Value != "=" {
+		p.fail(stmt.Kind, "there is no "+kind+" statement", hint)
 	}
 	stmt.Fields = p.fieldList("}", p.field)
 	stmt.At = p.since(start)
 	return stmt
 }
 
-func statementHint(word string) string {
+// HabitHint translates the first word of a statement of another language. It is empty for other words.
+func HabitHint(word string) string {
 	switch word {
 	case "var", "const", "local", "variable":
 		return "a name is defined with let name = value"
-	case "include", "require":
+	case "include", "require", "module":
 		return `use import "./file.tend" as name, and declare its components`
+	case "class", "define":
+		return "write component name(x: int) { … }"
+	case "unless":
+		return "write if !condition { … }"
+	case "case", "switch":
+		return `write if … else if …, or look the value up in a map: {"a": 1, "b": 2}[x]`
+	case "node":
+		return `write if host.name == "…" { … }, or test host.labels`
 	case "export", "collect":
 		return word + " needs a cluster, which this version does not have"
 	}
-	return `a resource is written kind "name" { field = value }`
+	return ""
 }
 
 func (p *Parser) fieldList(closer string, field func() Field) []Field {

@@ -135,15 +135,7 @@ func keyNames(m value.Value) []string {
 }
 
 func (r *run) call(dot value.Value, name *parse.IdentifierNode, nodes []parse.Node, piped []value.Value) (value.Value, error) {
-	logical := name.Ident == "and" || name.Ident == "or"
-	fn := r.env.Func(name.Ident)
-	if fn == nil && !logical {
-		hint := suggest(name.Ident, r.env.FuncNames())
-		if _, isKey := dot.Field(name.Ident); isKey {
-			hint = "; a key of the data starts with a dot, as in ." + name.Ident
-		}
-		return value.Value{}, r.errorf(name, "there is no function %q%s", name.Ident, hint)
-	}
+	logical := isLogical(name)
 	args := make([]value.Value, 0, len(nodes)+len(piped))
 	for _, node := range nodes {
 		arg, err := r.command(dot, node, nil, nil)
@@ -159,7 +151,7 @@ func (r *run) call(dot value.Value, name *parse.IdentifierNode, nodes []parse.No
 		}
 		return args[len(args)-1], nil
 	}
-	result, err := fn(args)
+	result, err := r.env.Func(name.Ident)(args)
 	if err != nil {
 		return value.Value{}, r.errorf(name, "%s: %v", name, err)
 	}

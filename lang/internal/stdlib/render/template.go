@@ -29,6 +29,8 @@ const (
 type Template struct {
 	file  *diag.File
 	trees map[string]*parse.Tree
+	// funcs holds the first use of each function.
+	funcs []*parse.IdentifierNode
 }
 
 // Func is a function that templates can call.
@@ -58,7 +60,7 @@ func Parse(name, text string) (*Template, error) {
 	if _, err := tree.Parse(t.file.Text, "", "", t.trees); err != nil {
 		return nil, t.syntaxError(err)
 	}
-	return t, nil
+	return t, t.resolveNames()
 }
 
 // tooDeepAt finds where blocks nest so deeply that they could exhaust the parser's stack, or gives -1.
@@ -119,8 +121,15 @@ func (t *Template) Same(other value.Function) bool {
 }
 
 // Render runs the template. The result is secret if dot holds a secret; a
-// fault is a *data.Error, which shows none.
+// fault is a *data.Error, which shows none. An unknown dot is itself the error,
+// unless the template has a fault that needs no data.
 func (t *Template) Render(env Env, dot value.Value) (value.Value, error) {
+	if err := t.checkNames(env, dot); err != nil {
+		return value.Value{}, err
+	}
+	if unknown := dot.Unknown(); unknown != nil {
+		return value.Value{}, unknown
+	}
 	r := &run{Template: t, env: env, scope: []variable{{"$", dot}}}
 	if err := r.walk(dot, t.trees[mainName].Root); err != nil {
 		return value.Value{}, err
@@ -131,8 +140,8 @@ func (t *Template) Render(env Env, dot value.Value) (value.Value, error) {
 	return value.Str(r.out.String()), nil
 }
 
-func (r *run) errorf(node parse.Node, format string, args ...any) error {
-	return r.errorAt(int(node.Position()), fmt.Sprintf(format, args...))
+func (t *Template) errorf(node parse.Node, format string, args ...any) error {
+	return t.errorAt(int(node.Position()), fmt.Sprintf(format, args...))
 }
 
 // suggest gives the end of a message about a name that is not among candidates.

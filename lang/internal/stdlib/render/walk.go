@@ -173,11 +173,7 @@ func elements(over value.Value) iter.Seq2[value.Value, value.Value] {
 }
 
 func (r *run) include(dot value.Value, node *parse.TemplateNode) (err error) {
-	tree := r.trees[node.Name]
-	switch {
-	case tree == nil:
-		return r.errorf(node, "no template %q is defined in this file", node.Name)
-	case r.calls == maxCalls:
+	if r.calls == maxCalls {
 		return r.errorf(node, "templates call each other more than %d deep", maxCalls)
 	}
 	argument := value.Null()
@@ -188,7 +184,7 @@ func (r *run) include(dot value.Value, node *parse.TemplateNode) (err error) {
 	}
 	outer := r.scope
 	r.scope, r.calls = []variable{{"$", argument}}, r.calls+1
-	err = r.walk(argument, tree.Root)
+	err = r.walk(argument, r.trees[node.Name].Root)
 	r.scope, r.calls = outer, r.calls-1
 	return err
 }

@@ -57,6 +57,9 @@ type CustomFacts struct{}
 
 func (CustomFacts) String() string { return "host.facts" }
 
+// Slow is for the scripts.
+func (CustomFacts) Slow() {}
+
 // Watches follows the folders.
 func (CustomFacts) Watches(host *builtin.Host) []resource.Watch {
 	return watchFolders(host.FactsDirs...)

@@ -1,0 +1,4 @@
+users:
+  bob: null
+  eve: null
+motd: null
