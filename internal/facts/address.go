@@ -3,17 +3,14 @@ package facts
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"net/netip"
 	"slices"
 	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/rtnl"
 	"tend/internal/types"
 	"tend/internal/value"
 )
@@ -27,11 +24,11 @@ func addressFacts() []Fact {
 	return []Fact{
 		{
 			Name: "address", Doc: "The host's own IPv4 address: that of the default route's interface, or else of the first that is up. It is never a secondary or floating address, and is absent if there is no other.",
-			Type: types.Str, Read: ownAddress(netlink.FAMILY_V4), Watches: watches,
+			Type: types.Str, Read: ownAddress(4), Watches: watches,
 		},
 		{
 			Name: "address6", Doc: "The host's own global IPv6 address, chosen as `host.address` is. It is never a temporary one.",
-			Type: types.Str, Read: ownAddress(netlink.FAMILY_V6), Watches: watches,
+			Type: types.Str, Read: ownAddress(6), Watches: watches,
 		},
 		{
 			Name: "addresses", Doc: "The global addresses of the interfaces that are up, less secondary and floating ones. For all, see `net.addresses`.",
@@ -47,19 +44,20 @@ func addressFacts() []Fact {
 	}
 }
 
-func ownAddress(family int) func() (value.Value, error) {
+func ownAddress(version int) func() (value.Value, error) {
 	return fromNetwork(func(n network) (value.Value, error) {
-		defaults, err := routes(family, func(r netlink.Route) bool { return isDefault(r) && r.Type == unix.RTN_UNICAST })
+		routes, err := n.routes(version)
 		if err != nil {
 			return value.Value{}, err
 		}
-		var way netlink.Route
+		defaults := slices.DeleteFunc(routes, func(r rtnl.Route) bool { return r.To.Bits() > 0 || r.Type != unix.RTN_UNICAST })
+		var way rtnl.Route
 		if len(defaults) > 0 {
-			way = slices.MinFunc(defaults, func(a, b netlink.Route) int { return cmp.Compare(a.Priority, b.Priority) })
+			way = slices.MinFunc(defaults, func(a, b rtnl.Route) int { return cmp.Compare(a.Metric, b.Metric) })
 		}
-		candidates := slices.DeleteFunc(n.own(), func(a rtnl.Address) bool { return familyOf(a) != family })
+		candidates := slices.DeleteFunc(n.own(), func(a rtnl.Address) bool { return ipVersion(a.CIDR) != version })
 		if len(candidates) == 0 {
-			return value.Value{}, fmt.Errorf("%w IPv%d address of its own", ErrNone, ipVersion(family))
+			return value.Value{}, fmt.Errorf("%w IPv%d address of its own", ErrNone, version)
 		}
 		best := slices.MaxFunc(candidates, func(a, b rtnl.Address) int { return cmp.Compare(merit(a, way), merit(b, way)) })
 		return value.Str(best.CIDR.Addr().String()), nil
@@ -76,7 +74,7 @@ func (n network) own() []rtnl.Address {
 		secondary := a.Has(unix.IFA_F_SECONDARY) && (a.CIDR.Addr().Is6() || slices.ContainsFunc(own, func(first rtnl.Address) bool {
 			return first.Link == a.Link && first.CIDR.Masked() == a.CIDR.Masked()
 		}))
-		if !floating && !secondary && !a.Has(unsteady) && a.Scope == unix.RT_SCOPE_UNIVERSE && n.byIndex[a.Link].Flags&net.FlagUp != 0 {
+		if !floating && !secondary && !a.Has(unsteady) && a.Scope == unix.RT_SCOPE_UNIVERSE && n.byIndex[a.Link].Up() {
 			own = append(own, a)
 		}
 	}
@@ -84,13 +82,11 @@ func (n network) own() []rtnl.Address {
 }
 
 // merit ranks an address as the source for the default route; each point outweighs all that follow it.
-func merit(a rtnl.Address, way netlink.Route) (rank int) {
-	source, _ := netip.AddrFromSlice(way.Src)
-	gateway, _ := netip.AddrFromSlice(way.Gw)
+func merit(a rtnl.Address, way rtnl.Route) (rank int) {
 	for _, point := range []bool{
-		a.CIDR.Addr() == source.Unmap(),
-		a.Link == way.LinkIndex,
-		a.CIDR.Contains(gateway.Unmap()),
+		a.CIDR.Addr() == way.Source,
+		a.Link == way.Link,
+		a.CIDR.Contains(way.Via),
 		!a.CIDR.IsSingleIP(), // other tools add their floating addresses as networks of one
 	} {
 		if rank *= 2; point {

@@ -1,17 +1,18 @@
 package facts
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 	"tend/internal/types"
 	"tend/internal/value"
 )
@@ -44,59 +45,32 @@ func Network() []Fact {
 
 // network is the kernel's links and addresses at one moment.
 type network struct {
-	links     []netlink.Link
-	byIndex   map[int]netlink.LinkAttrs
+	conn      *nlconn.Conn
+	links     []rtnl.Link
+	byIndex   map[int]rtnl.Link
 	addresses []rtnl.Address
 }
 
 func fromNetwork(describe func(network) (value.Value, error)) func() (value.Value, error) {
 	return func() (value.Value, error) {
-		links, linkErr := dump(netlink.LinkList)
-		var conn netlinkio.Conn
+		var conn nlconn.Conn
 		defer conn.Close()
+		links, linkErr := rtnl.Links(&conn)
 		addresses, addressErr := rtnl.Addresses(&conn, 0)
 		if err := errors.Join(linkErr, addressErr); err != nil {
 			return value.Value{}, err
 		}
-		n := network{links: links, addresses: addresses, byIndex: map[int]netlink.LinkAttrs{}}
+		n := network{conn: &conn, links: links, addresses: addresses, byIndex: map[int]rtnl.Link{}}
 		for _, link := range links {
-			n.byIndex[link.Attrs().Index] = *link.Attrs()
+			n.byIndex[link.Index] = link
 		}
 		return describe(n)
 	}
 }
 
-// dump asks again when a change has cut into the kernel's answer.
-func dump[T any](list func() ([]T, error)) ([]T, error) {
-	const attempts = 10
-	items, err := list()
-	for i := 1; i < attempts && errors.Is(err, netlink.ErrDumpInterrupted); i++ {
-		items, err = list()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the network's state: %w", err)
-	}
-	return items, nil
-}
-
-// routes lists the main table's routes that keep accepts. One with several hops is listed for each.
-func routes(family int, keep func(netlink.Route) bool) ([]netlink.Route, error) {
-	return dump(func() (kept []netlink.Route, err error) {
-		err = netlink.RouteListFilteredIter(family, &netlink.Route{}, 0, func(route netlink.Route) bool {
-			if !keep(route) {
-				return true
-			}
-			if len(route.MultiPath) == 0 {
-				kept = append(kept, route)
-			}
-			for _, hop := range route.MultiPath {
-				route.LinkIndex, route.Gw = hop.LinkIndex, hop.Gw
-				kept = append(kept, route)
-			}
-			return true
-		})
-		return kept, err
-	})
+// routes lists the main table's routes for an IP version. One with several hops is listed for each.
+func (n network) routes(version int) ([]rtnl.Route, error) {
+	return rtnl.Routes(n.conn, rtnl.Table{ID: unix.RT_TABLE_MAIN, IPv6: version == 6})
 }
 
 func (n network) interfaceList() (value.Value, error) {
@@ -106,14 +80,13 @@ func (n network) interfaceList() (value.Value, error) {
 	}
 	items := make([]value.Value, len(n.links))
 	for i, link := range n.links {
-		attrs := link.Attrs()
 		flag := func(name string, bit uint32) value.Entry {
-			return value.Field(name, value.Bool(attrs.RawFlags&bit != 0))
+			return value.Field(name, value.Bool(link.Flags&bit != 0))
 		}
-		items[i] = value.Record(strField("name", attrs.Name), strField("type", link.Type()),
-			strField("mac", attrs.HardwareAddr.String()), intField("mtu", attrs.MTU),
+		items[i] = value.Record(strField("name", link.Name), strField("type", cmp.Or(link.Type, "device")),
+			strField("mac", link.MAC.String()), intField("mtu", link.MTU),
 			flag("up", unix.IFF_UP), flag("running", unix.IFF_RUNNING), flag("loopback", unix.IFF_LOOPBACK),
-			value.Field("addresses", value.Strs(cidrs[attrs.Index])))
+			value.Field("addresses", value.Strs(cidrs[link.Index])))
 	}
 	return value.List(items...), nil
 }
@@ -127,48 +100,32 @@ func (n network) addressList() (value.Value, error) {
 		}
 		items[i] = value.Record(strField("address", address.CIDR.Addr().String()), strField("cidr", address.CIDR.String()),
 			strField("interface", n.byIndex[address.Link].Name), strField("scope", scope),
-			intField("version", ipVersion(familyOf(address))),
+			intField("version", ipVersion(address.CIDR)),
 			value.Field("secondary", value.Bool(address.Has(unix.IFA_F_SECONDARY))))
 	}
 	return value.List(items...), nil
 }
 
 func (n network) routeList() (value.Value, error) {
-	all, err := routes(netlink.FAMILY_ALL, func(route netlink.Route) bool {
-		return route.Family == netlink.FAMILY_V4 || route.Family == netlink.FAMILY_V6
-	})
-	items := make([]value.Value, len(all))
-	for i, route := range all {
+	routes4, err4 := n.routes(4)
+	routes6, err6 := n.routes(6)
+	var items []value.Value
+	for _, route := range slices.Concat(routes4, routes6) {
 		to, via := "default", value.Null()
-		if !isDefault(route) {
-			to = route.Dst.String()
+		if route.To.Bits() > 0 {
+			to = route.To.String()
 		}
-		if route.Gw != nil {
-			via = value.Str(route.Gw.String())
+		if route.Via.IsValid() {
+			via = value.Str(route.Via.String())
 		}
-		items[i] = value.Record(strField("to", to), value.Field("via", via), strField("interface", n.byIndex[route.LinkIndex].Name),
-			intField("version", ipVersion(route.Family)), intField("metric", route.Priority))
+		items = append(items, value.Record(strField("to", to), value.Field("via", via), strField("interface", n.byIndex[route.Link].Name),
+			intField("version", ipVersion(route.To)), intField("metric", int(route.Metric))))
 	}
-	return value.List(items...), err
+	return value.List(items...), errors.Join(err4, err6)
 }
 
-func isDefault(route netlink.Route) bool {
-	if route.Dst == nil {
-		return true
-	}
-	length, _ := route.Dst.Mask.Size()
-	return length == 0
-}
-
-func familyOf(address rtnl.Address) int {
-	if address.CIDR.Addr().Is4() {
-		return netlink.FAMILY_V4
-	}
-	return netlink.FAMILY_V6
-}
-
-func ipVersion(family int) int {
-	if family == netlink.FAMILY_V4 {
+func ipVersion(cidr netip.Prefix) int {
+	if cidr.Addr().Is4() {
 		return 4
 	}
 	return 6

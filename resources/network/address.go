@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/rtnl"
 )
 
 const (

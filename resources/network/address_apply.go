@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 )
 
 const (
@@ -61,7 +61,7 @@ func (a *addressStep) apply() error {
 		return a.remove()
 	}
 	kernel, want := a.spec.kernel, a.want
-	var requests []netlinkio.Message
+	var requests []nlconn.Message
 	if want.Floating && want.CIDR.Addr().Is4() && !want.CIDR.IsSingleIP() && !a.link.Promotes {
 		// Otherwise it could take the subnet's other addresses with it when it runs out.
 		requests = append(requests, rtnl.SetPromotes(a.link.Index, true))
@@ -99,7 +99,7 @@ func (a *addressStep) remove() error {
 	follows := func(other rtnl.Address) bool {
 		return other.CIDR.Addr().Is4() && other.Has(unix.IFA_F_SECONDARY) && other.CIDR.Masked() == a.have.CIDR.Masked()
 	}
-	requests := []netlinkio.Message{rtnl.DeleteAddress(*a.have)}
+	requests := []nlconn.Message{rtnl.DeleteAddress(*a.have)}
 	if !a.link.Promotes && slices.ContainsFunc(addresses, follows) {
 		if err := kernel.Change(rtnl.SetPromotes(a.link.Index, true)); err != nil {
 			return refused(err, "remove %s from %s, and keep the subnet's other addresses", a.have.CIDR, a.spec.Interface)

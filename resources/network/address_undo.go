@@ -6,7 +6,7 @@ import (
 	"net/netip"
 
 	"tend/engine/resource"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 	"tend/resources/network/internal/prior"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 )
 
 // announcer tells neighbours that an address has moved here. It keeps its socket, since closing one takes milliseconds.

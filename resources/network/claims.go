@@ -2,6 +2,7 @@ package network
 
 import (
 	"net/netip"
+	"strings"
 
 	"tend/engine/resource"
 )
@@ -24,8 +25,8 @@ func addressedClaim(link string, ip netip.Addr) resource.Claim {
 	return resource.Claim{Class: "IPv6 link", Name: link}
 }
 
-func subnetClaim(subnet netip.Prefix) resource.Claim {
-	return resource.Claim{Class: "subnet", Name: subnet.String()}
+func subnetClaim(cidr string) resource.Claim {
+	return resource.Claim{Class: "subnet", Name: cidr}
 }
 
 // subnetClaims cuts a directly reachable subnet into blocks whose lengths are
@@ -37,16 +38,21 @@ func subnetClaims(subnet netip.Prefix) []resource.Claim {
 	block := subnet.Masked().Addr().AsSlice()
 	for i := range claims {
 		start, _ := netip.AddrFromSlice(block)
-		claims[i] = subnetClaim(netip.PrefixFrom(start, 8*bytes))
+		claims[i] = subnetClaim(netip.PrefixFrom(start, 8*bytes).String())
 		block[bytes-1]++
 	}
 	return claims
 }
 
-// appendSubnetsOf adds the claims of the blocks that hold a gateway.
-func appendSubnetsOf(claims []resource.Claim, gateway netip.Addr) []resource.Claim {
+// subnetsOf gives the claims of the blocks that hold a gateway. Their names share one string, as every route asks.
+func subnetsOf(gateway netip.Addr) []resource.Claim {
+	text := make([]byte, 0, 128)
 	for bits := 8; bits <= gateway.BitLen(); bits += 8 {
-		claims = append(claims, subnetClaim(netip.PrefixFrom(gateway, bits).Masked()))
+		text = append(netip.PrefixFrom(gateway, bits).Masked().AppendTo(text), ' ')
+	}
+	claims := make([]resource.Claim, 0, gateway.BitLen()/8)
+	for name := range strings.FieldsSeq(string(text)) {
+		claims = append(claims, subnetClaim(name))
 	}
 	return claims
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/rtnl"
 )
 
 // vxlanPort is the one that IANA assigned. The kernel's default is an older one.

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 )
 
 func (s *interfaceSpec) Check(context.Context, *resource.Env) (resource.Plan, error) {
@@ -179,7 +179,7 @@ func (s *interfaceSpec) recreate(old rtnl.Link, definition rtnl.Definition, mast
 // setting is one change to a link, and the way back.
 type setting struct {
 	field    string
-	do, undo netlinkio.Message
+	do, undo nlconn.Message
 }
 
 func (s *interfaceSpec) settings(link rtnl.Link, master int) (settings []setting) {
@@ -200,7 +200,7 @@ func (s *interfaceSpec) settings(link rtnl.Link, master int) (settings []setting
 
 // configure makes all the settings or none.
 func (s *interfaceSpec) configure(link rtnl.Link, master int) error {
-	var wayBack []netlinkio.Message
+	var wayBack []nlconn.Message
 	for _, next := range s.settings(link, master) {
 		err := s.kernel.Change(next.do)
 		if isAny(err, unix.EBUSY) && next.field == "mac" && link.Up() {

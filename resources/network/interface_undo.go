@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"tend/engine/resource"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 	"tend/resources/network/internal/prior"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
+	"tend/internal/netlink/netwatch"
 	"tend/resources/network/internal/firewall"
 )
 

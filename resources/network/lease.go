@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/rtnl"
 )
 
 // renewals is how often an address is renewed within its lifetime.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 )
 
 // faults gathers what is wrong with a spec's fields while they are parsed.
@@ -29,7 +29,10 @@ func (f faults) err() error { return errors.Join(f...) }
 
 // linkName checks a name by the kernel's rules. The empty name stands for none.
 func (f *faults) linkName(field, name string) {
-	if err := rtnl.CheckLinkName(name); name != "" && err != nil {
+	if name == "" {
+		return
+	}
+	if err := rtnl.CheckLinkName(name); err != nil {
 		f.add(field, "%v", err)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/rtnl"
 )
 
 // defaultMetric6 is what the kernel makes of an IPv6 route's metric 0.
@@ -125,7 +125,7 @@ func (s *routeSpec) Relations() resource.Relations {
 	key := r.RouteKey
 	relations := resource.Relations{Owns: []resource.Claim{{Class: "route", Name: key.String()}}, Absent: s.State == absent}
 	if r.Via.IsValid() && !s.OnLink && (r.Via.Is4() || !r.Via.IsLinkLocalUnicast()) {
-		relations.Needs = appendSubnetsOf(make([]resource.Claim, 0, 4), r.Via)
+		relations.Needs = subnetsOf(r.Via)
 	} else if s.Interface != "" {
 		relations.Needs = []resource.Claim{addressedClaim(s.Interface, r.To.Addr())}
 	}

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 )
 
 func (s *routeSpec) Check(context.Context, *resource.Env) (resource.Plan, error) {
@@ -68,13 +68,13 @@ func (s *routeSpec) planPresence(want rtnl.Route, have []rtnl.Route, at int) (re
 	step := &routeStep{kernel: s.kernel, route: want, link: s.Interface}
 	switch {
 	case len(have) == 0:
-		step.requests = []netlinkio.Message{rtnl.AddRoute(want, rtnl.Create)}
+		step.requests = []nlconn.Message{rtnl.AddRoute(want, rtnl.Create)}
 		return step.plan(appears(s.differences(rtnl.Route{Type: unix.RTN_UNICAST}, want, "")...)), nil
 	case at > 0:
-		step.requests = []netlinkio.Message{rtnl.DeleteRoute(have[at]), rtnl.AddRoute(want, rtnl.Prepend)}
+		step.requests = []nlconn.Message{rtnl.DeleteRoute(have[at]), rtnl.AddRoute(want, rtnl.Prepend)}
 		return step.plan([]resource.Change{{Field: "state", From: "shadowed", To: present}}), nil
 	}
-	step.requests = []netlinkio.Message{rtnl.AddRoute(want, rtnl.Replace)}
+	step.requests = []nlconn.Message{rtnl.AddRoute(want, rtnl.Replace)}
 	link, err := s.kernel.Name(have[0].Link)
 	return step.plan(s.differences(have[0], want, link)), err
 }
@@ -101,7 +101,7 @@ func (s *routeSpec) differences(have, want rtnl.Route, link string) (changes []r
 // routeStep is the requests that put one key's routes right.
 type routeStep struct {
 	kernel   *netwatch.Mirror
-	requests []netlinkio.Message
+	requests []nlconn.Message
 	// route and link are for the words of an error.
 	route rtnl.Route
 	link  string
@@ -115,7 +115,7 @@ func (r *routeStep) plan(changes []resource.Change) resource.Plan {
 
 // ApplyAll sends the direct routes first, since the gateways of the others may be reached through them.
 func (r *routeStep) ApplyAll(_ context.Context, steps []resource.Step) []error {
-	requests := make([]netlinkio.Message, 0, len(steps))
+	requests := make([]nlconn.Message, 0, len(steps))
 	starts := make([]int, len(steps))
 	for _, hasGateway := range [...]bool{false, true} {
 		for i, step := range steps {
@@ -142,7 +142,7 @@ func (r *routeStep) judge(answers []error) error {
 			r.kernel.Doubt(r.route.RouteKey)
 		case i > 0:
 			return fmt.Errorf("cannot finish changing the route to %s: %w", r.route.To, err)
-		case r.requests[i].Type == unix.RTM_DELROUTE:
+		case r.requests[i].Header.Type == unix.RTM_DELROUTE:
 			return refused(err, "remove the route to %s", r.route.To)
 		default:
 			return refused(r.explain(err), "add the route to %s", r.route.To)

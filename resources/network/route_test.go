@@ -9,7 +9,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/conformance"
-	"tend/internal/netwatch"
+	"tend/internal/netlink/netwatch"
 )
 
 func withGateways(t *testing.T) {

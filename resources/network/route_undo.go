@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 	"tend/resources/network/internal/prior"
 )
 

@@ -52,7 +52,7 @@ func TestAGatewayNeedsExactlyTheSubnetsThatHoldIt(t *testing.T) {
 			made := subnetClaims(subnet)
 			for _, text := range gateways {
 				gateway := netip.MustParseAddr(text)
-				linked := slices.ContainsFunc(appendSubnetsOf(nil, gateway), func(need resource.Claim) bool { return slices.Contains(made, need) })
+				linked := slices.ContainsFunc(subnetsOf(gateway), func(need resource.Claim) bool { return slices.Contains(made, need) })
 				if linked != subnet.Contains(gateway) {
 					t.Errorf("%s and %s: linked is %t", subnet, gateway, linked)
 				}

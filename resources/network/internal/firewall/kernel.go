@@ -8,11 +8,12 @@ import (
 	"os"
 	"strings"
 
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
 	"tend/internal/command"
-	"tend/internal/netlinkio"
+	"tend/internal/netlink/nlconn"
 )
 
 // longestListing bounds a table's text, at some three million addresses.
@@ -42,24 +43,23 @@ func (t table) replacement(body string) string {
 }
 
 // kernel reaches nftables: through netlink for what is quick, and through nft for its syntax.
-type kernel struct{ conn netlinkio.Conn }
+type kernel struct{ conn nlconn.Conn }
 
-func (k *kernel) ask(verb uint16, body netlinkio.Body, each func(attributes []byte)) error {
-	const header = 4
-	err := k.conn.Ask(netlinkio.Message{Type: unix.NFNL_SUBSYS_NFTABLES<<8 | verb, Body: body}, func(m netlinkio.Message) {
-		each(m.Body[header:])
-	})
+func (k *kernel) ask(verb uint16, family uint8, attributes ...nlconn.Attribute) (answer []byte, err error) {
+	header := nl.Nfgenmsg{NfgenFamily: family}
+	request := nlconn.Request(unix.NFNL_SUBSYS_NFTABLES<<8|verb, 0, header.Serialize(), attributes...)
+	err = k.conn.Ask(request, func(m nlconn.Message) { answer = m.Data[header.Len():] })
 	switch {
 	case errors.Is(err, unix.EPROTONOSUPPORT), errors.Is(err, unix.EINVAL):
-		return fmt.Errorf("this kernel has no nftables: %w", err)
+		return nil, fmt.Errorf("this kernel has no nftables: %w", err)
 	case err != nil:
-		return fmt.Errorf("cannot read nftables: %w", err)
+		return nil, fmt.Errorf("cannot read nftables: %w", err)
 	}
-	return nil
+	return answer, nil
 }
 
 func (k *kernel) exists(t table) (bool, error) {
-	err := k.ask(unix.NFT_MSG_GETTABLE, netlinkio.Body{t.protocol(), 0, 0, 0}.Text(unix.NFTA_TABLE_NAME, t.Name), func([]byte) {})
+	_, err := k.ask(unix.NFT_MSG_GETTABLE, t.protocol(), nlconn.Text(unix.NFTA_TABLE_NAME, t.Name))
 	if errors.Is(err, unix.ENOENT) {
 		return false, nil
 	}
@@ -67,13 +67,12 @@ func (k *kernel) exists(t table) (bool, error) {
 }
 
 // generation counts the transactions on all tables.
-func (k *kernel) generation() (generation uint32, err error) {
-	err = k.ask(unix.NFT_MSG_GETGEN, make(netlinkio.Body, 4), func(attributes []byte) {
-		if id := netlinkio.Find(attributes, unix.NFTA_GEN_ID); len(id) == 4 {
-			generation = binary.BigEndian.Uint32(id)
-		}
-	})
-	return generation, err
+func (k *kernel) generation() (uint32, error) {
+	answer, err := k.ask(unix.NFT_MSG_GETGEN, unix.AF_UNSPEC)
+	if id := nlconn.Find(answer, unix.NFTA_GEN_ID); len(id) == 4 {
+		return binary.BigEndian.Uint32(id), nil
+	}
+	return 0, err
 }
 
 // list gives a table's text without counters or handles. It is empty if there is no such table.

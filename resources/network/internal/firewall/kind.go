@@ -5,12 +5,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
+	"tend/internal/netlink/nlconn"
 )
 
 // Kind gives the firewall kind.
 func Kind() resource.Kind {
-	kernel := &kernel{conn: netlinkio.Conn{Protocol: unix.NETLINK_NETFILTER}}
+	kernel := &kernel{conn: nlconn.Conn{Protocol: unix.NETLINK_NETFILTER}}
 	return resource.Kind{
 		Name: "firewall", Doc: doc, Example: example,
 		New: func() resource.Spec { return &spec{Family: "inet", State: present, kernel: kernel} },

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"tend/engine/resource"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 )
 
 // rule is one structured rule. A nil list matches everything, and an empty one nothing.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
+	"tend/internal/netlink/netwatch"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 )
 
 // The functions here spell one value of a rule. Each builds its words from what

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/internal/netlinkio"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 )
 
 // table is the copy of one routing table. It follows the events whose effect is
@@ -55,12 +55,12 @@ func (t *table) knows(key rtnl.RouteKey) bool {
 }
 
 // absorb may be given an event that the dump had seen already.
-func (t *table) absorb(event netlinkio.Message, hops []rtnl.Route) {
+func (t *table) absorb(event nlconn.Message, hops []rtnl.Route) {
 	key := hops[0].RouteKey
 	known := t.routes[key]
-	same, added := slices.Equal(known, hops), event.Type == unix.RTM_NEWROUTE
+	same, added := slices.Equal(known, hops), event.Header.Type == unix.RTM_NEWROUTE
 	switch {
-	case added && (same || len(known) == 0 || len(known) == 1 && event.Flags&unix.NLM_F_REPLACE != 0):
+	case added && (same || len(known) == 0 || len(known) == 1 && event.Header.Flags&unix.NLM_F_REPLACE != 0):
 		t.put(hops)
 	case !added && (same || len(known) == 0):
 		delete(t.routes, key)

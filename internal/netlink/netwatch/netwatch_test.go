@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netwatch"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/netwatch"
+	"tend/internal/netlink/rtnl"
 	"tend/internal/testns"
 	"tend/internal/watch"
 )

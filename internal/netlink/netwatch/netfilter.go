@@ -4,10 +4,11 @@ import (
 	"context"
 	"strconv"
 
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
+	"tend/internal/netlink/nlconn"
 )
 
 // Netfilter is the feed of the NETLINK_NETFILTER family: changes to nftables.
@@ -24,20 +25,20 @@ func (Netfilter) String() string { return "nftables events" }
 
 // Run implements resource.Feed.
 func (Netfilter) Run(ctx context.Context, publisher resource.Publisher) error {
-	subscription, err := netlinkio.Subscribe(unix.NETLINK_NETFILTER, unix.NFNLGRP_NFTABLES)
+	subscription, err := nlconn.Subscribe(unix.NETLINK_NETFILTER, unix.NFNLGRP_NFTABLES)
 	if err != nil {
 		return err
 	}
 	defer subscription.Close()
 	publisher.Ready()
-	return subscription.Follow(ctx, func() (netlinkio.Drained, error) {
+	return subscription.Follow(ctx, func() (nlconn.Drained, error) {
 		touched := map[string]struct{}{}
-		drained, err := subscription.Drain(func(event netlinkio.Message) {
-			const header = 4
+		drained, err := subscription.Drain(func(event nlconn.Message) {
+			const header = nl.SizeofNfgenmsg
 			// Every kind of object names its table in its first attribute.
-			if len(event.Body) > header && event.Type != unix.NFNL_SUBSYS_NFTABLES<<8|unix.NFT_MSG_NEWGEN {
-				name := unix.ByteSliceToString(netlinkio.Find(event.Body[header:], unix.NFTA_TABLE_NAME))
-				touched[tableTopic(event.Body[0], name)] = struct{}{}
+			if len(event.Data) > header && event.Header.Type != unix.NFNL_SUBSYS_NFTABLES<<8|unix.NFT_MSG_NEWGEN {
+				name := unix.ByteSliceToString(nlconn.Find(event.Data[header:], unix.NFTA_TABLE_NAME))
+				touched[tableTopic(event.Data[0], name)] = struct{}{}
 			}
 		})
 		if drained.Lost {

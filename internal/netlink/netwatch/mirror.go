@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 )
 
 const (
@@ -26,12 +26,12 @@ const (
 // request that caused it, and each question first takes in all that is queued.
 // So it works with or without a running feed. The zero value is ready to use.
 type Mirror struct {
-	conn netlinkio.Conn
+	conn nlconn.Conn
 	// following keeps a feed that starts from overlapping with one that ends.
 	following sync.Mutex
 
 	mu           sync.Mutex
-	subscription *netlinkio.Subscription
+	subscription *nlconn.Subscription
 	publisher    resource.Publisher
 	news         news
 	// names and indexes know the links that were asked for.
@@ -62,7 +62,7 @@ func (m *Mirror) follow(ctx context.Context, publisher resource.Publisher) error
 		defer m.mu.Unlock()
 		m.publisher = nil
 	}()
-	var subscription *netlinkio.Subscription
+	var subscription *nlconn.Subscription
 	if _, err := m.current(func() error {
 		subscription, m.publisher = m.subscription, publisher
 		return nil
@@ -70,7 +70,7 @@ func (m *Mirror) follow(ctx context.Context, publisher resource.Publisher) error
 		return err
 	}
 	publisher.Ready()
-	return subscription.Follow(ctx, func() (netlinkio.Drained, error) { return m.current(func() error { return nil }) })
+	return subscription.Follow(ctx, func() (nlconn.Drained, error) { return m.current(func() error { return nil }) })
 }
 
 // Close releases the sockets, which a later question opens again. No feed may be running.
@@ -91,7 +91,7 @@ func (m *Mirror) forget() {
 }
 
 // current takes in the queued events, and then calls read under the lock.
-func (m *Mirror) current(read func() error) (netlinkio.Drained, error) {
+func (m *Mirror) current(read func() error) (nlconn.Drained, error) {
 	m.mu.Lock()
 	defer func() {
 		// Waking many watchers takes a while, which the first of them should not wait for.
@@ -102,9 +102,9 @@ func (m *Mirror) current(read func() error) (netlinkio.Drained, error) {
 	}()
 	if m.subscription == nil {
 		var err error
-		if m.subscription, err = netlinkio.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK,
+		if m.subscription, err = nlconn.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK,
 			unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV6_ROUTE); err != nil {
-			return netlinkio.Drained{}, err
+			return nlconn.Drained{}, err
 		}
 		m.forget()
 	}
@@ -237,12 +237,12 @@ func (m *Mirror) Await(key rtnl.RouteKey) {
 }
 
 // Change sends one request.
-func (m *Mirror) Change(request netlinkio.Message) error { return m.ChangeAll(request)[0] }
+func (m *Mirror) Change(request nlconn.Message) error { return m.ChangeAll(request)[0] }
 
 // ChangeAll sends requests in order, and gives one error, or nil, for each.
-func (m *Mirror) ChangeAll(requests ...netlinkio.Message) []error {
+func (m *Mirror) ChangeAll(requests ...nlconn.Message) []error {
 	errs := make([]error, 0, len(requests))
-	for window := range slices.Chunk(requests, netlinkio.Window) {
+	for window := range slices.Chunk(requests, nlconn.Window) {
 		// Taking the events in as they come keeps them from overrunning the queue.
 		if _, err := m.current(func() error {
 			errs = append(errs, m.conn.Do(window...)...)

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 
 	"tend/engine/resource"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/rtnl"
 )
 
 // The wide topics of Routing. Each takes in the changes that may silently change its subject.

@@ -1,6 +1,7 @@
 package rtnl
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -8,9 +9,10 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
-	"tend/internal/netlinkio"
+	"tend/internal/netlink/nlconn"
 )
 
 const (
@@ -43,9 +45,10 @@ type Address struct {
 func (a Address) Has(flags uint32) bool { return a.Flags&flags != 0 }
 
 // Addresses reads the addresses of a link, or of all if link is 0.
-func Addresses(conn *netlinkio.Conn, link int) ([]Address, error) {
-	filter := binary.NativeEndian.AppendUint32(make([]byte, 4), uint32(link))
-	addresses, err := dump(conn, unix.RTM_GETADDR, filter, func(found []Address, m netlinkio.Message) []Address {
+func Addresses(conn *nlconn.Conn, link int) ([]Address, error) {
+	filter := nl.IfAddrmsg{IfAddrmsg: unix.IfAddrmsg{Index: uint32(link)}}
+	request := nlconn.Request(unix.RTM_GETADDR, unix.NLM_F_DUMP, filter.Serialize())
+	addresses, err := dump(conn, request, func(found []Address, m nlconn.Message) []Address {
 		if address, ok := ParseAddress(m); ok && (link == 0 || address.Link == link) {
 			return append(found, address)
 		}
@@ -58,24 +61,25 @@ func Addresses(conn *netlinkio.Conn, link int) ([]Address, error) {
 }
 
 // ParseAddress reads an IPv4 or IPv6 address message.
-func ParseAddress(m netlinkio.Message) (a Address, ok bool) {
-	if len(m.Body) < unix.SizeofIfAddrmsg || m.Body[0] != unix.AF_INET && m.Body[0] != unix.AF_INET6 {
+func ParseAddress(m nlconn.Message) (a Address, ok bool) {
+	if !isIP(m, unix.SizeofIfAddrmsg) {
 		return a, false
 	}
-	a.Flags, a.Scope, a.Link = uint32(m.Body[2]), m.Body[3], int(netlinkio.Uint32(m.Body[4:]))
+	header := nl.DeserializeIfAddrmsg(m.Data)
+	a.Flags, a.Scope, a.Link = uint32(header.Flags), header.Scope, int(header.Index)
 	var local netip.Addr
-	for kind, value := range netlinkio.Attributes(m.Body[unix.SizeofIfAddrmsg:]) {
+	for kind, value := range nlconn.Attributes(m.Data[unix.SizeofIfAddrmsg:]) {
 		switch kind {
 		case unix.IFA_LOCAL:
 			local = addressIn(value)
 		case unix.IFA_ADDRESS:
 			a.Peer = addressIn(value)
 		case unix.IFA_FLAGS:
-			a.Flags = netlinkio.Uint32(value)
+			a.Flags = nlconn.Uint32(value)
 		case unix.IFA_RT_PRIORITY:
-			a.Metric = netlinkio.Uint32(value)
+			a.Metric = nlconn.Uint32(value)
 		case unix.IFA_CACHEINFO:
-			if valid := netlinkio.Uint32(value[4:]); valid != forever {
+			if valid := nl.DeserializeIfaCacheInfo(value).Valid; valid != forever {
 				a.Lifetime = time.Duration(max(valid, 1)) * time.Second
 			}
 		case ifaProto:
@@ -85,43 +89,38 @@ func ParseAddress(m netlinkio.Message) (a Address, ok bool) {
 	if !local.IsValid() || local == a.Peer {
 		local, a.Peer = a.Peer, netip.Addr{}
 	}
-	a.CIDR, a.Floating = netip.PrefixFrom(local, int(m.Body[1])), a.Floating && a.Lifetime > 0
+	a.CIDR, a.Floating = netip.PrefixFrom(local, int(header.Prefixlen)), a.Floating && a.Lifetime > 0
 	return a, a.CIDR.IsValid()
 }
 
-func (a Address) identity() netlinkio.Body {
-	ip, peer := a.CIDR.Addr(), a.Peer
-	if !peer.IsValid() {
-		peer = ip
-	}
-	header := binary.NativeEndian.AppendUint32([]byte{familyOf(ip), byte(a.CIDR.Bits()), 0, a.Scope}, uint32(a.Link))
-	return netlinkio.Body(header).Bytes(unix.IFA_LOCAL, ip.AsSlice()).Bytes(unix.IFA_ADDRESS, peer.AsSlice())
+// request names the address as the kernel knows it, and adds the settings.
+func (a Address) request(kind, flags uint16, settings ...nlconn.Attribute) nlconn.Message {
+	ip := a.CIDR.Addr()
+	header := nl.IfAddrmsg{IfAddrmsg: unix.IfAddrmsg{Family: familyOf(ip), Prefixlen: uint8(a.CIDR.Bits()), Scope: a.Scope, Index: uint32(a.Link)}}
+	return nlconn.Request(kind, flags, header.Serialize(),
+		append(settings, nlconn.Bytes(unix.IFA_LOCAL, ip.AsSlice()), nlconn.Bytes(unix.IFA_ADDRESS, cmp.Or(a.Peer, ip).AsSlice()))...)
 }
 
 // PutAddress adds an address, or sets the lifetime of one that is there.
-func PutAddress(a Address) netlinkio.Message {
+func PutAddress(a Address) nlconn.Message {
 	const settable = unix.IFA_F_NODAD | unix.IFA_F_NOPREFIXROUTE | unix.IFA_F_MANAGETEMPADDR | unix.IFA_F_HOMEADDRESS
-	body := a.identity().Uint32(unix.IFA_FLAGS, a.Flags&settable)
+	settings := []nlconn.Attribute{nlconn.Number(unix.IFA_FLAGS, a.Flags&settable)}
 	if ip := a.CIDR.Addr(); ip.Is4() && a.CIDR.Bits() < 31 && !ip.IsLoopback() && !a.Peer.IsValid() {
 		broadcast := binary.BigEndian.Uint32(ip.AsSlice()) | math.MaxUint32>>a.CIDR.Bits()
-		body = body.Bytes(unix.IFA_BROADCAST, binary.BigEndian.AppendUint32(nil, broadcast))
+		settings = append(settings, nlconn.Bytes(unix.IFA_BROADCAST, nl.BEUint32Attr(broadcast)))
 	}
 	if a.Metric != 0 {
-		body = body.Uint32(unix.IFA_RT_PRIORITY, a.Metric)
+		settings = append(settings, nlconn.Number(unix.IFA_RT_PRIORITY, a.Metric))
 	}
-	if a.Lifetime > 0 {
-		lifetimes := make([]byte, unix.SizeofIfaCacheinfo)
-		binary.NativeEndian.PutUint32(lifetimes, uint32(a.Lifetime/time.Second))
-		copy(lifetimes[4:], lifetimes[:4])
-		body = body.Bytes(unix.IFA_CACHEINFO, lifetimes)
+	if seconds := uint32(a.Lifetime / time.Second); seconds > 0 {
+		lifetimes := nl.IfaCacheInfo{IfaCacheinfo: unix.IfaCacheinfo{Prefered: seconds, Valid: seconds}} //nolint:misspell // The kernel's spelling.
+		settings = append(settings, nlconn.Bytes(unix.IFA_CACHEINFO, lifetimes.Serialize()))
 	}
 	if a.Floating {
-		body = body.Bytes(ifaProto, []byte{floatingProto})
+		settings = append(settings, nlconn.Bytes(ifaProto, []byte{floatingProto}))
 	}
-	return netlinkio.Message{Type: unix.RTM_NEWADDR, Flags: Replace, Body: body}
+	return a.request(unix.RTM_NEWADDR, Replace, settings...)
 }
 
 // DeleteAddress removes an address.
-func DeleteAddress(a Address) netlinkio.Message {
-	return netlinkio.Message{Type: unix.RTM_DELADDR, Body: a.identity()}
-}
+func DeleteAddress(a Address) nlconn.Message { return a.request(unix.RTM_DELADDR, 0) }

@@ -1,3 +1,9 @@
+// Package rtnl reads the kernel's links, addresses and routes, and words the requests that change them.
+//
+// vishvananda/netlink parses the links and provides the headers. Its functions
+// for changes send each request as they word it, so they cannot be batched, and
+// its parsers for addresses and routes are private, so they cannot be given an
+// event. They also leave out who added an address, and nexthop objects.
 package rtnl
 
 import (
@@ -7,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/internal/netlinkio"
+	"tend/internal/netlink/nlconn"
 )
 
 // The ways to add something whose place may be taken.
@@ -40,16 +46,21 @@ func familyOf(address netip.Addr) byte {
 	return unix.AF_INET6
 }
 
+// isIP reports whether a message has a whole header, which begins with the family of IPv4 or IPv6.
+func isIP(m nlconn.Message, headerSize int) bool {
+	return len(m.Data) >= headerSize && (m.Data[0] == unix.AF_INET || m.Data[0] == unix.AF_INET6)
+}
+
 // dump asks again when a change has cut into the answer. On a host that never
 // holds still it settles for the last one: the change also sends an event.
-func dump[T any](conn *netlinkio.Conn, kind uint16, filter []byte, collect func([]T, netlinkio.Message) []T) (items []T, err error) {
+func dump[T any](conn *nlconn.Conn, request nlconn.Message, collect func([]T, nlconn.Message) []T) (items []T, err error) {
 	const attempts = 10
 	for range attempts {
 		items = items[:0]
-		err = conn.Ask(netlinkio.Message{Type: kind, Flags: unix.NLM_F_DUMP, Body: filter}, func(m netlinkio.Message) {
+		err = conn.Ask(request, func(m nlconn.Message) {
 			items = collect(items, m)
 		})
-		if !errors.Is(err, netlinkio.ErrInterrupted) {
+		if !errors.Is(err, nlconn.ErrInterrupted) {
 			return items, err
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/engine/resource"
-	"tend/internal/netlinkio"
-	"tend/internal/rtnl"
+	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 )
 
 // news is what some events call for publishing.
@@ -47,15 +47,15 @@ func (n news) publish(publisher resource.Publisher) {
 	}
 }
 
-func (m *Mirror) absorb(event netlinkio.Message) {
-	switch event.Type {
+func (m *Mirror) absorb(event nlconn.Message) {
+	switch event.Header.Type {
 	case unix.RTM_NEWLINK, unix.RTM_DELLINK:
 		if link, ok := rtnl.ParseLink(event); ok {
-			m.absorbLink(link, event.Type == unix.RTM_DELLINK)
+			m.absorbLink(link, event.Header.Type == unix.RTM_DELLINK)
 		}
 	case unix.RTM_NEWADDR, unix.RTM_DELADDR:
 		if address, ok := rtnl.ParseAddress(event); ok {
-			m.absorbAddress(address, event.Type == unix.RTM_DELADDR)
+			m.absorbAddress(address, event.Header.Type == unix.RTM_DELADDR)
 		}
 	case unix.RTM_NEWROUTE, unix.RTM_DELROUTE:
 		m.absorbRoute(event)
@@ -105,7 +105,7 @@ func (m *Mirror) doubtRoutes(lost rtnl.Address) {
 	}
 }
 
-func (m *Mirror) absorbRoute(event netlinkio.Message) {
+func (m *Mirror) absorbRoute(event nlconn.Message) {
 	m.news.anyRoute = true
 	hops := rtnl.AppendRoute(nil, event)
 	if len(hops) == 0 {
@@ -120,7 +120,7 @@ func (m *Mirror) absorbRoute(event netlinkio.Message) {
 	if !m.conn.Caused(event) {
 		m.news.routes = append(m.news.routes, route.RouteKey)
 	}
-	if event.Type == unix.RTM_NEWROUTE {
+	if event.Header.Type == unix.RTM_NEWROUTE {
 		if delete(m.awaited, route.RouteKey); route.Type == unix.RTN_UNICAST && !route.Via.IsValid() {
 			m.wakeAwaited()
 		}

@@ -1,15 +1,15 @@
 package rtnl
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/netip"
 	"strconv"
 
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
-	"tend/internal/netlinkio"
+	"tend/internal/netlink/nlconn"
 )
 
 // rtaNexthopID is RTA_NH_ID.
@@ -53,18 +53,19 @@ type Route struct {
 }
 
 // Routes reads a table.
-func Routes(conn *netlinkio.Conn, table Table) ([]Route, error) {
+func Routes(conn *nlconn.Conn, table Table) ([]Route, error) {
 	// The kernel tells of a link or an address that goes before it drops their routes, and dumps
 	// routes without the lock that it holds meanwhile. Reading a link waits for that lock.
 	const loopback = 1
 	if _, err := LinkAt(conn, loopback); err != nil {
 		return nil, err
 	}
-	filter := make(netlinkio.Body, unix.SizeofRtMsg)
-	if filter[0] = unix.AF_INET; table.IPv6 {
-		filter[0] = unix.AF_INET6
+	var filter nl.RtMsg
+	if filter.Family = unix.AF_INET; table.IPv6 {
+		filter.Family = unix.AF_INET6
 	}
-	routes, err := dump(conn, unix.RTM_GETROUTE, filter.Uint32(unix.RTA_TABLE, table.ID), func(found []Route, m netlinkio.Message) []Route {
+	request := nlconn.Request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, filter.Serialize(), nlconn.Number(unix.RTA_TABLE, table.ID))
+	routes, err := dump(conn, request, func(found []Route, m nlconn.Message) []Route {
 		if more := AppendRoute(found, m); len(more) > len(found) && more[len(found)].In() == table {
 			return more
 		}
@@ -79,22 +80,24 @@ func Routes(conn *netlinkio.Conn, table Table) ([]Route, error) {
 
 // AppendRoute adds the hops in a route message. It leaves out cached routes,
 // and those that depend on a packet's source or type of service.
-func AppendRoute(hops []Route, m netlinkio.Message) []Route {
-	b := m.Body
-	if len(b) < unix.SizeofRtMsg || b[0] != unix.AF_INET && b[0] != unix.AF_INET6 {
+func AppendRoute(hops []Route, m nlconn.Message) []Route {
+	if !isIP(m, unix.SizeofRtMsg) {
 		return hops
 	}
-	flags := netlinkio.Uint32(b[8:])
-	if b[2] != 0 || b[3] != 0 || flags&unix.RTM_F_CLONED != 0 {
+	header := nl.DeserializeRtMsg(m.Data)
+	if header.Src_len != 0 || header.Tos != 0 || header.Flags&unix.RTM_F_CLONED != 0 {
 		return hops
 	}
-	r := Route{RouteKey: RouteKey{Table: uint32(b[4])}, Protocol: b[5], Scope: b[6], Type: b[7], OnLink: flags&unix.RTNH_F_ONLINK != 0}
+	r := Route{
+		RouteKey: RouteKey{Table: uint32(header.Table)},
+		Protocol: header.Protocol, Scope: header.Scope, Type: header.Type, OnLink: header.Flags&unix.RTNH_F_ONLINK != 0,
+	}
 	to := netip.IPv4Unspecified()
-	if b[0] == unix.AF_INET6 {
+	if header.Family == unix.AF_INET6 {
 		to = netip.IPv6Unspecified()
 	}
 	var multipath []byte
-	for kind, value := range netlinkio.Attributes(b[unix.SizeofRtMsg:]) {
+	for kind, value := range nlconn.Attributes(m.Data[unix.SizeofRtMsg:]) {
 		switch kind {
 		case unix.RTA_DST:
 			to = addressIn(value)
@@ -104,7 +107,7 @@ func AppendRoute(hops []Route, m netlinkio.Message) []Route {
 			r.take(kind, value)
 		}
 	}
-	if r.To = netip.PrefixFrom(to, int(b[1])); multipath == nil {
+	if r.To = netip.PrefixFrom(to, int(header.Dst_len)); multipath == nil {
 		return append(hops, r)
 	}
 	return r.appendHops(hops, multipath)
@@ -113,11 +116,11 @@ func AppendRoute(hops []Route, m netlinkio.Message) []Route {
 func (r *Route) take(kind uint16, value []byte) {
 	switch kind {
 	case unix.RTA_TABLE:
-		r.Table = netlinkio.Uint32(value)
+		r.Table = nlconn.Uint32(value)
 	case unix.RTA_PRIORITY:
-		r.Metric = netlinkio.Uint32(value)
+		r.Metric = nlconn.Uint32(value)
 	case unix.RTA_OIF:
-		r.Link = int(netlinkio.Uint32(value))
+		r.Link = int(nlconn.Uint32(value))
 	case unix.RTA_GATEWAY:
 		r.Via = addressIn(value)
 	case unix.RTA_VIA:
@@ -133,13 +136,14 @@ func (r *Route) take(kind uint16, value []byte) {
 
 func (r Route) appendHops(hops []Route, b []byte) []Route {
 	for len(b) >= unix.SizeofRtNexthop {
-		length := int(binary.NativeEndian.Uint16(b))
+		header := nl.DeserializeRtNexthop(b).RtNexthop
+		length := int(header.Len)
 		if length < unix.SizeofRtNexthop || length > len(b) {
 			break
 		}
 		hop := r
-		hop.Multipath, hop.OnLink, hop.Link = true, b[2]&unix.RTNH_F_ONLINK != 0, int(netlinkio.Uint32(b[4:]))
-		for kind, value := range netlinkio.Attributes(b[unix.SizeofRtNexthop:length]) {
+		hop.Multipath, hop.OnLink, hop.Link = true, header.Flags&unix.RTNH_F_ONLINK != 0, int(header.Ifindex)
+		for kind, value := range nlconn.Attributes(b[unix.SizeofRtNexthop:length]) {
 			hop.take(kind, value)
 		}
 		hops, b = append(hops, hop), b[length:]
@@ -147,40 +151,40 @@ func (r Route) appendHops(hops []Route, b []byte) []Route {
 	return hops
 }
 
-func (r Route) body() netlinkio.Body {
+func (r Route) request(kind, flags uint16) nlconn.Message {
 	to := r.To.Addr()
-	header := append(make([]byte, 0, 96), familyOf(to), byte(r.To.Bits()), 0, 0, unix.RT_TABLE_UNSPEC, r.Protocol, r.Scope, r.Type)
-	body := netlinkio.Body(binary.NativeEndian.AppendUint32(header, bit(r.OnLink, unix.RTNH_F_ONLINK))).
-		Bytes(unix.RTA_DST, to.AsSlice()).Uint32(unix.RTA_TABLE, r.Table).Uint32(unix.RTA_PRIORITY, r.Metric)
+	header := nl.RtMsg{RtMsg: unix.RtMsg{
+		Family: familyOf(to), Dst_len: uint8(r.To.Bits()), Protocol: r.Protocol, Scope: r.Scope, Type: r.Type, Flags: bit(r.OnLink, unix.RTNH_F_ONLINK),
+	}}
+	attributes := append(make([]nlconn.Attribute, 0, 8),
+		nlconn.Bytes(unix.RTA_DST, to.AsSlice()), nlconn.Number(unix.RTA_TABLE, r.Table), nlconn.Number(unix.RTA_PRIORITY, r.Metric))
 	if r.Link != 0 {
-		body = body.Uint32(unix.RTA_OIF, uint32(r.Link))
+		attributes = append(attributes, nlconn.Number(unix.RTA_OIF, uint32(r.Link)))
 	}
 	switch {
 	case !r.Via.IsValid():
 	case r.Via.Is4() == to.Is4():
-		body = body.Bytes(unix.RTA_GATEWAY, r.Via.AsSlice())
+		attributes = append(attributes, nlconn.Bytes(unix.RTA_GATEWAY, r.Via.AsSlice()))
 	default:
-		body = body.Bytes(unix.RTA_VIA, append(binary.NativeEndian.AppendUint16(nil, uint16(familyOf(r.Via))), r.Via.AsSlice()...))
+		attributes = append(attributes, nlconn.Bytes(unix.RTA_VIA, append(nl.Uint16Attr(uint16(familyOf(r.Via))), r.Via.AsSlice()...)))
 	}
 	if r.Source.IsValid() {
-		body = body.Bytes(unix.RTA_PREFSRC, r.Source.AsSlice())
+		attributes = append(attributes, nlconn.Bytes(unix.RTA_PREFSRC, r.Source.AsSlice()))
 	}
 	if r.Tuning != "" {
-		body = body.Bytes(unix.RTA_METRICS, []byte(r.Tuning))
+		attributes = append(attributes, nlconn.Bytes(unix.RTA_METRICS, []byte(r.Tuning)))
 	}
-	return body
+	return nlconn.Request(kind, flags, header.Serialize(), attributes...)
 }
 
 // AddRoute adds a route in one of the ways Create, Replace, Prepend and Append.
-func AddRoute(r Route, way uint16) netlinkio.Message {
-	return netlinkio.Message{Type: unix.RTM_NEWROUTE, Flags: way, Body: r.body()}
-}
+func AddRoute(r Route, way uint16) nlconn.Message { return r.request(unix.RTM_NEWROUTE, way) }
 
 // DeleteRoute removes a route as it was read, and no other with its key.
-func DeleteRoute(r Route) netlinkio.Message {
+func DeleteRoute(r Route) nlconn.Message {
 	if r.Indirect {
 		// The kernel does not match such a route by its hop.
 		r.Via, r.Link = netip.Addr{}, 0
 	}
-	return netlinkio.Message{Type: unix.RTM_DELROUTE, Body: r.body()}
+	return r.request(unix.RTM_DELROUTE, 0)
 }
