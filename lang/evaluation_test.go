@@ -171,8 +171,8 @@ func TestFactScriptsDelayNothingElse(t *testing.T) {
 		t.Fatal(err)
 	}
 	await(`file["/a"] content="started\n" reads ` + data + " live")
-	if holds := r.holds(); len(holds) > 0 {
-		t.Errorf("held while the script runs: %v", holds)
+	if holds := r.holds(); len(holds) > 0 || !r.Busy() {
+		t.Errorf("while the script runs: holds %v, busy %v", holds, r.Busy())
 	}
 	// The folder has been listed already, so this takes another round.
 	write(t, filepath.Join(config.FactsDirs[0], "a.txt"), "late=too")

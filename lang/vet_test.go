@@ -47,6 +47,7 @@ func TestVet(t *testing.T) {
 		`if false { file "/a" { content = fs.read("/no/such/file") } }`:                                 "",
 		`if false { file "/a" { content = json.load("broken.json") ?? "" } }`:                           "broken.json:1",
 		`file "/a" { content = if live == "" { "${time.window("25:00", "01:00")}" } else { "" } }`:      "not a time of day",
+		`file "/a" { content = if live == "" { fail("empty") } else { live } }`:                         "",
 		`fn f(s: str) => regex.match(s, "(")`:                                                           "bad pattern",
 		`fn f(t: int) => time.format(t, zone = "Europe/Berlinn")`:                                       "no time zone",
 		`for x in str.lines(live) { file x { mode = "rwx", content = x } }`:                             "main.tend:2:37: file: mode: must be octal",
@@ -69,6 +70,7 @@ func TestFaultsBehindPendingInputs(t *testing.T) {
 		`let m = {"a": "b"}; file "/a" { content = live ?? m.b }`:                "",
 		`file "/a" { content = str.join([live, template("none.tmpl")]) }`:        "there is no file",
 		`file "/a" { content = "${live} ${vars.missing}" }`:                      "",
+		`file "/a" { content = host.labels["role"] }`:                            "",
 		`let unread = "${live} ${1 / 0}"`:                                        "division by zero",
 		`file "/a" { content = template("unknown.tmpl", {a = live}) }`:           `no function "uper"`,
 	}, func(program *Program) (faults []string) {

@@ -3,6 +3,7 @@ package data
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -50,13 +51,31 @@ func (f Format) Decode(file, text string) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	switch f {
-	case JSON:
-		return decodeJSON(doc)
-	case YAML:
-		return decodeYAML(doc)
+	v, err := map[Format]func(document) (value.Value, error){JSON: decodeJSON, YAML: decodeYAML, TOML: decodeTOML}[f](doc)
+	return v, doc.explain(err)
+}
+
+// explain adds to a fault what pasting has left near it, since parsers name only the symptom.
+func (d document) explain(err error) error {
+	fault, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
 	}
-	return decodeTOML(doc)
+	at := int(fault.Span.Start)
+	start := strings.LastIndexByte(d.Text[:at], '\n') + 1
+	line, _, _ := strings.Cut(d.Text[start:], "\n")
+	// YAML notices a missing space only on the next line.
+	from := strings.LastIndexByte(d.Text[:max(start-1, 0)], '\n') + 1
+	switch space := strings.Index(d.Text[from:start+len(line)], "\u00a0"); {
+	case strings.HasPrefix(line, "```"):
+		fault.Message = "this is a Markdown fence; keep only what is between the fences"
+	case space >= 0:
+		place := diag.Span{File: d.File, Start: int32(from + space), End: int32(from + space)}.Position()
+		fault.Message += fmt.Sprintf("; line %d has a no-break space in column %d, where a plain one may be meant", place.Line, place.Column)
+	case strings.HasPrefix(d.Text[at:], "NaN") || strings.HasPrefix(d.Text[at:], "Infinity"):
+		fault.Message += "; NaN and Infinity are not numbers here"
+	}
+	return fault
 }
 
 // document is a text that is being decoded.

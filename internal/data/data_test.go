@@ -176,3 +176,19 @@ func TestEncodeRefusesWhatWouldChange(t *testing.T) {
 		}
 	}
 }
+
+func TestPastedText(t *testing.T) {
+	for _, test := range []struct {
+		format     data.Format
+		text, want string
+	}{
+		{data.JSON, "```json\n{}\n```\n", "Markdown fence"},
+		{data.JSON, `{"a": NaN}`, "NaN and Infinity"},
+		{data.YAML, "web:\n  port:\u00a080\n  name: a\n", "line 2 has a no-break space in column 8"},
+		{data.TOML, "port =\u00a080\n", "line 1 has a no-break space in column 7"},
+	} {
+		if _, err := test.format.Decode("a", test.text); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%q: got %v, want %q", test.text, err, test.want)
+		}
+	}
+}

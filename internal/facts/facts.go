@@ -55,7 +55,7 @@ func Inventory(ctx context.Context, name string, labels map[string]string, facts
 	custom := Fact{Name: "facts", Read: func() (value.Value, error) { return Custom(ctx, factsDirs) }}
 	entries := append(gather(append(Host(), custom)...),
 		value.Field("name", value.Str(name)),
-		value.Field("labels", StrMap(labels)),
+		value.Field("labels", value.StrMap(labels)),
 		value.Field("net", value.Record(gather(Network()...)...)))
 	return value.Record(entries...), errors.Join(problems...)
 }
@@ -75,15 +75,6 @@ func readPatiently(ctx context.Context, fact Fact) (value.Value, error) {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-}
-
-// StrMap makes a map of str to str.
-func StrMap(m map[string]string) value.Value {
-	entries := make([]value.Entry, 0, len(m))
-	for key, text := range m {
-		entries = append(entries, strField(key, text))
-	}
-	return value.Map(entries...)
 }
 
 func strField(name, text string) value.Entry { return value.Field(name, value.Str(text)) }

@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -36,6 +37,15 @@ func Strs(texts []string) Value {
 
 // Map makes a map, and takes ownership of entries. The last of equal keys wins.
 func Map(entries ...Entry) Value { return keyed(MapKind, entries) }
+
+// StrMap makes a map of str to str.
+func StrMap(m map[string]string) Value {
+	entries := make([]Entry, 0, len(m))
+	for key, text := range m {
+		entries = append(entries, Field(key, Str(text)))
+	}
+	return Map(entries...)
+}
 
 // Record makes a record, and takes ownership of entries. The last of equal names wins.
 func Record(entries ...Entry) Value { return keyed(RecordKind, entries) }
@@ -82,6 +92,22 @@ func (v Value) Items() []Value {
 func (v Value) Entries() []Entry {
 	entries, _ := v.object.([]Entry)
 	return entries
+}
+
+// All gives a list's indexes and items, or a map's or record's keys and values.
+func (v Value) All() iter.Seq2[Value, Value] {
+	return func(yield func(key, item Value) bool) {
+		for i, item := range v.Items() {
+			if !yield(Int(int64(i)), item) {
+				return
+			}
+		}
+		for _, entry := range v.Entries() {
+			if !yield(entry.Key, entry.Value) {
+				return
+			}
+		}
+	}
 }
 
 // Len counts a list's items, or a map's or record's entries.

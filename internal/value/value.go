@@ -53,6 +53,8 @@ type Origin struct {
 	// Literal marks instead a string that is written in the source File, so
 	// that a relative path keeps its meaning in another module.
 	Literal bool
+	// Flag marks instead a map that is given on the command line, by "var" or "label".
+	Flag string
 }
 
 // Mention gives the end of a message about a value: " (in web.yaml:3, key port)". It is empty if o, which may be nil, tells nothing.
@@ -124,6 +126,9 @@ func (v Value) Kind() Kind { return v.kind }
 
 // IsNull reports whether v is null.
 func (v Value) IsNull() bool { return v.kind == NullKind }
+
+// IsNumber reports whether v is an int or a float.
+func (v Value) IsNumber() bool { return v.kind == IntKind || v.kind == FloatKind }
 
 // Bool gives a bool's value.
 func (v Value) Bool() bool { return v.kind == BoolKind && v.number != 0 }

@@ -39,6 +39,8 @@ type Func struct {
 	// other functions a secret argument makes the whole result secret, and the
 	// evaluator withholds the words of an error.
 	Selects bool
+	// Fails marks a function whose purpose is its error. A call fits every type.
+	Fails bool
 }
 
 // Param is a parameter of a built-in.
@@ -82,4 +84,9 @@ type Node struct {
 	Name   string
 	Labels map[string]string
 	Vars   map[string]string
+}
+
+// FlagValues makes the map that repeats of a flag, "var" or "label", give.
+func FlagValues(flag string, given map[string]string) value.Value {
+	return value.StrMap(given).WithOrigin(&value.Origin{Flag: flag})
 }

@@ -159,7 +159,9 @@ func (c *checker) builtinCall(e *syntax.Call, n builtinName, fn *builtin.Func) t
 	if variadic {
 		call.Args = append(call.Args[:len(params)], &ir.List{At: at(e), Items: slices.Clone(call.Args[len(params):])})
 	}
-	call.Result = in.fill(fn.Result)
+	if call.Result = in.fill(fn.Result); fn.Fails {
+		return typed{call, never}
+	}
 	return typed{call, call.Result}
 }
 

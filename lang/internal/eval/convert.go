@@ -29,28 +29,6 @@ func (e *Evaluator) convert(x *ir.Convert, v value.Value) value.Value {
 	return e.sized(x, c.to(x.Type, v))
 }
 
-// kindFits looks only at the outside of v.
-func kindFits(t *types.Type, v value.Value) bool {
-	switch kind := v.Kind(); t.Kind {
-	case types.AnyKind:
-		return true
-	case types.OptionalKind:
-		return v.IsNull() || kindFits(t.Elem, v)
-	case types.UnionKind:
-		return slices.ContainsFunc(t.Choices, func(choice *types.Type) bool { return kindFits(choice, v) })
-	case types.FloatKind:
-		return isNumber(v)
-	case types.MapKind, types.RecordKind:
-		return kind == value.MapKind || kind == value.RecordKind
-	default:
-		return kind == [...]value.Kind{
-			types.NullKind: value.NullKind, types.BoolKind: value.BoolKind, types.IntKind: value.IntKind,
-			types.StrKind: value.StrKind, types.DurationKind: value.DurationKind, types.RefKind: value.RefKind,
-			types.ListKind: value.ListKind, types.FuncKind: value.FuncKind, types.VarKind: value.UnknownKind,
-		}[t.Kind]
-	}
-}
-
 func (c *conversion) to(t *types.Type, v value.Value) value.Value {
 	if t.Kind == types.OptionalKind && !v.IsNull() {
 		t = t.Elem
@@ -58,7 +36,7 @@ func (c *conversion) to(t *types.Type, v value.Value) value.Value {
 	if read, ok := respelled(t, v); ok {
 		return like(v, read)
 	}
-	if !kindFits(t, v) {
+	if !t.Admits(v) {
 		return c.refuse(v, "expected %s, found %s", typeName(t), describe(v)).Value()
 	}
 	if u := c.spend(c.at, int64(v.Len())); u != nil {
@@ -135,7 +113,7 @@ func (c *conversion) toChoice(t *types.Type, v value.Value) value.Value {
 	}
 	var result value.Value
 	for _, choice := range t.Choices {
-		if kindFits(choice, v) {
+		if choice.Admits(v) {
 			if result = c.to(choice, v); result.Unknown() == nil {
 				break
 			}
@@ -160,7 +138,7 @@ func (c *conversion) toList(t *types.Type, v value.Value) value.Value {
 func (c *conversion) toMap(t *types.Type, v value.Value) value.Value {
 	entries := make([]value.Entry, v.Len())
 	for i, entry := range v.Entries() {
-		if !kindFits(t.Key, entry.Key) {
+		if !t.Key.Admits(entry.Key) {
 			return c.refuse(entry.Value, "expected %s keys, found %s", t.Key, describe(entry.Key)).Value()
 		}
 		entries[i] = value.Entry{Key: entry.Key, Value: c.part(t.Elem, entry.Key, entry.Value)}
@@ -186,7 +164,7 @@ func (c *conversion) toRecord(t *types.Type, v value.Value) value.Value {
 	for i := range t.Fields {
 		field := &t.Fields[i]
 		part, given := v.Field(field.Name)
-		nullable := kindFits(field.Type, value.Null())
+		nullable := field.Type.Admits(value.Null())
 		switch fallback := c.program.Defaults[field]; {
 		case given && (!part.IsNull() || nullable || !field.Optional):
 			part = c.part(field.Type, value.Str(field.Name), part)

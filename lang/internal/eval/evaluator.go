@@ -54,14 +54,10 @@ func New(program *ir.Program, node *builtin.Node, static bool, limits Limits) *E
 		outputs:        map[resource.ID]*Input{},
 		blockSummaries: map[*ir.Block]*summary{},
 		stmtSummaries:  map[ir.Stmt]*summary{},
+		vars:           builtin.FlagValues("var", node.Vars),
 		registry:       newRegistry(),
 		budget:         budget{footprints: map[*ir.Block]footprint{}},
 	}
-	entries := make([]value.Entry, 0, len(node.Vars))
-	for name, text := range node.Vars {
-		entries = append(entries, value.Field(name, value.Str(text)))
-	}
-	e.vars = value.Map(entries...).WithOrigin(&value.Origin{Literal: true})
 	e.capacity.settable = true
 	return e
 }

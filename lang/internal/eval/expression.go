@@ -82,7 +82,7 @@ func (e *Evaluator) dispatch(x ir.Expr, in scope) value.Value {
 	case *ir.Binary:
 		return e.binary(x, in)
 	case *ir.Index:
-		return e.index(x, e.eval(x.Of, in), e.eval(x.Key, in))
+		return index(x, e.eval(x.Of, in), e.eval(x.Key, in))
 	case *ir.Conditional:
 		return e.conditional(x, in)
 	case *ir.Scoped:
@@ -214,7 +214,7 @@ func (e *Evaluator) gather(g *gathering, clauses []ir.Clause, in scope) {
 		g.cause = worse(g.cause, u)
 		return
 	}
-	for key, item := range items(over) {
+	for key, item := range over.All() {
 		if g.cause = worse(g.cause, e.spend(g.Comprehension, 1)); g.cause != nil && g.cause.Reason == value.Invalid {
 			return
 		}
@@ -241,7 +241,7 @@ func (e *Evaluator) gatherOne(g *gathering, in scope) {
 	g.cause = worse(worse(g.cause, v.Unknown()), e.reserve(g.Comprehension, g.size))
 }
 
-func (e *Evaluator) index(at ir.Expr, of, key value.Value) value.Value {
+func index(at ir.Expr, of, key value.Value) value.Value {
 	if u := worse(of.Unknown(), key.Unknown()); u != nil {
 		return u.Value()
 	}
@@ -254,7 +254,7 @@ func (e *Evaluator) index(at ir.Expr, of, key value.Value) value.Value {
 		if v, found := of.Get(key); found {
 			return concealIf(key.IsSecret(), v)
 		}
-		return e.missingKey(at, of, key).Value()
+		return missingKey(at, of, key).Value()
 	}
 	return mismatch(at, of, "something that has "+key.String())
 }
@@ -274,12 +274,12 @@ func item(at ir.Expr, list, index value.Value) value.Value {
 	return list.Items()[i]
 }
 
-func (e *Evaluator) missingKey(at ir.Expr, of, key value.Value) *value.Unknown {
+func missingKey(at ir.Expr, of, key value.Value) *value.Unknown {
 	// Most misses are caught by ??, so a suggestion must be cheap.
 	const mostCandidates = 64
-	if of.Origin() == e.vars.Origin() {
-		u := unknown(value.Absent, at, "variable %s is not set", key)
-		u.Hint = VarHint + strings.Trim(key.String(), `"`) + "=VALUE, or give a default with ??"
+	if from := of.Origin(); from != nil && from.Flag != "" {
+		u := unknown(value.Absent, at, "%s %s is not set", map[string]string{"var": "variable", "label": "label"}[from.Flag], key)
+		u.Hint = FlagHint + from.Flag + " " + strings.Trim(key.String(), `"`) + "=VALUE, or give a default with ??"
 		return u
 	}
 	u := blame(unknown(value.Absent, at, "no key %s", key), of)

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"iter"
 	"strconv"
 
 	"tend/internal/value"
@@ -27,22 +26,6 @@ func iterable(loop ir.Loop, v value.Value) *value.Unknown {
 	return mismatch(loop.Over, v, "a list or a map").Unknown()
 }
 
-// items gives a list's indexes and items, or a map's keys and values.
-func items(v value.Value) iter.Seq2[value.Value, value.Value] {
-	return func(yield func(key, item value.Value) bool) {
-		for i, item := range v.Items() {
-			if !yield(value.Int(int64(i)), item) {
-				return
-			}
-		}
-		for _, entry := range v.Entries() {
-			if !yield(entry.Key, entry.Value) {
-				return
-			}
-		}
-	}
-}
-
 func (e *Evaluator) runFor(s *site, stmt *ir.For) outcome {
 	over := e.eval(stmt.Over, scope{frame: s.frame})
 	result := e.conclude(s, iterable(stmt.Loop, over))
@@ -63,7 +46,7 @@ func (e *Evaluator) runFor(s *site, stmt *ir.For) outcome {
 		}
 	}
 	i := 0
-	for key, item := range items(over) {
+	for key, item := range over.All() {
 		if rounds[i] == nil {
 			rounds[i] = e.newBody(s, keys[i], stmt.Body, s.frame)
 			rounds[i].frame.loop = s
@@ -93,7 +76,7 @@ func (e *Evaluator) bind(f *frame, v *ir.Var, to value.Value, t *trace) {
 func roundKeys(over value.Value) (keys []string, indexes map[string]int) {
 	keys, indexes = make([]string, 0, over.Len()), make(map[string]int, over.Len())
 	repeats := map[string]int{}
-	for identity, item := range items(over) {
+	for identity, item := range over.All() {
 		if over.Kind() == value.ListKind {
 			identity = item
 		}
@@ -121,7 +104,7 @@ func keyOf(v value.Value) string {
 func appendIdentity(out []byte, v value.Value) []byte {
 	out = append(out, byte(v.Kind()))
 	out = binary.AppendUvarint(out, uint64(v.Len()))
-	for key, item := range items(v) {
+	for key, item := range v.All() {
 		out = appendIdentity(appendIdentity(out, key), item)
 	}
 	if v.IsSecret() {

@@ -105,7 +105,7 @@ func apply(op string, a, b value.Value) (value.Value, error) {
 		return contains(b, a)
 	case "<", "<=", ">", ">=":
 		alike := a.Kind() == b.Kind() && (a.Kind() == value.StrKind || a.Kind() == value.DurationKind)
-		if !alike && (!isNumber(a) || !isNumber(b)) {
+		if !alike && (!a.IsNumber() || !b.IsNumber()) {
 			return value.Value{}, errOperands
 		}
 		order := value.Compare(a, b)
@@ -127,14 +127,12 @@ func contains(container, item value.Value) (value.Value, error) {
 	return value.Value{}, errOperands
 }
 
-func isNumber(v value.Value) bool { return v.Kind() == value.IntKind || v.Kind() == value.FloatKind }
-
 func arithmetic(op string, a, b value.Value) (value.Value, error) {
 	switch {
 	case a.Kind() == value.IntKind && b.Kind() == value.IntKind:
 		n, err := intArithmetic(op, a.Int(), b.Int())
 		return value.Int(n), err
-	case isNumber(a) && isNumber(b):
+	case a.IsNumber() && b.IsNumber():
 		f, err := floatArithmetic(op, a.Float(), b.Float())
 		return value.Float(f), err
 	case a.Kind() == value.DurationKind:

@@ -214,7 +214,7 @@ func sitePath(s *decl.Site) string {
 func (e *Evaluator) output(x *ir.Output, in scope) value.Value {
 	target := e.eval(x.Ref, in)
 	if target.Kind() != value.RefKind {
-		return e.index(x, target, value.Str(x.Name))
+		return index(x, target, value.Str(x.Name))
 	}
 	ref := target.Ref()
 	if ref.Kind != x.Target.Label() {
@@ -239,7 +239,7 @@ func (e *Evaluator) output(x *ir.Output, in scope) value.Value {
 	if u := outputs.Unknown(); u != nil {
 		return located(u, x).Value()
 	}
-	return concealIf(target.IsSecret(), e.index(x, outputs, value.Str(x.Name)))
+	return concealIf(target.IsSecret(), index(x, outputs, value.Str(x.Name)))
 }
 
 func (e *Evaluator) undeclaredOutput(x *ir.Output, ref value.Ref) value.Value {

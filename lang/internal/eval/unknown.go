@@ -8,8 +8,8 @@ import (
 	"tend/lang/internal/ir"
 )
 
-// VarHint starts the hint of a missing variable, and tells it from other missing keys.
-const VarHint = "pass it with --var "
+// FlagHint starts the hint of a missing variable or label, and tells it from other missing keys.
+const FlagHint = "pass it with --"
 
 func unknown(reason value.Reason, at ir.Expr, format string, args ...any) *value.Unknown {
 	return &value.Unknown{Reason: reason, Diagnostic: diag.Errorf(at.Where(), format, args...)}
@@ -66,7 +66,7 @@ func (e *Evaluator) uncaught(u *value.Unknown) *value.Unknown {
 	}
 	settled := *u
 	settled.Reason = value.Invalid
-	if e.static && strings.HasPrefix(u.Hint, VarHint) {
+	if e.static && strings.HasPrefix(u.Hint, FlagHint) {
 		settled.Reason = value.Pending
 	}
 	return &settled

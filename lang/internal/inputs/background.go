@@ -16,9 +16,7 @@ type job struct {
 
 // readAside starts a job, or takes the reading of one that has finished. Until then the input keeps its value.
 func (s *Set) readAside(ctx context.Context, in *input) (reading builtin.Reading, finished bool) {
-	s.mu.Lock()
-	events := in.events
-	s.mu.Unlock()
+	events := in.events.Load()
 	if in.job == nil {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		started := &job{cancel, make(chan builtin.Reading, 1), events}
@@ -38,6 +36,6 @@ func (s *Set) readAside(ctx context.Context, in *input) (reading builtin.Reading
 	if in.job.events != events {
 		s.notice(in, false)
 	}
-	in.job = nil
+	in.heard, in.job = in.job.events, nil
 	return reading, true
 }

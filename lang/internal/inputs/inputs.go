@@ -4,6 +4,7 @@ package inputs
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tend/engine/resource"
@@ -54,10 +55,12 @@ type input struct {
 	// aside is set once a slow source has a value to keep while job runs.
 	aside bool
 	job   *job
+	// events counts those of its watches; heard is how many its last job answered.
+	events atomic.Uint64
+	heard  uint64
 
 	// These are guarded by Set.mu. While muted, events are ignored.
 	stale, muted bool
-	events       uint64
 }
 
 // hostPath is a path that sources read.
@@ -130,7 +133,10 @@ func (s *Set) add(wanted *eval.Input) {
 		in.path.readers[in] = true
 	}
 	if watches := in.Source.Watches(s.host); s.hub != nil && len(watches) > 0 {
-		in.subscription = s.hub.Subscribe(watches, func() { s.notice(in, true) })
+		in.subscription = s.hub.Subscribe(watches, func() {
+			in.events.Add(1)
+			s.notice(in, true)
+		})
 	}
 }
 
@@ -171,9 +177,6 @@ func (in *input) stopTimer() {
 func (s *Set) mark(in *input, isEvent bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if isEvent {
-		in.events++
-	}
 	if in.stale || s.closed || isEvent && in.muted {
 		return false
 	}
@@ -204,7 +207,12 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 	}
 	var reading builtin.Reading
 	if in.aside {
-		if reading, loaded = s.readAside(ctx, in); !loaded {
+		reading, loaded = s.readAside(ctx, in)
+		// A poll is no sign of a change; an event is.
+		if in.events.Load() != in.heard {
+			s.busy[in] = true
+		}
+		if !loaded {
 			return v, false
 		}
 	} else if reading = s.read(ctx, in.Source); ctx.Err() != nil {

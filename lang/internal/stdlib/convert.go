@@ -113,7 +113,7 @@ func formatOne(verb string, v value.Value) (string, error) {
 		return fmt.Sprintf(verb, text), nil
 	case isOneOf("dboxXc") && v.Kind() == value.IntKind:
 		return fmt.Sprintf(verb, v.Int()), nil
-	case isOneOf("fFeEgG") && isNumber(v):
+	case isOneOf("fFeEgG") && v.IsNumber():
 		return fmt.Sprintf(verb, v.Float()), nil
 	case isOneOf("t") && v.Kind() == value.BoolKind:
 		return fmt.Sprintf(verb, v.Bool()), nil

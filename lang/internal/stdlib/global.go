@@ -24,6 +24,14 @@ func globalModule(others []builtin.Module) builtin.Module {
 				optional("step", types.Int, value.Int(1))),
 			Result: types.List(types.Int), Call: intRange,
 		},
+		{
+			Name: "fail", Doc: "Is an error with this message, in place of a value of any type. As a statement, use `assert`.",
+			Example: `{"http": 80}["http"] ?? fail("no port for http")`, Gives: `80`,
+			Params: strParams("message"), Result: typeT, Fails: true,
+			Call: func(_ builtin.Context, args []value.Value) (value.Value, error) {
+				return value.Value{}, value.Unknownf(value.Invalid, "%.2000s", args[0].Str())
+			},
+		},
 		templateFunc(others),
 	}}
 }

@@ -22,7 +22,7 @@ func hostModule() builtin.Module {
 			Name: "labels", Doc: "The node's labels, from `--label`.", Example: `host.labels["role"] ?? "base"`,
 			Property: true, Result: types.Map(types.Str, types.Str),
 			Call: func(c builtin.Context, _ []value.Value) (value.Value, error) {
-				return facts.StrMap(c.Node().Labels), nil
+				return builtin.FlagValues("label", c.Node().Labels), nil
 			},
 		},
 		{

@@ -87,15 +87,13 @@ func finite(f float64) (value.Value, error) {
 	return value.Float(f), nil
 }
 
-func isNumber(v value.Value) bool { return v.Kind() == value.IntKind || v.Kind() == value.FloatKind }
-
 // checkAmounts accepts all numbers or all durations, which no signature can say.
 func checkAmounts(amounts []value.Value) error {
 	for _, v := range amounts {
-		if !isNumber(v) && v.Kind() != value.DurationKind {
+		if !v.IsNumber() && v.Kind() != value.DurationKind {
 			return fmt.Errorf("expected a number or a duration, not a %s", v.Kind())
 		}
-		if isNumber(v) != isNumber(amounts[0]) {
+		if v.IsNumber() != amounts[0].IsNumber() {
 			return errors.New("numbers and durations cannot be mixed")
 		}
 	}
@@ -154,7 +152,7 @@ func sum(c builtin.Context, args []value.Value) (value.Value, error) {
 		}
 		total += n
 	}
-	if kind == types.DurationKind || len(items) > 0 && !isNumber(items[0]) {
+	if kind == types.DurationKind || len(items) > 0 && !items[0].IsNumber() {
 		return value.Duration(time.Duration(total)), nil
 	}
 	return value.Int(total), nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"tend/internal/data"
 	"tend/internal/types"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
@@ -95,22 +94,16 @@ func bind(parameters []builtin.Param, given []value.Value) ([]value.Value, error
 	return args, nil
 }
 
-// fits knows the types that the functions of templates take.
+// fits looks into lists too, which is as deep as the types of template functions go.
 func fits(v value.Value, t *types.Type) bool {
 	switch t.Kind {
-	case types.AnyKind, types.VarKind:
-		return true
-	case types.FloatKind:
-		return isNumber(v)
 	case types.OptionalKind:
 		return v.IsNull() || fits(v, t.Elem)
 	case types.UnionKind:
 		return slices.ContainsFunc(t.Choices, func(choice *types.Type) bool { return fits(v, choice) })
-	case types.MapKind:
-		return data.IsKeyed(v)
 	case types.ListKind:
 		anything := t.Elem.Kind == types.AnyKind || t.Elem.Kind == types.VarKind
-		return v.Kind() == value.ListKind && (anything || !slices.ContainsFunc(v.Items(), func(item value.Value) bool { return !fits(item, t.Elem) }))
+		return t.Admits(v) && (anything || !slices.ContainsFunc(v.Items(), func(item value.Value) bool { return !fits(item, t.Elem) }))
 	}
-	return v.Kind().String() == t.String()
+	return t.Admits(v)
 }

@@ -167,7 +167,7 @@ func printing(sep, end string) call {
 
 // compare refuses values of different kinds, which are a slip such as 80 for "80". Null equals only null.
 func compare(a, b value.Value, ordered bool) (int, error) {
-	alike := a.Kind() == b.Kind() || isNumber(a) && isNumber(b) || data.IsKeyed(a) && data.IsKeyed(b)
+	alike := a.Kind() == b.Kind() || a.IsNumber() && b.IsNumber() || data.IsKeyed(a) && data.IsKeyed(b)
 	if !alike && (ordered || !a.IsNull() && !b.IsNull()) {
 		return 0, fmt.Errorf("cannot compare %s with %s", a.Kind(), b.Kind())
 	}

@@ -9,6 +9,9 @@ func (p *Parser) statement() Stmt {
 	first := p.peek()
 	switch {
 	case first.Type != identToken:
+		if Precedence(first.Value) > 0 {
+			p.unexpected(first, "expected a statement, found %s", "to continue an expression, the operator ends the line before")
+		}
 		if !p.is("@") && !p.is("[") && !p.is("(") {
 			p.expected("a statement")
 		}

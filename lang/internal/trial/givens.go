@@ -112,9 +112,8 @@ func checkSecrets(v value.Value) error {
 
 // conforms checks a given against a type. Any part may be left out, or be null.
 func conforms(v value.Value, t *types.Type, path string) error {
-	isKeyed := v.Kind() == value.MapKind || v.Kind() == value.RecordKind
 	switch {
-	case v.IsNull(), t.Kind == types.AnyKind, t.Kind == types.FloatKind && v.Kind() == value.IntKind, v.Kind().String() == t.String():
+	case v.IsNull(), t.Elem == nil && t.Fields == nil && t.Admits(v):
 		return nil
 	case t.Kind == types.OptionalKind:
 		return conforms(v, t.Elem, path)
@@ -125,7 +124,7 @@ func conforms(v value.Value, t *types.Type, path string) error {
 			}
 		}
 		return nil
-	case isKeyed && (t.Kind == types.MapKind || t.Kind == types.RecordKind):
+	case t.Admits(v) && (t.Kind == types.MapKind || t.Kind == types.RecordKind):
 		for _, entry := range v.Entries() {
 			inner, err := partType(t, entry.Key.Str(), path)
 			if err == nil {

@@ -78,9 +78,10 @@ func (r *run) judgeHolds(troubles []decl.Trouble) (failures diag.List) {
 
 // inTermsOfTests replaces a hint about a flag, which a test does not take.
 func inTermsOfTests(d diag.Diagnostic) diag.Diagnostic {
-	if rest, found := strings.CutPrefix(d.Hint, eval.VarHint); found {
+	if rest, found := strings.CutPrefix(d.Hint, eval.FlagHint); found {
+		flag, rest, _ := strings.Cut(rest, " ")
 		name, _, _ := strings.Cut(rest, "=")
-		d.Hint = "write vars = " + nested([]string{name})
+		d.Hint = "write " + flag + "s = " + nested([]string{name})
 	}
 	return d
 }

@@ -23,7 +23,7 @@ type calls struct {
 func newCalls() calls { return calls{needed: map[*ir.Builtin]bool{}, optional: map[string]bool{}} }
 
 func (c *calls) note(x *ir.Builtin, how use) {
-	if len(x.Args) == 0 {
+	if len(x.Args) == 0 || x.Func.Fails {
 		return
 	}
 	for i, arg := range x.Args {

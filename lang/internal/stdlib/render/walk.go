@@ -157,15 +157,12 @@ func (r *run) loop(dot value.Value, node *parse.RangeNode) error {
 
 // elements goes through a list, a map, or the ints below an int.
 func elements(over value.Value) iter.Seq2[value.Value, value.Value] {
+	if over.Kind() != value.IntKind {
+		return over.All()
+	}
 	return func(yield func(key, item value.Value) bool) {
-		for i := range max(over.Int(), int64(over.Len())) {
-			key, item := value.Int(i), value.Int(i)
-			if over.Kind() == value.ListKind {
-				item = over.Items()[i]
-			} else if data.IsKeyed(over) {
-				key, item = over.Entries()[i].Key, over.Entries()[i].Value
-			}
-			if !yield(key, item) {
+		for i := range over.Int() {
+			if !yield(value.Int(i), value.Int(i)) {
 				return
 			}
 		}
