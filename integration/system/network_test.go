@@ -141,3 +141,34 @@ func TestNetworkFirewallShowsADiff(t *testing.T) {
 		t.Errorf("the plan should show both rules:\n%s", output)
 	}
 }
+
+func TestNetworkFirewallFollowsTheLinksThatItIsBoundTo(t *testing.T) {
+	h := testhost.Boot(t)
+	const program = `
+firewall "f" { content = "chain c { iif { br0, v1 } drop; }", retry = 0 }
+interface "br0" { type = "bridge" }
+interface "v0" { type = "veth", peer = "v1" }`
+	expectOutcome(t, h.Plan(program), "firewall", "f", report.Pending)
+	h.Daemon(program)
+	// Until it is loaded again, the rule shows the number of the link that is gone.
+	h.Run("ip link del br0")
+	h.Eventually("nft list table inet f | grep -q br0")
+}
+
+func TestNetworkTakesARouteOffANexthopAndFindsALinkByAnotherName(t *testing.T) {
+	h := testhost.Boot(t)
+	h.Run(vethPair + " && ip address add 192.0.2.1/24 dev v0 && ip nexthop add id 1 via 192.0.2.2 dev v0 && ip route add default nhid 1")
+	d := h.StartDaemon(`
+route "10.1.0.0/16" { via = "192.0.2.2" }
+interface "enp9s0" { mtu = 1400, retry = 0 }
+file "/run/defaults" { content = "${len([r for r in net.routes() if r.to == "default"])}" }`)
+	d.Await(func(r report.Report) bool { return r.Summary.Failed == 1 && r.Summary.Repaired == 2 })
+	expectOutcome(t, d.Status(), "interface", "enp9s0", report.Failed, "waiting")
+	h.Run("ip link property add dev v1 altname enp9s0")
+	h.Eventually("ip link show v1 | grep -q 'mtu 1400'")
+
+	h.Run("ip route replace 10.1.0.0/16 nhid 1")
+	h.Eventually("ip route show 10.1.0.0/16 | grep -qv nhid")
+	h.Run("grep -qx 1 /run/defaults && ip nexthop del id 1")
+	h.Eventually("grep -qx 0 /run/defaults")
+}

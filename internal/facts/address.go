@@ -66,7 +66,8 @@ func ownAddress(version int) func() (value.Value, error) {
 
 // own leaves out the addresses that are not the host's for good.
 func (n network) own() []rtnl.Address {
-	const unsteady = unix.IFA_F_TENTATIVE | unix.IFA_F_DADFAILED | unix.IFA_F_DEPRECATED
+	// These mean nothing to IPv4, which goes on using a lease that has outlived its preferred lifetime.
+	const unsteady6 = unix.IFA_F_TENTATIVE | unix.IFA_F_DADFAILED | unix.IFA_F_DEPRECATED
 	var own []rtnl.Address
 	for _, a := range n.addresses {
 		floating := a.Floating || a.Lifetime > 0 && a.Lifetime <= floatingLifetime
@@ -74,7 +75,8 @@ func (n network) own() []rtnl.Address {
 		secondary := a.Has(unix.IFA_F_SECONDARY) && (a.CIDR.Addr().Is6() || slices.ContainsFunc(own, func(first rtnl.Address) bool {
 			return first.Link == a.Link && first.CIDR.Masked() == a.CIDR.Masked()
 		}))
-		if !floating && !secondary && !a.Has(unsteady) && a.Scope == unix.RT_SCOPE_UNIVERSE && n.byIndex[a.Link].Up() {
+		unsteady := a.CIDR.Addr().Is6() && a.Has(unsteady6)
+		if !floating && !secondary && !unsteady && a.Scope == unix.RT_SCOPE_UNIVERSE && n.byIndex[a.Link].Up() {
 			own = append(own, a)
 		}
 	}
@@ -87,6 +89,7 @@ func merit(a rtnl.Address, way rtnl.Route) (rank int) {
 		a.CIDR.Addr() == way.Source,
 		a.Link == way.Link,
 		a.CIDR.Contains(way.Via),
+		!a.Has(unix.IFA_F_DEPRECATED),
 		!a.CIDR.IsSingleIP(), // other tools add their floating addresses as networks of one
 	} {
 		if rank *= 2; point {

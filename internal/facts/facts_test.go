@@ -122,8 +122,17 @@ func TestOwnAddressIsNeverFloating(t *testing.T) {
 	must(t, netlink.RouteAdd(&netlink.Route{Gw: net.ParseIP("192.0.2.1")}))
 	expect("192.0.2.5")
 
+	outer, err := netlink.LinkByName("outer")
+	must(t, err)
+	lease := &netlink.Addr{IPNet: &net.IPNet{IP: net.IP{192, 0, 2, 5}, Mask: net.CIDRMask(24, 32)}, ValidLft: 600}
+	must(t, netlink.AddrReplace(outer, lease))
+	expect("192.0.2.5") // though it is no longer preferred
+
+	_, everywhere, _ := net.ParseCIDR("0.0.0.0/0")
+	via6 := &netlink.Via{AddrFamily: netlink.FAMILY_V6, Addr: net.ParseIP("fe80::1")}
+	must(t, netlink.RouteReplace(&netlink.Route{Dst: everywhere, LinkIndex: outer.Attrs().Index, Via: via6}))
 	all, err := fromNetwork(network.routeList)()
-	if want := `{interface = "outer", metric = 0, to = "default", version = 4, via = "192.0.2.1"}`; err != nil || all.Items()[0].String() != want {
+	if want := `{interface = "outer", metric = 0, to = "default", version = 4, via = "fe80::1"}`; err != nil || all.Items()[0].String() != want {
 		t.Errorf("routes: %s, %v", all, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/netlink/netwatch"
 	"tend/internal/netlink/rtnl"
+	"tend/resources/network/internal/claim"
 )
 
 const (
@@ -98,8 +99,8 @@ func (s *addressSpec) Relations() resource.Relations {
 		return resource.Relations{}
 	}
 	r := resource.Relations{
-		Needs:  []resource.Claim{interfaceClaim(s.Interface), peerClaim(s.Interface)},
-		Makes:  append(subnetClaims(cidr), ipClaim(cidr.Addr()), addressedClaim(s.Interface, cidr.Addr())),
+		Needs:  []resource.Claim{claim.Interface(s.Interface), claim.Peer(s.Interface)},
+		Makes:  append(claim.Subnet(cidr), claim.IP(cidr.Addr()), claim.Addressed(s.Interface, cidr.Addr())),
 		Absent: s.State == absent,
 	}
 	if s.Interface != "" {
@@ -139,6 +140,7 @@ func (s *addressSpec) Check(_ context.Context, env *resource.Env) (resource.Plan
 	if err != nil {
 		return resource.Plan{}, err
 	}
+	s.announcer.catchUp(step)
 	return step.plan(), nil
 }
 
@@ -160,6 +162,7 @@ func (s *addressSpec) look(env *resource.Env) (step *addressStep, err error) {
 // Stop ends the renewal of a floating address, which then runs out.
 func (s *addressSpec) Stop(_ context.Context, env *resource.Env) error {
 	s.leases.release(env.ID)
+	s.announcer.owed.Delete(env.ID)
 	return nil
 }
 
@@ -171,7 +174,8 @@ func (a *addressStep) changes() []resource.Change {
 	case a.spec.State == absent:
 		return disappears()
 	case have == nil:
-		return appears()
+		s := a.spec
+		return appears(given("cidr", s.CIDR, s.Label), given("interface", s.Interface, ""), given("lifetime", spellLifetime(want.Lifetime), spellLifetime(0)))
 	case have.CIDR != want.CIDR:
 		return []resource.Change{{Field: "cidr", From: have.CIDR.String(), To: want.CIDR.String()}}
 	case have.Has(unix.IFA_F_DADFAILED):

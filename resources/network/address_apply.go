@@ -74,13 +74,23 @@ func (a *addressStep) apply() error {
 	}
 	errs := kernel.ChangeAll(append(requests, rtnl.PutAddress(want))...)
 	err := errs[len(requests)]
-	if isAny(err, unix.EACCES) && want.CIDR.Addr().Is6() {
-		err = errors.New("IPv6 is disabled on that interface")
+	if err != nil {
+		return refused(a.explain(err), "add %s to %s", want.CIDR, a.spec.Interface)
 	}
-	if err == nil {
-		a.spec.leases.hold(a)
+	a.spec.leases.hold(a)
+	return nil
+}
+
+// explain words the refusals for which the kernel gives no reason.
+func (a *addressStep) explain(err error) error {
+	const leastMTU6 = 1280
+	switch ipv6 := a.want.CIDR.Addr().Is6(); {
+	case ipv6 && a.link.MTU < leastMTU6 && !isAny(err, unix.EPERM):
+		return resource.Missing(fmt.Errorf("IPv6 needs an MTU of at least %d, and that interface has %d", leastMTU6, a.link.MTU))
+	case ipv6 && isAny(err, unix.EACCES):
+		return errors.New("IPv6 is disabled on that interface")
 	}
-	return refused(err, "add %s to %s", want.CIDR, a.spec.Interface)
+	return err
 }
 
 // renewed gives an address another lifetime, and keeps the rest.
@@ -158,7 +168,11 @@ func (a *addressStep) usable() (bool, error) {
 }
 
 func (a *addressStep) announce() {
-	if a.spec.Announce {
+	switch {
+	case !a.spec.Announce:
+	case a.link.Carrier():
 		a.spec.announcer.announce(a.env.Log, a.link, a.want.CIDR.Addr())
+	default:
+		a.spec.announcer.owed.Store(a.env.ID, struct{}{})
 	}
 }

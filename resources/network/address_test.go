@@ -106,10 +106,10 @@ func TestNeighboursLearnOfANewAddress(t *testing.T) {
 	neighbour, mac := link(t, "v1").Attrs().Index, link(t, "v0").Attrs().HardwareAddr.String()
 	updates := make(chan netlink.NeighUpdate, 100)
 	must(t, netlink.NeighSubscribe(updates, t.Context().Done()))
-	for _, cidr := range []string{"192.0.2.1/24", "2001:db8::1/64"} {
+	expectLearnt := func(cidr string, announce func()) {
 		ip := addr(t, cidr).IP
 		must(t, netlink.NeighAdd(&netlink.Neigh{LinkIndex: neighbour, IP: ip, HardwareAddr: net.HardwareAddr{2, 0, 0, 0, 0, 9}, State: netlink.NUD_STALE}))
-		declare(t, "address", cidr, fields{"interface": "v0", "lifetime": time.Hour}).MustConverge()
+		announce()
 		for learnt := false; !learnt; {
 			select {
 			case update := <-updates:
@@ -119,4 +119,28 @@ func TestNeighboursLearnOfANewAddress(t *testing.T) {
 			}
 		}
 	}
+	for _, cidr := range []string{"192.0.2.1/24", "2001:db8::1/64"} {
+		expectLearnt(cidr, func() { declare(t, "address", cidr, fields{"interface": "v0", "lifetime": time.Hour}).MustConverge() })
+	}
+
+	// What is taken with no carrier is announced by the check that the carrier's event leads to.
+	must(t, netlink.LinkSetDown(link(t, "v1")))
+	early := declare(t, "address", "192.0.2.3/24", fields{"interface": "v0"})
+	early.MustConverge()
+	links := make(chan netlink.LinkUpdate, 100)
+	must(t, netlink.LinkSubscribe(links, t.Context().Done()))
+	must(t, netlink.LinkSetUp(link(t, "v1")))
+	for running := map[string]bool{}; !running["v0"] || !running["v1"]; {
+		attrs := (<-links).Attrs()
+		running[attrs.Name] = attrs.OperState == netlink.OperUp
+	}
+	expectLearnt("192.0.2.3/24", func() { early.MustConverge() })
+}
+
+func TestTooSmallAnMTUForIPv6IsNamed(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	must(t, netlink.LinkSetMTU(link(t, "v0"), 1000))
+	expectFailure(t, declare(t, "address", "2001:db8::1/64", fields{"interface": "v0"}), "MTU of at least 1280, and that interface has 1000")
 }

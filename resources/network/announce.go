@@ -18,6 +18,18 @@ import (
 type announcer struct {
 	mu     sync.Mutex
 	socket *int
+	// owed has the IDs of the addresses that were taken while their link had no carrier.
+	owed sync.Map
+}
+
+// catchUp makes an announcement that is owed, once it can be heard. The carrier's coming is an event, which leads to a check.
+func (a *announcer) catchUp(step *addressStep) {
+	if step.env.DryRun || step.spec.State == absent || step.have == nil || step.have.Has(unix.IFA_F_TENTATIVE) || !step.link.Carrier() {
+		return
+	}
+	if _, owed := a.owed.LoadAndDelete(step.env.ID); owed {
+		step.announce()
+	}
 }
 
 // announce only logs a failure: the address works, and neighbours find it when their caches run out.

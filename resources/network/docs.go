@@ -8,8 +8,8 @@ const interfaceDoc = "Manages a network interface: its state, MTU, MAC address a
 	"so it loses the addresses and routes that the program does not declare. " +
 	"A veth's `peer` is used only to create it: that end may then be renamed, or moved to another namespace.\n" +
 	"\n" +
-	"Without a `type`, the link is someone else's to create. Until it exists the resource fails and " +
-	"what depends on it is blocked; a daemon configures it, and them, the moment it appears.\n" +
+	"Without a `type`, the link is someone else's to create, and is waited for: a daemon configures it, and what depends on it, " +
+	"the moment it appears. Until then it counts as failed, and they as blocked.\n" +
 	"\n" +
 	"If the kernel refuses one setting, the others are taken back. " +
 	"An interface comes after its `master`, its `parent` and the veth whose peer it is. " +
@@ -35,7 +35,7 @@ const addressDoc = "Manages one IPv4 or IPv6 address on an interface.\n" +
 	"An address comes after its interface, and waits for it if it does not exist yet.\n" +
 	"\n" +
 	"A new IPv6 address counts as added once duplicate address detection has passed, which takes a second or two; " +
-	"if another host has it, the resource fails. On a link with no carrier there is no wait, and no announcement. " +
+	"if another host has it, the resource fails. On a link with no carrier there is no wait, and a daemon announces the address when the carrier comes. " +
 	"Announcing needs the CAP_NET_RAW capability; without it there is a warning.\n" +
 	"\n" +
 	"With a `lifetime` the address is **floating**. The daemon renews it four times in each lifetime, which is not a repair. " +
@@ -55,11 +55,12 @@ address "service" { cidr = "192.0.2.100/32", interface = "eth0", lifetime = 5s }
 const routeDoc = "Manages one IPv4 or IPv6 route.\n" +
 	"\n" +
 	"A route is known by its destination, metric and table, and two resources that agree on these conflict. " +
-	"If the route there has another gateway, it is replaced in one step. Routes to the same destination with " +
+	"If the route there has another gateway, or several, it is replaced in one step. Routes to the same destination with " +
 	"another metric or table are left alone, also by `state = \"absent\"`, which removes only those that match " +
 	"the `via`, `interface` and `source` that it gives. An IPv4 route that another has been put in front of is moved to the front again.\n" +
 	"\n" +
-	"A route comes after its interface, its source address, and the address whose subnet holds its gateway. " +
+	"A route comes after its interface, its source address, and the address whose subnet holds its gateway, " +
+	"or a direct route that does and is no wider than /24 (/64 for IPv6). " +
 	"While its gateway is unreachable or its interface is missing or down it fails, " +
 	"and a daemon adds it the moment that ends. " +
 	"The routes that the kernel drops without an event, when a link goes down or an address goes, are repaired too.\n" +

@@ -8,6 +8,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/netlink/netwatch"
 	"tend/internal/netlink/rtnl"
+	"tend/resources/network/internal/claim"
 )
 
 // vxlanPort is the one that IANA assigned. The kernel's default is an older one.
@@ -108,15 +109,15 @@ func (s *interfaceSpec) Watches() []resource.Watch {
 
 func (s *interfaceSpec) Relations() resource.Relations {
 	r := resource.Relations{
-		Owns:   []resource.Claim{interfaceClaim(s.Name)},
-		Needs:  []resource.Claim{interfaceClaim(s.master()), interfaceClaim(s.Parent)},
+		Owns:   []resource.Claim{claim.Interface(s.Name)},
+		Needs:  []resource.Claim{claim.Interface(s.master()), claim.Interface(s.Parent)},
 		Absent: s.State == absent,
 	}
 	// Both ends of a pair may be declared as veths, and then neither waits.
 	if s.Type == "" {
-		r.Needs = append(r.Needs, peerClaim(s.Name))
+		r.Needs = append(r.Needs, claim.Peer(s.Name))
 	} else {
-		r.Makes = []resource.Claim{peerClaim(s.Peer)}
+		r.Makes = []resource.Claim{claim.Peer(s.Peer)}
 	}
 	return r
 }

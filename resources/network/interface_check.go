@@ -17,7 +17,7 @@ import (
 	"tend/internal/netlink/rtnl"
 )
 
-func (s *interfaceSpec) Check(context.Context, *resource.Env) (resource.Plan, error) {
+func (s *interfaceSpec) Check(_ context.Context, env *resource.Env) (resource.Plan, error) {
 	link, err := s.kernel.Link(s.Name)
 	exists := err == nil
 	switch {
@@ -29,6 +29,8 @@ func (s *interfaceSpec) Check(context.Context, *resource.Env) (resource.Plan, er
 		return resource.Plan{}, nil
 	case s.State == absent:
 		return s.planRemoval(link)
+	case !exists && s.Type == "" && env.Daemon:
+		return resource.Plan{}, fmt.Errorf("waiting: %w, and will be configured when it appears", lacking(err))
 	case !exists && s.Type == "":
 		return resource.Plan{}, lacking(err)
 	}
@@ -83,6 +85,9 @@ func (s *interfaceSpec) changes(link rtnl.Link, want rtnl.Definition, master int
 		return name
 	}
 	differ("type", link.Type, want.Type)
+	if link.Index == 0 {
+		differ("peer", "", s.Peer)
+	}
 	if s.Parent != "" && (want.Parent == 0 || want.Parent != link.Parent) {
 		differ("parent", nameOf(link.Parent), s.Parent)
 	}
@@ -143,8 +148,17 @@ func (s *interfaceSpec) create(definition rtnl.Definition, master int) error {
 	case readErr != nil:
 		return readErr
 	}
+	return s.start(link, master)
+}
+
+// start configures a link that has just been created.
+func (s *interfaceSpec) start(link rtnl.Link, master int) error {
 	fresh := *s
 	fresh.Up = cmp.Or(s.Up, new(true))
+	// A bridge follows the MTU of its ports until its own has been changed once.
+	if s.Type == "bridge" && s.MTU != nil && *s.MTU == link.MTU && s.kernel.Change(rtnl.SetMTU(link.Index, link.MTU-1)) == nil {
+		link.MTU--
+	}
 	if err := fresh.configure(link, master); err != nil {
 		return errors.Join(err, s.kernel.Change(rtnl.DeleteLink(link.Index)))
 	}

@@ -97,3 +97,12 @@ func TestALinkTypeIsCreatedOrItsLackIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestANewBridgeKeepsItsMTUWhenASmallerPortJoins(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	declare(t, "interface", "br0", fields{"type": "bridge", "mtu": 1500}).MustConverge()
+	declare(t, "interface", "v0", fields{"master": "br0", "mtu": 1400}).MustConverge()
+	expect(t, describeLink("br0"), "bridge up=true mtu=1500 port=false")
+}

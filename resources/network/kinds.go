@@ -51,8 +51,18 @@ func planOf(changes []resource.Change, apply func(context.Context) error) resour
 	return resource.Plan{Changes: changes, Apply: apply}
 }
 
-func appears(detail ...resource.Change) []resource.Change {
-	return slices.Insert(detail, 0, resource.Change{Field: "state", From: absent, To: present})
+// appears describes something new, and leaves out the details that have no value.
+func appears(details ...resource.Change) []resource.Change {
+	details = slices.DeleteFunc(details, func(c resource.Change) bool { return c.To == "" })
+	return slices.Concat([]resource.Change{{Field: "state", From: absent, To: present}}, details)
+}
+
+// given is a detail of something new. It has no value if that goes without saying.
+func given(field, value, implied string) resource.Change {
+	if value == implied {
+		value = ""
+	}
+	return resource.Change{Field: field, To: value}
 }
 
 func disappears() []resource.Change {

@@ -12,6 +12,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/netlink/netwatch"
 	"tend/internal/netlink/rtnl"
+	"tend/resources/network/internal/claim"
 )
 
 // defaultMetric6 is what the kernel makes of an IPv6 route's metric 0.
@@ -122,24 +123,30 @@ func (s *routeSpec) Relations() resource.Relations {
 	if !r.To.IsValid() || s.Via == "" && s.Interface == "" && s.State == present && r.Type == unix.RTN_UNICAST {
 		return resource.Relations{}
 	}
-	key := r.RouteKey
-	relations := resource.Relations{Owns: []resource.Claim{{Class: "route", Name: key.String()}}, Absent: s.State == absent}
-	if r.Via.IsValid() && !s.OnLink && (r.Via.Is4() || !r.Via.IsLinkLocalUnicast()) {
-		relations.Needs = subnetsOf(r.Via)
-	} else if s.Interface != "" {
-		relations.Needs = []resource.Claim{addressedClaim(s.Interface, r.To.Addr())}
-	}
-	if s.Interface != "" {
-		relations.Needs = append(relations.Needs, interfaceClaim(s.Interface), peerClaim(s.Interface))
-	}
-	if r.Source.IsValid() {
-		relations.Needs = append(relations.Needs, ipClaim(r.Source))
-	}
-	// A direct route may be what makes a gateway reachable. Other lengths would take many claims each.
-	if s.Via == "" && s.Interface != "" && r.To.Bits() > 0 && r.To.Bits()%8 == 0 {
-		relations.Makes = subnetClaims(r.To)
+	relations := resource.Relations{Owns: []resource.Claim{{Class: "route", Name: r.String()}}, Needs: s.needs(r), Absent: s.State == absent}
+	if s.Via == "" && s.Interface != "" && isLAN(r.To) {
+		relations.Makes = claim.Subnet(r.To)
 	}
 	return relations
+}
+
+// isLAN tells a direct route that may be what makes a gateway reachable from a wide
+// one, as into a VPN, whose failure must not hold up the routes whose gateways it happens to cover.
+func isLAN(to netip.Prefix) bool { return to.Addr().Is4() && to.Bits() >= 24 || to.Bits() >= 64 }
+
+func (s *routeSpec) needs(r rtnl.Route) (needs []resource.Claim) {
+	if r.Via.IsValid() && !s.OnLink && (r.Via.Is4() || !r.Via.IsLinkLocalUnicast()) {
+		needs = claim.SubnetsOf(r.Via)
+	} else if s.Interface != "" {
+		needs = []resource.Claim{claim.Addressed(s.Interface, r.To.Addr())}
+	}
+	if s.Interface != "" {
+		needs = append(needs, claim.Interface(s.Interface), claim.Peer(s.Interface))
+	}
+	if r.Source.IsValid() {
+		needs = append(needs, claim.IP(r.Source))
+	}
+	return needs
 }
 
 func (s *routeSpec) Scheduling() resource.Scheduling {

@@ -26,7 +26,7 @@ func (s *routeSpec) Check(context.Context, *resource.Env) (resource.Plan, error)
 	if s.State == absent {
 		return s.planRemoval(want, have, err)
 	}
-	// IPv6 shares the traffic among the routes with one key; IPv4 uses the first.
+	// IPv4 uses the first of the routes with one key. IPv6 picks among them by other means.
 	at := slices.IndexFunc(have, func(r rtnl.Route) bool { return satisfies(r, want) })
 	if err == nil && (at == 0 || at > 0 && want.To.Addr().Is6()) {
 		return resource.Plan{}, nil
@@ -34,15 +34,16 @@ func (s *routeSpec) Check(context.Context, *resource.Env) (resource.Plan, error)
 	// Whatever is lacking now will wake the route when it comes, so the link is looked for once more.
 	if s.kernel.Await(want.RouteKey); err != nil {
 		if want.Link, err = s.kernel.Index(s.Interface); err != nil {
-			return resource.Plan{Changes: appears(s.differences(rtnl.Route{Type: unix.RTN_UNICAST}, want, "")...)}, lacking(err)
+			return resource.Plan{Changes: s.additions()}, lacking(err)
 		}
 	}
 	return s.planPresence(want, have, at)
 }
 
-// satisfies compares all that a spec manages.
+// satisfies compares all that a spec manages. A route that shares its traffic with
+// another gateway is not the declared one, nor is one whose hop can change with no event.
 func satisfies(have, want rtnl.Route) bool {
-	return have.Type == want.Type && have.Via == want.Via && (!have.Multipath || have.To.Addr().Is6()) &&
+	return have.Type == want.Type && have.Via == want.Via && !have.Multipath && !have.Indirect &&
 		(want.Link == 0 || have.Link == want.Link) && (!want.Source.IsValid() || have.Source == want.Source) && (have.OnLink || !want.OnLink)
 }
 
@@ -69,7 +70,7 @@ func (s *routeSpec) planPresence(want rtnl.Route, have []rtnl.Route, at int) (re
 	switch {
 	case len(have) == 0:
 		step.requests = []nlconn.Message{rtnl.AddRoute(want, rtnl.Create)}
-		return step.plan(appears(s.differences(rtnl.Route{Type: unix.RTN_UNICAST}, want, "")...)), nil
+		return step.plan(s.additions()), nil
 	case at > 0:
 		step.requests = []nlconn.Message{rtnl.DeleteRoute(have[at]), rtnl.AddRoute(want, rtnl.Prepend)}
 		return step.plan([]resource.Change{{Field: "state", From: "shadowed", To: present}}), nil
@@ -77,6 +78,12 @@ func (s *routeSpec) planPresence(want rtnl.Route, have []rtnl.Route, at int) (re
 	step.requests = []nlconn.Message{rtnl.AddRoute(want, rtnl.Replace)}
 	link, err := s.kernel.Name(have[0].Link)
 	return step.plan(s.differences(have[0], want, link)), err
+}
+
+// additions describes a new route by what its name does not say.
+func (s *routeSpec) additions() []resource.Change {
+	return appears(given("to", s.To, s.Label), given("type", s.Type, "unicast"), given("via", s.Via, ""), given("interface", s.Interface, ""),
+		given("source", s.Source, ""), given("metric", strconv.Itoa(s.Metric), "0"), given("table", s.Table, "main"))
 }
 
 func (s *routeSpec) differences(have, want rtnl.Route, link string) (changes []resource.Change) {
@@ -87,12 +94,15 @@ func (s *routeSpec) differences(have, want rtnl.Route, link string) (changes []r
 	}
 	types := routeTypes()
 	differ(have.Type != want.Type, "type", types[int(have.Type)%len(types)], s.Type)
-	if have.Multipath {
+	switch {
+	case have.Multipath:
 		differ(true, "via", "several gateways", s.Via)
-	} else {
+	case have.Indirect:
+		differ(true, "via", "a nexthop object or an encapsulation", s.Via)
+	default:
 		differ(have.Via != want.Via, "via", spell(have.Via), s.Via)
 	}
-	differ(s.Interface != "" && (have.Link != want.Link || have.Link == 0), "interface", link, s.Interface)
+	differ(s.Interface != "" && have.Link != want.Link, "interface", link, s.Interface)
 	differ(want.Source.IsValid() && have.Source != want.Source, "source", spell(have.Source), s.Source)
 	differ(want.OnLink && !have.OnLink, "onlink", strconv.FormatBool(have.OnLink), "true")
 	return changes

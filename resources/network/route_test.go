@@ -3,6 +3,7 @@ package network
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/vishvananda/netlink"
@@ -45,7 +46,8 @@ func TestRouteConforms(t *testing.T) {
 			withGateways(t)
 			must(t, netlink.RouteAdd(route(t, to6, "2001:db8::9", 0)))
 			return subject(t, to6, fields{"via": "2001:db8::2", "interface": "v0"}, "via 2001:db8::2 metric 1024 table 254",
-				conformance.Drift{Name: "deleted", Do: func() { must(t, netlink.RouteDel(route(t, to6, "2001:db8::2", 0))) }})
+				conformance.Drift{Name: "deleted", Do: func() { must(t, netlink.RouteDel(route(t, to6, "2001:db8::2", 0))) }},
+				conformance.Drift{Name: "a second gateway", Do: func() { must(t, netlink.RouteAppend(route(t, to6, "2001:db8::3", 0))) }})
 		}},
 		conformance.Case{Name: "direct, in a table", Setup: func(t *testing.T) conformance.Subject {
 			withGateways(t)
@@ -105,5 +107,26 @@ func TestABatchReadsTheTableOnceAndFailsOnlyWhatIsWrong(t *testing.T) {
 	must(t, netlink.RouteDel(route(t, "10.0.0.0/24", "192.0.2.2", 0)))
 	if changes := batch[3].MustConverge(); len(changes) == 0 || kernel.Dumps() != 1 {
 		t.Errorf("the repair made %v, and the table was read %d times", changes, kernel.Dumps())
+	}
+}
+
+func TestANewRouteIsDescribedByWhatItsNameDoesNotSay(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	r := declare(t, "route", "bogons", fields{"to": "203.0.113.0/24", "type": "blackhole", "metric": 5, "table": 7})
+	expect(t, conformance.Summary(r.MustConverge()), "state: absent -> present; to: -> 203.0.113.0/24; type: -> blackhole; metric: -> 5; table: -> 7")
+}
+
+func TestAGatewayWaitsOnlyForANarrowDirectRoute(t *testing.T) {
+	relations := func(name string, f fields) resource.Relations {
+		return declare(t, "route", name, f).Spec().(resource.Related).Relations()
+	}
+	needs := relations("default", fields{"via": "10.0.0.1"}).Needs
+	for to, want := range map[string]bool{"10.0.0.1": true, "10.0.0.0/28": true, "10.0.0.0/24": true, "10.0.0.16/28": false, "10.0.0.0/8": false} {
+		made := relations(to, fields{"interface": "tun0"}).Makes
+		if got := slices.ContainsFunc(needs, func(need resource.Claim) bool { return slices.Contains(made, need) }); got != want {
+			t.Errorf("waiting for %s is %t", to, got)
+		}
 	}
 }

@@ -1,13 +1,10 @@
 package network
 
 import (
-	"net/netip"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"tend/engine/resource"
 	"tend/internal/conformance"
 )
 
@@ -39,24 +36,6 @@ func TestFaultsAreFoundWithoutAHost(t *testing.T) {
 	} {
 		if err := conformance.Faults(t, kind(t, c.kind), c.name, c.fields); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %s %v should give %q, but gave %v", c.kind, c.name, c.fields, c.want, err)
-		}
-	}
-}
-
-func TestAGatewayNeedsExactlyTheSubnetsThatHoldIt(t *testing.T) {
-	gateways := []string{"10.1.2.3", "10.1.2.130", "10.1.3.1", "10.2.0.1", "200.0.0.1", "2001:db8::1", "2001:db8:0:1::1"}
-	for _, own := range gateways {
-		ip := netip.MustParseAddr(own)
-		for bits := range ip.BitLen() + 1 {
-			subnet := netip.PrefixFrom(ip, bits)
-			made := subnetClaims(subnet)
-			for _, text := range gateways {
-				gateway := netip.MustParseAddr(text)
-				linked := slices.ContainsFunc(subnetsOf(gateway), func(need resource.Claim) bool { return slices.Contains(made, need) })
-				if linked != subnet.Contains(gateway) {
-					t.Errorf("%s and %s: linked is %t", subnet, gateway, linked)
-				}
-			}
 		}
 	}
 }

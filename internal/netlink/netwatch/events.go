@@ -2,6 +2,7 @@ package netwatch
 
 import (
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -59,14 +60,20 @@ func (m *Mirror) absorb(event nlconn.Message) {
 		}
 	case unix.RTM_NEWROUTE, unix.RTM_DELROUTE:
 		m.absorbRoute(event)
+	case unix.RTM_DELNEXTHOP:
+		// Its IPv4 routes go with no event. None that a program declares is among them.
+		m.news.anyRoute, m.news.anyDefault = true, true
 	}
 }
 
 func (m *Mirror) absorbLink(link rtnl.Link, deleted bool) {
 	m.news.anyAddress = true
 	m.news.topics = append(m.news.topics, LinkTopic(link.Name))
+	for _, name := range link.AltNames {
+		m.news.topics = append(m.news.topics, LinkTopic(name))
+	}
 	known, isKnown := m.names[link.Index]
-	renamed := isKnown && known != link.Name
+	renamed := isKnown && known != link.Name && !slices.Contains(link.AltNames, known)
 	if renamed {
 		m.news.topics = append(m.news.topics, LinkTopic(known))
 	}

@@ -102,7 +102,7 @@ func (m *Mirror) current(read func() error) (nlconn.Drained, error) {
 	}()
 	if m.subscription == nil {
 		var err error
-		if m.subscription, err = nlconn.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK,
+		if m.subscription, err = nlconn.Subscribe(unix.NETLINK_ROUTE, unix.RTNLGRP_LINK, unix.RTNLGRP_NEXTHOP,
 			unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV6_ROUTE); err != nil {
 			return nlconn.Drained{}, err
 		}

@@ -3,8 +3,10 @@
 //
 // mdlayher/netlink does the talking. vishvananda/netlink's own sockets take one
 // request at a time, and give the kernel's words only through a global switch.
-// Neither library can read a subscription without waiting, which a mirror must
-// do before each answer, so Subscription reads its socket itself.
+//
+// Subscription has a plain socket. Neither library can read one without waiting,
+// which a mirror must do before each answer, and both put it in Go's poller, so
+// that each event wakes a thread even while nobody follows them.
 package nlconn
 
 import (

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"syscall"
-	"time"
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
@@ -21,9 +21,6 @@ const (
 
 // Subscription is a socket that receives events. Drain must not be called concurrently with itself or Close.
 type Subscription struct {
-	socket *netlink.Conn
-	raw    syscall.RawConn
-	// fd is the socket's, and lasts until Close.
 	fd     int
 	buffer []byte
 	// overrun lasts until the queue is empty: until then the kernel drops events without saying so again.
@@ -32,27 +29,27 @@ type Subscription struct {
 
 // Subscribe joins multicast groups, numbered from 1 to 32. Those that the kernel lacks are passed over.
 func Subscribe(protocol int, groups ...int) (*Subscription, error) {
-	var config netlink.Config
+	address := &unix.SockaddrNetlink{Family: unix.AF_NETLINK}
 	for _, group := range groups {
-		config.Groups |= 1 << (group - 1)
+		address.Groups |= 1 << (group - 1)
 	}
-	socket, err := netlink.Dial(protocol, &config)
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, protocol)
 	if err != nil {
+		return nil, fmt.Errorf("open a netlink socket: %w", err)
+	}
+	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, queueSize) != nil {
+		// A smaller queue only overruns sooner.
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, queueSize)
+	}
+	if err := unix.Bind(fd, address); err != nil {
+		unix.Close(fd)
 		return nil, fmt.Errorf("subscribe to netlink events: %w", err)
 	}
-	_ = socket.SetReadBuffer(queueSize) // A smaller queue only overruns sooner.
-	s := &Subscription{socket: socket, buffer: make([]byte, datagramSize)}
-	if s.raw, err = socket.SyscallConn(); err == nil {
-		err = s.raw.Control(func(fd uintptr) { s.fd = int(fd) })
-	}
-	if err != nil {
-		return nil, errors.Join(err, socket.Close())
-	}
-	return s, nil
+	return &Subscription{fd: fd, buffer: make([]byte, datagramSize)}, nil
 }
 
 // Close leaves the groups.
-func (s *Subscription) Close() { s.socket.Close() }
+func (s *Subscription) Close() { unix.Close(s.fd) }
 
 // Drained is how a drain ended.
 type Drained struct {
@@ -92,13 +89,20 @@ func split(datagram []byte, each func(Message)) error {
 
 // Follow calls drain whenever events may be queued, until ctx ends or drain fails.
 func (s *Subscription) Follow(ctx context.Context, drain func() (Drained, error)) error {
-	// A deadline ends the wait, and leaves the socket open for its owner.
-	if err := s.socket.SetReadDeadline(time.Time{}); err != nil {
+	// Closing a copy of the descriptor ends the wait, and leaves the socket to its owner.
+	fd, err := unix.FcntlInt(uintptr(s.fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = s.socket.SetReadDeadline(time.Now()) })()
+	file := os.NewFile(uintptr(fd), "netlink")
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	poller, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
 	var failure error
-	err := s.raw.Read(func(uintptr) (done bool) {
+	err = poller.Read(func(uintptr) (done bool) {
 		for drained := (Drained{More: true}); drained.More && failure == nil && ctx.Err() == nil; {
 			drained, failure = drain()
 		}

@@ -3,6 +3,7 @@ package firewall
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"tend/engine/resource"
 	"tend/resources/network/internal/prior"
@@ -43,13 +44,13 @@ func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, err
 	plan := resource.Plan{Changes: changes, Apply: func(ctx context.Context) error {
 		listing, err := s.kernel.load(ctx, t, t.replacement(body))
 		if err != nil {
-			return discreet(env, err)
+			return s.explain(env, err)
 		}
 		env.SecretMemo = len(env.Secrets) > 0
 		return env.Remember(memo{memoVersion, t, body, listing})
 	}}
 	if env.DryRun {
-		err = discreet(env, rehearse(ctx, t.replacement(body)))
+		err = s.explain(env, rehearse(ctx, t.replacement(body)))
 	}
 	return plan, err
 }
@@ -72,10 +73,20 @@ func (last memo) compare(listing, body string) []resource.Change {
 	return change("rules", "as found", "as declared", listing, body)
 }
 
-// discreet drops nft's words where they could quote a secret.
-func discreet(env *resource.Env, err error) error {
-	if _, quotes := errors.AsType[*refusal](err); quotes && len(env.Secrets) > 0 {
-		return resource.Untouched(errors.New("nft refused the rules; its words are left out, as the rules hold a secret"))
+// explain marks a refusal that a link's arrival can end, and drops nft's words where they could quote a secret.
+func (s *spec) explain(env *resource.Env, err error) error {
+	if _, isRefusal := errors.AsType[*refusal](err); !isRefusal {
+		return err
+	}
+	missing := s.kernel.firstMissing(s.links())
+	switch {
+	case len(env.Secrets) > 0:
+		err = resource.Untouched(errors.New("nft refused the rules; its words are left out, as the rules hold a secret"))
+	case missing != "":
+		err = fmt.Errorf("the rules need interface %s, which does not exist yet: %w", missing, err)
+	}
+	if missing != "" {
+		return resource.Missing(err)
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/command"
 	"tend/internal/netlink/nlconn"
+	"tend/internal/netlink/rtnl"
 )
 
 // longestListing bounds a table's text, at some three million addresses.
@@ -39,11 +40,15 @@ func (t table) removal() string { return fmt.Sprintf("add table %s; delete table
 
 // replacement is a script that puts body in the table's place, in one transaction.
 func (t table) replacement(body string) string {
-	return fmt.Sprintf("%stable %s { %s\n}\n", t.removal(), t, body)
+	return fmt.Sprintf("%stable %s {\n%s\n}\n", t.removal(), t, body)
 }
 
 // kernel reaches nftables: through netlink for what is quick, and through nft for its syntax.
-type kernel struct{ conn nlconn.Conn }
+type kernel struct {
+	conn nlconn.Conn
+	// routing is for looking at links.
+	routing nlconn.Conn
+}
 
 func (k *kernel) ask(verb uint16, family uint8, attributes ...nlconn.Attribute) (answer []byte, err error) {
 	header := nl.Nfgenmsg{NfgenFamily: family}
@@ -64,6 +69,16 @@ func (k *kernel) exists(t table) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// firstMissing gives the first of the links that does not exist, or "".
+func (k *kernel) firstMissing(links []string) string {
+	for _, name := range links {
+		if _, err := rtnl.LinkNamed(&k.routing, name); errors.Is(err, rtnl.ErrNoLink) {
+			return name
+		}
+	}
+	return ""
 }
 
 // generation counts the transactions on all tables.
@@ -144,16 +159,9 @@ func nft(ctx context.Context, input string, args ...string) (string, error) {
 	case err != nil:
 		return "", err
 	case result.Code != 0:
-		return "", &refusal{result.Err()}
+		return "", &refusal{result}
 	case result.Cut:
 		return "", fmt.Errorf("the table's text is limited to %d MiB", longestListing>>20)
 	}
 	return result.Stdout, nil
-}
-
-// refusal holds nft's own words, which quote the rules.
-type refusal struct{ cause error }
-
-func (r *refusal) Error() string {
-	return "nft: " + strings.ReplaceAll(r.cause.Error(), "/dev/stdin:", "line ")
 }

@@ -45,7 +45,9 @@ const doc = "Owns one nftables table: replaces it in one step, and restores it w
 	"\n" +
 	"`content` is what goes between the braces of `table … { }` in **nft's own syntax**, alone or beside the rules. " +
 	"It cannot close those braces or `include` a file. Only nft can check it, so its faults show in `tend plan`, not in `tend check`. " +
-	"Text that is interpolated into it is syntax too.\n" +
+	"Text that is interpolated into it is syntax too. " +
+	"Unlike `iifname`, nft's `iif`, `oif` and `device` need their link to exist: the firewall then comes after that interface, " +
+	"and is loaded again when the link is made anew.\n" +
 	"\n" +
 	"Counters, quotas and the elements of dynamic sets (those with the flag `dynamic` or `timeout`, or that a rule adds to) " +
 	"are not drift, but start afresh when the table is replaced. " +

@@ -7,6 +7,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/netlink/netwatch"
+	"tend/resources/network/internal/claim"
 )
 
 const (
@@ -73,16 +74,32 @@ func (s *spec) body() string {
 	return strings.TrimSuffix(*s.Content, "\n") + "\n" + rules
 }
 
+// links gives the links that the table is bound to. Structured rules match by name, and need none.
+func (s *spec) links() []string {
+	if s.Content == nil || s.State == absent {
+		return nil
+	}
+	return boundLinks(*s.Content)
+}
+
 func (s *spec) Watches() []resource.Watch {
-	return []resource.Watch{netwatch.WatchTable(s.table().protocol(), s.table().Name)}
+	watches := []resource.Watch{netwatch.WatchTable(s.table().protocol(), s.table().Name)}
+	for _, name := range s.links() {
+		watches = append(watches, netwatch.Watch(netwatch.LinkTopic(name)))
+	}
+	return watches
 }
 
 func (s *spec) Relations() resource.Relations {
-	return resource.Relations{
+	r := resource.Relations{
 		Owns:   []resource.Claim{{Class: "nftables table", Name: s.table().String()}},
 		Needs:  []resource.Claim{{Class: "pkg", Name: "nftables"}},
 		Absent: s.State == absent,
 	}
+	for _, name := range s.links() {
+		r.Follows = append(r.Follows, claim.Interface(name), claim.Peer(name))
+	}
+	return r
 }
 
 // Scheduling runs firewalls one at a time, so that none takes another's load for an outside change.

@@ -81,3 +81,20 @@ func TestRulesAreSpeltForEachIPVersion(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func TestTheLinksThatRulesAreBoundTo(t *testing.T) {
+	for content, want := range map[string]string{
+		`iif br0 accept; meta oif != "eth0.5" drop; iif lo accept; iif 3 drop`:     "br0 eth0.5",
+		"iif { a0,\n b0 } oif vmap { c0 : jump other, d0 : drop }":                 "a0 b0 c0 d0",
+		`type filter hook ingress device "a0" priority 0; devices = { b0, a0 }`:    "a0 b0",
+		"define wan = a0\ndefine all = { $wan, b0 }\ndefine no = c0\niif $all":     "a0 b0",
+		"set s { type iface_index; elements = { a0 } }\nchain c { oif @s drop }":   "a0",
+		"define loop = $loop; iif $loop":                                           "",
+		`iifname a0 oifname "b0" fib saddr . iif oif missing drop # iif c0`:        "",
+		`fib daddr . iif type local accept; fib saddr oif exists comment "iif a0"`: "",
+	} {
+		if got := strings.Join(boundLinks(content), " "); got != want {
+			t.Errorf("%s gave %q, not %q", content, got, want)
+		}
+	}
+}

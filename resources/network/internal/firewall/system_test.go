@@ -104,3 +104,19 @@ func TestNftAcceptsEveryFormOfRule(t *testing.T) {
 		t.Errorf("each translation should apply to its own IP version:\n%s", listing)
 	}
 }
+
+func TestARefusalNamesItsCause(t *testing.T) {
+	if !testhost.Inside(t) {
+		return
+	}
+	for name, c := range map[string]struct{ content, want string }{
+		"log":   {"chain c {}", "nft takes the table's name for one of its keywords"},
+		"typos": {"chain c { no such rule; }\nchain d { nor this; }", "nft: line 1: Error: syntax error"},
+		"early": {"chain c {\n iif eth9 drop\n}", "the rules need interface eth9, which does not exist yet: nft: line 2: "},
+	} {
+		_, err := conformance.Declare(t, Kind(), name, fields{"content": c.content}).Converge()
+		if err == nil || !strings.HasPrefix(err.Error(), c.want) || strings.Count(err.Error(), "Error") > 1 {
+			t.Errorf("%s should give %q, but gave %v", name, c.want, err)
+		}
+	}
+}
