@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -139,6 +140,10 @@ func (s *addressSpec) Check(_ context.Context, env *resource.Env) (resource.Plan
 	}
 	if err != nil {
 		return resource.Plan{}, err
+	}
+	// When a link comes up, the kernel adds the route to an IPv6 address's subnet only if the address is permanent.
+	if step.takes() && step.want.Floating && step.want.CIDR.Addr().Is6() && !step.link.Up() {
+		return resource.Plan{Changes: step.changes()}, resource.Missing(fmt.Errorf("%s is down, and a floating IPv6 address waits until it is up", s.Interface))
 	}
 	s.announcer.catchUp(step)
 	return step.plan(), nil

@@ -144,3 +144,15 @@ func TestTooSmallAnMTUForIPv6IsNamed(t *testing.T) {
 	must(t, netlink.LinkSetMTU(link(t, "v0"), 1000))
 	expectFailure(t, declare(t, "address", "2001:db8::1/64", fields{"interface": "v0"}), "MTU of at least 1280, and that interface has 1000")
 }
+
+func TestAFloatingIPv6AddressGetsItsSubnetOnALinkThatWasDown(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	must(t, netlink.LinkSetDown(link(t, "v0")))
+	r := declare(t, "address", "2001:db8::1/64", fields{"interface": "v0", "lifetime": time.Hour})
+	expectFailure(t, r, "v0 is down")
+	must(t, netlink.LinkSetUp(link(t, "v0")))
+	r.MustConverge()
+	expect(t, routesTo(t, "2001:db8::/64"), "via <nil> metric 256 table 254")
+}
