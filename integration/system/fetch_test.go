@@ -62,6 +62,24 @@ func TestFetchedArchivesShareAFolderWithTheirSource(t *testing.T) {
 	expectWords(t, h, `cd /opt/shared && cat b c a`, "b c mine")
 }
 
+func TestPurgeNeverFightsFetchedFiles(t *testing.T) {
+	t.Parallel()
+	h := testhost.Boot(t)
+	h.Run(`mkdir -p /srv/origin/conf && cd /srv/origin && touch page conf/sample && tar -cf /tmp/a.tar *
+		git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm one`)
+	const fetched = `archive "/opt/a" { source = "/tmp/a.tar" }
+		git "/opt/g" { url = "/srv/origin" }
+		`
+	const program = fetched + `for path in ["/opt", "/opt/a/conf", "/opt/g/conf"] { dir path { purge = true } }`
+	h.Apply(program)
+	expectEvery(t, h.Apply(program), report.Kept)
+	for _, folder := range []string{"/opt/a", "/opt/g"} {
+		h.WriteFile("/tmp/p.tend", fetched+`dir "`+folder+`" { purge = true }`)
+		h.Run(`tend apply /tmp/p.tend 2>&1 | grep conflicts`)
+	}
+	expectWords(t, h, `find /opt -type f ! -path '*/.git/*' | sort`, "/opt/a/page /opt/g/page")
+}
+
 func TestFullDiskLeavesFetchedFilesWhole(t *testing.T) {
 	t.Parallel()
 	h := testhost.Boot(t)

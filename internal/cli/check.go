@@ -7,7 +7,6 @@ import (
 	"tend/internal/diag"
 	"tend/internal/report"
 	"tend/internal/style"
-	"tend/lang"
 )
 
 type checkCommand struct{ programFlags }
@@ -17,13 +16,8 @@ func (c *checkCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if _, err := daemon.Check(a.ctx, options); err != nil {
+	if err := daemon.Check(a.ctx, options); err != nil {
 		return err
-	}
-	// Vetting comes second, since evaluation explains a fault better where it reaches one.
-	program, faults := lang.New(options.Config).Compile(options.Path)
-	if faults = append(faults, program.Vet(a.ctx)...); len(faults) > 0 {
-		return faults
 	}
 	result := struct {
 		Version     int         `json:"version"`

@@ -40,19 +40,22 @@ func compile(ctx context.Context, runtime *lang.Runtime, path string) (*lang.Pro
 	}
 }
 
-// Check finds every fault that needs no live input, and gives what is declared regardless of any.
-// Faults in the program come as a diag.List.
-func Check(ctx context.Context, options Options) (*catalog.Catalog, error) {
+// Check finds every fault that needs no live input. They come as a diag.List.
+func Check(ctx context.Context, options Options) error {
 	options.ReadOnly = true
 	compiled, err := compile(ctx, lang.New(options.Config), options.Path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	p := evaluateStatic(ctx, options.Kinds, compiled)
-	if faults := p.faults(anyTrouble); len(faults) > 0 {
-		return nil, faults
+	faults := evaluateStatic(ctx, options.Kinds, compiled).faults(anyTrouble)
+	if len(faults) == 0 {
+		// Vetting comes second, since evaluation explains a fault better where it reaches one.
+		faults = compiled.Vet(ctx)
 	}
-	return p.catalog, ctx.Err()
+	if len(faults) > 0 {
+		return faults
+	}
+	return ctx.Err()
 }
 
 // Survey evaluates a program against this host as it is, and runs no resource.

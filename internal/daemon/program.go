@@ -114,7 +114,7 @@ func isError(t catalog.Trouble) bool {
 	return t.Certain || t.Cause.Reason == value.Invalid && !t.Cause.External
 }
 
-// rejections lists why a newly evaluated program must not run: all that `check` would find, and in
+// rejections lists why a newly evaluated program must not run: the faults that need no live input, and in
 // an edit, every error that the running program lacks. At a start, errors that live inputs
 // cause only hold, so that a restart never turns a hold into an outage.
 func (p *program) rejections(ctx context.Context, kinds *schema.Set, running *program) diag.List {

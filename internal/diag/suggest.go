@@ -14,7 +14,7 @@ func DidYouMean(word string, candidates []string) string {
 	if len(word) > longestWord {
 		return ""
 	}
-	best, bestDistance := "", min(len(word)/3+1, 3)+1
+	best, bestDistance := "", min(max(len(word)/3, 1), 3)+1
 	for _, candidate := range candidates {
 		if candidate == word || len(candidate) > len(word)+3 || len(candidate) < len(word)-3 {
 			continue

@@ -97,7 +97,7 @@ func TestAllGuardsMustAllow(t *testing.T) {
 
 func TestAGuardThatStillAllowsIsNamed(t *testing.T) {
 	plan, err := newBench(t, spec{Unless: sh("exit 4")}).converge(t.Context())
-	want := []resource.Change{{Field: "unless", From: "unless gives exit code 4", To: "run echo >>runs;"}}
+	want := []resource.Change{{Field: "unless", From: "gives exit code 4", To: "run echo >>runs;"}}
 	if err != nil || !reflect.DeepEqual(plan.Changes, want) {
 		t.Errorf("got %+v, %v", plan.Changes, err)
 	}

@@ -31,9 +31,9 @@ folder, and puts back a file that is changed or deleted. When the archive change
 the old one's files that the new one lacks are removed. Other files in the folder
 stay, and so do the owner and mode of directories that were there before. A file
 that another resource manages is extracted if a new archive finds it missing, and
-is otherwise left to that resource. A ` + "`dir`" + ` with ` + "`purge`" + ` does not know the
-archive's files, and would remove them. The archive may be deleted afterwards, but
-a repair then fails.
+is otherwise left to that resource. A ` + "`dir`" + ` with ` + "`purge`" + ` on the folder itself is
+a conflict. One further up spares the folder, and one on a subfolder decides what
+stays there. The archive may be deleted afterwards, but a repair then fails.
 
 The whole archive is checked, and all that must be written is staged in the folder,
 before anything is renamed into place. So a bad archive or a full disk leaves the
@@ -85,7 +85,8 @@ A daemon watches the folder. Deleted files are put back. A changed file that git
 tracks is drift, but it is discarded only with ` + "`force = true`" + `: otherwise the
 resource fails and the change stays. The same goes for a local commit that is on no
 branch, and an untracked file that a new commit would overwrite. Other untracked
-files stay, and a file that another resource manages is no drift.
+files stay, and a file that another resource manages is no drift. A purge
+treats the folder as it does an archive's.
 
 ` + "`state = \"absent\"`" + ` removes the checkout. Without ` + "`force`" + ` it refuses if there are
 changes, untracked or ignored files, stashes or local commits. Undo removes a

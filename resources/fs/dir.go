@@ -49,6 +49,9 @@ func (d *dir) deep() bool { return d.copies() || d.Recurse || d.Purge }
 func (d *dir) Relations() resource.Relations {
 	r := relations(d.Path, d.State, &d.Fields)
 	r.Tree, r.Purges = d.deep(), d.Purge && !r.Absent
+	if r.Purges {
+		r.Owns = append(r.Owns, resource.Undeclared(d.Path))
+	}
 	if !r.Absent {
 		// The mode and owner are meant for what is mounted there, not for what that hides.
 		r.Follows = append(r.Follows, resource.Mount(d.Path))

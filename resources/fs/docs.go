@@ -58,7 +58,8 @@ is replaced. A symlink to a directory that root or tend's own user made, such as
 - ` + "`purge`" + ` removes what the program does not manage and the source does not
   provide. It looks inside subdirectories that merely lead to managed paths, but
   not inside managed ones. It waits while the program holds statements whose
-  resources are unknown.
+  resources are unknown. It conflicts with an archive or a checkout in the same
+  folder.
 
 All three leave managed paths to their own resources, follow no link, cross no
 mount point, touch no device, and go at most 256 levels deep. A plan lists 50

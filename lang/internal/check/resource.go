@@ -157,6 +157,7 @@ func (c *checker) unknownField(t *target, name *syntax.Ident) {
 	foreign := map[string]string{
 		"ensure": "state", "require": "after", "requires": "after", "depends_on": "after", "command": "run", "cmd": "run",
 		"environment": "env", "noop": "audit", "user": "owner", "src": "source", "enable": "enabled", "chdir": "cwd",
+		"gid": "group", "line": "text", "regexp": "match", "opts": "options", "repo": "url", "dest": "path",
 	}
 	hint := cmp.Or(c.suggest(name.Name, all), c.suggestOrList(name.Name, own))
 	switch ours := foreign[name.Name]; {
