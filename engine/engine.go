@@ -58,6 +58,8 @@ type Config struct {
 type Event struct {
 	report.Resource
 	Took time.Duration
+	// Lacking is set for a failure that only waits for something that is missing.
+	Lacking bool
 }
 
 // Report is the latest result of an observed resource.

@@ -27,7 +27,7 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 	for i, t := range j.tasks {
 		m := t.member
 		if notable[i] && e.config.OnEvent != nil {
-			e.config.OnEvent(Event{Resource: e.describe(m), Took: j.took})
+			e.config.OnEvent(Event{Resource: e.describe(m), Took: j.took, Lacking: results[i].Lacking})
 		}
 		if results[i].Withhold {
 			m.unreleased++
@@ -101,8 +101,8 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 	case report.Repaired:
 		m.repairs++
 	case report.Failed:
-		// A monitor fails at every poll, with no backoff to spare the log.
-		return !m.isMonitor() || before.failure != m.last.failure
+		// A monitor fails at every poll, and what lacks something may wait for months.
+		return !m.isMonitor() && !errors.Is(t.err, resource.ErrMissing) || before.failure != m.last.failure
 	case report.Drifted, report.Pending:
 		return before.outcome != m.last.outcome || !slices.Equal(before.changes, m.last.changes)
 	}

@@ -23,7 +23,9 @@ func (d *daemon) logEvent(event engine.Event) {
 	attrs := []slog.Attr{slog.Any(logging.ResourceKey, event.ID)}
 	switch {
 	case event.Outcome == report.Failed:
-		level = slog.LevelError
+		if level = slog.LevelError; event.Lacking {
+			level = slog.LevelWarn
+		}
 		attrs = append(attrs, d.failureAttrs(event)...)
 	case event.Outcome == report.Kept:
 		message = "right again"
