@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"os"
 	"syscall"
 	"time"
 
@@ -65,10 +66,10 @@ func call[T any](ctx context.Context, c Client, method, route string, wait time.
 		return body, fmt.Errorf("%w with the state folder %s", errNotRunning, c.StateDir)
 	case errors.Is(err, fs.ErrPermission):
 		return body, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
-	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE):
-		return body, fmt.Errorf("%w with the state folder %s, or it is another user's: it closed the connection", errNotRunning, c.StateDir)
-	case err != nil:
+	case os.IsTimeout(err) || err != nil && ctx.Err() != nil:
 		return body, fmt.Errorf("the daemon in %s does not answer: %w", c.StateDir, errors.Unwrap(err))
+	case err != nil:
+		return body, fmt.Errorf("%w with the state folder %s, or it is another user's: %w", errNotRunning, c.StateDir, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

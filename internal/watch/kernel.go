@@ -34,7 +34,7 @@ func (k *kernel) nodesAt(path string) []*node {
 func (k *kernel) add(n *node) error {
 	w := k.byInode[n.id]
 	if w == nil {
-		if err := k.watchPath(n.path, n.id); err != nil {
+		if err := k.watchPath(n); err != nil {
 			return err
 		}
 		w = &kernelWatch{}
@@ -45,7 +45,7 @@ func (k *kernel) add(n *node) error {
 	return nil
 }
 
-func (k *kernel) watchPath(path string, want inode) error {
+func (k *kernel) watchPath(n *node) error {
 	if k.watcher == nil {
 		watcher, err := fsnotify.NewWatcher()
 		if err != nil {
@@ -55,22 +55,23 @@ func (k *kernel) watchPath(path string, want inode) error {
 		k.listen(watcher)
 	}
 	// Adding another inode than the one on record would take its events from its rightful name.
-	if !leadsTo(path, want) {
+	if !n.isInPlace() {
 		return errMoved
 	}
-	if err := k.watcher.Add(path); err != nil {
+	if err := k.watcher.Add(n.path); err != nil {
 		return err
 	}
-	if !leadsTo(path, want) {
-		_ = k.watcher.Remove(path)
+	if !n.isInPlace() {
+		_ = k.watcher.Remove(n.path)
 		return errMoved
 	}
 	return nil
 }
 
-func leadsTo(path string, want inode) bool {
-	id, _, _ := lstat(path)
-	return id == want
+// isInPlace reports whether the node's path still leads to what it led to.
+func (n *node) isInPlace() bool {
+	id, _, _ := lstat(n.path)
+	return id == n.id && mountOf(n.path) == n.mount
 }
 
 // remove ends n's watch, if it has one, and gives the aliases that have lost theirs with it.
@@ -105,7 +106,7 @@ func (k *kernel) lost() []*node {
 	var lost []*node
 	for path, w := range k.byPath {
 		for _, n := range w.nodes {
-			if !live[path] || !leadsTo(n.path, n.id) {
+			if !live[path] || !n.isInPlace() {
 				lost = append(lost, n)
 			}
 		}

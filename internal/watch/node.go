@@ -25,6 +25,8 @@ type facts struct {
 	path   string
 	id     inode
 	access access
+	// mount tells a filesystem from one that took its place, and with it its device number.
+	mount uint64
 	// link is where a symbolic link points.
 	link string
 	// mounted is set for a mount point, whose changes are not reported to its parent.
@@ -57,6 +59,13 @@ func lstat(path string) (inode, access, error) {
 	err := retrying(func() error { return unix.Lstat(path, &stat) })
 	id, access := identify(&stat)
 	return id, access, err
+}
+
+// mountOf gives a number for the mount that path is on. Before Linux 6.8 it may be reused.
+func mountOf(path string) uint64 {
+	var stat unix.Statx_t
+	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_DONT_SYNC, unix.STATX_MNT_ID_UNIQUE, &stat)
+	return stat.Mnt_id
 }
 
 // retrying repeats a system call that the runtime's own signals interrupted.

@@ -110,6 +110,7 @@ func (t *trie) probe(n *node) {
 		n.path, n.mounted = n.parent.pathOf(n.name), t.mounts.has(n.parent.path, n.name)
 	}
 	var err error
+	n.mount = mountOf(n.path)
 	if n.id, n.access, err = lstat(n.path); err == nil && n.access.is(unix.S_IFLNK) {
 		n.link, err = os.Readlink(n.path)
 	}

@@ -21,9 +21,7 @@ func (h *Hub) upkeep() {
 				h.update(func() { h.trie.remount(mounts) })
 			}
 			// fsnotify may not have read yet that an unmount took its watches.
-			if secondLook == nil {
-				secondLook = time.After(h.pollInterval)
-			}
+			secondLook = time.After(h.pollInterval)
 		case <-secondLook:
 			secondLook = nil
 			h.update(h.trie.findLostWatches)
