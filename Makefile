@@ -7,7 +7,7 @@ HELLO ?= /tmp/tend-hello
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build hello test test-system lint bench docs clean
+.PHONY: build hello test test-system lint bench bench-system docs clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
@@ -21,7 +21,7 @@ test:
 # Needs root. Boots real systemd hosts in private namespaces.
 test-system:
 	.ci/prepare-hosts
-	CGO_ENABLED=0 $(GO) test -tags system -timeout 15m $$(grep -rl --include='*_test.go' '^//go:build system' . | xargs dirname | sort -u)
+	GO=$(GO) .ci/test-system
 
 lint: $(LINT)
 	$(LINT) run ./...
@@ -31,7 +31,11 @@ $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	$(GO) test ./integration -run '^$$' -bench . -benchtime 1x -timeout 30m
+	$(GO) test -p 1 ./integration ./resources/account -run '^$$' -bench . -benchtime 1x -timeout 30m
+
+bench-system:
+	.ci/prepare-hosts
+	CGO_ENABLED=0 $(GO) test -tags system ./integration/system -run '^$$' -bench . -benchtime 20x -timeout 30m
 
 # Rewrites the reference pages from the schemas.
 docs:

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/fsnotify/fsnotify"
 	"golang.org/x/sys/unix"
@@ -59,7 +58,7 @@ func converge(files workload.Files) error {
 		}
 		if !isRight(files.Path(i), files.Content(i)) {
 			wrote = true
-			if err := replace(files.Path(i), files.Content(i), false); err != nil {
+			if err := replace(files.Path(i), files.Content(i)); err != nil {
 				return err
 			}
 		}
@@ -74,22 +73,26 @@ func converge(files workload.Files) error {
 	return errors.Join(unix.Syncfs(int(root.Fd())), root.Close())
 }
 
-func replace(path, content string, durable bool) error {
-	temporary, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, workload.Mode)
-	if err != nil {
-		return err
-	}
-	if _, err = temporary.WriteString(content); err == nil && durable {
-		err = temporary.Sync()
-	}
-	if err := errors.Join(err, temporary.Close(), os.Rename(temporary.Name(), path)); err != nil || !durable {
-		return err
-	}
+func replace(path, content string) error {
+	return errors.Join(os.WriteFile(path+".new", []byte(content), workload.Mode), os.Rename(path+".new", path))
+}
+
+// replaceDurably starts from a file with no name, since syncing a named one can sync its folder as well.
+func replaceDurably(path, content string) error {
 	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	defer folder.Close()
+	file, err := os.OpenFile(folder.Name(), os.O_WRONLY|unix.O_TMPFILE, workload.Mode)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Sync(),
+		unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", file.Fd()), unix.AT_FDCWD, path+".new", unix.AT_SYMLINK_FOLLOW),
+		os.Rename(path+".new", path), folder.Sync())
 }
 
 func repair(files workload.Files) error {
@@ -111,10 +114,10 @@ func repair(files workload.Files) error {
 		case err := <-watcher.Errors:
 			return err
 		case event := <-watcher.Events:
-			if strings.HasSuffix(event.Name, ".new") || isRight(event.Name, contents[event.Name]) {
+			if content, managed := contents[event.Name]; !managed || isRight(event.Name, content) {
 				continue
 			}
-			if err := replace(event.Name, contents[event.Name], true); err != nil {
+			if err := replaceDurably(event.Name, contents[event.Name]); err != nil {
 				return err
 			}
 		}
