@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+var (
+	errNoEndpoints = errors.New("no voter is known")
+	errNewEpoch    = errors.New("the store has been restored")
+)
+
+// keep probes until ctx ends.
+func (c *Conn) keep(ctx context.Context) {
+	defer close(c.done)
+	defer c.note(nil, ErrClosed)
+	timing := c.config.Timing
+	patience, backoff := timing.Election(), timing.Heartbeat
+	for {
+		session, err := c.race(ctx, patience)
+		c.note(session, err)
+		pause, doubts := timing.Probe(), c.doubts
+		if session == nil {
+			pause, backoff, doubts = backoff, min(2*backoff, timing.Probe()), nil
+		} else {
+			backoff = timing.Heartbeat
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-doubts:
+			patience = 2 * timing.Heartbeat
+		case <-time.After(pause/2 + rand.N(pause/2)):
+			patience = timing.Election()
+		}
+	}
+}
+
+type answer struct {
+	session *Session
+	err     error
+}
+
+// race asks the present voter, or else the preferred one, and after patience all others too. The first to show a quorum wins.
+func (c *Conn) race(ctx context.Context, patience time.Duration) (*Session, error) {
+	c.mu.Lock()
+	present, endpoints := c.session, slices.Clone(c.config.Endpoints)
+	c.mu.Unlock()
+	if len(endpoints) == 0 {
+		return nil, errNoEndpoints
+	}
+	if present == nil {
+		patience = 2 * c.config.Timing.Heartbeat
+	} else if i := slices.Index(endpoints, present.Endpoint); i >= 0 {
+		endpoints[0], endpoints[i] = endpoints[i], endpoints[0]
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience+c.config.Timing.Request())
+	defer cancel()
+
+	answers, asked := make(chan answer, len(endpoints)), 0
+	ask := func(upTo int) {
+		for ; asked < upTo; asked++ {
+			go func(endpoint string) { answers <- c.probe(ctx, endpoint, present) }(endpoints[asked])
+		}
+	}
+	ask(1)
+	var first answer
+	impatient, doubts := time.After(patience), c.doubts
+	for heard := 0; heard < asked; {
+		select {
+		case <-doubts:
+			impatient, doubts = time.After(min(patience, 2*c.config.Timing.Heartbeat)), nil
+			continue
+		case <-impatient:
+		case a := <-answers:
+			heard++
+			first = better(first, a, present)
+		}
+		if first.session != nil {
+			cancel()
+		} else {
+			ask(len(endpoints))
+		}
+	}
+	return first.session, first.err
+}
+
+// better picks the first session, or else the first error that says more than that the time ran out.
+func better(kept, fresh answer, present *Session) answer {
+	switch {
+	case kept.session != nil:
+		if fresh.session != nil && fresh.session != present {
+			fresh.session.close()
+		}
+		return kept
+	case fresh.session != nil || kept.err == nil || errors.Is(kept.err, context.DeadlineExceeded):
+		return fresh
+	}
+	return kept
+}
+
+func (c *Conn) probe(ctx context.Context, endpoint string, present *Session) answer {
+	if present != nil && present.Endpoint == endpoint {
+		epoch, revision, err := readEpoch(ctx, present.Client)
+		if err == nil && (epoch != present.Epoch || revision < present.revision) {
+			err = errNewEpoch
+		}
+		if err != nil {
+			return answer{err: fmt.Errorf("%s: %w", endpoint, err)}
+		}
+		return answer{session: present}
+	}
+	client, err := c.config.Connect(endpoint)
+	if err != nil {
+		return answer{err: fmt.Errorf("%s: %w", endpoint, err)}
+	}
+	session := &Session{Client: client, Endpoint: endpoint}
+	session.ctx, session.end = context.WithCancel(context.Background())
+	if session.Epoch, session.revision, err = readEpoch(ctx, client); err != nil {
+		session.close()
+		return answer{err: fmt.Errorf("%s: %w", endpoint, err)}
+	}
+	return answer{session: session}
+}
+
+// readEpoch is a linearizable read, which only a voter with a quorum can answer.
+func readEpoch(ctx context.Context, client *clientv3.Client) (epoch Epoch, revision int64, err error) {
+	response, err := plainKV(client).Get(ctx, EpochKey)
+	if err != nil {
+		return epoch, 0, err
+	}
+	if len(response.Kvs) > 0 {
+		err = json.Unmarshal(response.Kvs[0].Value, &epoch)
+	}
+	return epoch, response.Header.Revision, err
+}

@@ -1,0 +1,4 @@
+package fleet
+
+// Seats is elections and cluster-wide locks.
+type Seats interface{}
