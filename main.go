@@ -6,7 +6,10 @@ import (
 	"slices"
 
 	"tend/internal/cli"
+	"tend/internal/fleet"
 	"tend/resources/account"
+	"tend/resources/election"
+	"tend/resources/exchange"
 	"tend/resources/exec"
 	"tend/resources/fetch"
 	"tend/resources/fs"
@@ -19,8 +22,11 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:], slices.Concat(
+	link := &fleet.Link{}
+	os.Exit(cli.Main(os.Args[1:], link, slices.Concat(
 		account.Kinds(),
+		election.Kinds(link),
+		exchange.Kinds(link),
 		exec.Kinds(),
 		fetch.Kinds(),
 		fs.Kinds(),

@@ -14,6 +14,7 @@ import (
 	"tend/engine/internal/sched"
 	"tend/engine/resource"
 	"tend/internal/desired"
+	"tend/internal/fleet"
 	"tend/internal/report"
 	"tend/internal/schema"
 	"tend/internal/state"
@@ -37,6 +38,8 @@ type Config struct {
 	Log   *slog.Logger
 	// Hub makes the engine a daemon, which watches, polls and retries. Without one it converges once.
 	Hub *watch.Hub
+	// Fleet gives elections and cluster-wide locks.
+	Fleet *fleet.Link
 
 	// DryRun changes nothing, and shows the refreshes that changes would cause.
 	DryRun bool

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tend/internal/diag"
+	"tend/internal/fleet"
 	"tend/internal/schema"
 	"tend/internal/watch"
 	"tend/lang/internal/builtin"
@@ -19,6 +20,8 @@ import (
 // Config describes the node that programs run on.
 type Config struct {
 	Kinds *schema.Set
+	// Fleet is the way to the cluster. It may be nil where nothing live is read.
+	Fleet *fleet.Link
 	// Hub may be nil: then nothing is watched, and no timer runs.
 	Hub          *watch.Hub
 	Name         string

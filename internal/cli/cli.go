@@ -16,6 +16,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/diag"
+	"tend/internal/fleet"
 	"tend/internal/report"
 	"tend/internal/schema"
 	"tend/internal/style"
@@ -47,6 +48,7 @@ type app struct {
 	// ctx ends on the first SIGINT or SIGTERM. A second one kills the process.
 	ctx            context.Context
 	kinds          *schema.Set
+	fleet          *fleet.Link
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	// printed is set once a result is on standard output.
@@ -63,14 +65,14 @@ const (
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
-// Main runs the command that args name, and gives the exit status.
-func Main(args []string, kinds []resource.Kind) int {
+// Main runs the command that args name, and gives the exit status. It fills in link for the kinds that have it.
+func Main(args []string, link *fleet.Link, kinds []resource.Kind) int {
 	delayFirstCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	a := &app{ctx: ctx, globalFlags: &globalFlags{}, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{ctx: ctx, fleet: link, globalFlags: &globalFlags{}, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	err := a.run(args, kinds)
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)

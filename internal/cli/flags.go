@@ -39,7 +39,7 @@ type nodeFlags struct {
 
 // config gives the language's settings for this node.
 func (f *nodeFlags) config(a *app) (config lang.Config, err error) {
-	config = lang.Config{Kinds: a.kinds, Name: f.Name, Labels: f.Label, Vars: f.Var}
+	config = lang.Config{Kinds: a.kinds, Fleet: a.fleet, Name: f.Name, Labels: f.Label, Vars: f.Var}
 	if config.StateDir, err = a.stateDir(); err != nil {
 		return config, err
 	}

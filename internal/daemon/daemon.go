@@ -78,6 +78,11 @@ func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
+	node, err := options.startNode(ctx)
+	if err != nil {
+		return ignoreInterruption(err)
+	}
+	defer func() { err = errors.Join(err, node.Close()) }()
 
 	config := options.engineConfig(store)
 	config.OnEvent, d.scratch = d.logEvent, store.LockPath()
@@ -101,13 +106,6 @@ func ignoreInterruption(err error) error {
 		return nil
 	}
 	return err
-}
-
-func (d *daemon) stop() {
-	d.Log.Info("stopping")
-	d.engine.Stop()
-	d.running.Load().close()
-	d.rejected.close()
 }
 
 func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) {

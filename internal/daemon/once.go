@@ -65,6 +65,11 @@ func Survey(ctx context.Context, options Options) (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
+	node, err := options.startNode(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer node.Close()
 	seen := newObservations()
 	seen.detached = true
 	p, _ := evaluate(ctx, options.Kinds, compiled, nil, seen, func() {})
@@ -99,6 +104,11 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 			err = errors.Join(err, fmt.Errorf("cannot save state: %w", closeErr))
 		}
 	}()
+	node, err := options.startNode(ctx)
+	if err != nil {
+		return report.Report{}, err
+	}
+	defer func() { err = errors.Join(err, node.Close()) }()
 
 	s := newSession(&options)
 	if err := s.start(ctx, compiled, options.engineConfig(store)); err != nil {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"tend/cluster"
 	"tend/engine"
 	"tend/internal/state"
 	"tend/internal/style"
@@ -17,7 +18,9 @@ type Options struct {
 	Path string
 	// Config's Hub and ReadOnly are set here, to suit the command.
 	lang.Config
-	Log *slog.Logger
+	// Cluster has the cluster's own settings. Those that the other options imply are set here.
+	Cluster cluster.Config
+	Log     *slog.Logger
 	// Style is for diagnostics in the log.
 	Style style.Style
 
@@ -29,7 +32,7 @@ type Options struct {
 
 func (o *Options) engineConfig(store *state.Store) engine.Config {
 	return engine.Config{
-		Kinds: o.Kinds, Store: store, Log: o.Log, Hub: o.Hub, DryRun: o.ReadOnly,
+		Kinds: o.Kinds, Store: store, Log: o.Log, Hub: o.Hub, Fleet: o.Fleet, DryRun: o.ReadOnly,
 		Audit: o.Audit, Jobs: o.Jobs, Resync: o.Resync, RemovalLimit: o.RemovalLimit,
 	}
 }
