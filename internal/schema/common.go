@@ -11,6 +11,7 @@ import (
 type Common struct {
 	Audit     bool          `tend:"audit" doc:"Report drift and change nothing."`
 	OnRemove  string        `tend:"on_remove" enum:"keep,undo" doc:"When it leaves the program: stop managing it, or put back what was there before."`
+	While     string        `tend:"while" doc:"An election. The resource exists only while this node leads it, and is withdrawn at once when that ends."`
 	Retry     *int          `tend:"retry" doc:"How many times a failure is retried. By default a daemon retries for ever, and apply does not."`
 	Timeout   time.Duration `tend:"timeout" doc:"The longest that one run may take: 5m unless the kind says otherwise."`
 	Poll      time.Duration `tend:"poll" doc:"Also check at this interval, for state that sends no events."`
