@@ -48,6 +48,11 @@ type execSpec struct {
 	Env   map[string]string `tend:"env"`
 }
 
+type electionSpec struct {
+	inert
+	Name string `tend:"name,name"`
+}
+
 type execOutputs struct {
 	Stdout string `tend:"stdout"`
 	Code   int    `tend:"code"`
@@ -58,6 +63,7 @@ func testConfig(t testing.TB) Config {
 	kinds, err := schema.NewSet(
 		resource.Kind{Name: "file", New: func() resource.Spec { return &fileSpec{} }},
 		resource.Kind{Name: "exec", New: func() resource.Spec { return &execSpec{} }, Outputs: execOutputs{}},
+		resource.Kind{Name: "election", New: func() resource.Spec { return &electionSpec{} }},
 	)
 	if err != nil {
 		t.Fatal(err)

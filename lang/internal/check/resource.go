@@ -115,6 +115,8 @@ func (c *checker) field(t *target, field *syntax.Field) ir.Field {
 	switch lowered.Role = edgeRole(name); {
 	case lowered.Role != ir.Plain:
 		lowered.Value = c.references(field.Value, name)
+	case name == "while":
+		lowered.Role, lowered.Value = ir.While, c.election(field.Value)
 	case described == nil:
 		c.unknownField(t, &field.Name)
 	default:

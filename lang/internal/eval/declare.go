@@ -105,14 +105,8 @@ func (e *Evaluator) fields(s *site, stmt *ir.Resource, id resource.ID) (fields [
 	for i := range stmt.Fields {
 		switch field := &stmt.Fields[i]; field.Role {
 		case ir.Argument:
-		case ir.Plain, ir.SourcePath:
-			v := e.eval(field.Value, in)
-			if field.Role == ir.SourcePath {
-				v = absolute(field.Value, v, s.frame.block.Module.Dir)
-			}
-			if v.IsSecret() && (field.Name == "tags" || field.Name == "lock") {
-				v = shownSecret(field.Value, "in "+field.Name).Value()
-			}
+		case ir.Plain, ir.SourcePath, ir.While:
+			v := e.fieldValue(field, in)
 			if cause = worse(cause, e.uncaught(v.Unknown())); v.Unknown() != nil || v.IsNull() {
 				continue
 			}
@@ -125,7 +119,25 @@ func (e *Evaluator) fields(s *site, stmt *ir.Resource, id resource.ID) (fields [
 			}
 		}
 	}
-	return inherit(fields, s.context.fields), edges, cause
+	fields = inherit(fields, s.context.fields)
+	return fields, append(edges, electionEdges(fields, id)...), cause
+}
+
+func (e *Evaluator) fieldValue(field *ir.Field, in scope) value.Value {
+	v := e.eval(field.Value, in)
+	switch {
+	case v.IsSecret() && (field.Name == "tags" || field.Name == "lock" || field.Role == ir.While):
+		return shownSecret(field.Value, "in "+field.Name).Value()
+	case field.Role == ir.SourcePath:
+		return absolute(field.Value, v, in.frame.block.Module.Dir)
+	case field.Role != ir.While || v.IsNull() || v.Unknown() != nil:
+		return v
+	case v.Ref().Kind != ir.ElectionKind:
+		return invalid(field.Value, "while must be a reference to an election, not %s", v)
+	case v.Ref().Optional:
+		return invalid(field.Value, "while needs its election to be declared, so the reference takes no ?")
+	}
+	return value.Str(v.Ref().Name)
 }
 
 // inherit adds the fields that are passed down. The inner ones win, but tags add up.

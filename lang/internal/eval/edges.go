@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"tend/engine/resource"
 	"tend/internal/decl"
 	"tend/internal/value"
 	"tend/lang/internal/ir"
@@ -81,4 +82,15 @@ func (e *Evaluator) runChain(s *site, stmt *ir.Chain) outcome {
 	result := e.conclude(s, cause)
 	result.edges = edges
 	return result
+}
+
+// electionEdges gives the edge that a while field implies, which is like that of reading the election's outputs.
+func electionEdges(fields []decl.Field, self resource.ID) []decl.Edge {
+	for _, field := range fields {
+		if field.Name == "while" {
+			election := resource.ID{Kind: ir.ElectionKind, Name: field.Value.Str()}
+			return []decl.Edge{{From: value.Ref{ID: election}, To: value.Ref{ID: self}, Reads: true, Span: field.Span}}
+		}
+	}
+	return nil
 }

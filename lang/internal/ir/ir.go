@@ -166,12 +166,17 @@ const (
 	Plain Role = iota
 	// SourcePath is a Plain field whose paths are made absolute.
 	SourcePath
+	// While is a reference to an election, which is declared as its name.
+	While
 	Argument
 	After
 	Before
 	Notify
 	Subscribe
 )
+
+// ElectionKind is the kind that a While field refers to.
+const ElectionKind = "election"
 
 // Field is one field of a declaration.
 type Field struct {
