@@ -11,23 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"tend/integration/internal/rig"
 	"tend/internal/report"
 )
 
-// patience is how long a test waits for a condition before it gives up.
-const patience = 60 * time.Second
+const patience = rig.Patience
 
-// waitFor polls until check gives no error, and gives its last one if patience runs out.
-func waitFor(check func() error) error {
-	deadline := time.Now().Add(patience)
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		err := check()
-		if err == nil || time.Now().After(deadline) {
-			return err
-		}
-		time.Sleep(pause)
-	}
-}
+func waitFor(check func() error) error { return rig.WaitFor(check) }
 
 // daemonProcess is a running `tend run`.
 type daemonProcess struct {
@@ -144,10 +134,4 @@ func (n node) awaitContent(name, want string) {
 	n.check(waitFor(func() error { return hasContent(n.path(name), want) }))
 }
 
-func hasContent(path, want string) error {
-	got, err := os.ReadFile(path)
-	if err == nil && string(got) != want {
-		return fmt.Errorf("%s holds %q, want %q", path, got, want)
-	}
-	return err
-}
+func hasContent(path, want string) error { return rig.HasContent(path, want) }

@@ -1,0 +1,234 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"tend/integration/internal/rig"
+)
+
+const (
+	programFile = "main.tend"
+	logFile     = "daemon.log"
+	// shownLog is how many bytes of each log a failed test shows.
+	shownLog = 6000
+)
+
+// node is a folder with a state, a program and a log, and the daemon that runs there.
+// Programs have the folder as vars.root.
+type node struct {
+	*lab
+	name, folder string
+	// address is for --listen, and empty for a lone node. It and flags may be changed between starts.
+	address string
+	flags   []string
+	// prefix, if set, is a command such as nsenter that every tend of the node is run through. It must exec, not fork.
+	prefix []string
+
+	daemon *process
+	frozen bool
+}
+
+// process is a child that cannot outlive the test binary.
+type process struct {
+	*exec.Cmd
+	// err is set before ended is closed.
+	err   error
+	ended chan struct{}
+}
+
+func spawn(command *exec.Cmd) (*process, error) {
+	p, started := &process{Cmd: command, ended: make(chan struct{})}, make(chan error)
+	if command.SysProcAttr == nil {
+		command.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	command.SysProcAttr.Pdeathsig = syscall.SIGKILL
+	go func() {
+		// The signal comes when the parent thread ends, so that thread is kept for as long as the child.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(p.ended)
+		p.err = command.Start()
+		if started <- p.err; p.err == nil {
+			p.err = command.Wait()
+		}
+	}()
+	return p, <-started
+}
+
+// wait gives how the process ended. One that is stuck is made to dump its stacks.
+func (p *process) wait() error {
+	stuck := time.AfterFunc(rig.Patience, func() { _ = p.Process.Signal(syscall.SIGQUIT) })
+	defer stuck.Stop()
+	<-p.ended
+	return p.err
+}
+
+func (n *node) path(name string) string { return filepath.Join(n.folder, name) }
+
+// write replaces a file of the node's folder in one step.
+func (n *node) write(name, text string) {
+	n.Helper()
+	n.check(os.MkdirAll(filepath.Dir(n.path(name)), 0o755))
+	n.check(os.WriteFile(n.path(name+".new"), []byte(text), 0o644))
+	n.check(os.Rename(n.path(name+".new"), n.path(name)))
+}
+
+// log gives what the node's daemons have logged, over all their starts.
+func (n *node) log() string {
+	text, _ := os.ReadFile(n.path(logFile))
+	return string(text)
+}
+
+func (n *node) command(ctx context.Context, args ...string) *exec.Cmd {
+	argv := slices.Concat(n.prefix, []string{binary}, args)
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	command.Dir, command.Env = n.folder, rig.Environment(binary, n.folder)
+	return command
+}
+
+// try runs a command, and gives its standard output. The error holds its diagnostics.
+func (n *node) try(args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*rig.Patience)
+	defer cancel()
+	var output, diagnostics bytes.Buffer
+	command := n.command(ctx, args...)
+	command.Stdout, command.Stderr = &output, &diagnostics
+	p, err := spawn(command)
+	if err == nil {
+		<-p.ended
+		err = p.err
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: tend %q: %w\n%s%.2000s", n.name, args, err, &diagnostics, &output)
+	}
+	return output.String(), err
+}
+
+// tend runs a command that must succeed.
+func (n *node) tend(args ...string) string {
+	n.Helper()
+	output, err := n.try(args...)
+	n.check(err)
+	return output
+}
+
+// programArgs gives the arguments of run, plan or apply.
+func (n *node) programArgs(verb string) []string {
+	return []string{verb, programFile, "--name", n.name, "--var", "root=" + n.folder}
+}
+
+// launch starts the daemon, with more flags for this start only, and does not wait.
+func (n *node) launch(once ...string) *node {
+	n.Helper()
+	if n.isRunning() {
+		n.Fatalf("%s is already running", n.name)
+	}
+	args := slices.Concat(n.programArgs("run"), n.flags, once)
+	if n.address != "" {
+		args = append(args, "--listen", n.address)
+	}
+	log, err := os.OpenFile(n.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	n.check(err)
+	defer log.Close()
+	command := n.command(context.Background(), args...)
+	command.Stdout, command.Stderr = log, log
+	n.daemon, err = spawn(command)
+	n.check(err)
+	return n
+}
+
+// start is launch, and then awaitLoaded.
+func (n *node) start(once ...string) *node {
+	n.Helper()
+	n.launch(once...).awaitLoaded()
+	return n
+}
+
+func (n *node) isRunning() bool {
+	if n.daemon == nil {
+		return false
+	}
+	select {
+	case <-n.daemon.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+func (n *node) signal(signal syscall.Signal) {
+	n.Helper()
+	if !n.isRunning() {
+		n.Fatalf("%s is not running", n.name)
+	}
+	n.check(n.daemon.Process.Signal(signal))
+}
+
+// awaitExit waits until the daemon ends, and gives how it did.
+func (n *node) awaitExit() error {
+	err := n.daemon.wait()
+	n.daemon, n.frozen = nil, false
+	return err
+}
+
+// stop ends the daemon, which must exit cleanly.
+func (n *node) stop() {
+	n.Helper()
+	n.signal(syscall.SIGTERM)
+	if err := n.awaitExit(); err != nil {
+		n.Fatalf("%s ended with %v", n.name, err)
+	}
+}
+
+func (n *node) kill() {
+	n.Helper()
+	n.signal(syscall.SIGKILL)
+	_ = n.awaitExit()
+}
+
+func (n *node) restart() {
+	n.Helper()
+	n.stop()
+	n.start()
+}
+
+func (n *node) freeze() {
+	n.Helper()
+	n.signal(syscall.SIGSTOP)
+	n.frozen = true
+}
+
+func (n *node) thaw() {
+	n.Helper()
+	n.signal(syscall.SIGCONT)
+	n.frozen = false
+}
+
+// discard fails the test if the daemon has ended unnoticed, or has crashed at any time.
+func (n *node) discard() {
+	if n.isRunning() {
+		n.kill()
+	} else if n.daemon != nil && n.daemon.err != nil {
+		n.Errorf("%s ended by itself: %v", n.name, n.daemon.err)
+	}
+	log := n.log()
+	for _, mark := range []string{"\npanic: ", "\nfatal error: ", "WARNING: DATA RACE"} {
+		if at := strings.Index("\n"+log, mark); at >= 0 {
+			n.Errorf("%s crashed:\n%.*s", n.name, shownLog, log[at:])
+		}
+	}
+	if n.Failed() {
+		n.Logf("the log of %s (%s) ends:\n%s", n.name, n.address, log[max(0, len(log)-shownLog):])
+	}
+	os.RemoveAll(n.folder)
+}
