@@ -4,6 +4,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+
+	"tend/internal/desired"
 )
 
 // pathView answers one run's questions about managed paths. It knows a path
@@ -14,7 +16,7 @@ type pathView struct {
 	// names lists the declared folders that lead to each real one, and leads has the real folders on the way to those.
 	names map[string][]string
 	leads map[string]bool
-	real  map[string]string
+	real  realFolders
 }
 
 func (v *pathView) manages(at string) bool {
@@ -32,7 +34,7 @@ func (v *pathView) aliases(at string) []string {
 	if v.real == nil {
 		v.survey()
 	}
-	folder, name := v.resolve(path.Dir(at)), path.Base(at)
+	folder, name := v.real.resolve(path.Dir(at)), path.Base(at)
 	aliases := []string{path.Join(folder, name)}
 	for _, declared := range v.names[folder] {
 		aliases = append(aliases, path.Join(declared, name))
@@ -41,9 +43,9 @@ func (v *pathView) aliases(at string) []string {
 }
 
 func (v *pathView) survey() {
-	v.names, v.leads, v.real = map[string][]string{}, map[string]bool{}, map[string]string{}
+	v.names, v.leads, v.real = map[string][]string{}, map[string]bool{}, realFolders{}
 	for _, declared := range v.index.folders() {
-		folder := v.resolve(declared)
+		folder := v.real.resolve(declared)
 		if folder == declared {
 			continue
 		}
@@ -54,13 +56,27 @@ func (v *pathView) survey() {
 	}
 }
 
-func (v *pathView) resolve(folder string) string {
-	if _, known := v.real[folder]; !known {
+// realFolders remembers where folders lead.
+type realFolders map[string]string
+
+func (r realFolders) resolve(folder string) string {
+	if _, known := r[folder]; !known {
 		resolved, err := filepath.EvalSymlinks(folder)
 		if err != nil {
 			resolved = folder
 		}
-		v.real[folder] = resolved
+		r[folder] = resolved
 	}
-	return v.real[folder]
+	return r[folder]
+}
+
+// otherNames lists the real names of a spec's paths, where they differ.
+func (r realFolders) otherNames(spec *desired.Spec) []string {
+	var names []string
+	for _, at := range spec.Paths() {
+		if folder := path.Dir(at); r.resolve(folder) != folder {
+			names = append(names, path.Join(r.resolve(folder), path.Base(at)))
+		}
+	}
+	return names
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"maps"
-	"path"
 	"slices"
 
 	"tend/engine/resource"
@@ -22,19 +21,18 @@ type departures struct {
 	departed map[resource.ID][]string
 	// unfinished has those whose last run is still under way, and may yet record something.
 	unfinished map[resource.ID]*member
-	// purgers finds the resource that purges a folder.
-	purgers map[string]resource.ID
 
-	incomplete, doubtful, mayPurge bool
-	heldBack                       int
+	incomplete, doubtful bool
+	heldBack             int
 
+	purges
 	undoQueue
 }
 
 // loadRecords counts every stored resource as departed until a program declares it.
 func (e *Engine) loadRecords() {
 	e.departed, e.unfinished = map[resource.ID][]string{}, map[resource.ID]*member{}
-	e.purgers, e.undoQueue, e.unheard = map[string]resource.ID{}, newUndoQueue(), map[resource.ID]struct{}{}
+	e.purges, e.undoQueue, e.unheard = newPurges(), newUndoQueue(), map[resource.ID]struct{}{}
 	for _, id := range e.config.Store.IDs() {
 		record := e.config.Store.Get(id)
 		if e.await(id, record.Paths); record.Changed {
@@ -49,7 +47,7 @@ func (e *Engine) await(id resource.ID, paths []string) {
 }
 
 func (e *Engine) depart(m *member) {
-	e.await(m.id, m.Spec.Paths())
+	e.await(m.id, m.paths())
 	if m.running {
 		e.unfinished[m.id] = m
 	}
@@ -151,7 +149,7 @@ func (e *Engine) mustWait() bool {
 	}
 	removals := 0
 	for id := range e.departed {
-		if m := e.unfinished[id]; m != nil && m.isResource() && (m.Purgeable || m.Spec.Common.Undo()) {
+		if m := e.unfinished[id]; m != nil && m.isResource() && (e.isPurgeable(m) || m.Spec.Common.Undo()) {
 			// Letting the others go first would split a mass removal into small ones.
 			return true
 		}
@@ -174,9 +172,7 @@ func (e *Engine) mustWait() bool {
 
 // removesSomething reports whether letting a departed resource go leads to an undo or a purge.
 func (e *Engine) removesSomething(id resource.ID) bool {
-	return e.canUndo(id, e.config.Store.Get(id)) || slices.ContainsFunc(e.departed[id], func(at string) bool {
-		return len(e.purgersAbove(at)) > 0
-	})
+	return e.canUndo(id, e.config.Store.Get(id)) || e.anyPurged(e.departed[id])
 }
 
 func (e *Engine) canUndo(id resource.ID, record state.Record) bool {
@@ -194,39 +190,4 @@ func (e *Engine) forget(id resource.ID, paths []string) {
 			e.scheduler.Recheck(purger)
 		}
 	}
-}
-
-func (e *Engine) trackPurger(id resource.ID, old, fresh *desired.Spec) {
-	if old != nil && old.Relations.Purges {
-		for _, at := range old.Paths() {
-			if e.purgers[at] == id {
-				delete(e.purgers, at)
-			}
-		}
-	}
-	if fresh != nil && fresh.Relations.Purges {
-		for _, at := range fresh.Paths() {
-			e.purgers[at] = id
-		}
-	}
-}
-
-func (e *Engine) purgersAbove(at string) []resource.ID {
-	var found []resource.ID
-	for len(e.purgers) > 0 && at != path.Dir(at) {
-		at = path.Dir(at)
-		if id, purges := e.purgers[at]; purges {
-			found = append(found, id)
-		}
-	}
-	return found
-}
-
-func (e *Engine) setMayPurge(may bool) {
-	if may && !e.mayPurge {
-		for _, id := range e.purgers {
-			e.scheduler.Recheck(id)
-		}
-	}
-	e.mayPurge = may
 }

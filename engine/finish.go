@@ -84,6 +84,9 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 		m.adoptWatches(t)
 		m.captured = m.captured || !t.capture
 		m.succeeded = m.succeeded || t.err == nil && !t.env.DryRun
+		if t.locate && t.err == nil {
+			e.locate(m, t.realPaths)
+		}
 	}
 	if errors.Is(t.err, resource.ErrSlow) {
 		return false

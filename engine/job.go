@@ -43,8 +43,11 @@ func (j *job) run(ctx context.Context) {
 		wrong = j.apply(ctx, wrong)
 	}
 	j.took = time.Since(began)
+	folders := realFolders{}
 	for _, t := range j.tasks {
-		t.conclude()
+		if t.conclude(); t.locate {
+			t.realPaths = folders.otherNames(t.spec)
+		}
 	}
 }
 

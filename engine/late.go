@@ -32,25 +32,30 @@ func (e *Engine) recordChange(id resource.ID, changed bool, heard []resource.ID)
 	e.config.Store.Update(id, func(r *state.Record) { r.Changed, r.Heard = changed, heard })
 }
 
-// deliverLate follows a change to the graph.
-func (e *Engine) deliverLate(linked bool) {
+// deliverLate follows a change to the graph. Edges that no hold revealed are new, and owe nothing.
+func (e *Engine) deliverLate(linked, revealed bool) {
 	if e.held && !linked {
 		return
 	}
 	for id := range e.unheard {
 		heard, targets := e.config.Store.Get(id).Heard, e.scheduler.FinalTargets(id)
 		for _, target := range targets {
-			if _, found := slices.BinarySearchFunc(heard, target, resource.ID.Compare); !found {
+			if _, found := slices.BinarySearchFunc(heard, target, resource.ID.Compare); revealed && !found {
 				e.scheduler.Refresh(target)
 			}
 		}
 		// The refreshes must reach the store before the record that would make up for them leaves it.
 		e.storeMarks()
 		if e.held {
-			e.recordChange(id, true, slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(heard, targets)), resource.ID.Compare)))
+			e.recordChange(id, true, union(heard, targets))
 		} else {
 			e.recordChange(id, false, nil)
 			delete(e.unheard, id)
 		}
 	}
+}
+
+// union gives the IDs of both lists, in order.
+func union(a, b []resource.ID) []resource.ID {
+	return slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(a, b)), resource.ID.Compare))
 }

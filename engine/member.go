@@ -18,7 +18,9 @@ type member struct {
 	subscription *watch.Subscription
 	found        foundWatches
 	// Each of these is set once it has been done for the present spec.
-	subscribed, captured, succeeded bool
+	subscribed, captured, succeeded, located bool
+	// realPaths has the other names that links give its paths.
+	realPaths []string
 	// slow is set once a check of the present spec has given resource.ErrSlow.
 	slow bool
 	// started is set once any run has begun; running while one is under way.

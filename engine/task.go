@@ -26,9 +26,9 @@ type task struct {
 	duty   duty
 	env    resource.Env
 	// targets are refreshed if the resource changes.
-	targets            []resource.ID
-	subscribe, capture bool
-	refresh            bool
+	targets                    []resource.ID
+	subscribe, capture, locate bool
+	refresh                    bool
 	// mayHaveListeners is set while held statements may hide refresh edges. Those in heard are known.
 	mayHaveListeners bool
 	heard            []resource.ID
@@ -38,6 +38,7 @@ type task struct {
 	record       state.Record
 	subscription *watch.Subscription
 	found        foundWatches
+	realPaths    []string
 	plan         resource.Plan
 	// changes are those of the first check, and of later ones that were applied.
 	changes  []resource.Change
@@ -84,6 +85,7 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 		engine: e, member: m, spec: m.Spec, duty: duty,
 		subscribe: duty == enforce && e.isDaemon() && !m.subscribed,
 		capture:   duty == enforce && undoable && !dryRun && !m.captured,
+		locate:    duty == enforce && !m.located,
 		env: resource.Env{
 			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(),
 			MayPurge: e.mayPurge, Quick: !m.isSlow(), Wants: e.wanted.has,

@@ -46,12 +46,18 @@ func newUndoQueue() undoQueue {
 }
 
 // recordUndoOrder stores each undoable member's depth and refresh edges, since both are gone once it has left.
-func (e *Engine) recordUndoOrder() {
+// While a hold may hide edges, it only adds to what is stored.
+func (e *Engine) recordUndoOrder(held bool) {
 	e.undoOrderStale = false
 	ids := slices.Collect(maps.Keys(e.undoable))
 	for i, depth := range e.scheduler.Depths(ids) {
 		notify := e.scheduler.FinalTargets(ids[i])
-		e.config.Store.Update(ids[i], func(r *state.Record) { r.Undo.Depth, r.Undo.Notify = depth, notify })
+		e.config.Store.Update(ids[i], func(r *state.Record) {
+			if held {
+				depth, notify = max(depth, r.Undo.Depth), union(notify, r.Undo.Notify)
+			}
+			r.Undo.Depth, r.Undo.Notify = depth, notify
+		})
 	}
 }
 

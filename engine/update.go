@@ -13,6 +13,8 @@ type Update struct {
 	Incomplete bool
 	// Held is set while any statement is held, so that edges may be missing.
 	Held bool
+	// Revealed is set when a hold has ended, so that the new edges may be ones that it hid.
+	Revealed bool
 	// Doubtful has the removals that are now due wait for Confirm, however few.
 	Doubtful bool
 	// Spare, if set, replaces the paths that are kept from purges although no resource claims them.
@@ -51,17 +53,19 @@ func (e *Engine) update(update Update) {
 			e.scheduler.Link(link.From, link.To, link.Value.Refresh)
 		}
 	}
-	if e.undoOrderStale || len(update.Unlinked)+len(update.Removed)+len(update.Linked) > 0 {
-		e.recordUndoOrder()
+	if e.undoOrderStale || e.held && !update.Held || len(update.Unlinked)+len(update.Removed)+len(update.Linked) > 0 {
+		e.recordUndoOrder(update.Held)
 	}
 	if update.Spare != nil {
 		e.paths.add(update.Spare)
 		e.paths.remove(e.spared)
 		e.spared = update.Spare
 	}
+	// The holds of an earlier process are not known, so any may have ended.
+	revealed := update.Revealed || !e.updated
 	e.updated, e.incomplete, e.held = true, update.Incomplete, update.Held
 	e.doubtful = e.doubtful || update.Doubtful
-	e.deliverLate(len(update.Linked) > 0)
+	e.deliverLate(len(update.Linked) > 0, revealed)
 	e.reviewDepartures(renewed)
 	e.updateObservers(update)
 }
@@ -79,13 +83,16 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 		}
 	}
 	old := m.Spec
-	m.Node = node
+	e.dropPurger(m)
+	if m.Node = node; added {
+		e.recallPaths(m)
+	}
+	e.addPurger(m)
 	if renewed = node.Spec != old; renewed {
-		m.subscribed, m.captured, m.succeeded, m.slow = false, false, false, false
+		m.subscribed, m.captured, m.succeeded, m.located, m.slow = false, false, false, false, false
 		e.paths.add(node.Spec.Paths())
 		e.paths.remove(old.Paths())
 		e.wanted.replace(old, node.Spec)
-		e.trackPurger(id, old, node.Spec)
 	}
 	e.scheduler.Put(id, e.policy(m), renewed)
 	if m.Spec.Known() {
@@ -105,7 +112,8 @@ func (e *Engine) remove(m *member) {
 	if m.isResource() {
 		e.resources--
 	}
-	e.trackPurger(m.id, m.Spec, nil)
+	e.dropPurger(m)
+	delete(e.linked, m)
 	e.depart(m)
 	e.paths.remove(m.Spec.Paths())
 	e.wanted.replace(m.Spec, nil)
@@ -120,8 +128,8 @@ func (e *Engine) recordIntent(m *member) {
 		e.undoable[m.id], e.undoOrderStale = struct{}{}, true
 	}
 	e.config.Store.Update(m.id, func(r *state.Record) {
-		if r.Paths = nil; wantsUndo || m.Purgeable {
-			r.Paths = m.Spec.Paths()
+		if r.Paths = nil; wantsUndo || e.isPurgeable(m) || m.isPurger() && m.realPaths != nil {
+			r.Paths = m.paths()
 		}
 		if wantsUndo {
 			r.Undo.Armed, r.Undo.Owns = !m.Spec.Common.Audit, m.Spec.Relations.Owns

@@ -57,6 +57,12 @@ func (a adapter) PathState(path string) (managed bool, wait *value.Unknown) {
 	return state.Managed, state.Wait
 }
 
+// Succeed has reads of managed paths take the value that they have in previous, since the
+// host may have drift that is still to be repaired. It lasts until done is called.
+func (e *Evaluation) Succeed(previous *Evaluation) (done func()) {
+	return e.inputs.Succeed(previous.inputs)
+}
+
 // Step says what has changed since the last Step. It does no I/O.
 func (e *Evaluation) Step() []decl.Change { return e.evaluator.Step() }
 

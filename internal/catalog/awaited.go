@@ -63,7 +63,7 @@ func (c *Catalog) waitOn(l *link) *value.Unknown {
 	for _, s := range c.openInOrder {
 		switch {
 		case !s.Hold.MayDeclare(awaited):
-		case c.readsAfter(s, l.To):
+		case c.waitsFor(s, l.To, map[*statement]bool{}):
 			circular = s
 		default:
 			wait := value.Unknownf(value.Unavailable, "waiting for the held statement that may declare %s", awaited)
@@ -81,18 +81,45 @@ func (c *Catalog) waitOn(l *link) *value.Unknown {
 	return cycle
 }
 
-// readsAfter reports whether a statement reads the outputs of v, or of something that comes after v.
-func (c *Catalog) readsAfter(s *statement, v *vertex) bool {
-	return slices.ContainsFunc(s.Edges, func(edge decl.Edge) bool {
-		source := c.mentioned.Node(edge.From.ID)
-		if source == nil || edge.To.ID != (resource.ID{}) {
-			return false
+// waitsFor reports whether a held statement cannot go on until v has run: because
+// it reads what v or something after it produces, or waits for a statement that does.
+func (c *Catalog) waitsFor(s *statement, v *vertex, seen map[*statement]bool) bool {
+	if seen[s] {
+		return false
+	}
+	seen[s] = true
+	blocks := func(u *vertex) bool {
+		if u.Value.declared {
+			return u == v
+		}
+		awaited, _ := desired.Instance(u.Key)
+		return slices.ContainsFunc(c.openInOrder, func(other *statement) bool {
+			return other.Hold.MayDeclare(awaited) && c.waitsFor(other, v, seen)
+		})
+	}
+	for _, source := range c.readBy(s) {
+		if blocks(source) {
+			return true
 		}
 		for ancestor := range source.Ancestors() {
-			if ancestor == v {
+			if blocks(ancestor) {
 				return true
 			}
 		}
-		return source == v
-	})
+	}
+	return false
+}
+
+// readBy lists the resources whose outputs or paths a held statement reads.
+func (c *Catalog) readBy(s *statement) []*vertex {
+	var sources []*vertex
+	for _, edge := range s.Edges {
+		if source := c.mentioned.Node(edge.From.ID); source != nil && edge.To.ID == (resource.ID{}) {
+			sources = append(sources, source)
+		}
+	}
+	for _, path := range s.Hold.Reads {
+		sources = append(sources, c.claims.writers(path)...)
+	}
+	return sources
 }

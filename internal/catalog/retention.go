@@ -26,6 +26,8 @@ type retention struct {
 	superseded []*statement
 
 	retentionStale, openChanged bool
+	// revealing is set once a committed hold has ended or changed, and revealed if one did in the last Commit.
+	revealing, revealed bool
 }
 
 // place identifies a site by its keys and those of its ancestors, so it also does across reloads.
@@ -77,7 +79,7 @@ func (c *Catalog) supersede(s *statement) {
 	if at := c.placeOf(s.site); c.held[at] == s {
 		delete(c.held, at)
 	}
-	c.retentionStale = true
+	c.retentionStale, c.revealing = true, c.revealing || s.committed
 	if _, wasOpen := c.open[s]; wasOpen {
 		delete(c.open, s)
 		c.openChanged, c.effects.Open = true, true
@@ -90,19 +92,45 @@ func (c *Catalog) Inherit() Effects {
 	if c.previous == nil || len(c.open) == 0 {
 		return Effects{}
 	}
-	inherit := func(old *statement) {
-		if holder, _ := c.holderOf(old.site); holder != nil && holder.encloses() {
-			c.superseded = append(c.superseded, &statement{Statement: old.Statement, site: old.site, committed: true})
+	earlier := slices.AppendSeq(slices.Clone(c.previous.superseded), maps.Values(c.previous.statements))
+	reworded := c.rewordedHolds(earlier)
+	for _, old := range earlier {
+		if site := c.siteUnderHold(old, reworded); site != nil {
+			c.superseded = append(c.superseded, &statement{Statement: old.Statement, site: site, committed: true})
 		}
-	}
-	for _, old := range c.previous.statements {
-		inherit(old)
-	}
-	for _, old := range c.previous.superseded {
-		inherit(old)
 	}
 	c.retentionStale = true
 	return c.Apply(nil)
+}
+
+// rewordedHolds lists the statements that wait for an input, and enclosed nothing
+// in the previous catalog. An edit to a condition makes one, since it changes the key.
+func (c *Catalog) rewordedHolds(earlier []*statement) []*statement {
+	enclosing := map[place]bool{}
+	for _, old := range earlier {
+		for site := old.site.Parent; site != nil && old.Live; site = site.Parent {
+			enclosing[c.placeOf(site)] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(c.openInOrder), func(s *statement) bool {
+		return s.Hold.Cause.Reason != value.Pending || enclosing[c.placeOf(s.site)]
+	})
+}
+
+// siteUnderHold gives where a hold keeps a statement of the previous catalog, or nil if none does.
+func (c *Catalog) siteUnderHold(old *statement, reworded []*statement) *decl.Site {
+	if holder, _ := c.holderOf(old.site); holder != nil && holder.encloses() {
+		return old.site
+	}
+	if old.Resource == nil || !old.Live || c.Declares(old.Resource.ID) {
+		return nil
+	}
+	for _, holder := range reworded {
+		if holder.Hold.MayDeclare(old.Resource.ID) {
+			return &decl.Site{Parent: holder.site, Key: old.site.Key}
+		}
+	}
+	return nil
 }
 
 // holderOf gives the outermost hold that covers a site, or else the site's own, and the site's place.
@@ -152,16 +180,25 @@ func (c *Catalog) keeps(old *statement) bool {
 	return holder.Resource == nil || old.Resource != nil && old.Resource.ID == holder.Resource.ID
 }
 
-func (r *retention) commitRetention() {
-	for _, s := range r.admitted {
+func (c *Catalog) commitRetention() {
+	for _, s := range c.admitted {
 		s.committed = true
 	}
-	r.admitted = nil
-	r.superseded = slices.Clip(slices.DeleteFunc(r.superseded, func(s *statement) bool { return !s.retained }))
-	if len(r.superseded) == 0 {
-		r.superseded = nil
+	c.admitted = nil
+	c.superseded = slices.Clip(slices.DeleteFunc(c.superseded, func(s *statement) bool { return !s.retained }))
+	if len(c.superseded) == 0 {
+		c.superseded = nil
+	}
+	c.revealed, c.revealing = c.revealing, false
+	if c.previous != nil {
+		for _, old := range c.previous.held {
+			c.revealed = c.revealed || c.held[c.placeOf(old.site)] == nil
+		}
 	}
 }
+
+// Revealed reports whether the last Commit ended a hold, so that its new edges may have been hidden until then.
+func (c *Catalog) Revealed() bool { return c.revealed }
 
 // Incomplete reports whether a hold may hide resources, so that what is undeclared is not known to be unwanted.
 func (c *Catalog) Incomplete() bool { return len(c.open) > 0 }

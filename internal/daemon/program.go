@@ -43,6 +43,10 @@ func evaluate(ctx context.Context, kinds *schema.Set, compiled *lang.Program, pr
 	}
 	p.reader = newReader(p.catalog, seen)
 	p.evaluation = compiled.Evaluate(p.reader, wake)
+	if previous != nil {
+		defer p.reader.succeed(previous.reader)()
+		defer p.evaluation.Succeed(previous.evaluation)()
+	}
 	p.settle(ctx)
 	p.reader.follow(p.catalog.Inherit(), p.evaluation)
 	return p, p.advance(ctx)

@@ -23,6 +23,8 @@ type reader struct {
 	gates      map[string]*gate
 	// gatesOf finds the paths that wait for a resource.
 	gatesOf map[resource.ID]map[string]bool
+	// inherited has the gates of the program that this one may replace, while it is first evaluated.
+	inherited map[string]*gate
 }
 
 // gate is a path that is read.
@@ -60,6 +62,12 @@ func newReader(c *catalog.Catalog, seen *observations) *reader {
 		catalog: c, seen: seen, outputs: map[resource.ID]*latch{}, undeclared: map[resource.ID]bool{},
 		gates: map[string]*gate{}, gatesOf: map[resource.ID]map[string]bool{},
 	}
+}
+
+// succeed spares the reads that previous made from waiting again, until done is called.
+func (r *reader) succeed(previous *reader) (done func()) {
+	r.inherited = previous.gates
+	return func() { r.inherited = nil }
 }
 
 // notRun says why a resource has no report above since that can be trusted, or is nil.
@@ -129,8 +137,12 @@ func (r *reader) PathState(path string) lang.PathState {
 	writers, watched := r.catalog.Writers(path)
 	if !slices.Equal(g.writers, writers) {
 		r.setWriters(path, writers)
-		// An earlier report says nothing of drift since, which this read must not pass on.
-		g.since = r.seen.renew(writers)
+		if old := r.inherited[path]; old != nil && slices.Equal(old.writers, writers) {
+			g.since = old.since
+		} else {
+			// An earlier report says nothing of drift since, which this read must not pass on.
+			g.since = r.seen.renew(writers)
+		}
 	}
 	var wait *value.Unknown
 	for _, writer := range writers {

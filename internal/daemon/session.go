@@ -94,7 +94,7 @@ func programFolder(path string) string {
 
 func (s *session) send(update engine.Update) {
 	declared := s.running.Load().catalog
-	update.Incomplete, update.Held = declared.Incomplete(), declared.Held()
+	update.Incomplete, update.Held, update.Revealed = declared.Incomplete(), declared.Held(), declared.Revealed()
 	s.seen.tell(&update)
 	s.engine.Update(update)
 }

@@ -77,6 +77,8 @@ type Hold struct {
 	// MayDeclare reports whether the statement could turn out to declare id.
 	// It is nil when the statement declares no resource whose name is unknown.
 	MayDeclare func(id resource.ID) bool
+	// Reads lists the host paths that a statement with MayDeclare has read.
+	Reads []string
 }
 
 // Chain lists the component instances around r, innermost first, for a diagnostic.

@@ -265,7 +265,7 @@ func (e *Evaluator) statementOf(s *site, result outcome) *decl.Statement {
 	if result.cause != nil {
 		statement.Hold = &decl.Hold{Cause: explained(s, e.uncaught(result.cause))}
 		if result.resource == nil {
-			statement.Hold.MayDeclare = e.mayDeclare(s)
+			statement.Hold.MayDeclare, statement.Hold.Reads = e.mayDeclare(s), result.trace.paths()
 		}
 	}
 	return statement

@@ -39,6 +39,8 @@ type Set struct {
 	paths   map[string]*hostPath
 	// busy has the inputs that were being written when they were last loaded.
 	busy map[*input]bool
+	// inherited has what the evaluation before a reload last read from managed paths.
+	inherited map[builtin.Source]value.Value
 
 	// mu guards what watches and timers touch.
 	mu     sync.Mutex
@@ -48,6 +50,8 @@ type Set struct {
 
 type input struct {
 	*eval.Input
+	// last is the value that was loaded last.
+	last         value.Value
 	path         *hostPath
 	subscription *watch.Subscription
 	timer        *time.Timer
@@ -107,7 +111,7 @@ func (s *Set) Load(ctx context.Context) (changed bool) {
 			continue
 		}
 		if v, loaded := s.load(ctx, in); loaded {
-			changed = s.evaluator.Set(in.Input, v) || changed
+			in.last, changed = v, s.evaluator.Set(in.Input, v) || changed
 		}
 	}
 	return changed
@@ -204,6 +208,9 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 		if p.wait != nil {
 			return p.wait.Value(), true
 		}
+		if v, found := s.inherited[in.Source]; found && p.managed {
+			return v, true
+		}
 	}
 	var reading builtin.Reading
 	if in.aside {
@@ -230,6 +237,21 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 		s.busy[in] = true
 	}
 	return reading.Value, !reading.Busy
+}
+
+// Succeed takes over what previous has read from managed paths, until done is called.
+func (s *Set) Succeed(previous *Set) (done func()) {
+	s.inherited = map[builtin.Source]value.Value{}
+	previous.mu.Lock()
+	defer previous.mu.Unlock()
+	for _, p := range previous.paths {
+		for in := range p.readers {
+			if p.managed && p.wait == nil && !in.stale && !previous.busy[in] && in.timer == nil {
+				s.inherited[in.Source] = in.last
+			}
+		}
+	}
+	return func() { s.inherited = nil }
 }
 
 // Busy reports whether an input has changes that could not be loaded yet.
