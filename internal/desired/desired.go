@@ -24,6 +24,8 @@ type Node struct {
 	Hold *value.Unknown
 	// Purgeable is set for a resource that a purge would delete if it left the program.
 	Purgeable bool
+	// Collected is set for another node's export. Its hold or failure does not block its dependants.
+	Collected bool
 }
 
 // Spec is one resource's desired state. It never changes, so its pointer is its version.
