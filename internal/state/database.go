@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"time"
@@ -18,6 +17,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"tend/engine/resource"
+	"tend/internal/boltfile"
 	"tend/internal/durable"
 )
 
@@ -32,8 +32,7 @@ const (
 
 var errNewer = errors.New("use a newer tend")
 
-// database is the bbolt file. It is open only for the length of a
-// transaction, so that a plan can read it beside a running daemon.
+// database is the bbolt file.
 type database struct {
 	dir    string
 	sealer sealer
@@ -149,21 +148,6 @@ func (d *database) decode(data []byte) (record Record, err error) {
 	return stored.Record, err
 }
 
-func (d *database) transact(writable bool, work func(*bbolt.Tx) error) (err error) {
-	// bbolt panics, or faults in its mapping, on a damaged file.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the file is damaged: %v", cause)
-		}
-	}()
-	db, err := bbolt.Open(d.path(), 0o600, &bbolt.Options{ReadOnly: !writable, Timeout: lockTimeout})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	if writable {
-		return db.Update(work)
-	}
-	return db.View(work)
+func (d *database) transact(writable bool, work func(*bbolt.Tx) error) error {
+	return boltfile.Transact(d.path(), bbolt.Options{ReadOnly: !writable, Timeout: lockTimeout}, work)
 }
