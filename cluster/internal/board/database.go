@@ -110,6 +110,9 @@ func (d database) open(tx *bbolt.Tx) (bucket *bbolt.Bucket, h header, err error)
 }
 
 func (d database) load() (map[string]*table, error) {
+	if info, err := os.Stat(d.path); err == nil && info.Size() == 0 {
+		return nil, errors.New("it is empty")
+	}
 	tables := map[string]*table{}
 	return tables, boltfile.Transact(d.path, bbolt.Options{ReadOnly: true, Timeout: lockTimeout}, func(tx *bbolt.Tx) error {
 		bucket, h, err := d.open(tx)

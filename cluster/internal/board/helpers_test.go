@@ -2,6 +2,7 @@ package board
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -15,6 +16,14 @@ import (
 )
 
 var files = fleet.Topic{Class: fleet.Exports, Subject: "file"}
+
+// The tests spend their time waiting for leases and outages, so more can run at once than there are cores.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "32"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -104,13 +104,15 @@ func (b *Board) tidy(ctx context.Context) error {
 	for _, topic := range idle {
 		operations = append(operations, clientv3.OpDelete(b.markerKey(topic)))
 	}
-	if _, err := b.commit(ctx, operations); err != nil {
+	result, err := b.commit(ctx, operations)
+	if err != nil {
 		return err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, topic := range idle {
-		if o := b.own.topics[topic]; b.isIdle(o) {
+		// A table of an earlier epoch has yet to see what the restore has brought back.
+		if o := b.own.topics[topic]; b.isIdle(o) && o.Epoch == result.epoch {
 			o.stop()
 			b.release(o.table)
 			delete(b.own.topics, topic)

@@ -73,7 +73,7 @@ func (c change) validate(body json.RawMessage) error {
 		return fmt.Errorf("the name of this %s is too long: its key has %d bytes, and the limit is %d", c.Class, len(c.key), mostKeyBytes)
 	case len(body) > fleet.MostBytes:
 		return fmt.Errorf("this %s is too large: it has %d bytes, and the limit is %d", c.Class, len(body), fleet.MostBytes)
-	case body != nil && !(json.Valid(body) && json.Valid(c.value)):
+	case body != nil && (!json.Valid(body) || !json.Valid(c.value)):
 		return errors.New("the body is not JSON, or is nested too deeply")
 	}
 	return nil
