@@ -13,6 +13,7 @@ import (
 
 // passFlags are for the commands that go over the host once.
 type passFlags struct {
+	Path string `arg:"" help:"A .tend file, or a folder with a main.tend."`
 	engineFlags
 	DetailedExitcode bool `help:"Exit with 2 if there are changes."`
 }
@@ -46,7 +47,7 @@ func (c *applyCommand) Run(a *app) error {
 
 // pass goes over the host and prints the report, even if it is interrupted.
 func (f *passFlags) pass(a *app, dryRun bool) (report.Report, error) {
-	options, err := f.options(a)
+	options, err := f.options(a, f.Path)
 	if err != nil {
 		return report.Report{}, err
 	}

@@ -32,6 +32,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" group:"Converge" help:"Converge, watch, repair drift and reload edits."`
 	Status  statusCommand  `cmd:"" group:"Daemon" help:"Ask the running daemon how things stand."`
 	Confirm confirmCommand `cmd:"" group:"Daemon" help:"Let a held-back mass removal go ahead."`
+	Cluster clusterCommand `cmd:"" group:"Daemon" help:"List, admit and remove the members of the cluster."`
 	Graph   graphCommand   `cmd:"" group:"Author" help:"Print a program's graph as DOT or JSON."`
 	Fmt     fmtCommand     `cmd:"" group:"Author" help:"Lay sources out in the canonical way."`
 	Test    testCommand    `cmd:"" group:"Author" help:"Run the tests in _test.tend files. Touches nothing."`

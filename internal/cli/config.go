@@ -87,6 +87,10 @@ func settingNames(model *kong.Application) []string {
 
 // takesFromFile reports whether the command has the flag, and nothing that outranks the file has set it.
 func takesFromFile(parsed *kong.Context, name string) bool {
+	// The flags of these commands are about the cluster or another node, though some have the names of the daemon's.
+	if strings.HasPrefix(parsed.Command(), "cluster ") && name != "state-dir" {
+		return false
+	}
 	for _, flag := range parsed.Flags() {
 		if flag.Name != name {
 			continue

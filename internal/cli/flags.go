@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 
+	"tend/cluster"
 	"tend/internal/daemon"
 	"tend/internal/logging"
 	"tend/internal/state"
@@ -30,7 +32,7 @@ func (f *globalFlags) stateDir() (string, error) {
 
 // nodeFlags describe the node that a program is evaluated for.
 type nodeFlags struct {
-	Name     string            `placeholder:"NAME" help:"The node's name, host.name. Default: the hostname."`
+	Name     string            `placeholder:"NAME" help:"The node's name, host.name. Default: its name in its cluster, or the hostname."`
 	Label    map[string]string `mapsep:"none" placeholder:"KEY=VALUE" help:"A label of the node, in host.labels. Repeats."`
 	Var      map[string]string `mapsep:"none" placeholder:"KEY=VALUE" help:"A variable, in vars. Repeats."`
 	FactsDir []string          `sep:"none" placeholder:"DIR" help:"Folder of custom facts. Repeats. Default: facts.d in tend's config folder."`
@@ -43,7 +45,11 @@ func (f *nodeFlags) config(a *app) (config lang.Config, err error) {
 	if config.StateDir, err = a.stateDir(); err != nil {
 		return config, err
 	}
-	if config.Name == "" {
+	identity, err := cluster.Identify(config.StateDir, f.Label)
+	if err != nil {
+		return config, err
+	}
+	if config.Name, config.Labels = cmp.Or(f.Name, identity.Name), identity.Labels; config.Name == "" {
 		if config.Name, err = os.Hostname(); err != nil {
 			return config, fmt.Errorf("no hostname: %w; use --name", err)
 		}
@@ -75,27 +81,29 @@ type programFlags struct {
 	nodeFlags
 }
 
-func (f *programFlags) options(a *app) (daemon.Options, error) {
+func (f *programFlags) options(a *app) (daemon.Options, error) { return f.optionsFor(a, f.Path) }
+
+func (f *nodeFlags) optionsFor(a *app, path string) (daemon.Options, error) {
 	config, err := f.config(a)
 	s := style.For(a.stderr)
-	return daemon.Options{Path: f.Path, Config: config, Style: s, Log: logging.Text(a.stderr, s, slog.LevelInfo)}, err
+	return daemon.Options{Path: path, Config: config, OwnLabels: f.Label, Style: s, Log: logging.Text(a.stderr, s, slog.LevelInfo)}, err
 }
 
 // engineFlags are for the commands that run resources.
 type engineFlags struct {
-	programFlags
+	nodeFlags
 	Jobs         int `default:"32" help:"How many commands and other slow resources may run at once."`
 	RemovalLimit int `default:"25" placeholder:"PERCENT" help:"Undoing or purging more than this share of the resources, and more than 5, needs confirmation (default: ${default})."`
 }
 
-func (f *engineFlags) options(a *app) (daemon.Options, error) {
+func (f *engineFlags) options(a *app, path string) (daemon.Options, error) {
 	switch {
 	case f.Jobs < 1:
 		return daemon.Options{}, errors.New("--jobs must be at least 1")
 	case f.RemovalLimit < 0 || f.RemovalLimit > 100:
 		return daemon.Options{}, errors.New("--removal-limit must be from 0 to 100")
 	}
-	options, err := f.programFlags.options(a)
+	options, err := f.optionsFor(a, path)
 	options.Jobs, options.RemovalLimit = f.Jobs, f.RemovalLimit
 	return options, err
 }

@@ -14,18 +14,23 @@ import (
 )
 
 type runCommand struct {
+	Path string `arg:"" optional:"" help:"A .tend file, or a folder with a main.tend. A node in a cluster can do without."`
 	engineFlags
 	Audit    bool          `help:"Report drift, and change nothing."`
 	Resync   time.Duration `default:"10m" help:"Check every resource at least this often, in case an event was missed. 0 turns it off."`
 	LogLevel slog.Level    `default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
+	memberFlags
 }
 
 func (c *runCommand) Run(a *app) error {
 	if c.Resync != 0 && c.Resync < time.Second {
 		return errors.New("--resync must be 0, or at least 1s")
 	}
-	options, err := c.options(a)
+	options, err := c.options(a, c.Path)
 	if err != nil {
+		return err
+	}
+	if options.Cluster, err = c.clusterConfig(); err != nil {
 		return err
 	}
 	options.Audit, options.Resync = c.Audit, c.Resync

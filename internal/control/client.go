@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,14 +23,15 @@ const (
 	startInterval = 10 * time.Millisecond
 )
 
-var errNotRunning = errors.New("no daemon is running")
+// ErrNotRunning says that there is no daemon to ask.
+var ErrNotRunning = errors.New("no daemon is running")
 
 // Client talks to the daemon of a state folder.
 type Client struct{ StateDir string }
 
 // Status asks for the daemon's report.
 func (c Client) Status(ctx context.Context) (report.Report, error) {
-	return call[report.Report](ctx, c, http.MethodGet, statusRoute, 0)
+	return call[report.Report](ctx, c, http.MethodGet, statusRoute, nil, 0)
 }
 
 // AwaitConverged waits for the daemon to start and to converge. When the time is up it gives the report as it stands.
@@ -37,8 +39,8 @@ func (c Client) AwaitConverged(ctx context.Context, wait time.Duration) (report.
 	deadline := time.Now().Add(wait)
 	for {
 		left := max(time.Until(deadline), 0).Truncate(time.Millisecond)
-		status, err := call[report.Report](ctx, c, http.MethodGet, statusRoute+"?wait="+left.String(), left)
-		if !errors.Is(err, errNotRunning) || left == 0 {
+		status, err := call[report.Report](ctx, c, http.MethodGet, statusRoute+"?wait="+left.String(), nil, left)
+		if !errors.Is(err, ErrNotRunning) || left == 0 {
 			return status, err
 		}
 		select {
@@ -51,11 +53,11 @@ func (c Client) AwaitConverged(ctx context.Context, wait time.Duration) (report.
 
 // Confirm lets a held-back removal go ahead.
 func (c Client) Confirm(ctx context.Context) (Confirmation, error) {
-	return call[Confirmation](ctx, c, http.MethodPost, confirmRoute, 0)
+	return call[Confirmation](ctx, c, http.MethodPost, confirmRoute, nil, 0)
 }
 
-func call[T any](ctx context.Context, c Client, method, route string, wait time.Duration) (body T, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://tend"+route, nil)
+func call[T any](ctx context.Context, c Client, method, route string, content []byte, wait time.Duration) (body T, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://tend"+route, bytes.NewReader(content))
 	if err != nil {
 		return body, err
 	}
@@ -63,17 +65,20 @@ func call[T any](ctx context.Context, c Client, method, route string, wait time.
 	response, err := client.Do(request)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return body, fmt.Errorf("%w with the state folder %s", errNotRunning, c.StateDir)
+		return body, fmt.Errorf("%w with the state folder %s", ErrNotRunning, c.StateDir)
 	case errors.Is(err, fs.ErrPermission):
 		return body, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
 	case os.IsTimeout(err) || err != nil && ctx.Err() != nil:
 		return body, fmt.Errorf("the daemon in %s does not answer: %w", c.StateDir, errors.Unwrap(err))
 	case err != nil:
-		return body, fmt.Errorf("%w with the state folder %s, or it is another user's: %w", errNotRunning, c.StateDir, errors.Unwrap(err))
+		return body, fmt.Errorf("%w with the state folder %s, or it is another user's: %w", ErrNotRunning, c.StateDir, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		words, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
+		words, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
+		if response.StatusCode == http.StatusConflict {
+			return body, errors.New(string(bytes.TrimSpace(words)))
+		}
 		return body, fmt.Errorf("the daemon answered %s: %s", response.Status, words)
 	}
 	return body, json.NewDecoder(response.Body).Decode(&body)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"tend/internal/fleet"
 	"tend/internal/report"
 )
 
@@ -23,6 +24,8 @@ type Daemon interface {
 	AwaitConverged(ctx context.Context) report.Report
 	// Confirm lets a held-back removal go ahead, and gives its size.
 	Confirm() int
+	// Admin gives the commands to the cluster.
+	Admin() fleet.Admin
 }
 
 // Confirmation is the answer to a confirm.
@@ -55,6 +58,7 @@ func Serve(stateDir string, daemon Daemon) (stop func(), err error) {
 	routes.HandleFunc("POST "+confirmRoute, func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, Confirmation{Version: report.Version, Released: daemon.Confirm()})
 	})
+	serveCluster(routes, daemon.Admin())
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	served := make(chan struct{})
 	go func() {

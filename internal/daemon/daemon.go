@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tend/cluster"
 	"tend/engine"
 	"tend/internal/control"
 	"tend/internal/diag"
@@ -23,6 +25,7 @@ import (
 // daemon is a session that lasts: it reloads its program, and answers on the control socket.
 type daemon struct {
 	*session
+	node    *cluster.Node
 	runtime *lang.Runtime
 	sources *sourceWatch
 	// rejected is the last edit, if it was refused. It stays subscribed, since a change to its inputs may mend it.
@@ -52,7 +55,16 @@ type convergenceWait struct {
 
 // Run keeps the host converged until ctx ends. Each signal on reload loads the program again.
 // Faults in the program at the start come as a diag.List.
-func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err error) {
+func Run(ctx context.Context, options Options, reload <-chan os.Signal) error {
+	for {
+		// The second start joins again, or says why it cannot.
+		if err := run(ctx, options, reload); !errors.Is(err, errOutdated) {
+			return ignoreInterruption(err)
+		}
+	}
+}
+
+func run(ctx context.Context, options Options, reload <-chan os.Signal) (err error) {
 	options.Hub = watch.New(options.Log)
 	defer options.Hub.Close()
 	for _, kind := range options.Kinds.Kinds() {
@@ -65,12 +77,18 @@ func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 	d.sources = newSourceWatch(options.Hub)
 	defer d.sources.close()
 
+	idle := options.Path == ""
+	if idle {
+		if options.Path, err = emptyProgram(options.StateDir); err != nil {
+			return err
+		}
+	}
 	if entry, err := filepath.Abs(options.Path); err == nil {
 		d.sources.watch([]string{entry, filepath.Join(entry, "main.tend")})
 	}
 	compiled, err := compile(ctx, d.runtime, options.Path)
 	if err != nil {
-		return ignoreInterruption(err)
+		return err
 	}
 	d.sources.follow(compiled.Files(), d.facts.StartedAt)
 	store, err := options.openStore()
@@ -78,17 +96,27 @@ func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	node, err := options.startNode(ctx)
-	if err != nil {
-		return ignoreInterruption(err)
+	if d.node, err = options.startNode(ctx); err != nil {
+		return err
 	}
-	defer func() { err = errors.Join(err, node.Close()) }()
+	defer func() { err = errors.Join(err, d.node.Close()) }()
+	if compiled, err = d.relabel(ctx, compiled); err != nil {
+		return err
+	}
 
 	config := options.engineConfig(store)
+	if idle {
+		if !d.node.IsMember() {
+			return errNoProgram
+		}
+		if config.Store, err = noRecords(options.StateDir); err != nil {
+			return err
+		}
+	}
 	config.OnEvent, d.scratch = d.logEvent, store.LockPath()
-	d.Log.Info("starting", "program", options.Path, "node", options.Name, "state", options.StateDir)
+	d.Log.Info("starting", "program", cmp.Or(d.facts.Program, "nothing deployed"), "node", options.Name, "state", options.StateDir)
 	if err := d.start(ctx, compiled, config); err != nil {
-		return ignoreInterruption(err)
+		return err
 	}
 	defer d.stop()
 	d.loaded()
@@ -97,8 +125,7 @@ func Run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 		return err
 	}
 	defer stopServing()
-	d.loop(ctx, reload)
-	return nil
+	return d.loop(ctx, reload)
 }
 
 func ignoreInterruption(err error) error {
@@ -108,13 +135,15 @@ func ignoreInterruption(err error) error {
 	return err
 }
 
-func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) {
+func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) error {
 	for {
 		converged := d.whenConverged()
 		d.busy.Store(d.running.Load().evaluation.Busy())
 		select {
 		case <-ctx.Done():
-			return
+			return nil
+		case <-d.node.Outdated():
+			return errOutdated
 		case <-d.wake:
 			d.busy.Store(true)
 			d.react(ctx)
@@ -182,6 +211,7 @@ func (d *daemon) Status() report.Report {
 	unsettled := d.hasMail() || d.sources.isPending() || d.busy.Load()
 	r := d.report()
 	r.Converged = r.Converged && !unsettled
+	r.Cluster = d.node.Footing()
 	watches := d.Hub.Stats()
 
 	d.factsMu.Lock()

@@ -14,10 +14,12 @@ import (
 
 // Options is what every way of using a program needs.
 type Options struct {
-	// Path is the program's file or folder.
+	// Path is the program's file or folder. A daemon in a cluster may have none.
 	Path string
 	// Config's Hub and ReadOnly are set here, to suit the command.
 	lang.Config
+	// OwnLabels are those of the flags. In Config, the cluster's override them.
+	OwnLabels map[string]string
 	// Cluster has the cluster's own settings. Those that the other options imply are set here.
 	Cluster cluster.Config
 	Log     *slog.Logger

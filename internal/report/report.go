@@ -6,6 +6,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/diag"
+	"tend/internal/fleet"
 )
 
 // Version is the version of every JSON document that tend prints.
@@ -38,6 +39,8 @@ type Report struct {
 	// Diagnostics say why the program, or a daemon's last reload, was rejected.
 	Diagnostics []diag.Flat `json:"diagnostics,omitempty"`
 	Daemon      *Daemon     `json:"daemon,omitempty"`
+	// Cluster is for a daemon that is, or was, a member of one.
+	Cluster *fleet.Footing `json:"cluster,omitempty"`
 }
 
 // Resource is one resource's outcome.
@@ -53,6 +56,10 @@ type Resource struct {
 	Leaving   bool `json:"leaving,omitempty"`
 	Refreshed bool `json:"refreshed,omitempty"`
 	Flapping  bool `json:"flapping,omitempty"`
+	// Standby is set for a resource with `while` on a node that does not lead.
+	Standby bool `json:"standby,omitempty"`
+	// Note says how things stand with the resource's election or cluster-wide lock.
+	Note string `json:"note,omitempty"`
 	// Repairs counts the repairs since the start, and Failures the failures in a row.
 	Repairs  int `json:"repairs,omitempty"`
 	Failures int `json:"failures,omitempty"`
@@ -91,8 +98,9 @@ type Summary struct {
 
 // Daemon describes a running daemon.
 type Daemon struct {
-	Node      string    `json:"node"`
-	PID       int       `json:"pid"`
+	Node string `json:"node"`
+	PID  int    `json:"pid"`
+	// Program is empty while nothing is deployed.
 	Program   string    `json:"program"`
 	StartedAt time.Time `json:"started_at"`
 	LoadedAt  time.Time `json:"loaded_at,omitzero"`

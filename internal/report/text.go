@@ -12,7 +12,7 @@ import (
 func (r *Report) Text(s style.Style) string {
 	var out strings.Builder
 	for i := range r.Resources {
-		if entry := &r.Resources[i]; entry.Outcome != Kept {
+		if entry := &r.Resources[i]; entry.Outcome != Kept || entry.Note != "" {
 			entry.writeHeading(&out, s)
 			entry.writeChanges(&out, s)
 		}
@@ -30,11 +30,17 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 	}
 	if d := r.Daemon; d != nil {
 		fmt.Fprintf(&out, "%s: %s\n", s.Bold(d.Node), condition)
-		fmt.Fprintf(&out, "program %s, loaded %s; pid %d, up %s\n", style.Printable(d.Program),
-			d.LoadedAt.Local().Format(time.DateTime), d.PID, time.Since(d.StartedAt).Round(time.Second))
+		program := "nothing deployed"
+		if d.Program != "" {
+			program = fmt.Sprintf("program %s, loaded %s", style.Printable(d.Program), d.LoadedAt.Local().Format(time.DateTime))
+		}
+		fmt.Fprintf(&out, "%s; pid %d, up %s\n", program, d.PID, time.Since(d.StartedAt).Round(time.Second))
 		if d.Polled > 0 {
 			fmt.Fprintf(&out, "%s %d paths could not be watched, and are polled\n", s.Warn("warning:"), d.Polled)
 		}
+	}
+	if r.Cluster != nil {
+		writeFooting(&out, s, r.Cluster)
 	}
 	if len(r.Diagnostics) > 0 {
 		fmt.Fprintf(&out, "%s; the program before it is still enforced\n", s.Bad("the last edit was rejected"))
@@ -45,7 +51,7 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 	for i := range r.Resources {
 		entry := &r.Resources[i]
 		settled := entry.Outcome == Kept || entry.Outcome == Repaired || entry.Outcome == Undone
-		if all || !settled || entry.Flapping {
+		if all || !settled || entry.Flapping || entry.Note != "" {
 			entry.writeHeading(&out, s)
 			if !settled {
 				entry.writeChanges(&out, s)
@@ -114,6 +120,9 @@ func (o Outcome) label(s style.Style) string {
 
 func (r *Resource) remarks() []string {
 	var remarks []string
+	if r.Note != "" {
+		remarks = append(remarks, style.Printable(r.Note))
+	}
 	if r.Leaving && r.Outcome != Undone {
 		remarks = append(remarks, "left the program")
 	}

@@ -21,10 +21,22 @@ const (
 	EpochKey = PublicPrefix + "epoch"
 	// NodesPrefix has a Node for each member.
 	NodesPrefix = PublicPrefix + "nodes/"
+
+	// CharterPrefix has the fields of the Charter.
+	CharterPrefix = PublicPrefix + "charter/"
+	SettingsKey   = CharterPrefix + "settings"
+	TrustKey      = CharterPrefix + "trust"
+	DirectoryKey  = CharterPrefix + "directory"
+
+	// AuthorityKey holds the CA that signs, with its private key.
+	AuthorityKey = PrivatePrefix + "authority"
 )
 
 // AliveClass is the class of the key that each daemon keeps under a lease. Its subject and name are empty.
 const AliveClass = "alive"
+
+// AliveKey gives a node's key of the AliveClass.
+func AliveKey(node string) string { return Own{Class: AliveClass, Node: node}.Key() }
 
 // NodeKey gives the key of a member's Node.
 func NodeKey(name string) string { return NodesPrefix + url.PathEscape(name) }

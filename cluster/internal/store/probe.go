@@ -10,6 +10,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/connectivity"
 )
 
 var (
@@ -100,7 +101,7 @@ func better(kept, fresh answer, present *Session) answer {
 			fresh.session.close()
 		}
 		return kept
-	case fresh.session != nil || kept.err == nil || errors.Is(kept.err, context.DeadlineExceeded):
+	case fresh.session != nil || kept.err == nil || errors.Is(kept.err, context.DeadlineExceeded) || errors.Is(fresh.err, ErrRemoved):
 		return fresh
 	}
 	return kept
@@ -127,6 +128,12 @@ func (c *Conn) probe(ctx context.Context, endpoint string, present *Session) ans
 		session.close()
 		return answer{err: fmt.Errorf("%s: %w", endpoint, err)}
 	}
+	// A voter that stops closes the connection, which need not wait for the routine probe to be noticed.
+	go func() {
+		if client.ActiveConnection().WaitForStateChange(session.ctx, connectivity.Ready) && session.ctx.Err() == nil {
+			c.Doubt()
+		}
+	}()
 	return answer{session: session}
 }
 

@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tend/cluster/internal/desk"
+	"tend/cluster/internal/pki"
+	"tend/cluster/internal/registry"
+	"tend/cluster/internal/store"
+	"tend/cluster/internal/voter"
+	"tend/internal/fleet"
+)
+
+// enter gives the dossier that a daemon starts with, founding or joining a cluster if need be. It is zero for a lone node.
+func enter(ctx context.Context, config Config) (dossier, error) {
+	h := homeIn(config.StateDir)
+	d, err := h.load()
+	if err != nil {
+		return d, err
+	}
+	if d.isMember() {
+		return resume(ctx, config, d)
+	}
+	if d.Departed == left {
+		config.Log.Info("this node has left its cluster", "data_set_aside_in", h.aside())
+		if d, err = (dossier{}), h.clear(); err != nil {
+			return d, err
+		}
+	}
+	if d.place, err = config.place(d.place); err != nil {
+		return d, err
+	}
+	if err := h.setAside(); err != nil {
+		return d, err
+	}
+	switch {
+	case config.Token != nil:
+		return join(ctx, config, d)
+	case d.Departed == removed:
+		return d, h.removedError()
+	case config.Init:
+		return found(ctx, config, d.place)
+	case config.External.given():
+		return enrol(ctx, config, d)
+	case config.Listen != "":
+		return d, errors.New("this node is in no cluster yet, so --listen needs --cluster-init or --join")
+	}
+	return dossier{}, nil
+}
+
+func (h home) removedError() error {
+	return fmt.Errorf("this node has been removed from its cluster, and its data is set aside in %s; "+
+		"start it with --join and a new token, or let it run alone with: tend cluster leave", h.aside())
+}
+
+// resume takes up a membership, with whatever the flags change.
+func resume(ctx context.Context, config Config, d dossier) (_ dossier, err error) {
+	if config.External.given() && !d.External.given() {
+		return d, errors.New("this node is in a cluster with an etcd of its own; run tend cluster leave before using --etcd")
+	}
+	if d.External.given() {
+		if config.External.given() {
+			d.External = config.External
+		}
+		d.Charter.Settings, err = registry.Amend(d.Charter.Settings, config.Settings)
+		return d, err
+	}
+	if d.place, err = config.place(d.place); err != nil {
+		return d, err
+	}
+	if config.Token == nil {
+		return d, nil
+	}
+	token, err := readToken(config)
+	var credentials pki.Credentials
+	switch {
+	case err != nil:
+		config.Log.Debug("the join token is not needed", "error", err)
+	case !token.Pins(d.Charter.Trust):
+		config.Log.Warn("the join token is ignored: it is for another cluster than this node is in")
+	case credentials.Set(d.papers()) == nil && time.Now().After(credentials.Holder().Expires) && d.Node.RaftID == 0:
+		// The token may well be the one that it first joined with, so this must not keep the node from starting.
+		ctx, cancel := context.WithTimeout(ctx, 4*d.timing().Request())
+		defer cancel()
+		renewed, err := apply(ctx, config, d, token)
+		if err == nil {
+			return renewed, nil
+		}
+		config.Log.Warn("cannot replace the expired certificate", "error", err)
+	}
+	return d, nil
+}
+
+func readToken(config Config) (pki.Token, error) {
+	text, err := config.Token()
+	if err != nil {
+		return pki.Token{}, err
+	}
+	return pki.ParseToken(text)
+}
+
+func (c Config) application(d dossier) (application desk.Application, err error) {
+	application = desk.Application{Name: c.Name, Labels: c.Labels, Address: d.Address}
+	if application.Key, err = d.Key.Public(); err != nil {
+		return application, err
+	}
+	return application, registry.Check(application)
+}
+
+// found makes a store with one voter. Until the dossier is saved, a crash leaves nothing that the next start would use.
+func found(ctx context.Context, config Config, at place) (d dossier, err error) {
+	if at.Listen == "" {
+		return d, errors.New("--cluster-init needs --listen HOST:PORT")
+	}
+	d = dossier{Key: pki.NewKey(), place: at}
+	application, err := config.application(d)
+	if err != nil {
+		return d, err
+	}
+	authority, err := pki.NewAuthority(time.Now())
+	if err != nil {
+		return d, err
+	}
+	d.Charter.Trust = []string{authority.Certificate}
+	d.Charter.Directory.Peers = []store.Peer{{Name: config.Name, Address: at.Address, Role: fleet.Voter}}
+	if d.Charter.Settings, err = registry.Amend(registry.Defaults(), config.Settings); err != nil {
+		return d, err
+	}
+	d.Node = store.Node{
+		Name: config.Name, Serial: 1, Role: fleet.Voter, Labels: config.Labels, Address: at.Address,
+		Key: pki.Fingerprint(application.Key), RaftID: voter.FounderID(config.Name, at.Address, d.papers()),
+	}
+	if d.Certificate, err = authority.Issue(config.Name, application.Key, d.Node.RaftID, time.Now()); err != nil {
+		return d, err
+	}
+	if err := seed(ctx, config, d, authority); err != nil {
+		return d, fmt.Errorf("cannot found a cluster: %w", err)
+	}
+	config.Log.Info("founded a cluster", "address", at.Address)
+	return d, nil
+}
+
+func seed(ctx context.Context, config Config, d dossier, authority pki.Authority) error {
+	var credentials pki.Credentials
+	if err := credentials.Set(d.papers()); err != nil {
+		return err
+	}
+	setup := d.voterConfig(config, &credentials)
+	setup.Founding = true
+	server, err := voter.Start(ctx, setup)
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	select {
+	case <-server.Etcd().ReadyNotify():
+		return registry.Found(ctx, server.KV(), authority, d.Charter, d.Node)
+	case <-server.Done():
+		return server.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,100 @@
+package steward
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
+)
+
+const (
+	// history is how many election timeouts of changes are kept, for watches that resume: five minutes by default.
+	history = 600
+	// relief is how many election timeouts pass between attempts to shrink a store that is nearly full.
+	relief      = 4
+	defragLimit = 5 * time.Minute
+)
+
+type upkeep struct {
+	// revision is the store's at marked, and is what the next routine compaction goes up to.
+	revision         int64
+	marked, relieved time.Time
+}
+
+// keepSmall compacts, defragments one member at most, and clears the space alarm.
+func (s *steward) keepSmall(ctx context.Context, o observation) error {
+	ctx, cancel := context.WithTimeout(ctx, defragLimit)
+	defer cancel()
+	quota, u := s.Etcd.Cfg.QuotaBackendBytes, &s.upkeep
+	alarms := slices.DeleteFunc(s.Etcd.Alarms(), func(alarm *pb.AlarmMember) bool { return alarm.Alarm != pb.AlarmType_NOSPACE })
+	switch pressed := len(alarms) > 0 || s.Etcd.Backend().SizeInUse() > quota/2; {
+	case pressed && time.Since(u.relieved) > relief*s.timing.Election():
+		u.relieved = time.Now()
+		if err := s.compact(ctx, s.Etcd.KV().Rev()); err != nil {
+			return err
+		}
+	case time.Since(u.marked) > history*s.timing.Election():
+		revision := u.revision
+		u.revision, u.marked = s.Etcd.KV().Rev(), time.Now()
+		if err := s.compact(ctx, revision); err != nil || len(alarms) > 0 {
+			return err
+		}
+		if err := s.tidy(ctx); err != nil {
+			return err
+		}
+	}
+
+	allUp, roomy := true, true
+	for _, p := range o.peers {
+		allUp, roomy = allUp && s.isUp(p), roomy && p.status.GetDbSize() < quota/10*9
+	}
+	for _, p := range o.peers {
+		// A member serves nothing meanwhile, so the others must be there, unless the store is stuck anyway.
+		free := p.status.GetDbSize() - p.status.GetDbSizeInUse()
+		if free > quota/32 && !p.IsLearner && (len(alarms) > 0 || allUp && free > p.status.GetDbSizeInUse()) {
+			return s.defragment(ctx, p)
+		}
+	}
+	if !roomy {
+		return nil
+	}
+	for _, alarm := range alarms {
+		if _, err := s.Etcd.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm}); err != nil {
+			return fmt.Errorf("clear the space alarm: %w", err)
+		}
+		s.Log.Info("the store was full, and has room again")
+	}
+	return nil
+}
+
+func (s *steward) tidy(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 4*s.timing.Request())
+	defer cancel()
+	return errors.Join(s.Registry.Tidy(ctx, time.Now()), s.Registry.Sweep(ctx))
+}
+
+func (s *steward) compact(ctx context.Context, revision int64) error {
+	if revision <= max(0, s.Etcd.KV().FirstRev()) {
+		return nil
+	}
+	if _, err := s.Etcd.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true}); err != nil && !errors.Is(err, mvcc.ErrCompacted) {
+		return fmt.Errorf("compact: %w", err)
+	}
+	return nil
+}
+
+func (s *steward) defragment(ctx context.Context, p *peer) error {
+	client, err := s.maintenance(p.node.Address)
+	if err == nil {
+		_, err = client.Defragment(ctx, &pb.DefragmentRequest{})
+	}
+	if err != nil {
+		return fmt.Errorf("defragment %s: %w", p.Name, err)
+	}
+	s.Log.Info("defragmented the store", "node", p.Name, "bytes", p.status.DbSizeInUse)
+	return nil
+}

@@ -1,0 +1,170 @@
+// Package voter runs a member of the embedded etcd, behind listeners of our own.
+package voter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"google.golang.org/grpc"
+
+	"tend/cluster/internal/pki"
+	"tend/cluster/internal/store"
+)
+
+// Config describes a member.
+type Config struct {
+	Name string
+	// Dir holds its copy of the store.
+	Dir string
+	// Listen is where it serves nodes, with raft on the next port. Address is how others reach that.
+	Listen, Address string
+	// Founding is set to start a new store. Otherwise a member with no data joins Peers, which include it.
+	Founding    bool
+	Peers       []store.Peer
+	Credentials *pki.Credentials
+	Timing      store.Timing
+	Limits      Limits
+	// Desk has the calls to serve beside etcd's.
+	Desk []grpc.MethodDesc
+	Log  *slog.Logger
+}
+
+// Limits are in bytes. Zero stands for the default.
+type Limits struct {
+	Store int64
+	// Node is what each client may keep.
+	Node int
+}
+
+// The failures that a node can do something about.
+var (
+	ErrDamaged  = errors.New("this node's copy of the store is damaged")
+	ErrPorts    = errors.New("cannot open a voter's ports")
+	ErrExpelled = errors.New("this node has been taken out of raft")
+)
+
+// Server is a running member.
+type Server struct {
+	config Config
+	etcd   *etcdserver.EtcdServer
+	api    *grpc.Server
+	raft   *http.Server
+	// ctx ends, with the reason, when the member stops or fails.
+	ctx     context.Context
+	fail    context.CancelCauseFunc
+	workers sync.WaitGroup
+}
+
+// Start opens the ports and the data. It does not wait for a quorum, but a member with no data must reach a peer.
+func Start(ctx context.Context, config Config) (_ *Server, err error) {
+	var listeners [2]net.Listener
+	for i, address := range []string{config.Listen, store.RaftAddress(config.Listen)} {
+		if listeners[i], err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrPorts, err)
+		}
+		defer func() {
+			if err != nil {
+				listeners[i].Close()
+			}
+		}()
+	}
+	s := &Server{config: config}
+	s.ctx, s.fail = context.WithCancelCause(context.Background())
+	if err := s.open(ctx); err != nil {
+		s.fail(err)
+		return nil, err
+	}
+	s.serveRaft(listeners[1])
+	s.serveAPI(listeners[0])
+	s.workers.Go(func() {
+		select {
+		case <-s.etcd.StoppingNotify():
+			s.fail(ErrExpelled)
+		case <-s.ctx.Done():
+		}
+	})
+	return s, nil
+}
+
+// open runs etcd's start in a goroutine of its own, which a fatal error may end or leave waiting.
+func (s *Server) open(ctx context.Context) error {
+	if err := errors.Join(checkData(s.config.Dir), s.SavePapers()); err != nil {
+		return err
+	}
+	opened := make(chan *etcdserver.EtcdServer)
+	go func() {
+		defer func() {
+			if fault := recover(); fault != nil {
+				s.fail(fmt.Errorf("%w: %v", ErrDamaged, fault))
+			}
+		}()
+		existed := HasData(s.config.Dir)
+		etcd, err := etcdserver.NewServer(s.etcdConfig())
+		if err != nil {
+			if existed {
+				err = fmt.Errorf("%w: %w", ErrDamaged, err)
+			}
+			s.fail(err)
+			return
+		}
+		etcd.Start()
+		select {
+		case opened <- etcd:
+		case <-s.ctx.Done():
+			etcd.HardStop()
+		}
+	}()
+	select {
+	case s.etcd = <-opened:
+		return nil
+	case <-s.ctx.Done():
+		return s.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Etcd gives the member itself, with no guard before it.
+func (s *Server) Etcd() *etcdserver.EtcdServer { return s.etcd }
+
+// Done is closed when the member has failed, or has been stopped.
+func (s *Server) Done() <-chan struct{} { return s.ctx.Done() }
+
+// Err says why Done is closed.
+func (s *Server) Err() error { return context.Cause(s.ctx) }
+
+// Stop hands raft's leadership over if it can do so quickly, and closes the ports and the data.
+func (s *Server) Stop() {
+	if s.ctx.Err() == nil {
+		within(s.config.Timing.Election(), func() {
+			if err := s.etcd.TryTransferLeadershipOnShutdown(); err != nil {
+				s.config.Log.Debug("raft's leadership was not handed over", "error", err)
+			}
+		})
+	}
+	s.fail(errors.New("stopped"))
+	s.api.Stop()
+	// After a fatal error, parts of etcd are no longer there to answer.
+	within(10*time.Second, s.etcd.HardStop)
+	s.raft.Close()
+	s.workers.Wait()
+}
+
+func within(limit time.Duration, work func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	select {
+	case <-done:
+	case <-time.After(limit):
+	}
+}

@@ -1,0 +1,253 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"tend/cluster/internal/pki"
+	"tend/cluster/internal/registry"
+	"tend/cluster/internal/store"
+	"tend/internal/fleet"
+)
+
+// member is a node in a cluster. In a daemon it follows the cluster, shows that it is alive, and votes when it is chosen.
+type member struct {
+	config      Config
+	home        home
+	credentials pki.Credentials
+	conn        *store.Conn
+	registry    *registry.Registry
+	place       place
+	// hints are the addresses of a token that was given to a node that is a member already.
+	hints []string
+	seed  maphash.Seed
+	began time.Time
+
+	// ctx ends when the node stops or departs. The voter's outlasts it, for the last requests.
+	ctx, voterCtx   context.Context
+	stop, stopVoter context.CancelFunc
+	workers, voting sync.WaitGroup
+	departed        chan struct{}
+	outdated        chan struct{}
+
+	mu      sync.Mutex
+	dossier dossier
+	// changed is closed, and replaced, when dossier does.
+	changed chan struct{}
+	// voterErr says why the node cannot serve as the voter or learner that it is.
+	voterErr error
+}
+
+func openMember(config Config, d dossier) (*member, error) {
+	m := &member{
+		config: config, home: homeIn(config.StateDir), dossier: d, place: d.place, seed: maphash.MakeSeed(), began: time.Now(),
+		changed: make(chan struct{}), departed: make(chan struct{}), outdated: make(chan struct{}),
+	}
+	setup := store.Config{Node: d.Node.Name, Timing: d.timing(), Connect: d.External.dial(d.timing())}
+	if !d.External.given() {
+		if err := m.credentials.Set(d.papers()); err != nil {
+			return nil, fmt.Errorf("the certificate in %s cannot be used: %w", m.home, err)
+		}
+		setup.Serial = d.Node.Serial
+		setup.Connect = func(address string) (*clientv3.Client, error) { return m.dial(address, d.timing()) }
+	}
+	if config.Token != nil {
+		if token, err := readToken(config); err == nil && token.Pins(d.Charter.Trust) {
+			m.hints = token.Addresses
+		}
+	}
+	setup.Endpoints = m.endpoints(d)
+	m.conn = store.Open(setup)
+	m.registry = registry.New(m.conn)
+	m.ctx, m.stop = context.WithCancel(context.Background())
+	m.voterCtx, m.stopVoter = context.WithCancel(context.Background())
+	if !config.Lasting {
+		return m, nil
+	}
+	m.workers.Go(m.watchContact)
+	m.workers.Go(m.keepAlive)
+	m.workers.Go(func() { m.conn.Follow(m.ctx, store.NodeKey(d.Node.Name), m.takeRecord) })
+	if !d.External.given() {
+		m.warnOfIgnoredFlags(d)
+		m.workers.Go(func() { m.conn.Follow(m.ctx, store.CharterPrefix, m.takeCharter) })
+		m.workers.Go(m.keepPapers)
+		m.voting.Go(m.vote)
+	}
+	return m, nil
+}
+
+func (m *member) warnOfIgnoredFlags(d dossier) {
+	given := m.config.Settings
+	given.ExportGrace = 0
+	if wanted, _ := registry.Amend(d.Charter.Settings, given); wanted != d.Charter.Settings {
+		m.config.Log.Warn("the cluster's own --voters, --voter-grace and --heartbeat hold; to change them, run on a voter: tend cluster set")
+	}
+}
+
+func (m *member) dial(address string, timing store.Timing) (*clientv3.Client, error) {
+	if address == m.place.Address {
+		address = m.place.local()
+	}
+	return store.Dial(address, m.credentials.Client(), timing)
+}
+
+// endpoints puts the node itself first if it votes, then the voters in an order that spreads the clients, then whoever may vote by now.
+func (m *member) endpoints(d dossier) []string {
+	if d.External.given() {
+		return d.External.Endpoints
+	}
+	var own, voters, others []string
+	for _, peer := range d.Charter.Directory.Peers {
+		switch {
+		case peer.Name == d.Node.Name:
+			own = []string{d.Address}
+		case peer.Role == fleet.Voter:
+			voters = append(voters, peer.Address)
+		default:
+			others = append(others, peer.Address)
+		}
+	}
+	slices.SortFunc(voters, func(a, b string) int { return int(maphash.String(m.seed, a)>>33) - int(maphash.String(m.seed, b)>>33) })
+	var all []string
+	for _, address := range slices.Concat(own, voters, others, m.hints, d.Charter.Directory.Spares) {
+		if !slices.Contains(all, address) && (address != d.Address || own != nil) {
+			all = append(all, address)
+		}
+	}
+	return all
+}
+
+// current gives the dossier, and a channel that is closed when it next changes.
+func (m *member) current() (dossier, <-chan struct{}) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.dossier, m.changed
+}
+
+// amend changes the dossier, and stores it. edit must replace maps and slices, not change them.
+func (m *member) amend(edit func(*dossier)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before, after := m.dossier, m.dossier
+	if edit(&after); before.Departed != "" || reflect.DeepEqual(before, after) {
+		return
+	}
+	if !after.External.given() && after.Departed == "" {
+		if err := m.credentials.Set(after.papers()); err != nil {
+			m.config.Log.Error("the cluster has sent a certificate that cannot be used", "error", err)
+			return
+		}
+	}
+	if err := m.home.save(after); err != nil {
+		m.config.Log.Warn("cannot save the cluster's state", "error", err)
+	}
+	if endpoints := m.endpoints(after); !slices.Equal(endpoints, m.endpoints(before)) {
+		m.conn.SetEndpoints(endpoints)
+	}
+	if after.Node.Role != before.Node.Role {
+		m.config.Log.Info("this node is now a " + string(after.Node.Role))
+	}
+	m.dossier = after
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+func (m *member) takeCharter(update store.Update) {
+	m.amend(func(d *dossier) {
+		for _, event := range update.Events {
+			if err := d.Charter.Take(string(event.Kv.Key), event.Kv.Value); err != nil {
+				m.config.Log.Warn("cannot read a record of the cluster", "key", string(event.Kv.Key), "error", err)
+			}
+		}
+	})
+}
+
+// takeRecord also hears of the nodes whose names start with this one's.
+func (m *member) takeRecord(update store.Update) {
+	d, _ := m.current()
+	record, gone := d.Node, update.Whole
+	for _, event := range update.Events {
+		if string(event.Kv.Key) != store.NodeKey(d.Node.Name) {
+			continue
+		}
+		var fresh store.Node
+		if gone = event.Type == mvccpb.Event_DELETE; !gone && json.Unmarshal(event.Kv.Value, &fresh) == nil {
+			record = fresh
+		}
+	}
+	if gone || record.Key != d.Node.Key {
+		m.depart(update.Whole)
+		return
+	}
+	m.amend(func(d *dossier) { d.Node = record })
+}
+
+// watchContact logs outages, and hears of a removal from voters that will tell the node nothing else.
+func (m *member) watchContact() {
+	timing := m.conn.Timing()
+	for lost := false; ; {
+		contact, changed := m.conn.Contact()
+		switch {
+		case errors.Is(contact.Err, store.ErrRemoved):
+			m.depart(contact.Last.IsZero())
+			return
+		case contact.Endpoint != "" && lost:
+			lost = false
+			m.config.Log.Info("back in contact with the cluster", "voter", contact.Endpoint)
+		case contact.Err != nil && !lost && time.Since(cmp.Or(contact.Last, m.began)) > 2*timing.Request():
+			lost = true
+			m.config.Log.Warn("out of contact with the cluster; enforcing with what was last known", "error", contact.Err)
+		}
+		var again <-chan time.Time
+		if contact.Endpoint == "" {
+			again = time.After(2 * timing.Heartbeat)
+		}
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-changed:
+		case <-again:
+		}
+	}
+}
+
+// depart ends the membership. The dossier keeps only what the next start needs, and no key.
+func (m *member) depart(beforeStart bool) {
+	m.amend(func(d *dossier) {
+		why := removed
+		if d.Leaving {
+			why = left
+			m.config.Log.Info("this node has left the cluster; it goes on enforcing with what was last known")
+		} else {
+			m.config.Log.Error("this node has been removed from the cluster; it goes on enforcing with what was last known")
+		}
+		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token}, place: d.place, Departed: why}
+		m.stop()
+		defer close(m.departed)
+		if beforeStart {
+			close(m.outdated)
+		}
+	})
+}
+
+func (m *member) close() {
+	if m == nil {
+		return
+	}
+	m.stop()
+	m.workers.Wait()
+	m.conn.Close()
+	m.stopVoter()
+	m.voting.Wait()
+}

@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	"fmt"
+	"time"
+
+	"tend/internal/fleet"
+)
+
+// Footing says how the node stands with its cluster, without asking it. It is nil for a lone node.
+func (n *Node) Footing() *fleet.Footing {
+	m := n.member
+	if m == nil {
+		return nil
+	}
+	d, _ := m.current()
+	contact, _ := m.conn.Contact()
+	f := &fleet.Footing{
+		Role: d.Node.Role, External: d.External.given(), Departed: string(d.Departed),
+		Connected: contact.Endpoint != "" && d.Departed == "", KnownAt: n.board.KnownAt(),
+	}
+	if f.Connected {
+		f.Endpoint = contact.Endpoint
+	} else if !f.KnownAt.IsZero() {
+		f.StaleFor = time.Since(f.KnownAt).Round(time.Millisecond).Seconds()
+	}
+	if d.Departed != "" {
+		return f
+	}
+	if contact.Err != nil {
+		f.Error = contact.Err.Error()
+	}
+	if f.External {
+		return f
+	}
+	for _, peer := range d.Charter.Directory.Voters() {
+		f.Voters++
+		if member, _ := n.board.Roster().Member(peer.Name); member.Alive {
+			f.VotersAlive++
+		}
+	}
+	f.Warnings = m.warnings(f)
+	return f
+}
+
+func (m *member) warnings(f *fleet.Footing) (warnings []string) {
+	switch {
+	case f.Voters < 3:
+		warnings = append(warnings, "too few voters to fail over: that takes three, so three nodes that have --listen and may vote")
+	case f.Connected && 2*(f.VotersAlive-1) <= f.Voters:
+		warnings = append(warnings, fmt.Sprintf("too few voters to fail over: %d of %d are alive, and losing one more loses the quorum", f.VotersAlive, f.Voters))
+	}
+	if expires := m.credentials.Holder().Expires; time.Now().After(expires) {
+		warnings = append(warnings, "this node's certificate expired at "+expires.Format(time.RFC3339)+"; check the clock, or restart with --join and a new token")
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.voterErr != nil {
+		warnings = append(warnings, "cannot serve as a "+string(f.Role)+": "+m.voterErr.Error())
+	}
+	return warnings
+}

@@ -1,0 +1,178 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"tend/cluster/internal/pki"
+	"tend/cluster/internal/steward"
+	"tend/cluster/internal/store"
+	"tend/cluster/internal/voter"
+	"tend/internal/fleet"
+)
+
+func (d dossier) voterConfig(config Config, credentials *pki.Credentials) voter.Config {
+	return voter.Config{
+		Name: d.Node.Name, Dir: homeIn(config.StateDir).storeDir(d.Node.RaftID), Listen: d.Listen, Address: d.Address,
+		Peers: d.Charter.Directory.Peers, Credentials: credentials, Timing: d.timing(), Log: config.Log,
+	}
+}
+
+// vote runs a member of the store whenever the node's record says so.
+func (m *member) vote() {
+	timing := m.conn.Timing()
+	for backoff := timing.Heartbeat; ; {
+		d, changed := m.current()
+		m.discardStores(d.Node.RaftID)
+		wait, began := renewalCheck, time.Now()
+		if d.Node.RaftID == 0 {
+			m.noteVoterErr(nil)
+		} else if m.isReady(d) {
+			err := m.serve(d)
+			if time.Since(began) > time.Minute {
+				backoff = timing.Heartbeat
+			}
+			wait, backoff = backoff, min(2*backoff, 5*timing.Probe())
+			if errors.Is(err, voter.ErrDamaged) {
+				wait = time.Minute
+			}
+			m.failedToServe(d, err, changed)
+		}
+		if !pause(m.voterCtx, wait, changed) {
+			d, _ = m.current()
+			m.discardStores(d.Node.RaftID)
+			return
+		}
+	}
+}
+
+// isReady is false until a new learner has its certificate and knows its peers.
+func (m *member) isReady(d dossier) bool {
+	listed := slices.ContainsFunc(d.Charter.Directory.Peers, func(peer store.Peer) bool { return peer.Name == d.Node.Name })
+	return m.credentials.Holder().RaftID == d.Node.RaftID && (listed || voter.HasData(m.home.storeDir(d.Node.RaftID)))
+}
+
+func (m *member) failedToServe(d dossier, err error, changed <-chan struct{}) {
+	if errors.Is(err, voter.ErrExpelled) {
+		// The record is about to say so too.
+		pause(m.voterCtx, m.conn.Timing().Request(), changed)
+	}
+	if now, _ := m.current(); err == nil || m.voterCtx.Err() != nil || now.Node.RaftID != d.Node.RaftID {
+		return
+	}
+	m.noteVoterErr(err)
+	// The others then take it out of raft. Its data stays until they have, in case it is the last copy.
+	if errors.Is(err, voter.ErrDamaged) || errors.Is(err, voter.ErrPorts) && d.Node.Role == fleet.Learner {
+		m.amend(func(now *dossier) { now.Unfit = d.Node.RaftID })
+	}
+}
+
+func (m *member) noteVoterErr(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil && (m.voterErr == nil || m.voterErr.Error() != err.Error()) {
+		m.config.Log.Error("cannot serve as a voter; enforcement goes on", "error", err)
+	}
+	m.voterErr = err
+}
+
+// discardStores deletes every copy of the store but one, since each holds the CA's key.
+func (m *member) discardStores(keep uint64) {
+	entries, err := os.ReadDir(m.home.path("store"))
+	for _, entry := range entries {
+		if path := filepath.Join(m.home.path("store"), entry.Name()); path != m.home.storeDir(keep) {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		m.config.Log.Warn("cannot discard an old copy of the store", "error", err)
+	}
+}
+
+// serve runs a member until it fails, the node stops, or the dossier changes in a way that needs a new start.
+func (m *member) serve(d dossier) error {
+	setup := d.voterConfig(m.config, &m.credentials)
+	setup.Timing, setup.Desk = m.conn.Timing(), m.registry.Desk()
+	if !voter.HasData(setup.Dir) && d.Node.Role == fleet.Voter {
+		// Starting afresh under the same ID would break the promises that it has made to raft.
+		return fmt.Errorf("%w: %s is missing", voter.ErrDamaged, setup.Dir)
+	}
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, cancel := context.WithCancel(m.voterCtx)
+	defer cancel()
+	helpers.Go(func() {
+		defer cancel()
+		for {
+			now, changed := m.current()
+			if now.Node.RaftID != d.Node.RaftID || !slices.Equal(now.Charter.Trust, d.Charter.Trust) || !pause(ctx, renewalCheck, changed) {
+				return
+			}
+		}
+	})
+	server, err := voter.Start(ctx, setup)
+	if ctx.Err() != nil && err != nil {
+		return nil //nolint:nilerr // It is no longer wanted.
+	} else if err != nil {
+		return err
+	}
+	defer server.Stop()
+	m.noteVoterErr(nil)
+	m.amend(func(now *dossier) { now.Unfit = 0 })
+	m.conn.Doubt()
+	helpers.Go(func() {
+		steward.Run(ctx, steward.Config{
+			Etcd: server.Etcd(), Conn: m.conn, Registry: m.registry, Log: m.config.Log,
+			Dial: func(address string) (*clientv3.Client, error) { return m.dial(address, setup.Timing) },
+		})
+	})
+	return m.keepServing(ctx, server)
+}
+
+func (m *member) keepServing(ctx context.Context, server *voter.Server) error {
+	for saved := m.credentials.Papers().Certificate; ; {
+		_, changed := m.current()
+		m.renewFrom(ctx, server)
+		if certificate := m.credentials.Papers().Certificate; certificate != saved {
+			if err := server.SavePapers(); err != nil {
+				return err
+			}
+			saved = certificate
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-server.Done():
+			return server.Err()
+		case <-changed:
+		case <-time.After(renewalCheck):
+		}
+	}
+}
+
+// renewFrom lets voters that were all off until their certificates expired form a quorum again.
+func (m *member) renewFrom(ctx context.Context, server *voter.Server) {
+	holder := m.credentials.Holder()
+	if time.Now().Before(holder.Expires) {
+		return
+	}
+	authority, err := server.Authority(ctx)
+	var certificate string
+	if err == nil {
+		certificate, err = authority.Issue(holder.Name, holder.Key, holder.RaftID, time.Now())
+	}
+	if err != nil {
+		m.config.Log.Warn("cannot replace the expired certificate", "error", err)
+		return
+	}
+	m.amend(func(d *dossier) { d.Certificate = certificate })
+}

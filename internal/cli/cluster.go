@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"tend/cluster"
+	"tend/internal/control"
+	"tend/internal/fleet"
+	"tend/internal/report"
+	"tend/internal/style"
+)
+
+type clusterCommand struct {
+	Members  membersCommand  `cmd:"" help:"List the members."`
+	Token    tokenCommand    `cmd:"" help:"Print a new join token."`
+	Tokens   tokensCommand   `cmd:"" help:"List the tokens."`
+	Revoke   revokeCommand   `cmd:"" help:"End a token."`
+	Requests requestsCommand `cmd:"" help:"List the nodes that wait for approval."`
+	Approve  approveCommand  `cmd:"" help:"Admit a node that waits for approval."`
+	Deny     denyCommand     `cmd:"" help:"Turn away a node that waits for approval."`
+	Label    labelCommand    `cmd:"" help:"Change the labels that the cluster vouches for."`
+	Set      setCommand      `cmd:"" help:"Change the cluster's settings, and print them."`
+	Leave    leaveCommand    `cmd:"" help:"Take this node out of its cluster."`
+	Remove   removeCommand   `cmd:"" help:"Take a node out of the cluster, and lock it out."`
+}
+
+func send[In, Out any](a *app, order control.Order[In, Out], in In) (out Out, err error) {
+	dir, err := a.stateDir()
+	if err != nil {
+		return out, err
+	}
+	return order.Send(a.ctx, control.Client{StateDir: dir}, in)
+}
+
+// versioned starts every JSON document.
+type versioned struct {
+	Version int `json:"version"`
+}
+
+func current() versioned { return versioned{report.Version} }
+
+// printDone reports an order that has no answer, unless it failed.
+func printDone(a *app, err error, result string) error {
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		Result string `json:"result"`
+	}{current(), result}, func(style.Style) string { return result + "\n" })
+}
+
+func table[Row any](rows []Row, heading string, cells func(Row) []string) string {
+	var out strings.Builder
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, strings.ReplaceAll(heading, " ", "\t"))
+	for _, row := range rows {
+		texts := cells(row)
+		for i, text := range texts {
+			if texts[i] = style.Printable(strings.Join(strings.Fields(text), " ")); text == "" {
+				texts[i] = "-"
+			}
+		}
+		fmt.Fprintln(columns, strings.Join(texts, "\t"))
+	}
+	columns.Flush()
+	return out.String()
+}
+
+func labelsText(labels map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return strings.Join(pairs, ",")
+}
+
+func yesNo(set bool) string {
+	if set {
+		return "yes"
+	}
+	return "no"
+}
+
+type membersCommand struct{}
+
+func (*membersCommand) Run(a *app) error {
+	census, err := send(a, control.Members, control.None{})
+	if err != nil {
+		return err
+	}
+	if census.Stale {
+		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("warning:"), "no voter with a quorum answers; this is the last that was known")
+	}
+	return printResult(a, struct {
+		versioned
+		fleet.Census
+	}{current(), census}, func(style.Style) string {
+		return table(census.Members, "NAME ROLE ALIVE ADDRESS LABELS", func(m fleet.Member) []string {
+			return []string{m.Name, string(m.Role), yesNo(m.Alive), m.Address, labelsText(m.Labels)}
+		})
+	})
+}
+
+type labelCommand struct {
+	Name   string   `arg:"" help:"The node."`
+	Labels []string `arg:"" help:"KEY=VALUE, or KEY= to take a label away."`
+}
+
+func (c *labelCommand) Run(a *app) error {
+	change := fleet.Relabelling{Name: c.Name, Labels: map[string]string{}}
+	for _, pair := range c.Labels {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return fmt.Errorf("%q is not KEY=VALUE", pair)
+		}
+		change.Labels[key] = value
+	}
+	_, err := send(a, control.Relabel, change)
+	return printDone(a, err, c.Name+" is relabelled; its own host.labels follow at its next start")
+}
+
+type setCommand struct{ settingFlags }
+
+func (c *setCommand) Run(a *app) error {
+	settings, err := c.settings()
+	if err == nil {
+		settings, err = send(a, control.Configure, settings)
+	}
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		fleet.Settings
+	}{current(), settings}, func(style.Style) string {
+		return fmt.Sprintf("voters %d\nvoter-grace %s\nexport-grace %s\nheartbeat %s\n", settings.Voters, settings.VoterGrace, settings.ExportGrace, settings.Heartbeat)
+	})
+}
+
+type leaveCommand struct{}
+
+func (*leaveCommand) Run(a *app) error {
+	dir, err := a.stateDir()
+	if err != nil {
+		return err
+	}
+	_, err = send(a, control.Leave, control.None{})
+	if errors.Is(err, control.ErrNotRunning) {
+		if forgotten, err := cluster.Forget(dir); forgotten {
+			return printDone(a, err, "this node is in no cluster now")
+		}
+	}
+	return printDone(a, err, "this node has left the cluster; from its next start it runs alone")
+}
+
+type removeCommand struct {
+	Name string `arg:"" help:"The node."`
+}
+
+func (c *removeCommand) Run(a *app) error {
+	_, err := send(a, control.Remove, c.Name)
+	return printDone(a, err, c.Name+" is removed")
+}
