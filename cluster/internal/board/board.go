@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tend/cluster/internal/store"
@@ -35,6 +36,8 @@ type Board struct {
 	node   string
 	timing timing
 	roster fleet.Roster
+	// grace is the fleet.Grace that stands in for the default.
+	grace atomic.Int64
 	// life ends at Close, and workers with it.
 	life    context.Context
 	end     context.CancelFunc
@@ -60,6 +63,7 @@ type Board struct {
 func Open(config Config) (*Board, error) {
 	b := &Board{config: config, node: loneNode, roster: loneRoster{config.Self}, turn: make(chan struct{}, 1), own: newOwn(), leases: leases{}}
 	b.life, b.end = context.WithCancel(context.Background())
+	b.SetGrace(config.Grace)
 	if b.isLone() {
 		if lost := b.load(origin{}); lost {
 			b.awaitReposts()

@@ -55,10 +55,15 @@ func TestThereIsOneLeaseForEachGrace(t *testing.T) {
 		t.Errorf("the lease lasts %d s, want the grace and the time between renewals", life.GrantedTTL)
 	}
 
-	p.config.Grace = -1
-	p.reopen()
-	p.expectPosted(posting("/e", "1", 0), false, true)
+	p.keepPosted(posting("/e", "1", 0))
+	p.SetGrace(-1)
 	p.expectPosted(posting("/d", "1", 0), true, true)
+	eventually(t, func() error {
+		if lease("/e") != clientv3.NoLease {
+			return errors.New("the notice has not been posted again with the new default")
+		}
+		return nil
+	})
 }
 
 func TestAShortRunRenewsAndAPlanDoesNot(t *testing.T) {

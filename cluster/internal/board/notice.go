@@ -54,12 +54,20 @@ func (b *Board) changeFor(posting fleet.Posting) change {
 	return c
 }
 
+// SetGrace changes Config.Grace. The notices that have the default grace are then to be posted again.
+func (b *Board) SetGrace(length time.Duration) {
+	grace := fleet.Forever
+	if length >= 0 {
+		grace = fleet.Grace((length-1)/time.Second + 1)
+	}
+	if b.grace.Swap(int64(grace)) != int64(grace) {
+		b.locked(func() { b.tellOwn(nil) })()
+	}
+}
+
 func (b *Board) graceFor(grace fleet.Grace) fleet.Grace {
 	if grace == fleet.DefaultGrace {
-		if b.config.Grace < 0 {
-			return fleet.Forever
-		}
-		grace = fleet.Grace((b.config.Grace-1)/time.Second + 1)
+		grace = fleet.Grace(b.grace.Load())
 	}
 	if b.isLone() || grace < 0 || grace > longestGrace {
 		return fleet.Forever
