@@ -51,6 +51,14 @@ func (e *Engine) depart(m *member) {
 	if m.running {
 		e.unfinished[m.id] = m
 	}
+	if el := m.election; el != nil {
+		m.cutOff()
+		e.unbind(m)
+		if !m.Spec.Common.Audit {
+			e.withdrawDeparted(m.id, m.Spec, state.While{Election: el.id.Name, Withdraws: m.withdraws})
+			return
+		}
+	}
 	if m.isResource() && m.needsStop() {
 		e.assign(&member{id: m.id, Node: desired.Node{Spec: m.Spec}, duty: stop, started: true})
 	}
@@ -152,6 +160,9 @@ func (e *Engine) mustWait() bool {
 		if m := e.unfinished[id]; m != nil && m.isResource() && (e.isPurgeable(m) || m.Spec.Common.Undo()) {
 			// Letting the others go first would split a mass removal into small ones.
 			return true
+		}
+		if m := e.members[id]; m != nil && m.duty == withdraw && !m.withdraws {
+			continue // Its withdrawal is its undo, and waits for nothing.
 		}
 		if e.removesSomething(id) {
 			removals++

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tend/engine/internal/sched"
@@ -23,7 +24,9 @@ import (
 )
 
 const (
-	quickWorkers   = 16
+	quickWorkers = 16
+	// urgentWorkers are for withdrawals and elections alone.
+	urgentWorkers  = 256
 	defaultTimeout = 5 * time.Minute
 	// stopGrace is how long runs may go on once the engine is asked to stop.
 	stopGrace = 2 * time.Second
@@ -95,6 +98,10 @@ type Engine struct {
 	paths  *pathIndex
 	wanted wantedIndex
 
+	// seats is nil for a program that has neither elections nor cluster-wide locks.
+	seats    fleet.Seats
+	seatNews atomic.Bool
+
 	// The rest belongs to the driver.
 	scheduler *sched.Scheduler
 	members   map[resource.ID]*member
@@ -106,6 +113,11 @@ type Engine struct {
 	lateRefreshes
 	updated, stopping bool
 	waiters           []waiter
+
+	elections map[string]*election
+	locks     map[string]*clusterLock
+	// alarm is when those must next be reviewed, or zero.
+	alarm sched.Time
 }
 
 // Start makes an engine with an empty graph. It must be stopped.
@@ -116,9 +128,14 @@ func Start(config Config) *Engine {
 		wake:      make(chan struct{}, 1),
 		done:      make(chan struct{}),
 		paths:     newPathIndex(),
-		scheduler: sched.New(sched.Limits{Quick: quickWorkers, Slow: max(config.Jobs, 1)}),
+		scheduler: sched.New(sched.Limits{Quick: quickWorkers, Slow: max(config.Jobs, 1), Urgent: urgentWorkers}),
 		members:   map[resource.ID]*member{},
 		observed:  map[resource.ID]bool{},
+		elections: map[string]*election{},
+		locks:     map[string]*clusterLock{},
+	}
+	if config.Fleet != nil {
+		e.seats = config.Fleet.Seats
 	}
 	e.runContext, e.abort = context.WithCancelCause(context.Background())
 	e.loadRecords()
@@ -186,10 +203,17 @@ func (e *Engine) drive() {
 	defer close(e.done)
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
+	if e.seats != nil {
+		e.seatNews.Store(true)
+		defer e.seats.Watch(func() {
+			e.seatNews.Store(true)
+			e.signal()
+		})()
+	}
 	for {
 		e.takeInbox()
 		if !e.stopping {
-			e.dispatch()
+			e.advance()
 			e.wakeWaiters()
 		}
 		e.storeMarks()
@@ -197,7 +221,9 @@ func (e *Engine) drive() {
 			e.shutDown()
 			return
 		}
-		if at, ok := e.scheduler.NextWake(); ok {
+		if at, ok := e.scheduler.NextWake(); e.alarm != 0 && !e.stopping && (!ok || e.alarm < at) {
+			timer.Reset(e.alarm - e.now())
+		} else if ok {
 			timer.Reset(at - e.now())
 		}
 		select {
@@ -227,14 +253,31 @@ func (e *Engine) takeInbox() {
 	}
 }
 
+// advance does all that can be done now.
+func (e *Engine) advance() {
+	if e.alarm = 0; e.updated {
+		news := e.seatNews.Swap(false)
+		e.reviewElections(news)
+		e.reviewLocks(news)
+	}
+	e.dispatch()
+	e.vacate()
+}
+
 func (e *Engine) dispatch() {
 	runs := e.scheduler.Dispatch()
 	// A mark that clears must reach the store before a worker sets it again.
 	e.storeMarks()
 	for _, run := range runs {
 		job := e.prepare(run)
+		ctx, interrupt := context.WithCancelCause(e.runContext)
+		// To cut off a batch would harm its other members, or leave a transaction half done.
+		if t := job.tasks[0]; !t.withdrawing && t.spec.Scheduling.Batch.Key == "" {
+			t.member.interrupt = interrupt
+		}
 		go func() {
-			job.run(e.runContext)
+			job.run(ctx)
+			interrupt(nil)
 			e.post(func() { e.finish(run, job) })
 		}()
 	}

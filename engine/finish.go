@@ -53,12 +53,18 @@ func (e *Engine) followsUnmadeChange(id resource.ID) bool {
 
 // isCurrent reports whether the task ran the spec that its resource has now.
 func (e *Engine) isCurrent(t *task) bool {
-	return e.members[t.env.ID] == t.member && t.member.Spec == t.spec
+	return e.members[t.env.ID] == t.member && t.member.Spec == t.spec && t.member.turn == t.turn
+}
+
+// isVoid reports whether a run ended early for a reason that is no fault of its resource.
+func (e *Engine) isVoid(t *task) bool {
+	cutOff := t.err != nil && (t.member.turn != t.turn || t.election != "" && e.members[t.env.ID] != t.member)
+	return cutOff || errors.Is(t.err, resource.ErrSlow) || errors.Is(t.err, errDeposed)
 }
 
 func (e *Engine) verdict(t *task) sched.Result {
-	if errors.Is(t.err, resource.ErrSlow) {
-		return sched.Result{RefreshLeft: true}
+	if parked := errors.Is(t.err, errNeedsLock); parked || e.isVoid(t) {
+		return sched.Result{Changed: t.touched, RefreshLeft: true, Parked: parked}
 	}
 	outcome := t.result.outcome
 	unmade := outcome == report.Drifted || outcome == report.Pending
@@ -66,15 +72,15 @@ func (e *Engine) verdict(t *task) sched.Result {
 		Changed:     t.touched || unmade && e.config.DryRun && !t.spec.Common.Audit,
 		Failed:      outcome == report.Failed,
 		Lacking:     errors.Is(t.err, resource.ErrMissing),
-		RefreshLeft: t.env.DryRun,
-		Withhold:    t.duty == enforce && e.observed[t.env.ID] && e.isCurrent(t),
+		RefreshLeft: t.env.DryRun || t.withdrawing,
+		Withhold:    t.duty == enforce && e.observed[t.env.ID] && e.isCurrent(t) && !t.member.isElection(),
 	}
 }
 
 // absorb notes a task's result on its member, and reports whether it is news.
 func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 	m := t.member
-	if m.running = false; e.members[m.id] != nil {
+	if m.running, m.interrupt = false, nil; e.members[m.id] != nil {
 		e.members[m.id].running = false
 	}
 	if !e.isCurrent(t) {
@@ -88,14 +94,14 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 			e.locate(m, t.realPaths)
 		}
 	}
-	if errors.Is(t.err, resource.ErrSlow) {
+	if e.isVoid(t) {
 		return false
 	}
 	before := m.last
 	m.last = t.result
 	switch t.result.outcome {
 	case report.Kept:
-		if before.outcome == report.Repaired && cause == sched.Noticed {
+		if (before.outcome == report.Repaired || before.outcome == report.Undone) && cause == sched.Noticed {
 			// A repair's own write comes back as an event, which should not hide the repair.
 			before.spec, before.outputs = t.result.spec, t.result.outputs
 			m.last = before
@@ -107,6 +113,9 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 		// A monitor fails at every poll, and what lacks something may wait for months.
 		return !m.isMonitor() && !errors.Is(t.err, resource.ErrMissing) || before.failure != m.last.failure
 	case report.Drifted, report.Pending:
+		if errors.Is(t.err, errNeedsLock) {
+			return false
+		}
 		return before.outcome != m.last.outcome || !slices.Equal(before.changes, m.last.changes)
 	}
 	return true
@@ -118,7 +127,13 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 	if t.duty == enforce {
 		e.noteChange(t, result.Changed)
 	}
-	if t.duty == undo && result.Changed {
+	if t.lock != nil {
+		e.finishLocked(t)
+	}
+	if t.touched && !t.withdrawing && !e.isDaemon() {
+		e.recheckWithdrawn()
+	}
+	if (t.duty == undo || t.duty == withdraw) && result.Changed {
 		for _, target := range t.targets {
 			e.scheduler.Refresh(target)
 		}
@@ -131,6 +146,12 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 	case errors.Is(t.err, resource.ErrSlow):
 		m.slow = true
 		e.scheduler.Put(m.id, e.policy(m), true)
+	case errors.Is(t.err, errDeposed):
+		e.scheduler.Resume(m.id)
+	case t.withdrawing && e.isCurrent(t):
+		return e.finishWithdrawal(t)
+	case t.duty == enforce && m.isElection():
+		e.scheduler.Put(m.id, e.policy(m), false)
 	case t.duty == undo:
 		e.finishUndo(m)
 	case t.duty == stop && !result.Failed:

@@ -35,10 +35,13 @@ func (j *job) run(ctx context.Context) {
 			break
 		}
 		if err := j.recordIntent(wrong); err != nil {
-			for _, t := range wrong {
-				t.err = err
-			}
-			break
+			// A full disk must not keep a resource on a node that does not lead.
+			wrong = j.each(ctx, wrong, func(t *task, _ context.Context) (bool, error) {
+				if t.withdrawing {
+					return true, nil
+				}
+				return false, err
+			})
 		}
 		wrong = j.apply(ctx, wrong)
 	}
@@ -71,7 +74,8 @@ func (j *job) each(ctx context.Context, tasks []*task, step func(*task, context.
 func (j *job) recordIntent(tasks []*task) error {
 	store, mustSync := j.engine.config.Store, false
 	for _, t := range tasks {
-		mustSync = mustSync || len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != ""
+		mustSync = mustSync || len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != "" ||
+			t.election != "" && !t.withdrawing
 		if t.mayHaveListeners {
 			j.engine.recordChange(t.env.ID, true, t.heard)
 		}
@@ -89,9 +93,12 @@ func (j *job) recordIntent(tasks []*task) error {
 func (j *job) apply(ctx context.Context, tasks []*task) []*task {
 	var joint []*task
 	for _, t := range tasks {
-		if t.plan.Step != nil && (len(tasks) > 1 || t.plan.Apply == nil) {
+		switch {
+		case t.isDeposed():
+			t.err = errDeposed
+		case t.plan.Step != nil && (len(tasks) > 1 || t.plan.Apply == nil):
 			joint = append(joint, t)
-		} else {
+		default:
 			t.applied(guard(ctx, func() error { return t.plan.Apply(ctx) }))
 		}
 	}

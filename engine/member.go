@@ -31,6 +31,13 @@ type member struct {
 	last       result
 	repairs    int
 	unreleased int
+	// turn counts how often the member has started over with the same spec.
+	turn int
+
+	dependence
+	lock *clusterLock
+	// parked is set while it has changes to make, and waits for its lock.
+	parked bool
 }
 
 // duty is what a member's runs are for.
@@ -40,6 +47,7 @@ const (
 	enforce duty = iota
 	stop
 	undo
+	withdraw
 )
 
 // result is what a run found. Its outcome is empty before the first.
@@ -66,7 +74,22 @@ func (m *member) needsStop() bool { return m.started && m.duty != undo && m.Spec
 
 // policy tells the scheduler how to treat a member.
 func (e *Engine) policy(m *member) sched.Task {
-	var task sched.Task
+	task := e.usualPolicy(m)
+	switch {
+	case m.phase == withdrawn:
+		// Nothing may stand in the way of a withdrawal.
+		task.Urgent, task.Hold, task.Blank = true, sched.NotHeld, false
+	case m.phase == paused:
+		task.Paused = true
+	case m.isElection():
+		// What comes before an election only delays its first run: a leader must always be able to leave.
+		task.Urgent = m.started
+	}
+	return task
+}
+
+func (e *Engine) usualPolicy(m *member) sched.Task {
+	task := sched.Task{Yields: m.Collected}
 	if m.Hold != nil {
 		if task.Hold = sched.HeldFailed; m.Hold.Reason == value.Pending {
 			task.Hold = sched.HeldPending
@@ -94,7 +117,9 @@ func (e *Engine) policy(m *member) sched.Task {
 		return task
 	}
 	task.Blank, task.Refreshable = !m.Spec.Known(), m.Spec.Kind.Refreshable
-	task.Lock, task.LockCount = common.Lock.Name, common.Lock.Count
+	if task.Lock, task.LockCount = common.Lock.Name, common.Lock.Count; common.Lock.Cluster {
+		task.LockCount = 1
+	}
 	if e.isDaemon() {
 		task.Debounce, task.Resync = common.Debounce, e.config.Resync
 		if task.Poll = common.Poll; task.Poll == 0 {

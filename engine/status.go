@@ -17,6 +17,8 @@ const (
 	Finished Goal = iota
 	// Converged means that every resource is as it should be, or audited, and that no removal waits.
 	Converged
+	// Resigned means that the node leads no election, and has tried to withdraw all that depends on one.
+	Resigned
 )
 
 type waiter struct {
@@ -46,8 +48,11 @@ func (e *Engine) wakeWaiters() {
 }
 
 func (e *Engine) hasReached(goal Goal) bool {
-	if goal == Finished {
-		return e.updated && e.scheduler.Idle() && !e.scheduler.Retrying()
+	switch goal {
+	case Finished:
+		return e.updated && e.scheduler.Idle() && !e.scheduler.Retrying() && !e.awaitsLock()
+	case Resigned:
+		return e.hasResigned()
 	}
 	return e.updated && e.scheduler.Converged() && !e.incomplete && e.heldBack == 0
 }
@@ -83,7 +88,7 @@ func (e *Engine) Snapshot() report.Report {
 	var converged bool
 	e.ask(func() {
 		if !e.stopping {
-			e.dispatch()
+			e.advance()
 		}
 		resources = append(e.describeMembers(), e.describeDeparted()...)
 		heldBack, converged = e.heldBack, e.hasReached(Converged)
@@ -109,7 +114,9 @@ func (e *Engine) describeMembers() []report.Resource {
 			if m.Hold.Reason == value.Pending && e.config.DryRun {
 				entry.Outcome = report.Pending
 			}
-		case isBlocked && status.Waiting && !status.Running:
+		case m.phase == paused:
+			entry.Outcome, entry.Changes, entry.Error = report.Pending, nil, ""
+		case isBlocked && status.Waiting && !status.Running && m.phase == active:
 			instance, _ := desired.Instance(blocker)
 			entry.Outcome, entry.Changes, entry.Error = report.Blocked, nil, "waits for "+instance.String()
 		case entry.Outcome == "" || status.Waiting && !m.succeeded && entry.Outcome != report.Failed && entry.Outcome != report.Drifted:
@@ -125,11 +132,20 @@ func (e *Engine) describe(m *member) report.Resource {
 	if e.stopping {
 		status.RetryIn = 0
 	}
-	return report.Resource{
+	entry := report.Resource{
 		ID: m.id, Outcome: m.last.outcome, Changes: m.last.changes, Error: m.last.failure, Tags: m.Spec.Common.Tags,
 		Leaving: m.duty != enforce, Refreshed: m.last.refreshed, Flapping: status.Flapping,
 		Repairs: m.repairs, Failures: status.Failures, RetryIn: status.RetryIn.Seconds(),
 	}
+	switch el := e.elections[m.id.Name]; {
+	case m.phase != active:
+		m.describeDependence(&entry)
+	case m.lock != nil:
+		entry.Note = m.lock.describe(m)
+	case m.isElection() && el != nil && el.decided:
+		entry.Note = el.describe()
+	}
+	return entry
 }
 
 func (e *Engine) describeDeparted() []report.Resource {

@@ -33,6 +33,13 @@ type task struct {
 	mayHaveListeners bool
 	heard            []resource.ID
 	paths            pathView
+	turn             int
+	// election is the one that it depends on. While withdrawing, it plans the resource's absence.
+	election               string
+	withdrawing, withdraws bool
+	// lock is a handle, like member. It is set if changes need a cluster-wide lock.
+	lock      *clusterLock
+	lacksLock bool
 
 	decoded      resource.Spec
 	record       state.Record
@@ -56,13 +63,13 @@ func (e *Engine) prepare(run *sched.Run) *job {
 		m := e.members[item.ID]
 		t := e.newTask(m, m.duty)
 		t.refresh, t.targets = item.Refresh, item.Targets
-		t.env.Refresh = item.Refresh && m.Spec.Kind.Refreshable
-		if m.duty == undo {
+		t.env.Refresh = item.Refresh && m.Spec.Kind.Refreshable && !t.withdrawing
+		if m.duty == undo || m.duty == withdraw {
 			t.targets = e.undoTargets(m.id)
 		} else if e.held && m.duty == enforce {
 			t.mayHaveListeners, t.heard = true, e.scheduler.FinalTargets(m.id)
 		}
-		m.running, m.started = true, m.started || !t.env.DryRun
+		m.running, m.started = true, m.started || !t.env.DryRun || m.isElection()
 		j.tasks[i], j.timeout = t, max(j.timeout, timeoutOf(m.Spec))
 	}
 	return j
@@ -82,13 +89,14 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 	dryRun := e.config.DryRun || e.config.Audit || m.Spec.Common.Audit
 	_, undoable := e.undoable[m.id]
 	t := &task{
-		engine: e, member: m, spec: m.Spec, duty: duty,
-		subscribe: duty == enforce && e.isDaemon() && !m.subscribed,
-		capture:   duty == enforce && undoable && !dryRun && !m.captured,
-		locate:    duty == enforce && !m.located,
+		engine: e, member: m, spec: m.Spec, duty: duty, turn: m.turn,
+		withdrawing: m.phase == withdrawn && duty != stop, withdraws: m.withdraws,
+		subscribe: duty == enforce && e.isDaemon() && !m.subscribed && m.Spec.Known(),
+		capture:   duty == enforce && undoable && !dryRun && !m.captured && (m.phase == active || m.withdraws),
+		locate:    duty == enforce && !m.located && m.Spec.Known(),
 		env: resource.Env{
 			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(),
-			MayPurge: e.mayPurge, Quick: !m.isSlow(), Wants: e.wanted.has,
+			MayPurge: e.mayPurge, Quick: !m.isSlow() && m.phase == active, Wants: e.wanted.has,
 		},
 	}
 	t.paths.index = e.paths
@@ -98,8 +106,16 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 			t.found = m.found
 		}
 	}
-	if undoable || duty == undo {
+	if undoable || duty == undo || t.withdrawing && !t.withdraws {
 		t.env.UndoDir = e.config.Store.UndoDir(m.id)
+	}
+	if m.election != nil {
+		// The function may be kept, so it must not keep the task alive.
+		seats, name := e.seats, m.election.id.Name
+		t.election, t.env.Tenure = name, func() time.Duration { return seats.Standing(name).Left }
+	}
+	if m.lock != nil && !dryRun && !t.withdrawing {
+		t.lock, t.lacksLock = m.lock, !m.lock.state.Held
 	}
 	return t
 }
@@ -110,11 +126,9 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 	t.record = config.Store.Get(id)
 	t.env.Log, t.env.StateDir = config.Log.With("resource", id), config.Store.KindDir(id.Kind)
 	t.env.Memo, t.env.SecretMemo, t.env.Secrets = t.record.Memo, t.record.SecretMemo, secretFields(t.spec.Fields)
-	if t.duty == undo {
+	if !t.spec.Known() {
 		t.decoded = t.spec.Kind.Named(id.Name)
-		return true, nil
-	}
-	if t.decoded, err = t.spec.Kind.Decode(id.Name, t.spec.Fields); err != nil {
+	} else if t.decoded, err = t.spec.Kind.Decode(id.Name, t.spec.Fields); err != nil {
 		return false, err
 	}
 	if t.duty == stop {
@@ -124,9 +138,13 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 		t.subscription = t.listen(watched.Watches())
 	}
 	if t.capture {
-		return true, t.capturePrior(ctx)
+		err = t.capturePrior(ctx)
 	}
-	return true, nil
+	if err != nil && t.withdrawing {
+		t.env.Log.Warn("withdrawn with no way back", "error", t.redactor().text(err.Error()))
+		return true, nil
+	}
+	return true, err
 }
 
 func (t *task) capturePrior(ctx context.Context) error {
@@ -152,9 +170,12 @@ func (t *task) capturePrior(ctx context.Context) error {
 
 // check reports whether there is a plan to apply.
 func (t *task) check(ctx context.Context) (_ bool, err error) {
-	if t.duty == undo {
+	switch {
+	case t.withdrawing:
+		t.plan, err = t.planWithdrawal(ctx)
+	case t.duty == undo:
 		t.plan, err = t.decoded.(resource.Undoer).Undo(ctx, &t.env, t.record.Undo.Prior)
-	} else {
+	default:
 		t.plan, err = t.decoded.Check(ctx, &t.env)
 	}
 	if t.attempts == 0 {
@@ -167,6 +188,8 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 		return false, stillWrong(t.redactor().changes(t.plan.Changes))
 	case t.plan.Apply == nil && t.plan.Step == nil:
 		return false, errors.New("internal error in this kind: its plan has changes, and no way to make them")
+	case t.lacksLock && !t.plan.Revives:
+		return false, errNeedsLock
 	case t.attempts > 0:
 		t.changes = slices.Concat(t.changes, t.plan.Changes)
 	}
@@ -187,11 +210,11 @@ func (t *task) conclude() {
 	}
 	redact := t.redactor()
 	t.result = result{spec: t.spec, outcome: t.outcome(), outputs: schema.Encode(t.plan.Outputs)}
-	t.result.refreshed = t.refresh && len(t.changes) > 0 && t.spec.Kind.Refreshable
+	t.result.refreshed = t.refresh && len(t.changes) > 0 && t.spec.Kind.Refreshable && !t.withdrawing && t.result.outcome != report.Pending
 	for _, change := range redact.changes(t.changes) {
 		t.result.changes = append(t.result.changes, report.Describe(change))
 	}
-	if t.err != nil {
+	if t.result.outcome == report.Failed {
 		t.result.failure = redact.text(t.err.Error())
 	}
 	if t.env.SecretMemo || len(t.env.Secrets) > 0 {
@@ -201,11 +224,13 @@ func (t *task) conclude() {
 
 func (t *task) outcome() report.Outcome {
 	switch {
+	case errors.Is(t.err, errNeedsLock):
+		return report.Pending
 	case t.err != nil:
 		return report.Failed
 	case len(t.changes) > 0 && t.env.DryRun:
 		return report.Drifted
-	case t.duty == undo:
+	case t.duty == undo || t.withdrawing && len(t.changes) > 0:
 		return report.Undone
 	case len(t.changes) > 0:
 		return report.Repaired

@@ -17,9 +17,10 @@ var undoBarrier = resource.ID{Kind: "undo:barrier"}
 
 // undoQueue runs undos in the reverse of the graph's order: all of one depth at once, the deepest first.
 type undoQueue struct {
-	// undoable has the members whose place in the graph is kept in their records.
-	undoable       map[resource.ID]struct{}
-	undoOrderStale bool
+	// undoable has the members whose way back is kept in their records.
+	undoable map[resource.ID]struct{}
+	// unordered lists those whose records may lack their place in the graph.
+	unordered []resource.ID
 
 	// undoing has every undo that has not yet succeeded.
 	undoing map[resource.ID]queuedUndo
@@ -45,11 +46,49 @@ func newUndoQueue() undoQueue {
 	}
 }
 
-// recordUndoOrder stores each undoable member's depth and refresh edges, since both are gone once it has left.
-// While a hold may hide edges, it only adds to what is stored.
-func (e *Engine) recordUndoOrder(held bool) {
-	e.undoOrderStale = false
-	ids := slices.Collect(maps.Keys(e.undoable))
+// neighbours lists the nodes at the ends of the edges that an update adds or takes away. It must be called before any node is removed.
+func (e *Engine) neighbours(update Update) (ends edgeEnds) {
+	if !e.updated {
+		return edgeEnds{all: true}
+	}
+	note := func(from, to resource.ID) {
+		ends.from, ends.to = append(ends.from, from), append(ends.to, to)
+		// What passes through a component's start or end changes the refreshes of all before it.
+		if m := e.members[from]; m != nil && !m.isResource() {
+			ends.all = true
+		}
+	}
+	for _, link := range slices.Concat(update.Unlinked, update.Linked) {
+		note(link.From, link.To)
+	}
+	for _, id := range update.Removed {
+		for from, to := range e.scheduler.Edges(id) {
+			note(from, to)
+		}
+	}
+	return ends
+}
+
+type edgeEnds struct {
+	from, to []resource.ID
+	all      bool
+}
+
+// recordUndoOrder stores the depth and refresh edges of the members that may be undone or withdrawn,
+// since both are gone once they have left. While a hold may hide edges, it only adds to what is stored.
+func (e *Engine) recordUndoOrder(changed edgeEnds, held bool) {
+	var ids []resource.ID
+	if changed.all || e.held && !held {
+		ids = slices.Collect(maps.Keys(e.members))
+	} else {
+		ids = slices.Concat(e.unordered, changed.from, e.scheduler.Descendants(changed.to))
+	}
+	e.unordered = nil
+	ids = slices.DeleteFunc(ids, func(id resource.ID) bool {
+		_, undoable := e.undoable[id]
+		m := e.members[id]
+		return m == nil || m.duty != enforce || !undoable && (m.election == nil || !m.Spec.Known())
+	})
 	for i, depth := range e.scheduler.Depths(ids) {
 		notify := e.scheduler.FinalTargets(ids[i])
 		e.config.Store.Update(ids[i], func(r *state.Record) {
@@ -106,9 +145,9 @@ func namedSpec(kind *schema.Kind, name string) *desired.Spec {
 	return &desired.Spec{Kind: kind, Common: new(schema.DefaultCommon()), Scheduling: scheduling}
 }
 
-// undoTargets gives what an undo refreshes: the resources that it last notified, and that may still exist.
+// undoTargets gives what an undo or a withdrawal refreshes: the resources that it last notified, and that may still exist.
 func (e *Engine) undoTargets(id resource.ID) []resource.ID {
-	return slices.DeleteFunc(slices.Clone(e.undoing[id].Notify), func(target resource.ID) bool {
+	return slices.DeleteFunc(slices.Clone(e.config.Store.Get(id).Undo.Notify), func(target resource.ID) bool {
 		m := e.members[target]
 		return m == nil || m.duty != enforce
 	})

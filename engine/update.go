@@ -4,6 +4,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/desired"
 	"tend/internal/state"
+	"tend/internal/value"
 )
 
 // Update is a change to what the engine enforces.
@@ -32,6 +33,7 @@ func (e *Engine) update(update Update) {
 	for _, link := range update.Unlinked {
 		e.scheduler.Unlink(link.From, link.To)
 	}
+	reordered := e.neighbours(update)
 	for _, id := range update.Removed {
 		e.remove(e.members[id])
 	}
@@ -53,9 +55,7 @@ func (e *Engine) update(update Update) {
 			e.scheduler.Link(link.From, link.To, link.Value.Refresh)
 		}
 	}
-	if e.undoOrderStale || e.held && !update.Held || len(update.Unlinked)+len(update.Removed)+len(update.Linked) > 0 {
-		e.recordUndoOrder(update.Held)
-	}
+	e.recordUndoOrder(reordered, update.Held)
 	if update.Spare != nil {
 		e.paths.add(update.Spare)
 		e.paths.remove(e.spared)
@@ -63,6 +63,10 @@ func (e *Engine) update(update Update) {
 	}
 	// The holds of an earlier process are not known, so any may have ended.
 	revealed := update.Revealed || !e.updated
+	if !e.updated {
+		e.withdrawRecorded()
+	}
+	e.noteFollowers(renewed, update.Removed)
 	e.updated, e.incomplete, e.held = true, update.Incomplete, update.Held
 	e.doubtful = e.doubtful || update.Doubtful
 	e.deliverLate(len(update.Linked) > 0, revealed)
@@ -75,7 +79,9 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 	m := e.members[id]
 	added := m == nil || m.duty != enforce
 	if added {
-		e.cancelDeparture(id)
+		if e.cancelDeparture(id); m != nil {
+			e.unbind(m)
+		}
 		m = &member{id: id, running: m != nil && m.running, started: m != nil && m.needsStop()}
 		e.members[id] = m
 		if node.Spec != nil {
@@ -93,6 +99,11 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 		e.paths.add(node.Spec.Paths())
 		e.paths.remove(old.Paths())
 		e.wanted.replace(old, node.Spec)
+		e.bind(m, e.whileOf(id, node.Spec))
+		e.joinLock(m)
+	}
+	if m.isElection() {
+		e.electionNamed(id.Name)
 	}
 	e.scheduler.Put(id, e.policy(m), renewed)
 	if m.Spec.Known() {
@@ -109,6 +120,7 @@ func (e *Engine) remove(m *member) {
 	m.unwatch()
 	delete(e.members, m.id)
 	delete(e.undoable, m.id)
+	m.leaveLock()
 	if m.isResource() {
 		e.resources--
 	}
@@ -121,20 +133,28 @@ func (e *Engine) remove(m *member) {
 
 // recordIntent stores what would be needed if the resource left the program while no engine ran.
 func (e *Engine) recordIntent(m *member) {
-	wantsUndo := m.Spec.Common.Undo() && m.Spec.Kind.Undoable
-	if _, known := e.undoable[m.id]; !wantsUndo {
-		delete(e.undoable, m.id)
-	} else if !known {
-		e.undoable[m.id], e.undoOrderStale = struct{}{}, true
+	common := m.Spec.Common
+	wantsUndo := (common.Undo() || m.election != nil && !m.withdraws) && m.Spec.Kind.Undoable
+	if _, known := e.undoable[m.id]; !known && (wantsUndo || m.election != nil) {
+		e.unordered = append(e.unordered, m.id)
+	}
+	if delete(e.undoable, m.id); wantsUndo {
+		e.undoable[m.id] = struct{}{}
 	}
 	e.config.Store.Update(m.id, func(r *state.Record) {
 		if r.Paths = nil; wantsUndo || e.isPurgeable(m) || m.isPurger() && m.realPaths != nil {
 			r.Paths = m.paths()
 		}
-		if wantsUndo {
-			r.Undo.Armed, r.Undo.Owns = !m.Spec.Common.Audit, m.Spec.Relations.Owns
-		} else {
+		switch {
+		case wantsUndo:
+			r.Undo.Armed, r.Undo.Owns = !common.Audit, m.Spec.Relations.Owns
+		case m.election != nil:
+			r.Undo = state.Undo{Depth: r.Undo.Depth, Notify: r.Undo.Notify}
+		default:
 			r.Undo = state.Undo{}
+		}
+		if r.While = (state.While{}); !common.Audit {
+			r.While = state.While{Election: common.While, Withdraws: m.withdraws}
 		}
 	})
 }
@@ -151,7 +171,9 @@ func (e *Engine) updateObservers(update Update) {
 	}
 	for _, id := range update.Observe {
 		e.observed[id] = true
-		if m := e.members[id]; m != nil && m.last.outcome != "" && !rechecked[id] && !e.scheduler.Status(id).Waiting {
+		if m := e.members[id]; m != nil && m.isElection() {
+			e.electionNamed(id.Name).told = value.Null()
+		} else if m != nil && m.last.outcome != "" && !rechecked[id] && !e.scheduler.Status(id).Waiting {
 			e.config.OnReport(m.last.report(id))
 		}
 	}

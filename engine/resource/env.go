@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"time"
 )
 
 // Env is what one run of one resource knows beyond its spec.
@@ -41,6 +42,10 @@ type Env struct {
 
 	// Wants reports whether a resource that is not absent owns a claim other than a path.
 	Wants func(Claim) bool
+
+	// Tenure is set for a resource with `while`. It gives how much longer the seat is sure to be
+	// this node's, or zero. It may be kept, and called at any time.
+	Tenure func() time.Duration
 
 	// OnWatch serves Watch. It is nil where nothing is watched.
 	OnWatch func([]Watch)

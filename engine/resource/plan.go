@@ -10,6 +10,8 @@ type Plan struct {
 	Apply func(ctx context.Context) error
 	// Step makes the changes together with those of the resource's batch.
 	Step Step
+	// Revives is set when the changes only start something that is down. They need no cluster-wide lock.
+	Revives bool
 	// Outputs has the type of Kind.Outputs, or is nil while there are none.
 	Outputs any
 }

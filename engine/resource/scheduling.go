@@ -17,6 +17,9 @@ type Scheduling struct {
 	Poll time.Duration
 	// Timeout replaces the engine's default for a run.
 	Timeout time.Duration
+	// Lingers is set for what the kernel takes off a dead node, a little after its Env.Tenure has ended.
+	// With `while`, a new leader waits for that.
+	Lingers bool
 	// Batch groups the resources that are ready at the same time into one run.
 	Batch Batch
 }

@@ -125,6 +125,8 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 		return err
 	}
 	defer stopServing()
+	ctx, release := d.untilHandedOver(ctx)
+	defer release()
 	return d.loop(ctx, reload)
 }
 

@@ -16,7 +16,7 @@ type Common struct {
 	Timeout   time.Duration `tend:"timeout" doc:"The longest that one run may take: 5m unless the kind says otherwise."`
 	Poll      time.Duration `tend:"poll" doc:"Also check at this interval, for state that sends no events."`
 	Debounce  time.Duration `tend:"debounce" doc:"After an event or a refresh, wait until there has been none for this long."`
-	Lock      Lock          `tend:"lock" doc:"Resources that share a lock run one at a time, or count at a time."`
+	Lock      Lock          `tend:"lock" doc:"Resources that share a lock run one at a time, or count at a time. With cluster = true, count nodes at a time make their changes."`
 	AutoEdges bool          `tend:"auto_edges" doc:"Infer ordering, such as a file after its managed folder."`
 	Tags      []string      `tend:"tags,orone" doc:"Labels for selecting resources."`
 }
@@ -25,6 +25,8 @@ type Common struct {
 type Lock struct {
 	Name  string `tend:"name,required"`
 	Count int    `tend:"count"`
+	// Cluster has Count be of nodes.
+	Cluster bool `tend:"cluster"`
 }
 
 // DefaultCommon gives the common fields of a resource that sets none.
@@ -50,5 +52,17 @@ func (c *Common) Validate() error {
 	refuse(c.Debounce < 0, "debounce", "must not be negative")
 	refuse(c.Poll != 0 && c.Poll < shortestPoll, "poll", "must be at least 10ms")
 	refuse(c.Lock.Count < 1, "lock", "its count must be at least 1")
+	refuse(c.Lock.Cluster && c.Lock.Name == "", "lock", "one that spans the cluster needs a name")
 	return errors.Join(faults...)
+}
+
+// Admits checks the common fields that not every kind can honour.
+func (k *Kind) Admits(common *Common) error {
+	if common.While == "" || k.Withdrawable {
+		return nil
+	}
+	return &resource.FieldError{
+		Field: "while", Message: "this kind cannot be withdrawn",
+		Hint: "to declare it on leaders only, put it inside: if @election[…].leading { … }",
+	}
 }

@@ -31,6 +31,7 @@ type Kind struct {
 	OutputFields *Struct
 	Undoable     bool
 	Stoppable    bool
+	Withdrawable bool
 }
 
 // Struct describes the tagged fields of a Go struct.
@@ -100,6 +101,8 @@ func (s *Set) derive(definition resource.Kind) (*Kind, error) {
 	kind := &Kind{Kind: definition, Struct: fields, Identity: fields.name}
 	_, kind.Undoable = spec.(resource.Undoer)
 	_, kind.Stoppable = spec.(resource.Stopper)
+	_, withdraws := spec.(resource.Withdrawer)
+	kind.Withdrawable = withdraws || kind.Undoable
 	if definition.Outputs != nil {
 		kind.OutputFields, err = describe(reflect.ValueOf(definition.Outputs))
 	}

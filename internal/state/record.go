@@ -26,6 +26,14 @@ type Record struct {
 	// Paths are kept from a purge until the resource's leaving has been dealt with.
 	Paths []string `json:"paths,omitempty"`
 	Undo  Undo     `json:"undo,omitzero"`
+	While While    `json:"while,omitzero"`
+}
+
+// While is what it takes, with Undo, to withdraw a resource whose declaration is held or gone.
+type While struct {
+	Election string `json:"election,omitempty"`
+	// Withdraws is set when the kind has its own way, and clear when the resource is undone.
+	Withdraws bool `json:"withdraws,omitempty"`
 }
 
 // Undo is what it takes to undo a resource that is no longer in the program.
@@ -52,5 +60,5 @@ func (u Undo) equal(other Undo) bool {
 
 func (r Record) equal(other Record) bool {
 	return r.Refresh == other.Refresh && r.SecretMemo == other.SecretMemo && bytes.Equal(r.Memo, other.Memo) &&
-		r.Changed == other.Changed && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo)
+		r.Changed == other.Changed && r.While == other.While && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo)
 }

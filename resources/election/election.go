@@ -3,14 +3,16 @@ package election
 
 import (
 	"context"
-	"errors"
 
 	"tend/engine/resource"
 	"tend/internal/fleet"
 )
 
-const doc = "An election among the nodes that declare it. Up to `seats` of the eligible ones lead, and a leader stays one until it stops, " +
-	"fails or is no longer eligible. A lone node leads its own elections. See [Leadership](leadership.md)."
+const doc = "An election among the nodes that declare it.\n" +
+	"\n" +
+	"Up to `seats` of the eligible nodes lead, and a leader stays one until it stops, fails or is no longer eligible. " +
+	"A resource with `while = @election[\"name\"]` exists only on a leader. A lone node leads its own elections. " +
+	"`tend plan` and an audit never campaign. See [Leadership](leadership.md)."
 
 const example = `election "vip" {}
 
@@ -22,7 +24,7 @@ file "/run/role" {
 // Kinds lists the package's kinds.
 func Kinds(link *fleet.Link) []resource.Kind {
 	return []resource.Kind{{
-		Name: fleet.ElectionKind, Doc: doc, Example: example, Outputs: outputs{}, Monitor: true,
+		Name: fleet.ElectionKind, Doc: doc, Example: example, Outputs: fleet.Leadership{}, Monitor: true,
 		New: func() resource.Spec { return &election{Seats: 1, Eligible: true, link: link} },
 	}}
 }
@@ -35,12 +37,6 @@ type election struct {
 	link *fleet.Link
 }
 
-type outputs struct {
-	Leading bool     `tend:"leading" doc:"Whether this node leads. It is false whenever the node cannot prove that."`
-	Leaders []string `tend:"leaders" doc:"The nodes that lead, the longest serving first."`
-	Term    int64    `tend:"term" doc:"A fencing token: above that of every earlier leader. It is 0 on a node that does not lead."`
-}
-
 func (e *election) Validate() error {
 	if e.Seats < 1 {
 		return resource.Invalid("seats", "must be at least 1")
@@ -48,6 +44,18 @@ func (e *election) Validate() error {
 	return nil
 }
 
-func (*election) Check(context.Context, *resource.Env) (resource.Plan, error) {
-	return resource.Plan{Outputs: outputs{}}, errors.New("this build cannot campaign")
+// Check enters the election. From then on the engine hears of it directly, and keeps the outputs up to date.
+func (e *election) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	seats := e.link.Seats
+	seats.Stand(e.Name, fleet.Candidacy{Seats: e.Seats, Eligible: e.Eligible, Audited: env.DryRun})
+	// A daemon waits only so as not to count as converged too soon, and must be free to leave at any time.
+	if !env.Daemon || env.First && !seats.Standing(e.Name).Leading && e.Eligible {
+		seats.Await(ctx, e.Name)
+	}
+	return resource.Plan{Outputs: seats.Standing(e.Name)}, nil
+}
+
+func (e *election) Stop(context.Context, *resource.Env) error {
+	e.link.Seats.Stand(e.Name, fleet.Candidacy{})
+	return nil
 }

@@ -151,3 +151,12 @@ func oneLine(text string) string {
 	}
 	return string(runes)
 }
+
+func (*spec) Withdraws() bool { return true }
+
+// Withdraw has nothing to take back. It keeps the last outputs, so that what reads them does not hold.
+func (*spec) Withdraw(_ context.Context, env *resource.Env) (resource.Plan, error) {
+	last, err := recall(env)
+	env.SecretMemo = env.SecretMemo || last.Secret
+	return resource.Plan{Outputs: last.outputs()}, err
+}

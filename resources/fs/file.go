@@ -119,3 +119,12 @@ func (f *file) Capture(ctx context.Context, env *resource.Env, earlier resource.
 func (f *file) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {
 	return safefile.Restore(ctx, env, f.Path, prior)
 }
+
+// Withdraws spares a file whose content is someone else's. That one is undone.
+func (f *file) Withdraws() bool { return f.State == present && f.hasContent() }
+
+func (f *file) Withdraw(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	gone := *f
+	gone.State = absent
+	return gone.Check(ctx, env)
+}

@@ -73,3 +73,11 @@ func (l *symlink) Capture(ctx context.Context, env *resource.Env, earlier resour
 func (l *symlink) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {
 	return safefile.Restore(ctx, env, l.Path, prior)
 }
+
+func (l *symlink) Withdraws() bool { return l.State == present }
+
+func (l *symlink) Withdraw(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	gone := *l
+	gone.State = absent
+	return gone.Check(ctx, env)
+}

@@ -37,6 +37,8 @@ type addressSpec struct {
 	kernel    *netwatch.Mirror
 	leases    *leases
 	announcer *announcer
+	// tenure is set for an address with `while`, once it is looked at.
+	tenure func() time.Duration
 }
 
 func (s *addressSpec) parse() (netip.Prefix, error) {
@@ -63,11 +65,13 @@ func (s *addressSpec) lifetime() time.Duration {
 	return *s.Lifetime
 }
 
+func (s *addressSpec) floats() bool { return s.Lifetime != nil || s.tenure != nil }
+
 func (s *addressSpec) detectsDuplicates() bool {
 	if s.DAD != nil {
 		return *s.DAD
 	}
-	return s.cidr().Addr().Is6() && s.Lifetime == nil
+	return s.cidr().Addr().Is6() && !s.floats()
 }
 
 func (s *addressSpec) Validate() error {
@@ -112,9 +116,9 @@ func (s *addressSpec) Relations() resource.Relations {
 
 func (s *addressSpec) Scheduling() resource.Scheduling {
 	if s.detectsDuplicates() {
-		return resource.Scheduling{Slow: true, Batch: resource.Batch{Key: "address with dad", Limit: addressBatch}}
+		return resource.Scheduling{Slow: true, Batch: resource.Batch{Key: "address with dad", Limit: addressBatch}, Lingers: true}
 	}
-	return resource.Scheduling{Batch: resource.Batch{Key: "address"}}
+	return resource.Scheduling{Batch: resource.Batch{Key: "address"}, Lingers: true}
 }
 
 // find gives the link's address that has the identity of cidr, or nil.
@@ -130,6 +134,7 @@ func find(kernel *netwatch.Mirror, link int, cidr netip.Prefix) (*rtnl.Address, 
 }
 
 func (s *addressSpec) Check(_ context.Context, env *resource.Env) (resource.Plan, error) {
+	s.tenure = env.Tenure
 	step, err := s.look(env)
 	s.leases.review(step)
 	if errors.Is(err, rtnl.ErrNoLink) {
@@ -150,7 +155,10 @@ func (s *addressSpec) Check(_ context.Context, env *resource.Env) (resource.Plan
 }
 
 func (s *addressSpec) look(env *resource.Env) (step *addressStep, err error) {
-	step = &addressStep{spec: s, env: env, want: rtnl.Address{CIDR: s.cidr(), Lifetime: s.lifetime(), Floating: s.Lifetime != nil}}
+	step = &addressStep{spec: s, env: env, want: rtnl.Address{CIDR: s.cidr(), Lifetime: s.lifetime(), Floating: s.floats()}}
+	if s.tenure != nil {
+		step.want.Lifetime = max(s.allowance().grant(), time.Second)
+	}
 	switch ip := step.want.CIDR.Addr(); {
 	case ip.Is6() && !s.detectsDuplicates():
 		step.want.Flags = unix.IFA_F_NODAD
@@ -162,6 +170,18 @@ func (s *addressSpec) look(env *resource.Env) (step *addressStep, err error) {
 		step.have, err = find(s.kernel, step.link.Index, step.want.CIDR)
 	}
 	return step, err
+}
+
+func (s *addressSpec) Withdraws() bool { return s.State == present }
+
+// Withdraw leaves an address of which only the label is known to run out.
+func (s *addressSpec) Withdraw(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	if s.Interface == "" {
+		return resource.Plan{}, nil
+	}
+	gone := *s
+	gone.State = absent
+	return gone.Check(ctx, env)
 }
 
 // Stop ends the renewal of a floating address, which then runs out.
@@ -196,6 +216,10 @@ func (a *addressStep) lifetimeDiffers() bool {
 	left, full := a.have.Lifetime, a.want.Lifetime
 	if full == 0 {
 		return a.have.Floating
+	}
+	if a.spec.tenure != nil && a.env.Daemon {
+		// Its lifetime follows the seat's, and the first renewal sets it right.
+		return left == 0 || !a.have.Floating
 	}
 	// With no daemon to renew the address, each apply does.
 	return left == 0 || left > full || !a.env.Daemon && left <= full/2

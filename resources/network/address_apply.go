@@ -61,6 +61,11 @@ func (a *addressStep) apply() error {
 		return a.remove()
 	}
 	kernel, want := a.spec.kernel, a.want
+	if a.spec.tenure != nil {
+		if want.Lifetime = a.spec.allowance().grant(); want.Lifetime == 0 {
+			return resource.Untouched(errors.New("this node no longer leads"))
+		}
+	}
 	var requests []nlconn.Message
 	if want.Floating && want.CIDR.Addr().Is4() && !want.CIDR.IsSingleIP() && !a.link.Promotes {
 		// Otherwise it could take the subnet's other addresses with it when it runs out.

@@ -99,3 +99,10 @@ func rootCause(err error) error {
 	}
 	return err
 }
+
+func (*spec) Withdraws() bool { return true }
+
+// Withdraw probes nothing. What does not run here is not healthy here.
+func (*spec) Withdraw(context.Context, *resource.Env) (resource.Plan, error) {
+	return resource.Plan{Outputs: outputs{}}, nil
+}

@@ -76,6 +76,7 @@ func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, err
 		return resource.Plan{}, nil
 	}
 	plan := transition(from, to, func(ctx context.Context) error { return s.restart(ctx, env) })
+	plan.Revives = !current.isRunning()
 	// What runs now is not stopped for a command that could not start.
 	err := command.Check(ctx, s.invocation())
 	if command.IsMissing(err) {
@@ -111,3 +112,11 @@ func (s *spec) Relations() resource.Relations {
 }
 
 func (s *spec) Scheduling() resource.Scheduling { return resource.Scheduling{Slow: true} }
+
+func (*spec) Withdraws() bool { return true }
+
+func (s *spec) Withdraw(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	stopped := *s
+	stopped.State = "stopped"
+	return stopped.Check(ctx, env)
+}

@@ -27,6 +27,8 @@ type work struct {
 	// refresh is "restart" or "reload" while one is owed.
 	refresh string
 	settle  time.Duration
+	// overrules has a stop replace the job that is under way, where it would otherwise wait for it.
+	overrules bool
 
 	// done is set for a oneshot that has succeeded since the boot.
 	done bool
@@ -56,7 +58,7 @@ func (w *work) look(ctx context.Context) (*unit, error) {
 	case w.systemd.runsTend(ctx, u):
 		// The job is waiting for tend to start or to end, so there is nothing to await or to add.
 		w.Running, w.refresh = nil, ""
-	default:
+	case !w.overrules:
 		u, err = w.awaitJobs(ctx, u.id)
 	}
 	if err != nil {
@@ -118,7 +120,9 @@ func (w *work) mustDisable(u *unit) bool {
 
 func (w *work) mustStart(u *unit) bool { return isTrue(w.Running) && !u.isActive() && !w.done }
 
-func (w *work) mustStop(u *unit) bool { return isFalse(w.Running) && !u.isDown() }
+func (w *work) mustStop(u *unit) bool {
+	return isFalse(w.Running) && (!u.isDown() || w.overrules && u.job != "")
+}
 
 // mustRefresh includes a unit that has failed, or the retry of a failed restart would leave it dead.
 func (w *work) mustRefresh(u *unit) bool {
@@ -152,5 +156,5 @@ func (w *work) plan(u *unit) resource.Plan {
 	note(w.mustStop(u), "state", u.runState(), "stopped")
 	note(w.mustRefresh(u), "state", u.runState(), w.refreshVerb(u).past)
 	turn(w.mustMask(u), "masked", true)
-	return resource.Plan{Changes: changes, Apply: func(ctx context.Context) error { return w.apply(ctx, u) }}
+	return resource.Plan{Changes: changes, Revives: w.mustStart(u), Apply: func(ctx context.Context) error { return w.apply(ctx, u) }}
 }

@@ -69,3 +69,19 @@ func (s *spec) Undo(ctx context.Context, env *resource.Env, encoded resource.Pri
 	}
 	return w.plan(u), nil
 }
+
+// Withdraws leaves it to undo to start again what a leader keeps stopped.
+func (s *spec) Withdraws() bool { return !isFalse(s.goal().Running) }
+
+// Withdraw also disables a unit that the leader enables, or the next boot would start it.
+func (s *spec) Withdraw(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	w := s.work(env, s.unit(), goal{Running: new(false)})
+	if w.overrules = true; isTrue(s.Enabled) {
+		w.Enabled = new(false)
+	}
+	u, err := w.look(ctx)
+	if err != nil {
+		return resource.Plan{}, err
+	}
+	return w.plan(u), nil
+}

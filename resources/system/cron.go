@@ -166,3 +166,11 @@ func (c *cron) Undo(ctx context.Context, env *resource.Env, prior resource.Prior
 	plan, err := safefile.Restore(ctx, env, c.path(), prior)
 	return briefly(plan, c.path()), err
 }
+
+func (c *cron) Withdraws() bool { return c.State == present }
+
+func (c *cron) Withdraw(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	gone := *c
+	gone.State = absent
+	return gone.Check(ctx, env)
+}

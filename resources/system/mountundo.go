@@ -100,3 +100,11 @@ func removePoint(ctx context.Context, env *resource.Env, at string, prior resour
 	}
 	return safefile.Alone(plan).Apply(ctx)
 }
+
+func (m *mount) Withdraws() bool { return m.State == mounted }
+
+func (m *mount) Withdraw(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	gone := *m
+	gone.State = absent
+	return gone.Check(ctx, env)
+}

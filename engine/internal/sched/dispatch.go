@@ -70,6 +70,7 @@ func (s *Scheduler) Dispatch() []*Run {
 			continue
 		}
 		started := len(runs)
+		runs = s.rush(runs)
 		for i := range s.lanes {
 			runs = s.drain(&s.lanes[i], runs)
 		}
@@ -122,7 +123,10 @@ func (s *Scheduler) drain(l *lane, runs []*Run) []*Run {
 }
 
 func (s *Scheduler) boardGroup(run *Run, g *group) {
-	g.ticketed = false
+	// An urgent run may have taken the group's turn.
+	if g.ticketed = false; !g.hasRoom() {
+		return
+	}
 	for len(g.ready) > 0 && (g.batch.Limit == 0 || len(run.Items) < g.batch.Limit) {
 		n := g.ready[0]
 		g.ready[0], g.ready = nil, g.ready[1:]
@@ -156,18 +160,16 @@ func (s *Scheduler) start(run *Run, n *node, held *lock) {
 		s.promised[target]++
 	}
 	s.flights[n.Key] = &flight{Item: item, node: n, generation: st.generation, lock: held, lockCount: st.task.LockCount}
-	st.cause, st.refresh, st.running = 0, false, true
+	st.cause, st.refresh, st.running, st.parked = 0, false, true, false
 	st.dueAt, st.deferred, st.overdue = 0, false, false
 	s.account(n)
 	run.Items = append(run.Items, item)
 }
 
+func (g *group) hasRoom() bool { return g.runs == 0 || g.batch.Limit > 0 && g.runs < parallelBatches }
+
 func (g *group) takeTicket() {
-	most := 1
-	if g.batch.Limit > 0 {
-		most = parallelBatches
-	}
-	if !g.ticketed && len(g.ready) > 0 && g.runs < most {
+	if !g.ticketed && len(g.ready) > 0 && g.hasRoom() {
 		g.ticketed = true
 		g.lane.tickets = append(g.lane.tickets, ticket{group: g})
 	}

@@ -13,6 +13,8 @@ type Result struct {
 	RefreshLeft bool
 	// Withhold keeps the node's descendants waiting until Release.
 	Withhold bool
+	// Parked keeps them waiting until the node has run again, on Resume or on any other event.
+	Parked bool
 }
 
 // Mark says whether a node's refresh must be on disk. Store marks in their order.
@@ -67,6 +69,7 @@ func (s *Scheduler) land(f *flight, result Result) {
 		s.unmark(f.ID)
 	}
 	if n == f.node && st.generation == f.generation {
+		st.parked = result.Parked
 		s.pace(st, f.Cause, result)
 		s.countUndo(n, result)
 	}

@@ -49,7 +49,7 @@ func (s *Scheduler) Converged() bool { return s.Idle() && s.unsettled == 0 }
 func (s *Scheduler) Blockers() map[resource.ID]resource.ID {
 	blockers := map[resource.ID]resource.ID{}
 	for _, root := range s.graph.Nodes() {
-		if root.Value.failures == 0 && root.Value.task.Hold != HeldFailed {
+		if root.Value.task.Yields || root.Value.failures == 0 && root.Value.task.Hold != HeldFailed {
 			continue
 		}
 		for queue := []*node{root}; len(queue) > 0; queue = queue[1:] {
@@ -75,6 +75,38 @@ func (s *Scheduler) Ancestors(id resource.ID) iter.Seq[resource.ID] {
 			}
 		}
 	}
+}
+
+// Edges yields both ends of each edge that a node has.
+func (s *Scheduler) Edges(id resource.ID) iter.Seq2[resource.ID, resource.ID] {
+	return func(yield func(from, to resource.ID) bool) {
+		if n := s.graph.Node(id); n != nil {
+			for _, e := range slices.Concat(n.In(), n.Out()) {
+				if !yield(e.From.Key, e.To.Key) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Descendants lists ids and all the nodes that come after them, each once.
+func (s *Scheduler) Descendants(ids []resource.ID) []resource.ID {
+	var found []resource.ID
+	seen := map[*node]bool{nil: true}
+	var visit func(*node)
+	visit = func(n *node) {
+		if !seen[n] {
+			seen[n], found = true, append(found, n.Key)
+			for _, e := range n.Out() {
+				visit(e.To)
+			}
+		}
+	}
+	for _, id := range ids {
+		visit(s.graph.Node(id))
+	}
+	return found
 }
 
 // Depths gives, for each of ids, the length of the longest path that ends there.

@@ -26,6 +26,12 @@ type Task struct {
 	Undo bool
 	// Hold keeps the node's descendants waiting.
 	Hold Hold
+	// Yields marks a node whose hold or failure keeps nobody waiting.
+	Yields bool
+	// Paused keeps a node from running, even when it is dirty.
+	Paused bool
+	// Urgent has a node run whatever its ancestors, its lock and the other lanes are doing.
+	Urgent bool
 
 	Slow      bool
 	Batch     resource.Batch
@@ -53,7 +59,7 @@ const (
 )
 
 // Limits caps the runs that go on at once.
-type Limits struct{ Quick, Slow int }
+type Limits struct{ Quick, Slow, Urgent int }
 
 // Scheduler is the state machine. It is not safe for concurrent use.
 type Scheduler struct {
@@ -69,6 +75,8 @@ type Scheduler struct {
 	candidates   []*node
 
 	lanes     [2]lane
+	express   lane
+	urgent    []*node
 	groups    map[string]*group
 	locks     map[string]*lock
 	contended []*lock
@@ -99,13 +107,15 @@ type state struct {
 	running, unreleased, refresh, removed bool
 	// noticed records an event that came during a run.
 	noticed bool
+	// parked is set from a Result with Parked until the next run.
+	parked bool
 
 	// waits counts the predecessors that are blocking: unsettled, or themselves waiting.
 	waits      int
 	refreshOut int
 	counted    conditions
 
-	unpropagated, queued bool
+	unpropagated, queued, rushed bool
 	pacing
 }
 
@@ -124,6 +134,7 @@ func New(limits Limits) *Scheduler {
 	return &Scheduler{
 		now:      1,
 		lanes:    [2]lane{{free: limits.Quick}, {free: limits.Slow}},
+		express:  lane{free: limits.Urgent},
 		groups:   map[string]*group{},
 		locks:    map[string]*lock{},
 		flights:  map[resource.ID]*flight{},
@@ -155,6 +166,9 @@ func (s *Scheduler) Put(id resource.ID, task Task, renewed bool) {
 	}
 	st.task = task
 	s.joinGroup(n)
+	if task.Urgent {
+		st.task.Debounce, st.notBefore = 0, 0
+	}
 	if added || renewed {
 		st.generation++
 		st.failures, st.dueAt, st.quietUntil, st.deferred, st.overdue = 0, 0, 0, false, false
@@ -240,6 +254,14 @@ func (s *Scheduler) Notice(id resource.ID) {
 func (s *Scheduler) Recheck(id resource.ID) {
 	if n := s.graph.Node(id); n != nil {
 		s.dirty(n, Asked)
+		s.account(n)
+	}
+}
+
+// Resume has a parked node run again, with no debounce.
+func (s *Scheduler) Resume(id resource.ID) {
+	if n := s.graph.Node(id); n != nil {
+		s.dirty(n, Due)
 		s.account(n)
 	}
 }

@@ -13,7 +13,7 @@ func (s *Scheduler) account(n *node) {
 		*counted = now
 	}
 	failing := st.failures > 0
-	tally(&s.unsettled, &st.counted.unsettled, st.cause != 0 || st.running || st.unreleased || failing || st.task.Hold != NotHeld)
+	tally(&s.unsettled, &st.counted.unsettled, st.cause != 0 || st.running || st.unreleased || st.parked || failing || st.task.Hold != NotHeld)
 	tally(&s.delayed, &st.counted.delayed, st.deferred || st.notBefore != 0)
 	tally(&s.retrying, &st.counted.retrying, failing && st.dueAt != 0)
 	tally(&s.failing, &st.counted.failing, failing)
@@ -34,17 +34,27 @@ func (s *Scheduler) reconsider(n *node) {
 		st.unpropagated = true
 		s.unpropagated = append(s.unpropagated, n)
 	}
-	if st.ready() && !st.queued {
+	switch {
+	case st.isUrgent() && !st.rushed:
+		st.rushed = true
+		s.urgent = append(s.urgent, n)
+	case st.ready() && !st.queued:
 		st.queued = true
 		s.candidates = append(s.candidates, n)
 	}
 }
 
-func (st *state) blocks() bool { return st.counted.unsettled || st.waits > 0 }
+func (st *state) blocks() bool {
+	return st.waits > 0 || st.counted.unsettled && (!st.task.Yields || st.cause != 0 || st.running || st.unreleased || st.parked)
+}
+
+func (st *state) mayRun() bool { return st.cause != 0 && !st.running && !st.task.Paused }
+
+func (st *state) isUrgent() bool { return st.task.Urgent && st.mayRun() }
 
 // ready can be trusted only after propagate.
 func (st *state) ready() bool {
-	return st.cause != 0 && !st.running && (st.waits == 0 || st.overdue) && st.notBefore == 0
+	return st.mayRun() && !st.task.Urgent && (st.waits == 0 || st.overdue) && st.notBefore == 0
 }
 
 // propagate makes every node's count of blocking predecessors true.

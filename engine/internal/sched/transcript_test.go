@@ -28,7 +28,7 @@ func TestTranscripts(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			p := &player{t: t, Scheduler: New(Limits{Quick: 3, Slow: 2}), stored: map[resource.ID]bool{}}
+			p := &player{t: t, Scheduler: New(Limits{Quick: 3, Slow: 2, Urgent: 2}), stored: map[resource.ID]bool{}}
 			for number, line := range strings.Split(string(text), "\n") {
 				if line == "" || line[0] == '#' {
 					continue
@@ -79,7 +79,7 @@ func (p *player) answer(format string, args ...any) {
 }
 
 func (p *player) event(verb string, args []string) {
-	byName := map[string]func(resource.ID){"remove": p.Remove, "notice": p.Notice, "refresh": p.Refresh, "release": p.Release}
+	byName := map[string]func(resource.ID){"remove": p.Remove, "notice": p.Notice, "refresh": p.Refresh, "release": p.Release, "resume": p.Resume}
 	switch verb {
 	case "put", "retask":
 		for name := range strings.SplitSeq(args[0], ",") {
@@ -93,8 +93,8 @@ func (p *player) event(verb string, args []string) {
 		p.Unlink(id(args[0]), id(args[1]))
 	case "wait":
 		p.Advance(p.now + p.duration(args[0]))
-	case "kept", "changed", "failed", "lacked", "audited", "reported":
-		p.finish(args[0], Result{Changed: verb == "changed", Failed: verb == "failed" || verb == "lacked", Lacking: verb == "lacked", RefreshLeft: verb == "audited", Withhold: verb == "reported"})
+	case "kept", "changed", "failed", "lacked", "audited", "reported", "parked":
+		p.finish(args[0], Result{Changed: verb == "changed", Failed: verb == "failed" || verb == "lacked", Lacking: verb == "lacked", RefreshLeft: verb == "audited" || verb == "parked", Withhold: verb == "reported", Parked: verb == "parked"})
 	case "status":
 		p.status(args)
 	default:
@@ -136,6 +136,9 @@ func (p *player) task(options []string) Task {
 			"blank":    func() { task.Blank = true },
 			"held":     func() { task.Hold = HeldFailed },
 			"monitor":  func() { task.Monitor = true },
+			"yields":   func() { task.Yields = true },
+			"paused":   func() { task.Paused = true },
+			"urgent":   func() { task.Urgent = true },
 			"slow":     func() { task.Slow = true },
 			"batch":    func() { task.Batch.Key = text },
 			"limit":    func() { task.Batch.Limit = number },
