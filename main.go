@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"tend/engine/resource"
 	"tend/internal/cli"
 	"tend/internal/fleet"
 	"tend/resources/account"
@@ -23,7 +24,11 @@ import (
 
 func main() {
 	link := &fleet.Link{}
-	os.Exit(cli.Main(os.Args[1:], link, slices.Concat(
+	os.Exit(cli.Main(os.Args[1:], link, kinds(link)))
+}
+
+func kinds(link *fleet.Link) []resource.Kind {
+	return slices.Concat(
 		account.Kinds(),
 		election.Kinds(link),
 		exchange.Kinds(link),
@@ -36,5 +41,5 @@ func main() {
 		process.Kinds(),
 		service.Kinds(),
 		system.Kinds(),
-	)))
+	)
 }

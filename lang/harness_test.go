@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tend/engine/resource"
 	"tend/internal/decl"
@@ -53,6 +54,26 @@ type electionSpec struct {
 	Name string `tend:"name,name"`
 }
 
+type lineSpec struct {
+	inert
+	Label string `tend:"label,name"`
+	Path  string `tend:"path,required,path"`
+	Text  string `tend:"text,required"`
+}
+
+type exportSpec struct {
+	inert
+	Name  string        `tend:"name,name"`
+	Body  string        `tend:"body"`
+	Grace time.Duration `tend:"grace"`
+}
+
+type shareSpec struct {
+	inert
+	Name  string        `tend:"name,name"`
+	Value resource.Data `tend:"value"`
+}
+
 type execOutputs struct {
 	Stdout string `tend:"stdout"`
 	Code   int    `tend:"code"`
@@ -63,6 +84,9 @@ func testConfig(t testing.TB) Config {
 	kinds, err := schema.NewSet(
 		resource.Kind{Name: "file", New: func() resource.Spec { return &fileSpec{} }},
 		resource.Kind{Name: "exec", New: func() resource.Spec { return &execSpec{} }, Outputs: execOutputs{}},
+		resource.Kind{Name: "line", New: func() resource.Spec { return &lineSpec{} }},
+		resource.Kind{Name: "export", New: func() resource.Spec { return &exportSpec{} }},
+		resource.Kind{Name: "share", New: func() resource.Spec { return &shareSpec{} }},
 		resource.Kind{Name: "election", New: func() resource.Spec { return &electionSpec{} }},
 	)
 	if err != nil {
@@ -175,7 +199,11 @@ func describe(s *decl.Statement) (lines []string) {
 	if r := s.Resource; r != nil {
 		line := r.ID.String()
 		for _, field := range r.Fields {
-			line += fmt.Sprintf(" %s=%s", field.Name, field.Value)
+			if field.Name == "body" {
+				line += " " + field.Value.Str()
+			} else {
+				line += fmt.Sprintf(" %s=%s", field.Name, field.Value)
+			}
 		}
 		if r.Within != nil {
 			line += " in " + r.Within.ID.String()
@@ -188,6 +216,13 @@ func describe(s *decl.Statement) (lines []string) {
 		}
 		if s.Live {
 			line += " live"
+		}
+		lines = append(lines, line)
+	}
+	if c := s.Collector; c != nil {
+		line := fmt.Sprintf("collect %s %s tagged=%s labels=%s allow=%s", c.Kind, c.Pattern, c.Tagged, c.Labels, c.Allow)
+		for _, field := range c.Fields {
+			line += fmt.Sprintf(" %s=%s", field.Name, field.Value)
 		}
 		lines = append(lines, line)
 	}

@@ -51,6 +51,7 @@ func New(config Config) *Runtime {
 		limits:   eval.DefaultLimits(),
 		host: &builtin.Host{
 			Node:       builtin.Node{Name: config.Name, Labels: config.Labels, Vars: config.Vars},
+			Fleet:      config.Fleet,
 			StateDir:   config.StateDir,
 			FactsDirs:  config.FactsDirs,
 			Identities: config.Identities,

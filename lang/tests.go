@@ -24,6 +24,9 @@ type Test struct {
 	test    trial.Case
 }
 
+// Peers is what a test gives of the other nodes.
+type Peers = trial.Peers
+
 // Tests lists the tests in a file, or what is wrong with it.
 func (r *Runtime) Tests(ctx context.Context, path string) ([]Test, diag.List) {
 	path, err := filepath.Abs(path)
@@ -47,7 +50,7 @@ func (r *Runtime) Tests(ctx context.Context, path string) ([]Test, diag.List) {
 
 // Run lists why the test fails. It reads nothing of the host but the program's
 // own files. build makes the graph of the declarations.
-func (t Test) Run(ctx context.Context, build func([]decl.Change) (*desired.Graph, []decl.Trouble)) diag.List {
+func (t Test) Run(ctx context.Context, build func([]decl.Change, Peers) (*desired.Graph, []decl.Trouble)) diag.List {
 	s := patientSources(ctx)
 	own := s.locate(t.path)
 	entry := cmp.Or(t.test.Program, own)

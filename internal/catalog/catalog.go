@@ -28,6 +28,7 @@ type Catalog struct {
 	statements map[*decl.Site]*statement
 	retention
 	awaiting
+	guests
 
 	// mentioned has a node for all that is declared or referred to, and may have cycles.
 	mentioned graph.Graph[resource.ID, entry, reasons]
@@ -60,6 +61,8 @@ type entry struct {
 	declarations []*statement
 	// declared follows declarations once they have been merged.
 	declared bool
+	// collected follows them too, and is set if they are guests.
+	collected bool
 	// spec is what the declarations ask for, or the last good one if they cannot tell.
 	spec *desired.Spec
 	// claimed is what the entry has put in the claim index.
@@ -81,6 +84,8 @@ type statement struct {
 	committed bool
 	// retained is set while it counts only because a hold keeps it.
 	retained bool
+	// relations remembers what a guest claims.
+	relations *resource.Relations
 }
 
 // New makes an empty catalog. If it is to replace previous, its held resources keep their specs from there.
@@ -92,6 +97,7 @@ func New(kinds *schema.Set, previous *Catalog) *Catalog {
 		statements:    map[*decl.Site]*statement{},
 		retention:     newRetention(),
 		awaiting:      awaiting{early: map[*link]struct{}{}, waits: map[*vertex]*value.Unknown{}},
+		guests:        guests{lodged: map[*statement]struct{}{}, turnedAway: map[*statement]*value.Unknown{}},
 		claims:        claimIndex{},
 		dangling:      map[*statement]struct{}{},
 		troubled:      map[*vertex]struct{}{},
@@ -134,8 +140,12 @@ func (c *Catalog) Apply(changes []decl.Change) (effects Effects) {
 	}
 	c.reviewRetention()
 	c.effects.Resources = make([]resource.ID, 0, len(c.unmerged))
+	c.mergeOwn()
+	c.reviewGuests()
 	for _, v := range c.unmerged {
-		c.merge(v)
+		if v.Value.unmerged {
+			c.merge(v)
+		}
 		c.effects.Resources = append(c.effects.Resources, v.Key)
 	}
 	c.unmerged = nil
@@ -143,8 +153,8 @@ func (c *Catalog) Apply(changes []decl.Change) (effects Effects) {
 	return effects
 }
 
-// enter makes a statement count.
-func (c *Catalog) enter(s *statement) {
+// count gives a statement its part in the graph.
+func (c *Catalog) count(s *statement) {
 	for _, v := range c.declaredBy(s) {
 		if v != nil {
 			v.Value.declarations = append(v.Value.declarations, s)
@@ -157,8 +167,8 @@ func (c *Catalog) enter(s *statement) {
 	}
 }
 
-// withdraw undoes enter.
-func (c *Catalog) withdraw(s *statement) {
+// discount undoes count.
+func (c *Catalog) discount(s *statement) {
 	for _, v := range c.declaredBy(s) {
 		if v != nil {
 			v.Value.declarations = without(v.Value.declarations, s)

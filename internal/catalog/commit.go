@@ -104,9 +104,9 @@ func (c *Catalog) judge(v *vertex) desired.Node {
 	} else {
 		delete(c.troubled, v)
 	}
-	node := desired.Node{Spec: e.spec, Hold: c.holdOn(v)}
+	node := desired.Node{Spec: e.spec, Hold: c.holdOn(v), Collected: e.collected}
 	if node.Hold != nil && e.spec != nil {
-		node.Spec = c.fallback(v.Key, e.spec.Kind)
+		node.Spec = c.fallback(v.Key, e.spec.Kind, e.collected)
 	}
 	c.claims.above(v, func(owner provider) { node.Purgeable = node.Purgeable || owner.relations().Purges })
 	return node

@@ -35,6 +35,9 @@ func (c *Catalog) cutCycles() {
 		c.eachWithin(tangle, func(l *link) { c.setCut(l, !l.Value.isFirm() || sharesMember(l)) })
 	}
 	for _, tangle := range c.mentioned.Tangles(c.tangled, isKept) {
+		c.cutGuests(tangle)
+	}
+	for _, tangle := range c.mentioned.Tangles(c.tangled, isKept) {
 		fault := describeCycle(tangle)
 		for _, v := range tangle {
 			v.Value.cycle = &fault
@@ -42,6 +45,23 @@ func (c *Catalog) cutCycles() {
 		}
 		c.eachWithin(tangle, func(l *link) { c.setCut(l, true) })
 	}
+}
+
+// cutGuests has the collected resources on a cycle take the fault, so that they hold none of the program's own.
+func (c *Catalog) cutGuests(tangle []*vertex) {
+	if !slices.ContainsFunc(tangle, func(v *vertex) bool { return v.Value.collected }) {
+		return
+	}
+	fault := describeCycle(tangle)
+	for _, v := range tangle {
+		if v.Value.collected {
+			own := fault
+			own.Message = v.Value.declarations[0].Resource.Title() + " is on a " + fault.Message
+			v.Value.cycle = &own
+			c.touch(v)
+		}
+	}
+	c.eachWithin(tangle, func(l *link) { c.setCut(l, l.Value.cut || l.From.Value.collected || l.To.Value.collected) })
 }
 
 func isKept(l *link) bool { return isWanted(l) && !l.Value.cut }

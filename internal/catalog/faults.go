@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,7 +53,7 @@ func conflict(a, b *vertex, why string) diag.Diagnostic {
 	if order := first.Span.Compare(second.Span); order > 0 || order == 0 && first.ID.Compare(second.ID) > 0 {
 		first, second = second, first
 	}
-	d := diag.Errorf(second.Span, "%s conflicts with %s: %s", second.ID, first.ID, why)
+	d := diag.Errorf(second.Span, "%s conflicts with %s: %s", second.Title(), first.Title(), why)
 	d.Notes = append(second.Chain(), diag.Note{Span: first.Span, Message: first.ID.String() + " is declared here"})
 	d.Notes = append(d.Notes, first.Chain()...)
 	return d
@@ -75,6 +76,7 @@ func (c *Catalog) unresolved(s *statement) []*value.Unknown {
 				continue
 			}
 			missing := value.Unknownf(value.Invalid, "%s is not declared", ref.ID)
+			missing.External = s.isGuest()
 			if missing.Span, missing.Hint = edge.Span, c.suggest(ref.ID); s.Resource != nil {
 				missing.Notes = s.Resource.Chain()
 			}
@@ -114,11 +116,20 @@ type Trouble = decl.Trouble
 func (c *Catalog) Troubles() []Trouble {
 	var troubles []Trouble
 	for _, s := range c.held {
-		troubles = append(troubles, Trouble{Cause: s.Hold.Cause, Resource: s.id(), Certain: !s.Live})
+		trouble := Trouble{Cause: s.Hold.Cause, Certain: !s.Live}
+		if _, turnedAway := c.turnedAway[s]; !turnedAway {
+			trouble.Resource = s.id()
+		}
+		troubles = append(troubles, trouble)
 	}
 	for s := range c.dangling {
 		for _, cause := range c.unresolved(s) {
 			troubles = append(troubles, Trouble{Cause: cause, Resource: s.id()})
+		}
+	}
+	for _, why := range c.turnedAway {
+		if why != nil {
+			troubles = append(troubles, Trouble{Cause: why})
 		}
 	}
 	for v, wait := range c.waits {
@@ -127,20 +138,27 @@ func (c *Catalog) Troubles() []Trouble {
 	for v := range c.troubled {
 		id, _ := desired.Instance(v.Key)
 		for _, fault := range v.Value.faults {
-			troubles = append(troubles, Trouble{Cause: &value.Unknown{Reason: value.Invalid, Diagnostic: fault}, Resource: id})
+			troubles = append(troubles, Trouble{Cause: &value.Unknown{Reason: value.Invalid, Diagnostic: fault, External: v.Value.collected}, Resource: id})
 		}
 	}
 	slices.SortFunc(troubles, func(a, b Trouble) int {
 		if bySpan := a.Cause.Span.Compare(b.Cause.Span); bySpan != 0 {
 			return bySpan
 		}
-		return a.Resource.Compare(b.Resource)
+		return cmp.Or(a.Resource.Compare(b.Resource), cmp.Compare(a.Cause.Message, b.Cause.Message))
 	})
 	return troubles
 }
 
 // Troubled reports whether Troubles would list anything.
-func (c *Catalog) Troubled() bool { return len(c.held)+len(c.dangling)+len(c.troubled) > 0 }
+func (c *Catalog) Troubled() bool {
+	for _, why := range c.turnedAway {
+		if why != nil {
+			return true
+		}
+	}
+	return len(c.held)+len(c.dangling)+len(c.troubled) > 0
+}
 
 func (s *statement) id() resource.ID {
 	if s.Resource == nil {

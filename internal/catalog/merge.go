@@ -31,6 +31,7 @@ func (c *Catalog) merge(v *vertex) {
 		e.declared = declared
 		c.presenceChanged(v)
 	}
+	e.collected = e.declared && e.declarations[0].isGuest()
 	if kind := c.kinds.Kind(v.Key.Kind); kind != nil && e.declared {
 		e.spec = c.specOf(v, kind)
 	} else {
@@ -68,7 +69,7 @@ func (c *Catalog) specOf(v *vertex, kind *schema.Kind) *desired.Spec {
 	fields := e.mergeFields()
 	own, common := c.split(fields, kind)
 	partial := e.hold() != nil
-	last := c.lastGood(v.Key)
+	last := c.lastGood(v.Key, e.collected)
 	if !partial && e.invalid == nil && last.Known() && value.Identical(last.Fields, own) && value.Identical(last.CommonFields, common) {
 		return last
 	}
@@ -79,7 +80,7 @@ func (c *Catalog) specOf(v *vertex, kind *schema.Kind) *desired.Spec {
 		}
 	}
 	if partial || e.invalid != nil {
-		return c.fallback(v.Key, kind)
+		return c.fallback(v.Key, kind, e.collected)
 	}
 	return spec
 }
@@ -122,7 +123,7 @@ func union(sides ...value.Value) value.Value {
 }
 
 func disagreement(first, second mergedField) diag.Diagnostic {
-	d := diag.Errorf(second.Span, "conflicting declarations of %s: %s is %s here%s", second.in.ID, second.Name, second.Value, second.Value.Origin().Mention())
+	d := diag.Errorf(second.Span, "conflicting declarations of %s: %s is %s here%s", second.in.Title(), second.Name, second.Value, second.Value.Origin().Mention())
 	d.Notes = append(second.in.Chain(), diag.Note{Span: first.Span, Message: fmt.Sprintf("but %s here%s", first.Value, first.Value.Origin().Mention())})
 	d.Notes = append(d.Notes, first.in.Chain()...)
 	d.Hint = "two declarations merge only where no field disagrees"
@@ -155,7 +156,7 @@ func (c *Catalog) decode(kind *schema.Kind, name string, own, common value.Value
 	}
 	if !common.IsNull() {
 		settings, commonErr := c.kinds.DecodeCommon(common)
-		spec.Common, err = &settings, errors.Join(err, commonErr)
+		spec.Common, err = &settings, errors.Join(err, commonErr, kind.Admits(&settings))
 	}
 	if err != nil {
 		return nil, err
@@ -164,21 +165,22 @@ func (c *Catalog) decode(kind *schema.Kind, name string, own, common value.Value
 	return spec, nil
 }
 
-// lastGood gives the spec that the engine has for id, or nil.
-func (c *Catalog) lastGood(id resource.ID) *desired.Spec {
+// lastGood gives the spec that the engine has for id, or nil. The program's own resources and guests never take over each other's.
+func (c *Catalog) lastGood(id resource.ID, collected bool) *desired.Spec {
 	source := c
 	if c.previous != nil {
 		source = c.previous
 	}
-	if node := source.published.Node(id); node != nil {
+	if node := source.published.Node(id); node != nil && node.Value.Collected == collected {
 		return node.Value.Spec
 	}
 	return nil
 }
 
 // fallback gives the spec for a held resource: its last good one, or what its name alone tells.
-func (c *Catalog) fallback(id resource.ID, kind *schema.Kind) *desired.Spec {
-	if last := c.lastGood(id); last != nil {
+// A guest's does not outlast a reload, which may be just what refuses it.
+func (c *Catalog) fallback(id resource.ID, kind *schema.Kind, collected bool) *desired.Spec {
+	if last := c.lastGood(id, collected); last != nil && (!collected || c.previous == nil) {
 		return last
 	}
 	relations, _ := schema.Traits(kind.Named(id.Name))
@@ -193,7 +195,7 @@ func locate(fault *resource.FieldError, fields []mergedField, first *decl.Resour
 	if at.Value.IsSecret() {
 		fault = &resource.FieldError{Field: fault.Field, Message: "its secret value is not valid"}
 	}
-	d := diag.Errorf(at.Span, "%s: %s%s", first.ID, fault, at.Value.Origin().Mention())
+	d := diag.Errorf(at.Span, "%s: %s%s", first.Title(), fault, at.Value.Origin().Mention())
 	d.Hint, d.Notes = fault.Hint, at.in.Chain()
 	return d
 }

@@ -173,6 +173,9 @@ func (c *Catalog) keeps(old *statement) bool {
 		return false
 	case holder != c.held[at]:
 		return true
+	case old.isGuest():
+		// Its collector gives a held one its edges afresh.
+		return false
 	case old.Hold != nil:
 		// An earlier hold of the same statement declared nothing of its own, unless it knew its name.
 		return holder.Resource == nil && old.Resource != nil

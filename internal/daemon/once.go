@@ -72,7 +72,7 @@ func Survey(ctx context.Context, options Options) (*catalog.Catalog, error) {
 	defer node.Close()
 	seen := newObservations()
 	seen.detached = true
-	p, _ := evaluate(ctx, options.Kinds, compiled, nil, seen, func() {})
+	p, _ := options.evaluate(ctx, compiled, nil, seen, func() {})
 	defer p.close()
 	// A graph with a cycle cut out of it would mislead, so live errors count too.
 	if faults := p.faults(isError); len(faults) > 0 {
@@ -122,7 +122,7 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 
 // start evaluates the first program, and if nothing rejects it, starts an engine on it.
 func (s *session) start(ctx context.Context, compiled *lang.Program, config engine.Config) error {
-	p, delta := evaluate(ctx, s.Kinds, compiled, nil, s.seen, s.inputChanged)
+	p, delta := s.evaluate(ctx, compiled, nil, s.seen, s.inputChanged)
 	faults := p.rejections(ctx, s.Kinds, nil)
 	switch {
 	case ctx.Err() != nil:

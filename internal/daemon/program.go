@@ -6,6 +6,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/catalog"
+	"tend/internal/collect"
 	"tend/internal/desired"
 	"tend/internal/diag"
 	"tend/internal/schema"
@@ -17,6 +18,7 @@ import (
 type program struct {
 	compiled   *lang.Program
 	evaluation *lang.Evaluation
+	collectors *collect.Set
 	// reader is nil in a static evaluation.
 	reader *reader
 
@@ -28,14 +30,16 @@ type program struct {
 // evaluateStatic evaluates all that needs no live input.
 func evaluateStatic(ctx context.Context, kinds *schema.Set, compiled *lang.Program) *program {
 	p := &program{compiled: compiled, catalog: catalog.New(kinds, nil), evaluation: compiled.Evaluate(nil, func() {})}
+	p.collectors = collect.New(collect.Config{Kinds: kinds})
 	p.advance(ctx)
 	p.close()
 	return p
 }
 
 // evaluate starts a program, beside the one it may replace. The delta leads from that one's graph to its own.
-func evaluate(ctx context.Context, kinds *schema.Set, compiled *lang.Program, previous *program, seen *observations, wake func()) (*program, desired.Delta) {
-	p := &program{compiled: compiled}
+func (o *Options) evaluate(ctx context.Context, compiled *lang.Program, previous *program, seen *observations, wake func()) (*program, desired.Delta) {
+	p, kinds := &program{compiled: compiled}, o.Kinds
+	p.collectors = collect.New(collect.Config{Kinds: kinds, Board: o.Fleet.Board, Roster: o.Fleet.Roster, Wake: wake, Patient: o.Hub == nil})
 	if previous == nil {
 		p.catalog = catalog.New(kinds, nil)
 	} else {
@@ -66,7 +70,7 @@ func (p *program) advance(ctx context.Context) desired.Delta {
 // settle evaluates and loads by turns, until the program reads nothing new.
 func (p *program) settle(ctx context.Context) {
 	for {
-		changes := p.evaluation.Step()
+		changes := p.collectors.Step(ctx, p.evaluation.Step())
 		p.mu.Lock()
 		effects := p.catalog.Apply(changes)
 		p.mu.Unlock()
@@ -82,6 +86,7 @@ func (p *program) settle(ctx context.Context) {
 func (p *program) close() {
 	if p != nil {
 		p.evaluation.Close()
+		p.collectors.Close()
 		p.reader.close()
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/catalog"
+	"tend/internal/fleet"
 	"tend/internal/report"
 	"tend/internal/value"
 	"tend/lang"
@@ -103,6 +104,10 @@ func (r *reader) Outputs(id resource.ID) value.Value {
 		return value.Unknownf(value.Absent, "%s is not declared", id).Value()
 	}
 	last, wait := r.seen.reports[id], r.notRun(id, 0)
+	if id.Kind == fleet.ElectionKind && !last.Outputs.IsNull() {
+		// The engine keeps these true, whether the election is held or has changed.
+		return last.Outputs
+	}
 	switch passed := r.outputs[id].pass(r.round, wait); {
 	case passed != nil || wait != nil && last.Outputs.IsNull():
 		return wait.Value()
@@ -149,6 +154,10 @@ func (r *reader) PathState(path string) lang.PathState {
 		cause := r.notRun(writer, g.since)
 		if cause == nil {
 			cause = r.failure(writer)
+		}
+		if cause != nil && cause.Reason != value.Pending && r.catalog.Declaration(writer).Exporter != "" {
+			// Another node's bad export must not hold this program, which reads what is there.
+			cause, watched = nil, false
 		}
 		if cause != nil && (wait == nil || cause.Reason != value.Pending) {
 			wait = cause

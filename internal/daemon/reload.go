@@ -28,7 +28,7 @@ func (d *daemon) reload(ctx context.Context) {
 	d.sources.follow(compiled.Files(), began)
 
 	var refused atomic.Bool
-	candidate, delta := evaluate(ctx, d.Kinds, compiled, running, d.seen, func() {
+	candidate, delta := d.evaluate(ctx, compiled, running, d.seen, func() {
 		if refused.Load() {
 			d.sources.retry(rejectedRetry)
 		} else {

@@ -29,6 +29,8 @@ type Change struct {
 type Statement struct {
 	// Resource is nil if there is none, or if its name is unknown.
 	Resource *Resource
+	// Collector is set for a collect statement that is not held.
+	Collector *Collector
 	// Edges come from arrows, from edge fields and from reading outputs. A held statement lists those it knows.
 	Edges []Edge
 	// Hold is set when the statement could not be evaluated. With a Resource
@@ -53,6 +55,16 @@ type Resource struct {
 	Fields []Field
 	// Reads lists the host paths that the name and fields were computed from.
 	Reads []string
+	// Exporter names the nodes that a collected resource came from, and is empty for any other.
+	Exporter string
+}
+
+// Title names the resource in a message.
+func (r *Resource) Title() string {
+	if r.Exporter == "" {
+		return r.ID.String()
+	}
+	return r.ID.String() + " (exported by " + r.Exporter + ")"
 }
 
 // Field is one field of a declaration.
@@ -77,6 +89,8 @@ type Hold struct {
 	// MayDeclare reports whether the statement could turn out to declare id.
 	// It is nil when the statement declares no resource whose name is unknown.
 	MayDeclare func(id resource.ID) bool
+	// Names reports whether the statement spells out id, in any branch. It may be nil.
+	Names func(id resource.ID) bool
 	// Reads lists the host paths that a statement with MayDeclare has read.
 	Reads []string
 }

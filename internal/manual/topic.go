@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tend/internal/diag"
+	"tend/internal/posted"
 	"tend/internal/schema"
 )
 
@@ -90,8 +91,12 @@ func (t Topic) Summary() string {
 
 // Kinds describes each kind, and the fields that they all have.
 func Kinds(kinds *schema.Set) Topics {
-	topics := Topics{commonTopic(kinds)}
+	topics := Topics{commonTopic(kinds), collectTopic()}
 	for _, kind := range kinds.Kinds() {
+		if kind.Name == posted.ExportKind {
+			topics = append(topics, exportTopic(kind))
+			continue
+		}
 		abilities := "The name is its " + kind.Identity.Name + ". " + kind.Identity.Doc
 		if kind.Refreshable {
 			abilities += " It acts on refreshes."
@@ -99,6 +104,7 @@ func Kinds(kinds *schema.Set) Topics {
 		if !kind.Undoable {
 			abilities += " It has nothing to undo, so `on_remove` has no effect."
 		}
+		abilities += collecting(kind)
 		topics = append(topics, Topic{
 			Name: kind.Name, Category: Kind, Usage: fmt.Sprintf("%s %q { … }", kind.Name, strings.ToUpper(kind.Identity.Name)),
 			Doc: strings.TrimSpace(kind.Doc) + "\n\n" + abilities, Example: strings.TrimSpace(kind.Example),

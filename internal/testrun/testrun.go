@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tend/internal/catalog"
+	"tend/internal/collect"
 	"tend/internal/decl"
 	"tend/internal/desired"
 	"tend/internal/diag"
@@ -42,9 +43,10 @@ type Result struct {
 func Run(ctx context.Context, kinds *schema.Set, files []string, match *regexp.Regexp) (Report, error) {
 	r := Report{Version: report.Version, Tests: []Result{}}
 	runtime := lang.New(lang.Config{Kinds: kinds})
-	build := func(changes []decl.Change) (*desired.Graph, []decl.Trouble) {
+	build := func(changes []decl.Change, given lang.Peers) (*desired.Graph, []decl.Trouble) {
+		collectors := collect.New(collect.Config{Kinds: kinds, Board: peers{given}, Roster: peers{given}})
 		c := catalog.New(kinds, nil)
-		c.Apply(changes)
+		c.Apply(collectors.Step(ctx, changes))
 		c.Commit()
 		return c.Graph(), c.Troubles()
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tend/engine/resource"
+	"tend/internal/fleet"
 	"tend/internal/value"
 )
 
@@ -57,9 +58,27 @@ type RetainedSource interface {
 	Retain(host *Host) (release func())
 }
 
+// FleetSource is read from the cluster, which tells of changes itself: with or without a daemon.
+type FleetSource interface {
+	Source
+	// Follow subscribes. wake is called, from any goroutine, when the value may have changed.
+	Follow(link *fleet.Link, wake func()) Following
+}
+
+// Following is one subscription to a FleetSource.
+type Following interface {
+	// Await returns once there is a value, or it has waited as long as a healthy cluster needs.
+	Await(ctx context.Context)
+	// Value may be unknown. waited says that nobody will wait any longer.
+	Value(waited bool) value.Value
+	Close()
+}
+
 // Host is what sources may use to reach the machine. It outlasts reloads.
 type Host struct {
 	Node
+	// Fleet may be nil.
+	Fleet *fleet.Link
 	// StateDir is the node's private folder. It may not exist yet.
 	StateDir string
 	// FactsDirs are the folders of custom facts.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"tend/internal/posted"
 	"tend/internal/schema"
 	"tend/internal/types"
 	"tend/internal/value"
@@ -69,7 +70,13 @@ func (c *checker) resourceName(e syntax.Expr, t *target) ir.Expr {
 
 func (c *checker) resource(stmt *syntax.Resource) ir.Stmt {
 	t := c.target(&stmt.Kind)
-	if t == nil {
+	switch {
+	case t == nil:
+		return nil
+	case stmt.Verb != "":
+		return c.exchange(stmt, t)
+	case t.Label() == posted.ExportKind:
+		c.report(stmt.Kind, syntax.HabitHint(syntax.Export), "an export needs a kind")
 		return nil
 	}
 	name := c.resourceName(stmt.Name, t)
@@ -77,7 +84,8 @@ func (c *checker) resource(stmt *syntax.Resource) ir.Stmt {
 	errors := len(c.errors)
 	lowered := &ir.Resource{Header: header(stmt, stmt.Name), Target: t.Target, Name: name, Fields: make([]ir.Field, len(stmt.Fields))}
 	for i := range stmt.Fields {
-		lowered.Fields[i] = c.field(t, &stmt.Fields[i])
+		lowered.Fields[i] = c.field(t, &stmt.Fields[i], nil)
+		lowered.Fields[i].Crosses = t.Label() == posted.ShareKind
 	}
 	if t.component != nil && len(c.errors) == errors {
 		c.needArguments(stmt, t.component)
@@ -99,12 +107,15 @@ func edgeRole(field string) ir.Role {
 	return ir.Plain
 }
 
-func (c *checker) field(t *target, field *syntax.Field) ir.Field {
+// field checks one of a target's fields, or one of the extras that its statement has.
+func (c *checker) field(t *target, field *syntax.Field, extras []types.Field) ir.Field {
 	name := field.Name.Name
 	lowered := ir.Field{Name: name, Span: field.Name.Span}
 	lowered.Span.End = field.Value.Where().End
 	var described *schema.Field
-	if t.Kind != nil {
+	if i := fieldIndex(extras, name); i >= 0 {
+		described = &schema.Field{Name: name, Type: extras[i].Type}
+	} else if t.Kind != nil {
 		described = t.Kind.Field(name)
 	} else if param := t.component.param(name); param != nil {
 		return c.argument(lowered, param, field.Value)
@@ -118,7 +129,7 @@ func (c *checker) field(t *target, field *syntax.Field) ir.Field {
 	case name == "while":
 		lowered.Role, lowered.Value = ir.While, c.election(field.Value)
 	case described == nil:
-		c.unknownField(t, &field.Name)
+		c.unknownField(t, &field.Name, fieldNames(extras))
 	default:
 		lowered.Value = c.wantOrNull(field.Value, described.Type, name)
 		c.checkEnum(described, lowered.Value)
@@ -144,11 +155,10 @@ func (c *checker) checkEnum(field *schema.Field, e ir.Expr) {
 	}
 }
 
-func (c *checker) unknownField(t *target, name *syntax.Ident) {
-	var own []string
+func (c *checker) unknownField(t *target, name *syntax.Ident, own []string) {
 	what := "field"
 	if t.Kind != nil {
-		own = t.Kind.Names()
+		own = append(t.Kind.Names(), own...)
 	} else {
 		what = "parameter"
 		for _, param := range t.component.node.Params {

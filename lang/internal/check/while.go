@@ -1,6 +1,7 @@
 package check
 
 import (
+	"tend/internal/fleet"
 	"tend/internal/types"
 	"tend/lang/internal/ir"
 	"tend/lang/internal/syntax"
@@ -14,7 +15,7 @@ func (c *checker) election(e syntax.Expr) ir.Expr {
 	case t == types.Null || t == never || dynamic(t):
 	case t.Kind != types.RefKind:
 		c.report(e, hint, "while must be a reference to an election, not %s", show(got.typ))
-	case c.referents[t] != nil && c.referents[t].Label() != ir.ElectionKind:
+	case c.referents[t] != nil && c.referents[t].Label() != fleet.ElectionKind:
 		c.report(e, hint, "while must be a reference to an election, not to a %s", c.referents[t].Label())
 	}
 	return got.expr

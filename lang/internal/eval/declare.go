@@ -6,6 +6,8 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/decl"
+	"tend/internal/fleet"
+	"tend/internal/posted"
 	"tend/internal/value"
 	"tend/lang/internal/ir"
 	"tend/lang/internal/modules"
@@ -34,6 +36,12 @@ func shownSecret(at ir.Expr, where string) *value.Unknown {
 }
 
 func (e *Evaluator) runResource(s *site, stmt *ir.Resource) outcome {
+	switch stmt.Verb {
+	case ir.Export:
+		return e.runExport(s, stmt)
+	case ir.Collect:
+		return e.runCollect(s, stmt)
+	}
 	id, unnamed := e.identify(stmt.Target, stmt.Name, scope{frame: s.frame})
 	earlier := s.resource()
 	if unnamed == nil && earlier == nil {
@@ -43,6 +51,9 @@ func (e *Evaluator) runResource(s *site, stmt *ir.Resource) outcome {
 		return e.runInstance(s, stmt, id, unnamed)
 	}
 	fields, edges, cause := e.fields(s, stmt, id)
+	if id.Kind == posted.ShareKind {
+		fields = undoneByDefault(fields, stmt)
+	}
 	result := e.conclude(s, worse(worse(e.uncaught(unnamed), cause), s.context.hold))
 	if unnamed == nil {
 		result.edges = edges
@@ -126,13 +137,15 @@ func (e *Evaluator) fields(s *site, stmt *ir.Resource, id resource.ID) (fields [
 func (e *Evaluator) fieldValue(field *ir.Field, in scope) value.Value {
 	v := e.eval(field.Value, in)
 	switch {
-	case v.IsSecret() && (field.Name == "tags" || field.Name == "lock" || field.Role == ir.While):
+	case v.IsSecret() && field.Crosses:
+		return crossingSecret(field)
+	case v.IsSecret() && slices.Contains([]string{"tags", "lock", "while", ir.Allow}, field.Name):
 		return shownSecret(field.Value, "in "+field.Name).Value()
 	case field.Role == ir.SourcePath:
 		return absolute(field.Value, v, in.frame.block.Module.Dir)
 	case field.Role != ir.While || v.IsNull() || v.Unknown() != nil:
 		return v
-	case v.Ref().Kind != ir.ElectionKind:
+	case v.Ref().Kind != fleet.ElectionKind:
 		return invalid(field.Value, "while must be a reference to an election, not %s", v)
 	case v.Ref().Optional:
 		return invalid(field.Value, "while needs its election to be declared, so the reference takes no ?")

@@ -3,6 +3,7 @@ package eval
 import (
 	"tend/engine/resource"
 	"tend/internal/decl"
+	"tend/internal/fleet"
 	"tend/internal/value"
 	"tend/lang/internal/ir"
 )
@@ -88,7 +89,7 @@ func (e *Evaluator) runChain(s *site, stmt *ir.Chain) outcome {
 func electionEdges(fields []decl.Field, self resource.ID) []decl.Edge {
 	for _, field := range fields {
 		if field.Name == "while" {
-			election := resource.ID{Kind: ir.ElectionKind, Name: field.Value.Str()}
+			election := resource.ID{Kind: fleet.ElectionKind, Name: field.Value.Str()}
 			return []decl.Edge{{From: value.Ref{ID: election}, To: value.Ref{ID: self}, Reads: true, Span: field.Span}}
 		}
 	}

@@ -96,7 +96,7 @@ func (e *Evaluator) changes() []decl.Change {
 	changes := make([]decl.Change, 0, len(e.touched))
 	for _, s := range e.touched {
 		s.touched = false
-		if !sameStatement(s.reported, s.statement) {
+		if !s.reported.Equal(s.statement) {
 			changes = append(changes, decl.Change{Site: &s.Site, Statement: s.statement})
 			s.reported = s.statement
 		}

@@ -48,7 +48,7 @@ type enclosure struct {
 
 func (c *enclosure) equal(other *enclosure) bool {
 	return c == other || other != nil && c.live == other.live && c.within == other.within && c.hold.Equal(other.hold) &&
-		slices.Equal(c.outputs, other.outputs) && slices.EqualFunc(c.fields, other.fields, sameField)
+		slices.Equal(c.outputs, other.outputs) && decl.SameFields(c.fields, other.fields)
 }
 
 // under adds a condition that was computed from t.
@@ -82,10 +82,11 @@ func (e *Evaluator) newBody(parent *site, key string, block *ir.Block, outer *fr
 
 // outcome is what one run of a site found.
 type outcome struct {
-	resource *decl.Resource
-	edges    []decl.Edge
-	cause    *value.Unknown
-	trace    *trace
+	resource  *decl.Resource
+	collector *decl.Collector
+	edges     []decl.Edge
+	cause     *value.Unknown
+	trace     *trace
 	// inner is what it passes down, if that is more than its own condition.
 	inner *enclosure
 }
@@ -254,18 +255,21 @@ func (e *Evaluator) statementOf(s *site, result outcome) *decl.Statement {
 	var reads []outputRead
 	if result.resource != nil {
 		to.ID, reads = result.resource.ID, s.context.outputs
+	} else if result.collector != nil {
+		reads = s.context.outputs
 	}
 	for _, read := range result.trace.outputs(reads) {
 		result.edges = append(result.edges, decl.Edge{From: read.of, To: to, Reads: true, Span: read.span})
 	}
-	if result.resource == nil && result.edges == nil && result.cause == nil {
+	if result.resource == nil && result.collector == nil && result.edges == nil && result.cause == nil {
 		return nil
 	}
-	statement := &decl.Statement{Resource: result.resource, Edges: result.edges, Live: s.context.live || result.trace.isLive()}
+	statement := &decl.Statement{Resource: result.resource, Collector: result.collector, Edges: result.edges, Live: s.context.live || result.trace.isLive()}
 	if result.cause != nil {
 		statement.Hold = &decl.Hold{Cause: explained(s, e.uncaught(result.cause))}
 		if result.resource == nil {
 			statement.Hold.MayDeclare, statement.Hold.Reads = e.mayDeclare(s), result.trace.paths()
+			statement.Hold.Names = e.summaryOf(s).names
 		}
 	}
 	return statement
@@ -284,28 +288,4 @@ func explained(s *site, cause *value.Unknown) *value.Unknown {
 	}
 	noted.Notes = append(noted.Notes, (&decl.Resource{Within: s.context.within}).Chain()...)
 	return &noted
-}
-
-func sameField(a, b decl.Field) bool {
-	return a.Name == b.Name && a.Span == b.Span && value.Identical(a.Value, b.Value)
-}
-
-func sameStatement(a, b *decl.Statement) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	if a.Live != b.Live || !slices.Equal(a.Edges, b.Edges) || !sameResource(a.Resource, b.Resource) {
-		return false
-	}
-	if a.Hold == nil || b.Hold == nil {
-		return a.Hold == b.Hold
-	}
-	return a.Hold.Cause.Equal(b.Hold.Cause)
-}
-
-func sameResource(a, b *decl.Resource) bool {
-	if a == nil || b == nil || a.Component {
-		return a == b
-	}
-	return a.ID == b.ID && a.Within == b.Within && slices.Equal(a.Reads, b.Reads) && slices.EqualFunc(a.Fields, b.Fields, sameField)
 }

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"tend/engine/resource"
+	"tend/internal/posted"
 	"tend/lang/internal/ir"
 )
 
@@ -28,6 +29,10 @@ func (m *summary) some(test func(*summary) bool) bool {
 
 func (m *summary) mayDeclare(id resource.ID) bool {
 	return m.some(func(m *summary) bool { return m.kinds[id.Kind] || m.ids[id] })
+}
+
+func (m *summary) names(id resource.ID) bool {
+	return m.some(func(m *summary) bool { return m.ids[id] })
 }
 
 // mayDeclare is nil if the site could declare nothing.
@@ -63,8 +68,12 @@ func (e *Evaluator) summarize(stmts []ir.Stmt) *summary {
 	m := &summary{uses: map[string]bool{}, kinds: map[string]bool{}, ids: map[resource.ID]bool{}}
 	included := map[*summary]bool{}
 	declarations(stmts, func(stmt *ir.Resource) {
+		if stmt.Verb == ir.Export {
+			m.uses[posted.ExportKind], m.kinds[posted.ExportKind] = true, true
+			return
+		}
 		m.uses[stmt.Target.Label()] = true
-		if name, literal := stmt.Name.(*ir.Const); literal {
+		if name, literal := stmt.Name.(*ir.Const); literal && stmt.Verb == ir.Declare {
 			id, _ := stmt.Target.ID(name.Value.Str()) // The checker has accepted the name.
 			m.ids[id] = true
 		} else {

@@ -56,6 +56,7 @@ type input struct {
 	subscription *watch.Subscription
 	timer        *time.Timer
 	release      func()
+	following    builtin.Following
 	// aside is set once a slow source has a value to keep while job runs.
 	aside bool
 	job   *job
@@ -128,6 +129,10 @@ func (s *Set) add(wanted *eval.Input) {
 	if source, ok := in.Source.(builtin.RetainedSource); ok {
 		in.release = source.Retain(s.host)
 	}
+	if source, ok := in.Source.(builtin.FleetSource); ok && s.host.Fleet != nil {
+		in.following = source.Follow(s.host.Fleet, func() { s.notice(in, true) })
+		in.release = in.following.Close
+	}
 	if source, ok := in.Source.(builtin.PathSource); ok && s.resources != nil {
 		name := source.HostPath()
 		if s.paths[name] == nil {
@@ -197,6 +202,13 @@ func (s *Set) notice(in *input, isEvent bool) {
 func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) {
 	if in.Source == nil {
 		return s.resources.Outputs(in.Resource), true
+	}
+	if in.following != nil {
+		// A daemon must not keep local repairs waiting for the cluster.
+		if s.hub == nil && in.last.IsNull() {
+			in.following.Await(ctx)
+		}
+		return in.following.Value(s.hub == nil), true
 	}
 	in.stopTimer()
 	delete(s.busy, in)

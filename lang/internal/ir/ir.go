@@ -101,6 +101,7 @@ type (
 	// Resource declares a resource or an instance of a component.
 	Resource struct {
 		Header
+		Verb   Verb
 		Target *Target
 		Name   Expr
 		Fields []Field
@@ -146,6 +147,24 @@ type (
 	}
 )
 
+// Verb tells what a Resource statement does with its target.
+type Verb uint8
+
+// The verbs.
+const (
+	Declare Verb = iota
+	Export
+	// Collect has a pattern for its name.
+	Collect
+)
+
+// The fields that say what a collector accepts.
+const (
+	Tagged = "tagged"
+	Labels = "labels"
+	Allow  = "allow"
+)
+
 // Arrow is one arrow of a Chain.
 type Arrow struct {
 	Span    diag.Span
@@ -175,15 +194,14 @@ const (
 	Subscribe
 )
 
-// ElectionKind is the kind that a While field refers to.
-const ElectionKind = "election"
-
 // Field is one field of a declaration.
 type Field struct {
 	Name  string
 	Span  diag.Span
 	Value Expr
 	Role  Role
+	// Crosses is set in an export or a share, which must hold no secret.
+	Crosses bool
 	// Slot is an Argument's place in the component's body.
 	Slot int32
 }

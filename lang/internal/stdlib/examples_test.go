@@ -104,6 +104,7 @@ func TestExamples(t *testing.T) {
 			switch {
 			case f.Doc == "" || !strings.Contains(f.Example, name):
 				t.Errorf("%s lacks a description, or an example of itself", name)
+			case module.Name == "cluster": // it needs a node, which the scripts in integration have
 			case f.Gives != "":
 				fmt.Fprintf(&source, "assert (%s) == (%s), %q\n", f.Example, f.Gives, name)
 			default: // the result depends on the host, which may even lack it

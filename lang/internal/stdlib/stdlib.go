@@ -10,7 +10,7 @@ func Modules() []builtin.Module {
 		strModule(), listModule(), mapModule(), mathModule(), regexModule(),
 		jsonModule(), yamlModule(), tomlModule(), base64Module(), hashModule(),
 		pathModule(), cidrModule(), shellModule(),
-		fsModule(), netModule(), timeModule(), sysModule(), hostModule(), secretModule(),
+		fsModule(), netModule(), timeModule(), sysModule(), hostModule(), secretModule(), clusterModule(),
 	}
 	return append([]builtin.Module{globalModule(modules)}, modules...)
 }

@@ -62,7 +62,11 @@ func (p *Parser) chain() Stmt {
 
 func (p *Parser) resource() Stmt {
 	start := p.offset()
-	stmt := &Resource{Kind: p.qualified("a kind")}
+	stmt := &Resource{}
+	if p.atVerb() {
+		stmt.Verb = p.next().Value
+	}
+	stmt.Kind = p.qualified("a kind")
 	kind := Text(stmt.Kind)
 	switch {
 	case kind == "else":
@@ -77,12 +81,23 @@ func (p *Parser) resource() Stmt {
 		p.unexpected(p.peek(), `expected "{", found %s`, cmp.Or(HabitHint(kind), `a resource is written kind "name" { field = value }`))
 	}
 	// A component may have such a name, so only a body that does not start with a field gives the habit away.
-	if hint := HabitHint(kind); hint != "" && !p.is("}") && p.second().Value != "=" {
+	if hint := HabitHint(kind); hint != "" && kind != Export && kind != Collect && !p.is("}") && p.second().Value != "=" {
 		p.fail(stmt.Kind, "there is no "+kind+" statement", hint)
 	}
 	stmt.Fields = p.fieldList("}", p.field)
 	stmt.At = p.since(start)
 	return stmt
+}
+
+// atVerb tells an export or collect statement from an instance of a component of that name, whose own name is a variable.
+func (p *Parser) atVerb() bool {
+	if !p.is(Export) && !p.is(Collect) || p.second().Type != identToken {
+		return false
+	}
+	ahead := *p.tokens
+	ahead.Next()
+	ahead.Next()
+	return ahead.Peek().Value != "{"
 }
 
 // HabitHint translates the first word of a statement of another language. It is empty for other words.
@@ -100,8 +115,8 @@ func HabitHint(word string) string {
 		return `write if … else if …, or look the value up in a map: {"a": 1, "b": 2}[x]`
 	case "node":
 		return `write if host.name == "…" { … }, or test host.labels`
-	case "export", "collect":
-		return word + " needs a cluster, which this version does not have"
+	case Export, Collect:
+		return "write " + word + ` kind "name" { field = value }`
 	}
 	return ""
 }

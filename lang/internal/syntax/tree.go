@@ -150,6 +150,8 @@ type (
 	// Resource declares a resource or an instance of a component.
 	Resource struct {
 		At
+		// Verb is Export or Collect for those statements, and otherwise empty.
+		Verb   string
 		Kind   Qualified
 		Name   Expr
 		Fields []Field
@@ -160,6 +162,12 @@ type (
 		Ends   []Expr
 		Arrows []Operator
 	}
+)
+
+// The words that may come before a resource's kind.
+const (
+	Export  = "export"
+	Collect = "collect"
 )
 
 // Loop is the header of a for. Key may be nil.

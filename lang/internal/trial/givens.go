@@ -28,6 +28,8 @@ func givenTypes() []types.Field {
 		{Name: "name", Type: types.Str}, {Name: "labels", Type: texts}, {Name: "vars", Type: texts},
 		{Name: "facts", Type: anything}, {Name: "files", Type: maybeTexts}, {Name: "now", Type: types.Str},
 		{Name: "outputs", Type: types.Map(types.Str, anything)}, {Name: "env", Type: maybeTexts}, {Name: "secrets", Type: anything},
+		{Name: "members", Type: types.List(types.Any)}, {Name: "shared", Type: types.Map(types.Str, anything)},
+		{Name: "exports", Type: types.Map(types.Str, types.Map(types.Str, types.Map(types.Str, anything)))},
 		{Name: "holds", Type: types.Union(types.Str, types.List(types.Str))},
 		{Name: programGiven, Type: types.Str}, {Name: rejectsGiven, Type: types.Str},
 	}
@@ -67,6 +69,10 @@ func (w *world) give(name string, v value.Value, kinds *schema.Set) (err error) 
 		}
 	case "outputs":
 		return w.giveOutputs(v, kinds)
+	case "members":
+		return w.giveMembers(v)
+	case "exports":
+		return w.giveExports(v, kinds)
 	case "secrets":
 		return checkSecrets(v)
 	case "holds":
@@ -161,14 +167,15 @@ func (w *world) node() builtin.Node {
 		v, _ := w.givens["facts"].Field(name)
 		return v
 	}
-	texts := func(v value.Value) map[string]string {
-		all := map[string]string{}
-		for _, entry := range v.Entries() {
-			all[entry.Key.Str()] = entry.Value.Str()
-		}
-		return all
+	return builtin.Node{Name: cmp.Or(given("name").Str(), defaultName), Labels: textMap(given("labels")), Vars: textMap(given("vars"))}
+}
+
+func textMap(v value.Value) map[string]string {
+	all := map[string]string{}
+	for _, entry := range v.Entries() {
+		all[entry.Key.Str()] = entry.Value.Str()
 	}
-	return builtin.Node{Name: cmp.Or(given("name").Str(), defaultName), Labels: texts(given("labels")), Vars: texts(given("vars"))}
+	return all
 }
 
 // expectedHolds lists the texts of the given holds.

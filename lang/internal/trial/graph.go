@@ -58,6 +58,16 @@ func Module() builtin.Module {
 			Call: asks((*result).fields),
 		},
 		{
+			Name: "exports", Doc: "Lists, in order, the names of the exported resources of one kind.",
+			Example: `graph.exports("file")`, Params: []builtin.Param{{Name: "kind", Type: types.Str}}, Result: types.List(types.Str),
+			Call: asks((*result).exports),
+		},
+		{
+			Name: "exported", Doc: "Gives the fields that an export sets, and its `tags`, as they cross the cluster.",
+			Example: `graph.exported(@file["/etc/backends/web1"]).content`, Params: one, Result: types.Any, Selects: true,
+			Call: asks((*result).exported),
+		},
+		{
 			Name: "before", Doc: "Tells whether `first` is always done before `second`: by a stated or inferred edge, through components, or through other resources.",
 			Example: `graph.before(@dir["/etc/app"], @file["/etc/app/app.conf"])`, Params: two, Result: types.Bool,
 			Call: asks(func(r *result, args []value.Value) (value.Value, error) { return r.leads(args, false) }),

@@ -24,7 +24,7 @@ type Setup struct {
 	Builtins []builtin.Module
 	Limits   eval.Limits
 	// Build makes the graph of a program's declarations.
-	Build func([]decl.Change) (*desired.Graph, []decl.Trouble)
+	Build func([]decl.Change, Peers) (*desired.Graph, []decl.Trouble)
 }
 
 // run is one run of one test.
@@ -57,7 +57,7 @@ func (c *Case) Run(ctx context.Context, setup Setup, sources *resolve.Program, e
 	if len(errs) > 0 {
 		return errs
 	}
-	graph, troubles := r.Build(declarations)
+	graph, troubles := r.Build(declarations, r.world.peers)
 	if failures, final := r.judgeTroubles(troubles); final {
 		return failures
 	}

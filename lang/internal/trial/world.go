@@ -22,6 +22,7 @@ type world struct {
 	files   files
 	now     time.Time
 	outputs map[resource.ID]value.Value
+	peers   Peers
 }
 
 func newWorld(dir string) *world {
@@ -55,6 +56,10 @@ func (w *world) read(ctx context.Context, in *eval.Input) value.Value {
 		return w.lookUp(s, "facts", "sys", "disk", s.Path)
 	case source.Environment:
 		return w.lookUp(s, "env", s.Name).Conceal()
+	case source.Members:
+		return w.members()
+	case source.Shared:
+		return w.shared(s)
 	case source.Generated:
 		return w.generated(s)
 	case source.Clock, source.Deadline, source.Window:

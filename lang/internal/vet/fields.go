@@ -56,7 +56,7 @@ type declaration struct {
 func literalFields(stmt *ir.Resource, topLevel bool) (faults diag.List) {
 	d := declaration{kind: stmt.Target.Kind, name: "/name", partial: true}
 	name, named := literal(stmt.Name)
-	if named {
+	if named && stmt.Verb != ir.Collect {
 		d.name, _ = d.kind.Canonical(name.Str()) // The checker has accepted it.
 		d.partial = false
 	}
