@@ -76,6 +76,7 @@ type Follower interface {
 	Await(ctx context.Context)
 	// Take gives the notices that came, changed or went since the last call; the first gives all.
 	// known is clear until the topic has been read once: an unreachable store is not an empty one.
+	// What an earlier run read counts only once Await would have given up, and wake is called then.
 	Take() (notices []Notice, known bool)
 	Close()
 }

@@ -32,7 +32,7 @@ func (b *Board) Follow(topic fleet.Topic, wake func()) fleet.Follower {
 	defer b.mu.Unlock()
 	// What is known already is for the first Take, and wakes nobody.
 	f := &follower{board: b, table: b.use(topicPrefix(topic), true), wake: wake, news: map[string]news{}, woken: true}
-	stop := f.table.read(reader{changed: f.changed, listed: f.rouse})
+	stop := f.table.read(reader{changed: f.changed, opened: f.rouse})
 	f.woken = false
 	f.close = sync.OnceFunc(b.locked(func() {
 		stop()
@@ -66,7 +66,7 @@ func (f *follower) Take() (notices []fleet.Notice, known bool) {
 	b := f.board
 	b.mu.Lock()
 	taken := f.news
-	if f.woken, known = false, f.table.known && !b.own.lost; known {
+	if f.woken, known = false, f.table.isReadable() && !b.own.lost; known {
 		f.news = map[string]news{}
 	}
 	b.mu.Unlock()

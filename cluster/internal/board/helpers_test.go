@@ -182,9 +182,10 @@ func (v *view) shows(want bodies) error {
 	return nil
 }
 
-// expect takes at once, and await leaves that to the wake.
+// expect takes as soon as Await allows, and await leaves that to the wake.
 func (v *view) expect(want bodies) {
 	v.t.Helper()
+	v.Await(v.t.Context())
 	v.take()
 	check(v.t, v.shows(want))
 }

@@ -44,7 +44,7 @@ func (b *Board) awaitReposts() {
 		b.own.lost = false
 		for _, t := range b.tables {
 			for reader := range t.readers {
-				reader.listed()
+				reader.opened()
 			}
 		}
 	})

@@ -18,7 +18,6 @@ func TestALoneNodeThatPostsNothingMakesNoFiles(t *testing.T) {
 	t.Parallel()
 	p := newPeer(t, "solo", nil)
 	v := p.view(files)
-	v.Await(t.Context())
 	v.expect(bodies{})
 	v.Close()
 	p.expectPosted(posting("/a", "1", 0), false, false)

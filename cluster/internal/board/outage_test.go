@@ -16,8 +16,13 @@ import (
 	"tend/internal/fleet"
 )
 
+// unreachable gives a connection that is soon given up on.
 func unreachable(t *testing.T, node string) *store.Conn {
-	conn := store.Open(store.Config{Node: node, Timing: etcdtest.Timing()})
+	return unreachableAt(t, node, store.Timing{Heartbeat: 200 * time.Microsecond})
+}
+
+func unreachableAt(t *testing.T, node string, timing store.Timing) *store.Conn {
+	conn := store.Open(store.Config{Node: node, Timing: timing})
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -49,14 +54,17 @@ func TestANodeWithoutTheStoreKeepsWhatItKnew(t *testing.T) {
 	eventually(t, func() error {
 		after := lb.plan(cut)
 		defer after.close()
-		return errors.Join(after.view(files).shows(want), after.view(empty).shows(bodies{}))
+		full, none := after.view(files), after.view(empty)
+		for _, v := range []*view{full, none} {
+			v.Await(t.Context())
+			v.take()
+		}
+		return errors.Join(full.shows(want), none.shows(bodies{}))
 	})
 	lb.close()
 	closed := time.Now()
-	lb.config.Conn = cut
-	v := lb.open().view(files)
-	v.Await(t.Context())
-	v.expect(want)
+	lb.config.Conn = unreachableAt(t, "lb", etcdtest.Timing())
+	lb.open().view(files).await(want)
 	if at := lb.KnownAt(); at.Before(began) || at.After(closed) {
 		t.Errorf("known at %v, but in touch from %v to %v", at, began, closed)
 	}
@@ -77,6 +85,7 @@ func TestANodeWithoutTheStoreKeepsWhatItKnew(t *testing.T) {
 	}
 
 	lb.close()
+	lb.config.Conn = cut
 	check(t, os.Truncate(lb.cachePath(), 100))
 	if lb.open().view(files).expect(nil); !lb.KnownAt().IsZero() {
 		t.Errorf("nothing is known, yet as of %v", lb.KnownAt())
@@ -92,10 +101,10 @@ func TestAStartWithTheStoreDoesNotActOnItsCache(t *testing.T) {
 	lb.close()
 	web.post(posting("/a", "2", 0), posting("/b", "", 0))
 
-	follower := lb.open().Follow(files, func() {})
-	follower.Await(t.Context())
-	if notices, known := follower.Take(); !known || len(notices) != 1 || string(notices[0].Body) != "2" {
-		t.Errorf("the first notices are %q", notices)
+	v := lb.open().view(files)
+	v.await(bodies{"web /a": "2"})
+	if taken, _ := v.counts(); taken != 1 {
+		t.Errorf("%d notices were taken", taken)
 	}
 }
 

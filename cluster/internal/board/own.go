@@ -64,7 +64,7 @@ func (b *Board) mirrorOwn(topic fleet.Topic) *ownTopic {
 		prefix = topicPrefix(topic)
 	}
 	o := &ownTopic{table: b.use(prefix, false)}
-	o.stop = o.read(reader{listed: func() {}, changed: func(key string, old, now *entry) {
+	o.stop = o.read(reader{opened: func() {}, changed: func(key string, old, now *entry) {
 		address := fleet.Address{Topic: topic, Name: strings.TrimPrefix(key, ownPrefix)}
 		b.leases.move(old, now)
 		if delete(b.own.strays, address); now != nil && now.Stray {
@@ -105,7 +105,7 @@ func (b *Board) Posted(ctx context.Context, posting fleet.Posting) (exact, exist
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !o.known {
+	if !o.isReadable() {
 		b.noteFailure(err)
 		return false, false, fmt.Errorf("cannot tell what this node has posted: %w", err)
 	}

@@ -27,11 +27,11 @@ func (r *roster) lock() {
 	}
 	r.records = map[string]store.Node{}
 	r.nodes, r.alive = b.use(store.NodesPrefix, false), b.use(store.SubjectPrefix(store.AliveClass, ""), true)
-	r.nodes.read(reader{changed: r.recordChanged, listed: r.listed})
-	r.alive.read(reader{changed: r.aliveChanged, listed: r.listed})
+	r.nodes.read(reader{changed: r.recordChanged, opened: r.opened})
+	r.alive.read(reader{changed: r.aliveChanged, opened: r.opened})
 }
 
-func (r *roster) isKnown() bool { return r.nodes.known && r.alive.known }
+func (r *roster) isKnown() bool { return r.nodes.isReadable() && r.alive.isReadable() }
 
 func (r *roster) recordChanged(key string, old, now *entry) {
 	if sameValue(old, now) {
@@ -58,7 +58,7 @@ func (r *roster) aliveChanged(key string, old, now *entry) {
 	}
 }
 
-func (r *roster) listed() {
+func (r *roster) opened() {
 	for name := range r.records {
 		r.tell(name)
 	}
@@ -74,16 +74,14 @@ func (r *roster) tell(name string) {
 }
 
 func (r *roster) member(record store.Node) fleet.Member {
-	alive := r.alive.entries[store.Own{Class: store.AliveClass, Node: record.Name}.Key()] != nil
-	return fleet.Member{Name: record.Name, Role: record.Role, Alive: alive, Labels: record.Labels, Address: record.Address}
+	return record.Member(r.alive.entries[store.AliveKey(record.Name)] != nil)
 }
 
 func (r *roster) Await(ctx context.Context) {
 	r.lock()
 	r.board.mu.Unlock()
-	if r.board.awaitFresh(ctx, r.nodes) == nil {
-		_ = r.board.awaitFresh(ctx, r.alive)
-	}
+	_ = r.board.awaitFresh(ctx, r.nodes)
+	_ = r.board.awaitFresh(ctx, r.alive)
 }
 
 func (r *roster) Members() (members []fleet.Member, known bool) {

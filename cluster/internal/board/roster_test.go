@@ -25,24 +25,23 @@ func TestTheRosterFollowsTheMembersAndOutlastsTheStore(t *testing.T) {
 		_, err := etcd.Delete(t.Context(), key)
 		check(t, err)
 	}
-	alive := func(name string) string { return store.Own{Class: store.AliveClass, Node: name}.Key() }
 	put(store.NodeKey("b"), `{"name": "b", "role": "client"}`)
 	put(store.NodeKey("a"), `{"name": "a", "role": "voter", "labels": {"zone": "x"}, "address": "a:1"}`)
 	put(store.NodeKey("garbled"), `{`)
-	put(alive("a"), "")
-	put(alive("stranger"), "")
+	put(store.AliveKey("a"), "")
+	put(store.AliveKey("stranger"), "")
 	a := fleet.Member{Name: "a", Role: fleet.Voter, Alive: true, Labels: map[string]string{"zone": "x"}, Address: "a:1"}
 
 	p := newPeer(t, "a", server.Conn("a"))
 	expect := func(roster fleet.Roster, want ...fleet.Member) {
 		t.Helper()
+		roster.Await(t.Context())
 		if members, known := roster.Members(); known != (want != nil) || !reflect.DeepEqual(members, want) {
 			t.Fatalf("the members (known: %v) are %+v, want %+v", known, members, want)
 		}
 	}
 	expect(p.plan(unreachable(t, "a")).Roster())
 	roster := p.Roster()
-	roster.Await(t.Context())
 	expect(roster, a, fleet.Member{Name: "b", Role: fleet.Client})
 
 	var mu sync.Mutex
@@ -65,10 +64,10 @@ func TestTheRosterFollowsTheMembersAndOutlastsTheStore(t *testing.T) {
 			return nil
 		})
 	}
-	put(alive("b"), "")
+	put(store.AliveKey("b"), "")
 	awaitTold(map[string]fleet.Member{"b": {Name: "b", Role: fleet.Client, Alive: true}})
 	remove(store.NodeKey("b"))
-	remove(alive("a"))
+	remove(store.AliveKey("a"))
 	put(store.NodeKey("c"), `{"name": "c", "role": "learner"}`)
 	a.Alive = false
 	c := fleet.Member{Name: "c", Role: fleet.Learner}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"tend/cluster/internal/store"
@@ -34,6 +33,8 @@ type table struct {
 	entries map[string]*entry
 	// known is set once the keys have been listed, and fresh if that was since the table was last taken into use.
 	known, fresh bool
+	// static is set once the wait for that list has been given up, so that what was known before must do.
+	static bool
 	// lenient tables keep, as leaving, keys that went just after an outage. See outage.
 	lenient bool
 	leaving map[string]struct{}
@@ -48,107 +49,28 @@ type table struct {
 // reader is told, under the board's lock, of a table's changes. Either entry may be nil.
 type reader struct {
 	changed func(key string, old, now *entry)
-	// listed is called when the table becomes known.
-	listed func()
+	// opened is called when the table becomes readable.
+	opened func()
 }
 
 func newTable(prefix string) *table {
 	return &table{prefix: prefix, entries: map[string]*entry{}, leaving: map[string]struct{}{}}
 }
 
-// use takes a table into use, until release. All users of a prefix share one watch.
-func (b *Board) use(prefix string, lenient bool) *table {
-	t := b.tables[prefix]
-	if t == nil {
-		t = newTable(prefix)
-		b.tables[prefix] = t
-	}
-	t.users++
-	t.lenient = lenient
-	if b.isLone() {
-		t.known, t.fresh = true, true
-	} else if t.users == 1 && b.life.Err() == nil {
-		ctx, unwatch := context.WithCancel(b.life)
-		t.unwatch = unwatch
-		b.workers.Go(func() { b.mirror(ctx, t) })
-	}
-	return t
-}
+// isReadable keeps a node that can reach the store from acting first on its cache.
+func (t *table) isReadable() bool { return t.known && (t.fresh || t.static) }
 
-// release keeps what is known, since the table may be needed again during an outage.
-func (b *Board) release(t *table) {
-	if t.users--; t.users > 0 {
-		return
-	}
-	if t.unwatch != nil {
-		t.unwatch()
-		t.KnownAt, t.fresh, t.unwatch = b.knownAt(t), false, nil
-		t.announce()
-	}
-	if !t.known || b.isLone() && len(t.entries) == 0 {
-		delete(b.tables, t.prefix)
-	} else if !b.isLone() {
-		b.cache.note(t.prefix)
-	}
-}
-
-func (b *Board) mirror(ctx context.Context, t *table) {
-	b.config.Conn.Follow(ctx, t.prefix, func(update store.Update) {
-		b.mu.Lock()
-		defer b.unlock()
-		if ctx.Err() == nil {
-			b.apply(t, update)
-		}
-	})
-}
-
-func (b *Board) apply(t *table, update store.Update) {
-	restored := update.Whole && t.known && (update.Epoch != t.Epoch || update.Revision < t.Revision)
-	b.observeContact(restored)
-	if update.Whole {
-		b.dropUnlisted(t, update.Events)
-	}
-	for _, event := range update.Events {
-		key := string(event.Kv.Key)
-		switch old := t.entries[key]; {
-		case len(key) > mostKeyBytes:
-		case event.Type == mvccpb.Event_DELETE:
-			b.drop(t, key)
-		case old != nil && old.Revision == event.Kv.ModRevision && !restored && bytes.Equal(old.value, event.Kv.Value):
-			delete(t.leaving, key)
-		default:
-			stray := restored && (old == nil || old.Stray)
-			b.set(t, key, &entry{Lease: clientv3.LeaseID(event.Kv.Lease), Revision: event.Kv.ModRevision, Stray: stray, value: event.Kv.Value})
-		}
-	}
-	t.head, t.fresh = head{Epoch: update.Epoch, Revision: update.Revision, KnownAt: time.Now()}, true
-	b.cache.note(t.prefix)
-	if !t.known {
-		t.known = true
+// advance makes a change of state, and tells those who wait for one.
+func (t *table) advance(change func()) {
+	wasReadable := t.isReadable()
+	if change(); t.isReadable() && !wasReadable {
 		for reader := range t.readers {
-			reader.listed()
+			reader.opened()
 		}
 	}
-	t.announce()
-}
-
-func (b *Board) dropUnlisted(t *table, events []*clientv3.Event) {
-	listed := make(map[string]bool, len(events))
-	for _, event := range events {
-		listed[string(event.Kv.Key)] = true
-	}
-	for key := range t.entries {
-		if !listed[key] {
-			b.drop(t, key)
-		}
-	}
-}
-
-func (b *Board) drop(t *table, key string) {
-	if t.lenient && t.entries[key] != nil && b.outage.isSettling() {
-		t.leaving[key] = struct{}{}
-	} else {
-		b.set(t, key, nil)
+	if t.moved != nil {
+		close(t.moved)
+		t.moved = nil
 	}
 }
 
@@ -175,47 +97,6 @@ func (t *table) read(r reader) (stop func()) {
 		r.changed(key, nil, now)
 	}
 	return t.readers.add(r)
-}
-
-func (t *table) announce() {
-	if t.moved != nil {
-		close(t.moved)
-		t.moved = nil
-	}
-}
-
-// await waits until a condition on a table holds. It is tested under the board's lock.
-func (b *Board) await(ctx context.Context, t *table, condition func() bool) error {
-	for {
-		b.mu.Lock()
-		met := condition()
-		if !met && t.moved == nil {
-			t.moved = make(chan struct{})
-		}
-		moved := t.moved
-		b.mu.Unlock()
-		if met {
-			return nil
-		}
-		select {
-		case <-moved:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// awaitFresh waits until a table has been listed, for as long as a healthy cluster needs.
-func (b *Board) awaitFresh(ctx context.Context, t *table) error {
-	b.mu.Lock()
-	fresh := t.fresh
-	b.mu.Unlock()
-	if fresh {
-		return nil
-	}
-	ctx, cancel := b.whileReachable(ctx, b.timing.longestList())
-	defer cancel()
-	return b.await(ctx, t, func() bool { return t.fresh || t.users == 0 })
 }
 
 func sameValue(old, now *entry) bool {
