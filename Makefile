@@ -7,13 +7,17 @@ HELLO ?= /tmp/tend-hello
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build hello test test-system lint bench bench-system docs clean
+.PHONY: build hello cluster-demo test test-system lint bench bench-system docs clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
 
 hello: build
 	bin/tend run examples/hello --var root=$(HELLO) --state-dir bin/hello-state
+
+# Three nodes on loopback, in a scratch folder.
+cluster-demo: build
+	TEND=bin/tend examples/cluster/demo/run.sh
 
 test:
 	$(GO) test $(TESTFLAGS) ./...
@@ -31,7 +35,7 @@ $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	$(GO) test -p 1 ./integration ./resources/account -run '^$$' -bench . -benchtime 1x -timeout 30m
+	$(GO) test -p 1 ./integration ./integration/cluster ./cluster ./resources/account -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 bench-system:
 	.ci/prepare-hosts
