@@ -23,12 +23,7 @@ type Resources interface {
 }
 
 // PathState says how a read of a path relates to the program's resources.
-type PathState struct {
-	// Managed paths are read again only after RecheckPath, so that drift is not passed on.
-	Managed bool
-	// Wait, if set, is the value of every read of the path.
-	Wait *value.Unknown
-}
+type PathState = inputs.PathState
 
 // Evaluation is a running program. Its methods are for one goroutine, which
 // calls Step and Load by turns until Load reports no change, and again after each wake.
@@ -43,18 +38,7 @@ type Evaluation struct {
 func (p *Program) Evaluate(resources Resources, wake func()) *Evaluation {
 	r := p.runtime
 	evaluator := eval.New(p.code, &r.host.Node, resources == nil, r.limits)
-	var engine inputs.Resources
-	if resources != nil {
-		engine = adapter{resources}
-	}
-	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, engine, wake)}
-}
-
-type adapter struct{ Resources }
-
-func (a adapter) PathState(path string) (managed bool, wait *value.Unknown) {
-	state := a.Resources.PathState(path)
-	return state.Managed, state.Wait
+	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake)}
 }
 
 // Succeed has reads of managed paths take the value that they have in previous, since the
@@ -81,6 +65,9 @@ func (e *Evaluation) RecheckPath(path string) { e.inputs.RecheckPath(path) }
 
 // RecheckPaths asks for the state of every path that is read. The next Load reads those whose state has changed.
 func (e *Evaluation) RecheckPaths() { e.inputs.RecheckPaths() }
+
+// RecheckListings has the next Load list every folder again.
+func (e *Evaluation) RecheckListings() { e.inputs.RecheckListings() }
 
 // Close stops watching, and releases every output and path.
 func (e *Evaluation) Close() { e.inputs.Close() }

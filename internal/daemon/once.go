@@ -141,6 +141,7 @@ func (s *session) start(ctx context.Context, compiled *lang.Program, config engi
 func (s *session) finish(ctx context.Context, onProgress func(engine.Progress)) error {
 	progress := time.NewTicker(progressInterval)
 	defer progress.Stop()
+	relisted := s.ReadOnly
 	for {
 		select {
 		case <-ctx.Done():
@@ -150,8 +151,15 @@ func (s *session) finish(ctx context.Context, onProgress func(engine.Progress)) 
 		case <-progress.C:
 			onProgress(s.engine.Progress())
 		case <-s.engine.When(engine.Finished):
-			if !s.hasMail() {
+			switch {
+			case s.hasMail():
+			case relisted:
 				return nil
+			default:
+				// Nothing is watched, and resources may have filled a folder since the program listed it.
+				relisted = true
+				s.running.Load().evaluation.RecheckListings()
+				s.react(ctx)
 			}
 		}
 	}

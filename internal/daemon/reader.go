@@ -163,8 +163,13 @@ func (r *reader) PathState(path string) lang.PathState {
 			wait = cause
 		}
 	}
-	g.state = lang.PathState{Managed: watched, Wait: g.pass(r.round, wait)}
+	g.state = lang.PathState{Managed: watched, ManagedBeneath: slices.ContainsFunc(writers, r.writesBeneath), Wait: g.pass(r.round, wait)}
 	return g.state
+}
+
+func (r *reader) writesBeneath(id resource.ID) bool {
+	spec, _ := r.catalog.Standing(id)
+	return spec.Relations.Tree
 }
 
 func (r *reader) setWriters(path string, writers []resource.ID) {
@@ -215,7 +220,7 @@ func (r *reader) follow(effects catalog.Effects, evaluation *lang.Evaluation) {
 			continue
 		}
 		before := g.state
-		if now := r.PathState(path); before.Managed != now.Managed || !before.Wait.Equal(now.Wait) {
+		if !before.Equal(r.PathState(path)) {
 			evaluation.RecheckPath(path)
 		}
 	}

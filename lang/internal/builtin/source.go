@@ -36,6 +36,12 @@ type PathSource interface {
 	HostPath() string
 }
 
+// ListingSource reads the entries of a folder, which those who manage the folder need not manage.
+type ListingSource interface {
+	PathSource
+	Lists()
+}
+
 // BundledSource reads a file that may be part of the program, such as a
 // template. If it is, `check` and `test` load it too, and a fault in it counts
 // as a fault in the source: it rejects a program that is being loaded.

@@ -21,9 +21,23 @@ const busyRetry = 20 * time.Millisecond
 type Resources interface {
 	Outputs(id resource.ID) value.Value
 	ReleaseOutputs(id resource.ID)
-	// PathState gives whether the program manages a path, and what a read of it waits for.
-	PathState(path string) (managed bool, wait *value.Unknown)
+	PathState(path string) PathState
 	ReleasePath(path string)
+}
+
+// PathState says how a read of a path relates to the program's resources.
+type PathState struct {
+	// Managed paths are read again only after RecheckPath, so that drift is not passed on.
+	Managed bool
+	// ManagedBeneath says the same of a listing of the path.
+	ManagedBeneath bool
+	// Wait, if set, is the value of every read of the path.
+	Wait *value.Unknown
+}
+
+// Equal reports whether other says the same.
+func (s PathState) Equal(other PathState) bool {
+	return s.Managed == other.Managed && s.ManagedBeneath == other.ManagedBeneath && s.Wait.Equal(other.Wait)
 }
 
 // Set is the inputs of one evaluation. Its methods are for one goroutine.
@@ -73,9 +87,18 @@ type hostPath struct {
 	name    string
 	readers map[*input]bool
 	// known is clear when the state must be asked for again.
-	known   bool
-	managed bool
-	wait    *value.Unknown
+	known bool
+	PathState
+}
+
+func (in *input) isListing() bool {
+	_, lists := in.Source.(builtin.ListingSource)
+	return lists
+}
+
+// isManaged is for an input that reads a path.
+func (in *input) isManaged() bool {
+	return in.path.Managed && (in.path.ManagedBeneath || !in.isListing())
 }
 
 // New makes an empty set. With no hub nothing is watched; with no resources only bundled files are loaded.
@@ -215,12 +238,12 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 	if p := in.path; p != nil {
 		s.ask(p, in)
 		s.mu.Lock()
-		in.muted = p.managed
+		in.muted = in.isManaged()
 		s.mu.Unlock()
-		if p.wait != nil {
-			return p.wait.Value(), true
+		if p.Wait != nil {
+			return p.Wait.Value(), true
 		}
-		if v, found := s.inherited[in.Source]; found && p.managed {
+		if v, found := s.inherited[in.Source]; found && in.isManaged() {
 			return v, true
 		}
 	}
@@ -258,7 +281,7 @@ func (s *Set) Succeed(previous *Set) (done func()) {
 	defer previous.mu.Unlock()
 	for _, p := range previous.paths {
 		for in := range p.readers {
-			if p.managed && p.wait == nil && !in.stale && !previous.busy[in] && in.timer == nil {
+			if in.isManaged() && p.Wait == nil && !in.stale && !previous.busy[in] && in.timer == nil {
 				s.inherited[in.Source] = in.last
 			}
 		}
@@ -289,9 +312,9 @@ func (s *Set) read(ctx context.Context, source builtin.Source) builtin.Reading {
 
 // ask renews a path's state. If it has changed, its readers are loaded again, other than loading, which may be nil.
 func (s *Set) ask(p *hostPath, loading *input) {
-	managed, wait := s.resources.PathState(p.name)
-	changed := p.known && (managed != p.managed || !wait.Equal(p.wait))
-	p.known, p.managed, p.wait = true, managed, wait
+	state := s.resources.PathState(p.name)
+	changed := p.known && !state.Equal(p.PathState)
+	p.known, p.PathState = true, state
 	if !changed {
 		return
 	}
@@ -325,6 +348,15 @@ func (s *Set) RecheckPath(path string) {
 func (s *Set) RecheckPaths() {
 	for _, p := range s.paths {
 		s.ask(p, nil)
+	}
+}
+
+// RecheckListings has the next Load list every folder again.
+func (s *Set) RecheckListings() {
+	for _, in := range s.all {
+		if in.isListing() {
+			s.mark(in, false)
+		}
 	}
 }
 

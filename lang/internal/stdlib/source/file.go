@@ -151,6 +151,9 @@ type Listing struct{ Place }
 
 func (l Listing) String() string { return fmt.Sprintf("fs.list(%q)", l.Path) }
 
+// Lists marks the source.
+func (Listing) Lists() {}
+
 // Watches follows the folder's entries.
 func (l Listing) Watches(*builtin.Host) []resource.Watch { return watchFolders(l.Path) }
 
