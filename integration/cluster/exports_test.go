@@ -159,9 +159,9 @@ func TestCollectorsFailStatic(t *testing.T) {
 	lb.stop()
 	lb.check(os.RemoveAll(lb.path("state/cluster/known")))
 	lb.start()
-	lb.awaitHolds("exports of file", "cluster.shared", "cluster.members")
+	lb.awaitHolds("to collect file", "cluster.shared", "cluster.members")
 	lb.stop()
-	if output, err := lb.try(lb.programArgs("apply")...); err == nil || !strings.Contains(output, "has never read its exports of file") {
+	if output, err := lb.try(lb.programArgs("apply")...); err == nil || !strings.Contains(output, "has never read its exports") {
 		t.Errorf("apply gave %v:\n%s", err, output)
 	}
 	lb.check(rig.HasContent(lb.path("in/a"), "before"))

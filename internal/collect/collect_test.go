@@ -188,7 +188,7 @@ func TestUnknownIsNotEmpty(t *testing.T) {
 	r := newRig(t, newPeers())
 	r.known = false
 	r.state("c", collecting(decl.Collector{}))
-	if r.expect("! waiting for the cluster's exports of file"); !r.catalog.Incomplete() {
+	if r.expect(`! waiting for the cluster's exports, to collect file["/in/*"]`); !r.catalog.Incomplete() {
 		t.Error("undo and purge are not suspended")
 	}
 	r.known = true

@@ -178,15 +178,16 @@ func (c *collector) holdCause() *value.Unknown {
 	case c.fault != nil:
 		return c.fault
 	case !c.topicKnown:
-		awaited = "exports of " + c.Kind
+		awaited = "exports"
 	case len(c.Labels) > 0 && !c.rosterKnown:
 		awaited = "members"
 	default:
 		return nil
 	}
-	cause := value.Unknownf(value.Pending, "waiting for the cluster's %s", awaited)
+	wanted := resource.ID{Kind: c.Kind, Name: c.Pattern}
+	cause := value.Unknownf(value.Pending, "waiting for the cluster's %s, to collect %s", awaited, wanted)
 	if c.set.Patient {
-		cause = value.Unknownf(value.Unavailable, "the cluster cannot be reached, and this node has never read its %s", awaited)
+		cause = value.Unknownf(value.Unavailable, "cannot collect %s: the cluster cannot be reached, and this node has never read its %s", wanted, awaited)
 	}
 	cause.Span, cause.External = c.Span, true
 	return cause

@@ -80,7 +80,7 @@ func (c *collector) checkForm(name string, export posted.Export) error {
 }
 
 func (c *collector) refuse(o *offer, hint string, why error) *verdict {
-	cause := c.foreign("the export of %s by %s is refused: %.500s", resource.ID{Kind: c.Kind, Name: o.Name}, o.Node, why.Error())
+	cause := c.foreign("the export of %.500s by %s is refused: %.500s", resource.ID{Kind: c.Kind, Name: o.Name}, o.Node, why.Error())
 	cause.Hint = hint
 	return &verdict{refused: cause}
 }

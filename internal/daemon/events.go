@@ -52,6 +52,9 @@ func (d *daemon) failureAttrs(event engine.Event) []slog.Attr {
 	if source := p.sourceOf(event.ID); source != nil {
 		attrs = append(attrs, slog.String("source", source.String()))
 	}
+	if exporter := p.exporterOf(event.ID); exporter != "" {
+		attrs = append(attrs, slog.String("exporter", exporter))
+	}
 	if event.RetryIn > 0 {
 		attrs = append(attrs, slog.Duration("retry_in", time.Duration(event.RetryIn*float64(time.Second)).Round(time.Millisecond)))
 	}

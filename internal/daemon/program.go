@@ -105,6 +105,14 @@ func (p *program) sourceOf(id resource.ID) *diag.Position {
 	return nil
 }
 
+// exporterOf names the nodes that a collected resource came from, or is empty. The caller holds mu.
+func (p *program) exporterOf(id resource.ID) string {
+	if declared := p.catalog.Declaration(id); declared != nil {
+		return declared.Exporter
+	}
+	return ""
+}
+
 // faults lists the troubles that counts accepts. One that only waits for an input is never a fault.
 func (p *program) faults(counts func(catalog.Trouble) bool) diag.List {
 	var faults diag.List

@@ -132,7 +132,11 @@ func (s *session) report() report.Report {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	for i := range r.Resources {
-		r.Resources[i].Source = p.sourceOf(r.Resources[i].ID)
+		entry := &r.Resources[i]
+		entry.Source = p.sourceOf(entry.ID)
+		if exporter := p.exporterOf(entry.ID); exporter != "" && entry.Outcome == report.Failed {
+			entry.Error = "exported by " + exporter + ": " + entry.Error
+		}
 	}
 	return r
 }

@@ -27,6 +27,8 @@ type Node struct {
 	Role   string        `json:"role"`
 	Source diag.Position `json:"source"`
 	Within resource.ID   `json:"within,omitzero"`
+	// Exporter names the nodes that a collected resource came from.
+	Exporter string `json:"exporter,omitempty"`
 	// Held says why the node is held.
 	Held string `json:"held,omitempty"`
 }
@@ -44,7 +46,7 @@ func Of(c *catalog.Catalog) Graph {
 	g := Graph{Version: report.Version, Nodes: []Node{}, Edges: []Edge{}}
 	for _, vertex := range c.Graph().Sorted() {
 		declared := c.Declaration(vertex.Key)
-		node := Node{ID: vertex.Key, Role: "resource", Source: declared.Span.Position()}
+		node := Node{ID: vertex.Key, Role: "resource", Source: declared.Span.Position(), Exporter: declared.Exporter}
 		if _, isEnd := desired.Instance(vertex.Key); isEnd {
 			node.Role = "end"
 		} else if declared.Component {

@@ -78,6 +78,8 @@ func (e *Evaluator) runCollect(s *site, stmt *ir.Resource) outcome {
 	}
 	result := e.conclude(s, worse(worse(e.uncaught(cause), unknownField), s.context.hold))
 	if result.cause != nil {
+		// An edge that leads to a held statement would be taken for something that it reads.
+		result.edges = slices.DeleteFunc(edges, func(edge decl.Edge) bool { return edge.To == value.Ref{} })
 		return result
 	}
 	collector := &decl.Collector{
