@@ -86,10 +86,10 @@ func (f *follower) watch(ctx context.Context) {
 }
 
 // List gives the keys under a prefix, in order, as of one revision.
-func List(ctx context.Context, kv clientv3.KV, prefix string) (keys []*mvccpb.KeyValue, revision int64, err error) {
+func List(ctx context.Context, kv clientv3.KV, prefix string, options ...clientv3.OpOption) (keys []*mvccpb.KeyValue, revision int64, err error) {
 	end := clientv3.GetPrefixRangeEnd(prefix)
 	for from := prefix; ; from = string(keys[len(keys)-1].Key) + "\x00" {
-		page, err := kv.Get(ctx, from, clientv3.WithRange(end), clientv3.WithLimit(pageSize), clientv3.WithRev(revision))
+		page, err := kv.Get(ctx, from, append([]clientv3.OpOption{clientv3.WithRange(end), clientv3.WithLimit(pageSize), clientv3.WithRev(revision)}, options...)...)
 		if err != nil {
 			return nil, 0, err
 		}
