@@ -1,0 +1,51 @@
+package deploy
+
+import (
+	"tend/engine/resource"
+	"tend/internal/report"
+)
+
+// NodePlan is what a revision would do on one node.
+type NodePlan struct {
+	Version int `json:"version"`
+	Run     int `json:"run"`
+	// Error, if set, says why the node could not plan, or would refuse the revision. It is fit for the submitter.
+	Error string `json:"error,omitempty"`
+	// Edits compare the two programs. They tell nothing of the host, so whoever may read the run sees them.
+	Edits []Edit `json:"edits"`
+	// Effects compare the revision with the host, and leave out what is kept. Only approvers see them.
+	Effects  []Effect  `json:"effects,omitempty"`
+	Verdicts []Verdict `json:"verdicts,omitempty"`
+	// Omitted counts the edits and effects that did not fit.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// Edit is a resource that a revision adds, changes or removes.
+type Edit struct {
+	resource.ID
+	// Action is "add", "change" or "remove".
+	Action string   `json:"action"`
+	Fields []string `json:"fields,omitempty"`
+	// Irreversible is set if a rollback cannot undo it.
+	Irreversible bool `json:"irreversible,omitempty"`
+}
+
+// Effect is a resource that is not simply kept.
+type Effect struct {
+	report.Resource
+	Irreversible bool `json:"irreversible,omitempty"`
+}
+
+// FleetPlan is what a revision would do in an environment.
+type FleetPlan struct {
+	Run    int         `json:"run"`
+	Groups []PlanGroup `json:"groups"`
+	// Silent lists the nodes that gave no plan.
+	Silent []string `json:"silent,omitempty"`
+}
+
+// PlanGroup is the nodes whose plans are equal.
+type PlanGroup struct {
+	Nodes []string `json:"nodes"`
+	NodePlan
+}
