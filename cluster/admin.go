@@ -173,7 +173,7 @@ func (m *member) askToLeave(ctx context.Context) error {
 		err = m.registry.Dismiss(sweep, d.Node.Name)
 	case len(members) == 1:
 		// The cluster ends with its last member.
-		m.depart(false)
+		m.depart()
 	default:
 		_, err = desk.Leave.Do(ctx, m.conn, struct{}{})
 	}

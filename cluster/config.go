@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"tend/cluster/internal/store"
+	"tend/cluster/internal/voter"
 	"tend/internal/fleet"
 )
 
@@ -36,6 +37,14 @@ type Config struct {
 	Listen, Advertise string
 	// Settings become those of a cluster that the node founds. ExportGrace is also the node's own.
 	Settings fleet.Settings
+
+	limits voter.Limits
+}
+
+// Alone reports whether a node has nothing to do with any cluster.
+func (c Config) Alone(stateDir string) bool {
+	d, err := homeIn(stateDir).load()
+	return err == nil && d.Version == 0 && !c.Init && c.Token == nil && !c.External.given()
 }
 
 // External is an etcd that tend does not run.

@@ -3,12 +3,14 @@ package cluster
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"tend/cluster/internal/desk"
+	"tend/cluster/internal/pki"
 	"tend/cluster/internal/store"
 )
 
@@ -30,6 +32,7 @@ func (m *member) keepAlive() {
 	timing := m.conn.Timing()
 	seconds := max(2, int64(5*timing.Probe()/time.Second))
 	var lease clientv3.LeaseID
+	announce := sync.OnceFunc(func() { close(m.shown) })
 	for shown := false; ; {
 		var err error
 		if lease == 0 {
@@ -45,7 +48,10 @@ func (m *member) keepAlive() {
 				return err
 			})
 		}
-		if shown = shown || err == nil; errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		if shown = shown || err == nil; shown {
+			announce()
+		}
+		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			lease, shown = 0, false
 		} else if !pause(m.ctx, time.Duration(seconds)*time.Second/3, nil) {
 			break
@@ -64,10 +70,11 @@ func (m *member) keepAlive() {
 
 // keepPapers keeps the node's record true to the node, and its certificate true to its record.
 func (m *member) keepPapers() {
+	var renewed time.Time
 	for failure := ""; ; {
 		d, changed := m.current()
 		wait := renewalCheck
-		if err := m.updatePapers(d); err != nil && m.ctx.Err() == nil {
+		if err := m.updatePapers(d, &renewed); err != nil && m.ctx.Err() == nil {
 			if wait = m.conn.Timing().Probe(); err.Error() != failure {
 				failure = err.Error()
 				m.config.Log.Warn("cannot update this node's record or certificate", "error", err)
@@ -79,12 +86,17 @@ func (m *member) keepPapers() {
 	}
 }
 
-func (m *member) updatePapers(d dossier) error {
-	if holder := m.credentials.Holder(); holder.RaftID != d.Node.RaftID || holder.Due(time.Now()) {
+func (m *member) updatePapers(d dossier, renewed *time.Time) error {
+	// To a clock that is far ahead, even a new certificate is due.
+	if holder := m.credentials.Holder(); holder.RaftID != d.Node.RaftID || holder.Due(time.Now()) && time.Since(*renewed) >= renewalCheck {
 		certificate, err := desk.Renew.Do(m.ctx, m.conn, struct{}{})
 		if err != nil {
 			return err
 		}
+		if holder, err := pki.ParseHolder(certificate); err != nil || time.Now().After(holder.Expires) {
+			return errors.New("a voter has issued a certificate that is not valid now; check its clock and this node's")
+		}
+		*renewed = time.Now()
 		m.amend(func(d *dossier) { d.Certificate = certificate })
 	}
 	if d.Node.Address == d.Address && d.Node.Unfit == d.Unfit {

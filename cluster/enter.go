@@ -53,7 +53,7 @@ func enter(ctx context.Context, config Config) (dossier, error) {
 
 func (h home) removedError() error {
 	return fmt.Errorf("this node has been removed from its cluster, and its data is set aside in %s; "+
-		"start it with --join and a new token, or let it run alone with: tend cluster leave", h.aside())
+		"start it with --join and a new token, or have it forget that cluster with: tend cluster leave", h.aside())
 }
 
 // resume takes up a membership, with whatever the flags change.
@@ -75,13 +75,13 @@ func resume(ctx context.Context, config Config, d dossier) (_ dossier, err error
 		return d, nil
 	}
 	token, err := readToken(config)
-	var credentials pki.Credentials
+	holder, _ := pki.ParseHolder(d.Certificate)
 	switch {
 	case err != nil:
 		config.Log.Debug("the join token is not needed", "error", err)
 	case !token.Pins(d.Charter.Trust):
 		config.Log.Warn("the join token is ignored: it is for another cluster than this node is in")
-	case credentials.Set(d.papers()) == nil && time.Now().After(credentials.Holder().Expires) && d.Node.RaftID == 0:
+	case time.Now().After(holder.Expires) && d.Node.RaftID == 0:
 		// The token may well be the one that it first joined with, so this must not keep the node from starting.
 		ctx, cancel := context.WithTimeout(ctx, 4*d.timing().Request())
 		defer cancel()

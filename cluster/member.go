@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -38,8 +39,10 @@ type member struct {
 	ctx, voterCtx   context.Context
 	stop, stopVoter context.CancelFunc
 	workers, voting sync.WaitGroup
-	departed        chan struct{}
-	outdated        chan struct{}
+	// shown is closed when the node has first shown that it is alive.
+	shown, outdated chan struct{}
+	// confirmed is set once the store has shown the node its own record.
+	confirmed atomic.Bool
 
 	mu      sync.Mutex
 	dossier dossier
@@ -52,7 +55,7 @@ type member struct {
 func openMember(config Config, d dossier) (*member, error) {
 	m := &member{
 		config: config, home: homeIn(config.StateDir), dossier: d, place: d.place, seed: maphash.MakeSeed(), began: time.Now(),
-		changed: make(chan struct{}), departed: make(chan struct{}), outdated: make(chan struct{}),
+		changed: make(chan struct{}), shown: make(chan struct{}), outdated: make(chan struct{}),
 	}
 	setup := store.Config{Node: d.Node.Name, Timing: d.timing(), Connect: d.External.dial(d.timing())}
 	if !d.External.given() {
@@ -104,7 +107,7 @@ func (m *member) dial(address string, timing store.Timing) (*clientv3.Client, er
 
 // endpoints puts the node itself first if it votes, then the voters in an order that spreads the clients, then whoever may vote by now.
 func (m *member) endpoints(d dossier) []string {
-	if d.External.given() {
+	if d.External.given() || d.Departed != "" {
 		return d.External.Endpoints
 	}
 	var own, voters, others []string
@@ -112,7 +115,7 @@ func (m *member) endpoints(d dossier) []string {
 		switch {
 		case peer.Name == d.Node.Name:
 			own = []string{d.Address}
-		case peer.Role == fleet.Voter:
+		case peer.Role == fleet.Voter && !peer.Down:
 			voters = append(voters, peer.Address)
 		default:
 			others = append(others, peer.Address)
@@ -155,7 +158,7 @@ func (m *member) amend(edit func(*dossier)) {
 	if endpoints := m.endpoints(after); !slices.Equal(endpoints, m.endpoints(before)) {
 		m.conn.SetEndpoints(endpoints)
 	}
-	if after.Node.Role != before.Node.Role {
+	if after.Node.Role != before.Node.Role && after.Departed == "" {
 		m.config.Log.Info("this node is now a " + string(after.Node.Role))
 	}
 	m.dossier = after
@@ -187,9 +190,10 @@ func (m *member) takeRecord(update store.Update) {
 		}
 	}
 	if gone || record.Key != d.Node.Key {
-		m.depart(update.Whole)
+		m.depart()
 		return
 	}
+	m.confirmed.Store(true)
 	m.amend(func(d *dossier) { d.Node = record })
 }
 
@@ -200,7 +204,7 @@ func (m *member) watchContact() {
 		contact, changed := m.conn.Contact()
 		switch {
 		case errors.Is(contact.Err, store.ErrRemoved):
-			m.depart(contact.Last.IsZero())
+			m.depart()
 			return
 		case contact.Endpoint != "" && lost:
 			lost = false
@@ -223,7 +227,7 @@ func (m *member) watchContact() {
 }
 
 // depart ends the membership. The dossier keeps only what the next start needs, and no key.
-func (m *member) depart(beforeStart bool) {
+func (m *member) depart() {
 	m.amend(func(d *dossier) {
 		why := removed
 		if d.Leaving {
@@ -234,11 +238,24 @@ func (m *member) depart(beforeStart bool) {
 		}
 		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token}, place: d.place, Departed: why}
 		m.stop()
-		defer close(m.departed)
-		if beforeStart {
+		if !m.confirmed.Load() {
 			close(m.outdated)
 		}
 	})
+}
+
+// followGrace passes on each change of the cluster's export grace.
+func (m *member) followGrace(grace fleet.Duration, set func(time.Duration)) {
+	for {
+		d, changed := m.current()
+		if now := d.Charter.Settings.ExportGrace; now != grace && now != 0 {
+			grace = now
+			set(time.Duration(grace))
+		}
+		if !pause(m.ctx, renewalCheck, changed) {
+			return
+		}
+	}
 }
 
 func (m *member) close() {

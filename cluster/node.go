@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -41,6 +42,10 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		if n.member, err = openMember(config, d); err != nil {
 			return nil, err
 		}
+		if !config.ReadOnly {
+			// What the node posted while it was alone must not come back when it leaves. Failing that does no other harm.
+			_ = os.RemoveAll(filepath.Join(dir, "known"))
+		}
 		dir, settings = string(n.member.home), d.Charter.Settings
 		// The node's key is new for each membership.
 		posts.Conn, posts.Cluster, posts.Self = n.member.conn, d.Node.Key, d.Node.Member(true)
@@ -49,6 +54,9 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	if n.board, err = board.Open(posts); err != nil {
 		n.member.close()
 		return nil, err
+	}
+	if n.member != nil && config.Lasting && config.Settings.ExportGrace == 0 {
+		n.member.workers.Go(func() { n.member.followGrace(settings.ExportGrace, n.board.SetGrace) })
 	}
 	n.seats = seats.New(seats.Config{
 		Conn: posts.Conn, Node: config.Name, Dir: filepath.Join(dir, "seats"), Lasting: config.Lasting, ReadOnly: config.ReadOnly, Log: config.Log,

@@ -1,9 +1,13 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"slices"
 	"time"
 
+	"tend/cluster/internal/store"
 	"tend/internal/fleet"
 )
 
@@ -34,16 +38,15 @@ func (n *Node) Footing() *fleet.Footing {
 		return f
 	}
 	for _, peer := range d.Charter.Directory.Voters() {
-		f.Voters++
-		if member, _ := n.board.Roster().Member(peer.Name); member.Alive {
+		if f.Voters++; !peer.Down {
 			f.VotersAlive++
 		}
 	}
-	f.Warnings = m.warnings(f)
+	f.Warnings = m.warnings(d, f)
 	return f
 }
 
-func (m *member) warnings(f *fleet.Footing) (warnings []string) {
+func (m *member) warnings(d dossier, f *fleet.Footing) (warnings []string) {
 	switch {
 	case f.Voters < 3:
 		warnings = append(warnings, "too few voters to fail over: that takes three, so three nodes that have --listen and may vote")
@@ -53,10 +56,28 @@ func (m *member) warnings(f *fleet.Footing) (warnings []string) {
 	if expires := m.credentials.Holder().Expires; time.Now().After(expires) {
 		warnings = append(warnings, "this node's certificate expired at "+expires.Format(time.RFC3339)+"; check the clock, or restart with --join and a new token")
 	}
+	if f.Role != fleet.Client && usesProxy(d.Charter.Directory.Peers) {
+		warnings = append(warnings, "HTTPS_PROXY applies to raft's connections; list the voters in NO_PROXY")
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.voterErr != nil {
 		warnings = append(warnings, "cannot serve as a "+string(f.Role)+": "+m.voterErr.Error())
 	}
 	return warnings
+}
+
+// usesProxy is about etcd's transport between voters, which cannot be told to ignore the environment.
+func usesProxy(peers []store.Peer) bool {
+	return slices.ContainsFunc(peers, func(peer store.Peer) bool {
+		proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: new(store.RaftURL(peer.Address))})
+		return proxy != nil
+	})
+}
+
+// AwaitContact waits until the cluster knows that the daemon is alive, but only as long after the start as a healthy cluster needs.
+func (n *Node) AwaitContact(ctx context.Context) {
+	if m := n.member; m != nil {
+		pause(ctx, time.Until(m.began.Add(2*m.conn.Timing().Request())), m.shown)
+	}
 }

@@ -23,7 +23,7 @@ import (
 func (d dossier) voterConfig(config Config, credentials *pki.Credentials) voter.Config {
 	return voter.Config{
 		Name: d.Node.Name, Dir: homeIn(config.StateDir).storeDir(d.Node.RaftID), Listen: d.Listen, Address: d.Address,
-		Peers: d.Charter.Directory.Peers, Credentials: credentials, Timing: d.timing(), Log: config.Log,
+		Peers: d.Charter.Directory.Peers, Credentials: credentials, Timing: d.timing(), Limits: config.limits, Log: config.Log,
 	}
 }
 
@@ -32,25 +32,35 @@ func (m *member) vote() {
 	timing := m.conn.Timing()
 	for backoff := timing.Heartbeat; ; {
 		d, changed := m.current()
-		m.discardStores(d.Node.RaftID)
-		wait, began := renewalCheck, time.Now()
+		if m.discardStores(d.Node.RaftID); m.voterCtx.Err() != nil {
+			return
+		}
 		if d.Node.RaftID == 0 {
 			m.noteVoterErr(nil)
-		} else if m.isReady(d) {
-			err := m.serve(d)
-			if time.Since(began) > time.Minute {
-				backoff = timing.Heartbeat
-			}
-			wait, backoff = backoff, min(2*backoff, 5*timing.Probe())
-			if errors.Is(err, voter.ErrDamaged) {
-				wait = time.Minute
-			}
-			m.failedToServe(d, err, changed)
 		}
-		if !pause(m.voterCtx, wait, changed) {
-			d, _ = m.current()
-			m.discardStores(d.Node.RaftID)
-			return
+		if d.Node.RaftID == 0 || !m.isReady(d) {
+			pause(m.voterCtx, renewalCheck, changed)
+			continue
+		}
+		began := time.Now()
+		err := m.serve(d)
+		if backoff = min(2*backoff, 5*timing.Probe()); err == nil || time.Since(began) > time.Minute {
+			backoff = timing.Heartbeat
+		}
+		if err != nil {
+			m.failedToServe(d, err, backoff)
+		}
+	}
+}
+
+// staysMember waits for a while, and reports whether the node still runs and has a raft ID.
+func (m *member) staysMember(raftID uint64, wait time.Duration) bool {
+	ctx, cancel := context.WithTimeout(m.voterCtx, wait)
+	defer cancel()
+	for {
+		d, changed := m.current()
+		if d.Node.RaftID != raftID || !pause(ctx, wait, changed) {
+			return d.Node.RaftID == raftID && m.voterCtx.Err() == nil
 		}
 	}
 }
@@ -61,19 +71,19 @@ func (m *member) isReady(d dossier) bool {
 	return m.credentials.Holder().RaftID == d.Node.RaftID && (listed || voter.HasData(m.home.storeDir(d.Node.RaftID)))
 }
 
-func (m *member) failedToServe(d dossier, err error, changed <-chan struct{}) {
-	if errors.Is(err, voter.ErrExpelled) {
-		// The record is about to say so too.
-		pause(m.voterCtx, m.conn.Timing().Request(), changed)
-	}
-	if now, _ := m.current(); err == nil || m.voterCtx.Err() != nil || now.Node.RaftID != d.Node.RaftID {
+// failedToServe returns when it is time to try again.
+func (m *member) failedToServe(d dossier, err error, backoff time.Duration) {
+	if errors.Is(err, voter.ErrExpelled) && !m.staysMember(d.Node.RaftID, 2*m.conn.Timing().Request()) {
+		// The record has come to say so too.
 		return
 	}
 	m.noteVoterErr(err)
-	// The others then take it out of raft. Its data stays until they have, in case it is the last copy.
 	if errors.Is(err, voter.ErrDamaged) || errors.Is(err, voter.ErrPorts) && d.Node.Role == fleet.Learner {
+		// The others then take it out of raft. Its data stays until they have, in case it is the last copy.
 		m.amend(func(now *dossier) { now.Unfit = d.Node.RaftID })
+		backoff = time.Minute
 	}
+	m.staysMember(d.Node.RaftID, backoff)
 }
 
 func (m *member) noteVoterErr(err error) {
@@ -129,7 +139,7 @@ func (m *member) serve(d dossier) error {
 	m.noteVoterErr(nil)
 	m.amend(func(now *dossier) { now.Unfit = 0 })
 	m.conn.Doubt()
-	helpers.Go(func() {
+	server.Attend(func(ctx context.Context) {
 		steward.Run(ctx, steward.Config{
 			Etcd: server.Etcd(), Conn: m.conn, Registry: m.registry, Log: m.config.Log,
 			Dial: func(address string) (*clientv3.Client, error) { return m.dial(address, setup.Timing) },

@@ -12,6 +12,7 @@ import (
 	"tend/internal/control"
 	"tend/internal/fleet"
 	"tend/internal/report"
+	"tend/internal/state"
 	"tend/internal/style"
 )
 
@@ -152,11 +153,24 @@ func (*leaveCommand) Run(a *app) error {
 	}
 	_, err = send(a, control.Leave, control.None{})
 	if errors.Is(err, control.ErrNotRunning) {
-		if forgotten, err := cluster.Forget(dir); forgotten {
+		if forgotten, err := forget(dir); forgotten {
 			return printDone(a, err, "this node is in no cluster now")
 		}
 	}
 	return printDone(a, err, "this node has left the cluster; from its next start it runs alone")
+}
+
+// forget takes the folder's lock, since a daemon that is still joining does not answer.
+func forget(dir string) (forgotten bool, err error) {
+	if (cluster.Config{}).Alone(dir) {
+		return false, nil
+	}
+	lock, err := state.Reserve(dir)
+	if err != nil {
+		return true, err
+	}
+	defer lock.Close()
+	return cluster.Forget(dir)
 }
 
 type removeCommand struct {

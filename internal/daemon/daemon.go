@@ -79,6 +79,9 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 
 	idle := options.Path == ""
 	if idle {
+		if options.Cluster.Alone(options.StateDir) {
+			return errNoProgram
+		}
 		if options.Path, err = emptyProgram(options.StateDir); err != nil {
 			return err
 		}
@@ -232,6 +235,7 @@ func (d *daemon) AwaitConverged(ctx context.Context) report.Report {
 	}
 	select {
 	case <-wait.converged:
+		d.node.AwaitContact(ctx)
 		// A routine check may have begun since, which does not unsay it.
 		r := d.Status()
 		r.Converged = true

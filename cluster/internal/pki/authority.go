@@ -147,5 +147,14 @@ func HolderOf(certificate *x509.Certificate) Holder {
 	return holder
 }
 
+// ParseHolder is HolderOf for what Issue gives.
+func ParseHolder(text string) (Holder, error) {
+	certificate, err := parseCertificate(text)
+	if err != nil {
+		return Holder{}, err
+	}
+	return HolderOf(certificate), nil
+}
+
 // Due reports whether the certificate should be renewed.
 func (h Holder) Due(now time.Time) bool { return h.Expires.Sub(now) < 2*Lifetime/3 }

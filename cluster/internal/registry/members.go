@@ -117,7 +117,7 @@ func (r *Registry) census(ctx context.Context) (nodes []store.Node, alive map[st
 	return nodes, alive, err
 }
 
-// keys leaves out the values.
+// keys leaves out the values, and etcd then leaves out the leases too.
 func (r *Registry) keys(ctx context.Context, prefix string) (keys []*mvccpb.KeyValue, err error) {
 	err = r.conn.Do(ctx, func(ctx context.Context, session *store.Session) error {
 		response, err := session.Client.Get(ctx, prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly())
@@ -167,7 +167,7 @@ func (r *Registry) checkSuccessor(ctx context.Context, name string) error {
 	return err
 }
 
-// Sweep deletes the keys of nodes that are no longer members. Seats and locks under
+// Sweep deletes the keys of nodes that are no longer members. Seats under
 // a lease are left to run out: their holder may still be acting on them until then.
 func (r *Registry) Sweep(ctx context.Context) error {
 	keys, err := r.keys(ctx, store.OwnPrefix)
@@ -185,12 +185,15 @@ func (r *Registry) Sweep(ctx context.Context) error {
 	var deletions []clientv3.Op
 	for _, key := range keys {
 		own, ok := store.ParseOwn(string(key.Key))
-		passive := own.Class == store.AliveClass || own.Class == string(fleet.Exports) || own.Class == string(fleet.Shares)
-		if ok && !admitted[store.NodeKey(own.Node)] && (passive || key.Lease == 0) {
-			// A new node of that name may have written it since.
-			unchanged := clientv3.Compare(clientv3.ModRevision(string(key.Key)), "=", key.ModRevision)
-			deletions = append(deletions, clientv3.OpTxn([]clientv3.Cmp{unchanged}, []clientv3.Op{clientv3.OpDelete(string(key.Key))}, nil))
+		if !ok || admitted[store.NodeKey(own.Node)] {
+			continue
 		}
+		// A new node of that name may have written it since.
+		conditions := []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(own.Key()), "=", key.ModRevision)}
+		if own.Class != store.AliveClass && own.Class != string(fleet.Exports) && own.Class != string(fleet.Shares) {
+			conditions = append(conditions, clientv3.Compare(clientv3.LeaseValue(own.Key()), "=", clientv3.NoLease))
+		}
+		deletions = append(deletions, clientv3.OpTxn(conditions, []clientv3.Op{clientv3.OpDelete(own.Key())}, nil))
 	}
 	for batch := range slices.Chunk(deletions, sweepBatch) {
 		if err := r.conn.Do(ctx, func(ctx context.Context, session *store.Session) error {

@@ -44,7 +44,7 @@ func (s *steward) mend(ctx context.Context, o observation) (mended bool, err err
 		standing := registry.Standing{Role: fleet.Client}
 		if p := o.peers[node.Name]; p != nil {
 			standing = registry.Standing{Role: p.role(), RaftID: uint64(p.ID)}
-			directory.Peers = append(directory.Peers, store.Peer{Name: node.Name, Address: node.Address, Role: p.role()})
+			directory.Peers = append(directory.Peers, store.Peer{Name: node.Name, Address: node.Address, Role: p.role(), Down: s.isDown(o, p)})
 		} else if node.MayVote() && len(directory.Spares) < mostSpares {
 			directory.Spares = append(directory.Spares, node.Address)
 		}
@@ -71,6 +71,12 @@ func (s *steward) mend(ctx context.Context, o observation) (mended bool, err err
 		}
 	}
 	return false, nil
+}
+
+// isDown lets a short silence pass, since every node hears of each change. A new leader starts from what the last one said.
+func (s *steward) isDown(o observation, p *peer) bool {
+	was := slices.ContainsFunc(o.charter.Directory.Peers, func(peer store.Peer) bool { return peer.Name == p.Name && peer.Down })
+	return !s.isUp(p) && !p.IsLearner && (was || time.Since(s.heard[uint64(p.ID)]) > s.timing.Probe())
 }
 
 // dismiss looks again, since the node may be gone already, and another may have its name.

@@ -51,6 +51,8 @@ type Peer struct {
 	Name    string     `json:"name"`
 	Address string     `json:"address"`
 	Role    fleet.Role `json:"role"`
+	// Down is set while it does not answer the raft leader.
+	Down bool `json:"down,omitempty"`
 }
 
 // Directory says where the cluster is.

@@ -26,20 +26,19 @@ func (s *Server) serveAPI(listener net.Listener) {
 	usage := guard.NewUsage(cmp.Or(s.config.Limits.Node, defaultNodeBytes))
 	gate := guard.New(s.lookup, usage)
 	s.api = v3rpc.Server(s.etcd, s.config.Credentials.Server("h2"), gate.Unary,
-		grpc.ChainStreamInterceptor(gate.Stream),
+		grpc.ChainStreamInterceptor(gate.Stream), grpc.WaitForHandlers(true),
 		grpc.ConnectionTimeout(4*s.config.Timing.Request()),
-		// A connection that has gone silent holds watches. Buffers are for the connections that are busy.
+		// A connection that has gone silent holds watches.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
-		grpc.ReadBufferSize(4<<10),
 	)
 	s.api.RegisterService(&grpc.ServiceDesc{ServiceName: desk.Service, Methods: s.config.Desk}, nil)
-	s.workers.Go(func() { s.fail(s.api.Serve(listener)) })
-	s.workers.Go(func() {
+	go func() { s.fail(s.api.Serve(listener)) }()
+	s.Attend(func(context.Context) {
 		s.follow(store.NodesPrefix, func() { gate.Review("") }, func(key *mvccpb.KeyValue, _ bool) {
 			gate.Review(strings.TrimPrefix(string(key.Key), store.NodesPrefix))
 		})
 	})
-	s.workers.Go(func() {
+	s.Attend(func(context.Context) {
 		s.follow(store.OwnPrefix, usage.Reset, func(key *mvccpb.KeyValue, deleted bool) { usage.Note(key.Key, key.Value, deleted) })
 	})
 }

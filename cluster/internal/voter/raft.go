@@ -28,45 +28,38 @@ func (s *Server) serveRaft(listener net.Listener) {
 	peers := etcdhttp.NewPeerHandler(s.etcd.Logger(), s.etcd)
 	s.raft = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !s.isPeer(r.Context(), pki.HolderOf(r.TLS.PeerCertificates[0])) {
-				// etcd would take 403 or 410 as proof that it has been removed, which this member may be wrong about.
-				w.Header().Set("Connection", "close")
+			// etcd stops when it hears 410, so that is only for what is certain.
+			switch holder := pki.HolderOf(r.TLS.PeerCertificates[0]); {
+			case s.etcd.IsIDRemoved(holder.RaftID):
+				http.Error(w, "no longer a voter or a learner", http.StatusGone)
+			case !s.isPeer(r.Context(), holder):
 				http.Error(w, "not a voter or a learner", http.StatusUnauthorized)
-				return
+			default:
+				peers.ServeHTTP(w, r)
 			}
-			peers.ServeHTTP(w, r)
 		}),
 		ReadHeaderTimeout: 4 * s.config.Timing.Request(), IdleTimeout: time.Minute,
 		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelDebug),
 	}
-	s.workers.Go(func() { s.fail(s.raft.Serve(tls.NewListener(impatientListener{listener}, secure))) })
+	go func() { s.fail(s.raft.Serve(tls.NewListener(impatientListener{listener}, secure))) }()
 }
 
 // isPeer reports whether a certificate is that of a present voter or learner.
 func (s *Server) isPeer(ctx context.Context, holder pki.Holder) bool {
 	id := types.ID(holder.RaftID)
-	if id == 0 || s.etcd.IsIDRemoved(holder.RaftID) {
-		return false
-	}
 	select {
 	case <-s.etcd.ReadyNotify():
 	default:
 		// It has yet to catch up, and can go only by the certificate.
 		return true
 	}
-	if !s.etcd.IsMemberExist(id) {
+	member := s.etcd.Cluster().Member(id)
+	if member == nil {
 		// A member that has fallen behind must be able to hear of newer ones from them.
 		return s.etcd.Leader() == 0 || s.etcd.Leader() == id
 	}
-	node, err := s.lookup(ctx, holder.Name, false)
-	return err == nil && node.Key == pki.Fingerprint(holder.Key) && (node.RaftID == holder.RaftID || s.etcd.Leader() == 0 || s.etcd.Leader() == id) && node.Name == s.nameOf(id)
-}
-
-func (s *Server) nameOf(id types.ID) string {
-	if member := s.etcd.Cluster().Member(id); member != nil {
-		return member.Name
-	}
-	return ""
+	node, err := s.lookup(ctx, member.Name, false)
+	return err == nil && node.Key == pki.Fingerprint(holder.Key)
 }
 
 // impatientListener limits each write, as etcd's own does: a stream to a peer that has frozen must end, not block.

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/etcdserver"
@@ -57,9 +56,8 @@ type Server struct {
 	api    *grpc.Server
 	raft   *http.Server
 	// ctx ends, with the reason, when the member stops or fails.
-	ctx     context.Context
-	fail    context.CancelCauseFunc
-	workers sync.WaitGroup
+	ctx  context.Context
+	fail context.CancelCauseFunc
 }
 
 // Start opens the ports and the data. It does not wait for a quorum, but a member with no data must reach a peer.
@@ -83,14 +81,27 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	s.serveRaft(listeners[1])
 	s.serveAPI(listeners[0])
-	s.workers.Go(func() {
-		select {
-		case <-s.etcd.StoppingNotify():
-			s.fail(ErrExpelled)
-		case <-s.ctx.Done():
-		}
+	s.etcd.GoAttach(func() {
+		<-s.etcd.StoppingNotify()
+		s.fail(ErrExpelled)
+		s.closePorts()
 	})
+	select {
+	case <-s.etcd.StoppingNotify():
+		// It may have stopped before anything could be attached.
+		s.fail(ErrExpelled)
+	default:
+	}
 	return s, nil
+}
+
+// Attend runs work until the member stops. etcd closes its data, which it would be fatal to read afterwards, only once work has returned.
+func (s *Server) Attend(work func(context.Context)) { s.etcd.GoAttach(func() { work(s.ctx) }) }
+
+// closePorts also waits for the requests under way.
+func (s *Server) closePorts() {
+	s.api.Stop()
+	s.raft.Close()
 }
 
 // open runs etcd's start in a goroutine of its own, which a fatal error may end or leave waiting.
@@ -150,11 +161,11 @@ func (s *Server) Stop() {
 		})
 	}
 	s.fail(errors.New("stopped"))
-	s.api.Stop()
 	// After a fatal error, parts of etcd are no longer there to answer.
-	within(10*time.Second, s.etcd.HardStop)
-	s.raft.Close()
-	s.workers.Wait()
+	within(10*time.Second, func() {
+		s.closePorts()
+		s.etcd.HardStop()
+	})
 }
 
 func within(limit time.Duration, work func()) {
