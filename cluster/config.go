@@ -28,7 +28,7 @@ type Config struct {
 	// ReadOnly is set when the node must not post, campaign or lock, as in a plan or an audit.
 	ReadOnly bool
 
-	// Init, Token and External are the ways to become a member. At most one is set.
+	// Init, Token and External are the ways to become a member.
 	Init bool
 	// Token gives the text of a join token. A member does without if that fails.
 	Token    func() (string, error)

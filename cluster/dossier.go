@@ -150,9 +150,7 @@ func (h home) clear() error {
 	return os.RemoveAll(string(h))
 }
 
-func (d dossier) timing() store.Timing {
-	return timingOf(d.Charter.Settings)
-}
+func (d dossier) timing() store.Timing { return timingOf(d.Charter.Settings) }
 
 func timingOf(settings fleet.Settings) store.Timing {
 	if settings.Heartbeat <= 0 {

@@ -37,6 +37,8 @@ func enter(ctx context.Context, config Config) (dossier, error) {
 		return d, err
 	}
 	switch {
+	case config.Token != nil && config.Init && d.Departed != removed:
+		return d, errors.New("this node is in no cluster yet, and cannot both found one and join one")
 	case config.Token != nil:
 		return join(ctx, config, d)
 	case d.Departed == removed:

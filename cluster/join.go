@@ -137,7 +137,7 @@ func ask(ctx context.Context, token pki.Token, address string, application desk.
 	if stranger.Load() {
 		err = pki.ErrOtherCluster
 	}
-	return admission, fmt.Errorf("%s: %w", address, err)
+	return admission, store.At(address, err)
 }
 
 func (e External) dial(timing store.Timing) func(string) (*clientv3.Client, error) {

@@ -27,6 +27,7 @@ func TestTokensAreRefused(t *testing.T) {
 	b.failsToStart("damaged or cut short", "--join", single[:len(single)-20])
 	b.failsToStart("not a join token", "--join", "")
 	b.failsToStart("no such file", "--join-file", "absent")
+	b.failsToStart("both found one and join one", "--cluster-init", "--join", single)
 	b.failsToStart("needs --cluster-init or --join")
 	l.add("a").failsToStart("the name a is taken", "--join", single)
 	l.add("no spaces").failsToStart("cannot name a member", "--join", single)

@@ -122,7 +122,7 @@ func TestFormationAndRestartOfAll(t *testing.T) {
 	a.awaitFooting("no contact", func(f fleet.Footing) bool { return !f.Connected && f.Error != "" })
 	b.address = ""
 	b.launch()
-	c.launch("--join", token)
+	c.launch("--join", token, "--cluster-init")
 	d.launch()
 	d.awaitAlive("a", "b", "c", "d")
 	d.awaitRole(fleet.Voter, "a", "b", "c")
@@ -156,7 +156,11 @@ func TestEveryOriginalVoterIsReplaced(t *testing.T) {
 
 	voters := []string{"a", "b", "c"}
 	for i, successor := range []string{"d", "e", "f"} {
-		originals[i].kill()
+		if i == 1 {
+			originals[i].freeze()
+		} else {
+			originals[i].kill()
+		}
 		if i > 0 {
 			// Joining works with the founder gone, and with a voter missing.
 			l.add(successor).start("--join", l.named("d").token())
@@ -167,10 +171,18 @@ func TestEveryOriginalVoterIsReplaced(t *testing.T) {
 	}
 	sleeper.start().awaitConnected()
 
-	// The founder comes back to find that it is a client.
-	originals[0].start("--cluster-init").awaitFooting("a client", func(f fleet.Footing) bool { return f.Connected && f.Role == fleet.Client })
-	originals[0].awaitNoStore()
-	originals[0].awaitAlive("a", "barred", "d", "e", "f", "sleeper")
+	// Those that come back find that they are clients.
+	originals[0].start("--cluster-init")
+	originals[1].thaw()
+	for _, n := range originals[:2] {
+		n.awaitFooting("a client", func(f fleet.Footing) bool { return f.Connected && f.Role == fleet.Client })
+		n.awaitNoStore()
+	}
+	originals[0].awaitAlive("a", "b", "barred", "d", "e", "f", "sleeper")
+
+	l.named("d").tend("cluster", "remove", "c")
+	originals[2].failsToStart("has been removed from its cluster")
+	originals[2].awaitNoStore()
 }
 
 func TestTenJoinAtOnce(t *testing.T) {

@@ -43,7 +43,7 @@ type versioned struct {
 	Version int `json:"version"`
 }
 
-func current() versioned { return versioned{report.Version} }
+func thisVersion() versioned { return versioned{report.Version} }
 
 // printDone reports an order that has no answer, unless it failed.
 func printDone(a *app, err error, result string) error {
@@ -53,7 +53,7 @@ func printDone(a *app, err error, result string) error {
 	return printResult(a, struct {
 		versioned
 		Result string `json:"result"`
-	}{current(), result}, func(style.Style) string { return result + "\n" })
+	}{thisVersion(), result}, func(style.Style) string { return result + "\n" })
 }
 
 func table[Row any](rows []Row, heading string, cells func(Row) []string) string {
@@ -101,7 +101,7 @@ func (*membersCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		fleet.Census
-	}{current(), census}, func(style.Style) string {
+	}{thisVersion(), census}, func(style.Style) string {
 		return table(census.Members, "NAME ROLE ALIVE ADDRESS LABELS", func(m fleet.Member) []string {
 			return []string{m.Name, string(m.Role), yesNo(m.Alive), m.Address, labelsText(m.Labels)}
 		})
@@ -139,7 +139,7 @@ func (c *setCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		fleet.Settings
-	}{current(), settings}, func(style.Style) string {
+	}{thisVersion(), settings}, func(style.Style) string {
 		return fmt.Sprintf("voters %d\nvoter-grace %s\nexport-grace %s\nheartbeat %s\n", settings.Voters, settings.VoterGrace, settings.ExportGrace, settings.Heartbeat)
 	})
 }

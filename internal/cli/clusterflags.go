@@ -30,13 +30,13 @@ func (f *settingFlags) settings() (fleet.Settings, error) {
 
 // memberFlags make a daemon a member of a cluster.
 type memberFlags struct {
-	ClusterInit bool    `group:"Cluster" xor:"entry" help:"Found a cluster, unless this node is in one."`
-	Join        *string `group:"Cluster" xor:"entry" placeholder:"TOKEN" help:"Join a cluster, unless this node is in one."`
-	JoinFile    string  `group:"Cluster" xor:"entry" placeholder:"FILE" help:"Like --join, with the token in a file, where other users cannot see it."`
+	ClusterInit bool    `group:"Cluster" help:"Found a cluster, unless this node is in one."`
+	Join        *string `group:"Cluster" xor:"token" placeholder:"TOKEN" help:"Join a cluster, unless this node is in one."`
+	JoinFile    string  `group:"Cluster" xor:"token" placeholder:"FILE" help:"Like --join, with the token in a file, where other users cannot see it."`
 	Listen      string  `group:"Cluster" placeholder:"HOST:PORT" help:"Where to serve when this node votes. It also uses the next port. Without it, the node never votes."`
 	Advertise   string  `group:"Cluster" placeholder:"HOST:PORT" help:"How other nodes reach --listen, if not at that address."`
 	settingFlags
-	Etcd     []string `group:"Cluster" xor:"entry" placeholder:"URL" help:"Use an external etcd, at these endpoints."`
+	Etcd     []string `group:"Cluster" placeholder:"URL" help:"Use an external etcd, at these endpoints."`
 	EtcdCA   string   `group:"Cluster" name:"etcd-ca" placeholder:"FILE" help:"The CA of the external etcd. Default: the system's."`
 	EtcdCert string   `group:"Cluster" and:"pair" placeholder:"FILE" help:"This node's certificate for the external etcd."`
 	EtcdKey  string   `group:"Cluster" and:"pair" placeholder:"FILE" help:"The key of --etcd-cert."`
@@ -50,8 +50,8 @@ func (f *memberFlags) clusterConfig() (config cluster.Config, err error) {
 	switch {
 	case len(f.Etcd) == 0 && f.EtcdCA+f.EtcdCert != "":
 		return config, errors.New("--etcd-ca, --etcd-cert and --etcd-key need --etcd")
-	case len(f.Etcd) > 0 && f.Listen+f.Advertise != "":
-		return config, errors.New("a node of an external etcd opens no port, so --etcd takes no --listen or --advertise")
+	case len(f.Etcd) > 0 && (f.Listen+f.Advertise+f.JoinFile != "" || f.Join != nil || f.ClusterInit):
+		return config, errors.New("a node of an external etcd opens no port and needs no token, so --etcd takes no --cluster-init, --join, --listen or --advertise")
 	case f.Join != nil:
 		config.Token = func() (string, error) { return *f.Join, nil }
 	case f.JoinFile != "":

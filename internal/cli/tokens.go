@@ -27,7 +27,7 @@ func (c *tokenCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		fleet.Invitation
-	}{current(), invitation}, func(style.Style) string { return invitation.Text + "\n" })
+	}{thisVersion(), invitation}, func(style.Style) string { return invitation.Text + "\n" })
 }
 
 type tokensCommand struct{}
@@ -40,7 +40,7 @@ func (*tokensCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		Tokens []fleet.Token `json:"tokens"`
-	}{current(), tokens}, func(style.Style) string {
+	}{thisVersion(), tokens}, func(style.Style) string {
 		return table(tokens, "ID EXPIRES USED VOTE APPROVAL LABELS", func(token fleet.Token) []string {
 			expires, used := token.Expires.Local().Format(time.DateTime), strconv.Itoa(token.Used)
 			if token.Expires.IsZero() {
@@ -75,7 +75,7 @@ func (*requestsCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		Requests []fleet.Applicant `json:"requests"`
-	}{current(), applicants}, func(style.Style) string {
+	}{thisVersion(), applicants}, func(style.Style) string {
 		return table(applicants, "NAME KEY FROM SINCE TOKEN LABELS", func(r fleet.Applicant) []string {
 			return []string{r.Name, r.Key[:min(len(r.Key), 16)], r.From, r.Since.Local().Format(time.DateTime), r.Token, labelsText(r.Labels)}
 		})

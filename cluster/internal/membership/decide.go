@@ -73,14 +73,15 @@ func Decide(state State) Step {
 			return Step{Demote, learner.Name}
 		}
 	}
-	// A voter that does not work goes before its successor is promoted, so that the quorum is never raised by a newcomer.
-	successorReady := len(v.learners) > 0 && v.learners[0].Health == Up && v.learners[0].CaughtUp
+	// A voter that does not work goes before its successor comes. That costs no safety, and
+	// etcd would have a new learner wait for it, or for its name to resolve, before starting.
+	succeeded := len(v.learners)+len(v.candidates) > 0
 	for _, voter := range v.voters {
-		if voter.Health == Broken || voter.Health != Up && !voter.Eligible || voter.Health == Lost && (successorReady || v.canSpare()) {
+		if voter.Health == Broken || voter.Health != Up && !voter.Eligible || voter.Health == Lost && (succeeded || v.canSpare()) {
 			return Step{Demote, voter.Name}
 		}
 	}
-	if successorReady {
+	if len(v.learners) > 0 && v.learners[0].Health == Up && v.learners[0].CaughtUp {
 		return Step{Promote, v.learners[0].Name}
 	}
 	if len(v.learners) > 0 {

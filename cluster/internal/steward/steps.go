@@ -28,7 +28,7 @@ const (
 	longestRest = time.Hour
 )
 
-// rest keeps a node that failed as a learner from being chosen again at once.
+// rest keeps a node that failed as a learner or a voter from being chosen again at once.
 type rest struct {
 	length time.Duration
 	until  time.Time
@@ -109,7 +109,10 @@ func (s *steward) step(ctx context.Context, o observation) (busy bool, err error
 		}
 		delete(s.resting, step.Node)
 	case membership.Demote:
-		if p.IsLearner && s.health(o, p) >= membership.Lost {
+		if health := s.health(o, p); p.IsLearner && health >= membership.Lost {
+			s.Log.Warn("a node could not be made a voter; check that its two ports are free and can be reached", "node", step.Node, "next_try_in", s.rest(step.Node))
+		} else if health == membership.Lost {
+			// It may still count as alive, and would be the first choice to succeed itself.
 			s.rest(step.Node)
 		}
 		_, err = s.Etcd.RemoveMember(ctx, uint64(p.ID))
@@ -123,8 +126,8 @@ func (s *steward) step(ctx context.Context, o observation) (busy bool, err error
 	return true, nil
 }
 
-func (s *steward) rest(name string) {
+func (s *steward) rest(name string) time.Duration {
 	length := min(max(2*s.resting[name].length, firstRest*s.timing.Election()), longestRest)
 	s.resting[name] = rest{length, time.Now().Add(length)}
-	s.Log.Warn("a node could not be made a voter; check that its two ports are free and can be reached", "node", name, "next_try_in", length)
+	return length
 }

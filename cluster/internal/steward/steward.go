@@ -32,7 +32,7 @@ type steward struct {
 	clients map[string]*clientv3.Client
 	// seen is when each member was first seen, and heard when it was last up.
 	seen, heard map[uint64]time.Time
-	// resting has the nodes that failed as learners.
+	// resting has the nodes that have failed lately.
 	resting map[string]rest
 	upkeep  upkeep
 	trouble string
@@ -48,6 +48,7 @@ func Run(ctx context.Context, config Config) {
 			seen: map[uint64]time.Time{}, heard: map[uint64]time.Time{}, resting: map[string]rest{},
 		}
 		if s.leads() {
+			s.Log.Info("this node now leads the voters")
 			s.serve(ctx)
 			continue
 		}

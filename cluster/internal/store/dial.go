@@ -2,11 +2,13 @@ package store
 
 import (
 	"crypto/tls"
+	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/status"
 )
 
 // MostRequestBytes is the limit on one request.
@@ -22,4 +24,22 @@ func Dial(endpoint string, secure *tls.Config, timing Timing) (*clientv3.Client,
 			grpc.WithNoProxy(), grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: 2 * timing.Request()}),
 		},
 	})
+}
+
+// At says which endpoint has failed, and leaves out the words that gRPC wraps a cause in.
+func At(endpoint string, err error) error { return endpointError{endpoint, err} }
+
+type endpointError struct {
+	endpoint string
+	cause    error
+}
+
+func (e endpointError) Unwrap() error { return e.cause }
+
+func (e endpointError) Error() string {
+	text := status.Convert(e.cause).Message()
+	if _, quoted, found := strings.Cut(text, `connection error: desc = "`); found {
+		text = strings.TrimPrefix(strings.TrimSuffix(quoted, `"`), "transport: ")
+	}
+	return e.endpoint + ": " + strings.TrimPrefix(text, "Error while dialing: dial tcp "+e.endpoint+": ")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -114,19 +113,19 @@ func (c *Conn) probe(ctx context.Context, endpoint string, present *Session) ans
 			err = errNewEpoch
 		}
 		if err != nil {
-			return answer{err: fmt.Errorf("%s: %w", endpoint, err)}
+			return answer{err: At(endpoint, err)}
 		}
 		return answer{session: present}
 	}
 	client, err := c.config.Connect(endpoint)
 	if err != nil {
-		return answer{err: fmt.Errorf("%s: %w", endpoint, err)}
+		return answer{err: At(endpoint, err)}
 	}
 	session := &Session{Client: client, Endpoint: endpoint}
 	session.ctx, session.end = context.WithCancel(context.Background())
 	if session.Epoch, session.revision, err = readEpoch(ctx, client); err != nil {
 		session.close()
-		return answer{err: fmt.Errorf("%s: %w", endpoint, err)}
+		return answer{err: At(endpoint, err)}
 	}
 	// A voter that stops closes the connection, which need not wait for the routine probe to be noticed.
 	go func() {
