@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -38,11 +39,14 @@ func (c *crowd) start(name, listen string) (*cluster.Node, error) {
 	if !config.Init {
 		config.Token = func() (string, error) { return c.token, nil }
 	}
-	node, err := cluster.Start(c.ctx, config)
-	if err == nil {
-		c.Cleanup(func() { c.check(node.Close()) })
-	}
-	return node, err
+	return cluster.Start(c.ctx, config)
+}
+
+func (c *crowd) startVoter(name, listen string) *cluster.Node {
+	node, err := c.start(name, listen)
+	c.check(err)
+	c.Cleanup(func() { c.check(node.Close()) })
+	return node
 }
 
 // until retries, as the engine would.
@@ -128,27 +132,28 @@ func BenchmarkThousandClients(b *testing.B) {
 	ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
 	defer cancel()
 	c, subnet := &crowd{B: b, ctx: ctx, folder: b.TempDir()}, fmt.Sprintf("127.0.%d.", 2+rand.N(254))
-	founder, err := c.start("voter1", subnet+"1:7400")
-	c.check(err)
+	founder := c.startVoter("voter1", subnet+"1:7400")
 	invitation, err := founder.Admin().Invite(ctx, fleet.TokenOrder{TTL: fleet.Duration(time.Hour)})
 	c.check(err)
 	c.token = invitation.Text
-	for _, number := range []string{"2", "3"} {
-		_, err := c.start("voter"+number, subnet+number+":7400")
-		c.check(err)
-	}
+	c.startVoter("voter2", subnet+"2:7400")
+	c.startVoter("voter3", subnet+"3:7400")
 	c.awaitAlive(founder, fleet.Voter, 3)
 	c.check(c.post(founder, setting, "1"))
 	awaitBackends, awaitSetting := c.follow(founder, backends), make([]func(int, string) error, count)
+	clients := make([]*cluster.Node, count)
+	b.Cleanup(func() {
+		clients = slices.DeleteFunc(clients, func(node *cluster.Node) bool { return node == nil })
+		c.check(inParallel(len(clients), func(i int) error { return clients[i].Close() }))
+	})
 
 	began := time.Now()
-	c.check(inParallel(count, func(i int) error {
-		node, err := c.start(fmt.Sprint("client", i), "")
-		if err != nil {
+	c.check(inParallel(count, func(i int) (err error) {
+		if clients[i], err = c.start(fmt.Sprint("client", i), ""); err != nil {
 			return err
 		}
-		awaitSetting[i] = c.follow(node, setting)
-		return errors.Join(c.post(node, backends, `"backend"`), awaitSetting[i](1, "1"))
+		awaitSetting[i] = c.follow(clients[i], setting)
+		return errors.Join(c.post(clients[i], backends, `"backend"`), awaitSetting[i](1, "1"))
 	}))
 	c.check(awaitBackends(count, `"backend"`))
 	c.awaitAlive(founder, fleet.Client, count)
