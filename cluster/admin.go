@@ -97,7 +97,8 @@ func (a admin) Members(ctx context.Context) (fleet.Census, error) {
 		members, _ := a.board.Roster().Members()
 		return fleet.Census{Members: members}, nil
 	}
-	if _, err := a.present(); err != nil {
+	d, err := a.present()
+	if err != nil {
 		return fleet.Census{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*a.member.conn.Timing().Request())
@@ -106,10 +107,16 @@ func (a admin) Members(ctx context.Context) (fleet.Census, error) {
 	if err == nil {
 		return fleet.Census{Members: members}, nil
 	}
-	if members, known := a.board.Roster().Members(); known {
-		return fleet.Census{Members: members, Stale: true}, nil
+	members, known := a.board.Roster().Members()
+	if !known {
+		members = []fleet.Member{d.Node.Member(true)}
+		for _, peer := range d.Charter.Directory.Peers {
+			if peer.Name != d.Node.Name {
+				members = append(members, fleet.Member{Name: peer.Name, Role: peer.Role, Alive: !peer.Down, Address: peer.Address})
+			}
+		}
 	}
-	return fleet.Census{}, err
+	return fleet.Census{Members: members, Stale: true}, nil
 }
 
 func notYet(name string) error {

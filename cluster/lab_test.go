@@ -81,9 +81,9 @@ func (l *lab) start(config Config) *peer {
 	return p
 }
 
-func (l *lab) found(name string) *peer {
+func (l *lab) found() *peer {
 	l.Helper()
-	config := l.config(name)
+	config := l.config("a")
 	config.Init = true
 	return l.start(config)
 }
@@ -107,9 +107,9 @@ func (p *peer) dossier() dossier {
 	return d
 }
 
-func (p *peer) awaitRole(role fleet.Role) {
+func (p *peer) awaitVote() {
 	p.Helper()
-	p.await(p.config.Name+" to be a "+string(role), func() bool { return p.dossier().Node.Role == role })
+	p.await(p.config.Name+" to vote", func() bool { return p.dossier().Node.Role == fleet.Voter })
 }
 
 // clientOf connects as the node, on a connection that the node does not close when it hears of a change.

@@ -153,7 +153,7 @@ func TestClientIsConfined(t *testing.T) {
 
 func TestStrangersAreRefused(t *testing.T) {
 	l := newLab(t)
-	a := l.found("a")
+	a := l.found()
 	authority, raftID, now := a.authority(), a.dossier().Node.RaftID, time.Now()
 	foreign, err := pki.NewAuthority(now)
 	l.check(err)
@@ -187,7 +187,7 @@ func TestStrangersAreRefused(t *testing.T) {
 
 func TestClientCannotPoseAsVoter(t *testing.T) {
 	l := newLab(t)
-	a := l.found("a")
+	a := l.found()
 	for raftID, believed := range map[uint64]bool{0: false, 5: true} {
 		listener, err := tls.Listen("tcp", l.config("").Listen, a.issued(a.authority(), "web", raftID, time.Now()).Server("h2"))
 		l.check(err)
@@ -209,7 +209,7 @@ func TestClientCannotPoseAsVoter(t *testing.T) {
 
 func TestRemovedNodeIsLockedOut(t *testing.T) {
 	l := newLab(t)
-	a := l.found("a")
+	a := l.found()
 	web := a.admit("web", fleet.Terms{})
 	client, admin := web.clientOf(a), a.clientOf(a)
 	lease, _, err := web.member.conn.Grant(l.ctx, 600)
@@ -243,10 +243,10 @@ func TestRemovedNodeIsLockedOut(t *testing.T) {
 
 func TestDemotedVoterLosesItsRights(t *testing.T) {
 	l := newLab(t)
-	a := l.found("a")
+	a := l.found()
 	b, c := a.admit("b", fleet.Terms{}), a.admit("c", fleet.Terms{})
-	b.awaitRole(fleet.Voter)
-	c.awaitRole(fleet.Voter)
+	b.awaitVote()
+	c.awaitVote()
 	kept := map[*peer]*pki.Credentials{}
 	streams := map[[2]*peer]pb.Watch_WatchClient{}
 	nodes := []*peer{a, b, c}

@@ -29,8 +29,8 @@ func TestFullStoreRecovers(t *testing.T) {
 	config.Init, config.limits.Store = true, 4<<20
 	a := l.start(config)
 	b, c := a.admit("b", fleet.Terms{}), a.admit("c", fleet.Terms{})
-	b.awaitRole(fleet.Voter)
-	c.awaitRole(fleet.Voter)
+	b.awaitVote()
+	c.awaitVote()
 	value, written := strings.Repeat("x", 256<<10), 0
 	for ; ; written++ {
 		if err := a.put(ownKey("share", "a")+fmt.Sprint(written), value); errors.Is(err, rpctypes.ErrNoSpace) {
@@ -56,7 +56,7 @@ func TestFullStoreRecovers(t *testing.T) {
 // Raft keeps too few entries for either node to catch up from its log.
 func TestLearnerAndLaggardCatchUpFromSnapshots(t *testing.T) {
 	l := newLab(t)
-	a := l.found("a")
+	a := l.found()
 	churn := func() {
 		var writers sync.WaitGroup
 		for i := range 100 {
@@ -72,8 +72,8 @@ func TestLearnerAndLaggardCatchUpFromSnapshots(t *testing.T) {
 	}
 	churn()
 	b, c := a.admit("b", fleet.Terms{}), a.admit("c", fleet.Terms{})
-	b.awaitRole(fleet.Voter)
-	c.awaitRole(fleet.Voter)
+	b.awaitVote()
+	c.awaitVote()
 	c.stop()
 	churn()
 	// Its copy must come to know a node that joined meanwhile.
@@ -104,11 +104,11 @@ func (p *peer) awaitFreshCertificate() {
 
 func TestCertificatesRenew(t *testing.T) {
 	l := newLab(t)
-	a := l.found("a")
+	a := l.found()
 	b, c := a.admit("b", fleet.Terms{}), a.admit("c", fleet.Terms{})
 	ageing, expired := a.admit("ageing", fleet.Terms{NoVote: true}), a.admit("expired", fleet.Terms{NoVote: true, Uses: 1})
-	b.awaitRole(fleet.Voter)
-	c.awaitRole(fleet.Voter)
+	b.awaitVote()
+	c.awaitVote()
 	authority, before := a.authority(), expired.dossier().Node
 	ageing.backdate(authority, pki.Lifetime/2)
 	for _, node := range []*peer{expired, a, b, c} {
@@ -140,7 +140,7 @@ func TestCertificatesRenew(t *testing.T) {
 
 func TestJoinerThatMissedTheAnswerFinishes(t *testing.T) {
 	l := newLab(t)
-	b := l.found("a").admit("b", fleet.Terms{Uses: 1})
+	b := l.found().admit("b", fleet.Terms{Uses: 1})
 	before := b.dossier()
 	b.stop()
 	l.check(b.member.home.save(dossier{Key: before.Key}))
@@ -151,10 +151,10 @@ func TestJoinerThatMissedTheAnswerFinishes(t *testing.T) {
 
 func TestUsesAndNamesAreNotRacedFor(t *testing.T) {
 	l := newLab(t)
-	a := l.found("a")
+	a := l.found()
 	b, c := a.admit("b", fleet.Terms{}), a.admit("c", fleet.Terms{})
-	b.awaitRole(fleet.Voter)
-	c.awaitRole(fleet.Voter)
+	b.awaitVote()
+	c.awaitVote()
 	for _, race := range []struct {
 		uses, want int
 		name       func(int) string

@@ -131,7 +131,8 @@ func (m *member) serve(d dossier) error {
 	})
 	server, err := voter.Start(ctx, setup)
 	if ctx.Err() != nil && err != nil {
-		return nil //nolint:nilerr // It is no longer wanted.
+		// It is no longer wanted.
+		return nil
 	} else if err != nil {
 		return err
 	}

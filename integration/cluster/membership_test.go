@@ -37,7 +37,9 @@ func (n *node) awaitWarning(text string) {
 // refuses runs a command that must fail with some words.
 func (n *node) refuses(words string, args ...string) {
 	n.Helper()
-	if _, err := n.try(args...); err == nil || !strings.Contains(err.Error()[strings.Index(err.Error(), "\n"):], words) {
+	_, err := n.try(args...)
+	// The first line has the arguments.
+	if _, said, _ := strings.Cut(fmt.Sprint(err), "\n"); !strings.Contains(said, words) {
 		n.Fatalf("want a failure with %q, got %v", words, err)
 	}
 }
@@ -120,6 +122,9 @@ func TestFormationAndRestartOfAll(t *testing.T) {
 	// With no quorum, a node starts, enforces, and says so.
 	a.start("--cluster-init").enforces()
 	a.awaitFooting("no contact", func(f fleet.Footing) bool { return !f.Connected && f.Error != "" })
+	if census, err := ask[fleet.Census](a, "cluster", "members"); err != nil || !census.Stale || len(census.Members) < 3 {
+		t.Errorf("with no quorum, the members are %+v: %v", census, err)
+	}
 	b.address = ""
 	b.launch()
 	c.launch("--join", token, "--cluster-init")

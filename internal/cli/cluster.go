@@ -96,7 +96,7 @@ func (*membersCommand) Run(a *app) error {
 		return err
 	}
 	if census.Stale {
-		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("warning:"), "no voter with a quorum answers; this is the last that was known")
+		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("warning:"), "no voter with a quorum answers; this is the last that was known, and may lack some")
 	}
 	return printResult(a, struct {
 		versioned

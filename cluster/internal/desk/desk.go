@@ -123,7 +123,7 @@ func (c Call[In, Out]) Handle(serve func(context.Context, Caller, In) (Out, erro
 		answer, err := json.Marshal(out)
 		return wrapperspb.Bytes(answer), err
 	}
-	return grpc.MethodDesc{MethodName: string(c), Handler: func(_ any, ctx context.Context, decode func(any) error, guard grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC sets the order.
+	return grpc.MethodDesc{MethodName: string(c), Handler: func(_ any, ctx context.Context, decode func(any) error, guard grpc.UnaryServerInterceptor) (any, error) {
 		request := new(wrapperspb.BytesValue)
 		if err := decode(request); err != nil {
 			return nil, err

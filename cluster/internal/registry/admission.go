@@ -149,7 +149,8 @@ func (r *Registry) Enrol(ctx context.Context, application desk.Application) (nod
 		return node, err
 	}
 	err = r.update(ctx, func(c *change) error {
-		key, taken := pki.Fingerprint(application.Key), false
+		key := pki.Fingerprint(application.Key)
+		var taken bool
 		if node, taken = read[store.Node](c, store.NodeKey(application.Name)); !taken {
 			node = enrol(c, fleet.Applicant{Name: application.Name, Key: key, Labels: application.Labels}, true)
 		} else if node.Key != key {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/connectivity"
 )
@@ -139,6 +140,10 @@ func (c *Conn) probe(ctx context.Context, endpoint string, present *Session) ans
 // readEpoch is a linearizable read, which only a voter with a quorum can answer.
 func readEpoch(ctx context.Context, client *clientv3.Client) (epoch Epoch, revision int64, err error) {
 	response, err := plainKV(client).Get(ctx, EpochKey)
+	// A new raft leader fails the reads that waited for the old one, just when they would succeed.
+	for errors.Is(err, rpctypes.ErrLeaderChanged) {
+		response, err = plainKV(client).Get(ctx, EpochKey)
+	}
 	if err != nil {
 		return epoch, 0, err
 	}
