@@ -48,9 +48,9 @@ func (m *member) isElection() bool { return m.id.Kind == fleet.ElectionKind && m
 func (e *Engine) electionNamed(name string) *election {
 	if e.elections[name] == nil {
 		e.elections[name] = &election{
-			id: resource.ID{Kind: fleet.ElectionKind, Name: name}, standing: e.seats.Standing(name),
-			decideBy: e.now() + decisionPatience, dependants: map[*member]struct{}{},
+			id: resource.ID{Kind: fleet.ElectionKind, Name: name}, decideBy: e.now() + decisionPatience, dependants: map[*member]struct{}{},
 		}
+		e.hear(e.elections[name])
 	}
 	return e.elections[name]
 }

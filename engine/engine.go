@@ -116,6 +116,8 @@ type Engine struct {
 
 	elections map[string]*election
 	locks     map[string]*clusterLock
+	// locksKnown is set once the cluster has said which locks this node holds.
+	locksKnown bool
 	// alarm is when those must next be reviewed, or zero.
 	alarm sched.Time
 }
@@ -290,6 +292,7 @@ func (e *Engine) storeMarks() {
 }
 
 func (e *Engine) shutDown() {
+	e.dropUnusedLocks()
 	var stops sync.WaitGroup
 	for _, m := range e.members {
 		m.unwatch()

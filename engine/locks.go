@@ -13,8 +13,12 @@ import (
 	"tend/internal/report"
 )
 
-// unusedPatience is how long a lock is kept for a resource that cannot start, as when an ancestor has failed since it asked.
-const unusedPatience = 5 * time.Second
+const (
+	// unusedPatience is how long a lock is kept for a resource that cannot start, as when an ancestor has failed since it asked.
+	unusedPatience = 5 * time.Second
+	// outagePatience is how long a single pass waits for a cluster that is out of touch.
+	outagePatience = 5 * time.Second
+)
 
 var errNeedsLock = errors.New("needs a cluster-wide lock")
 
@@ -29,18 +33,20 @@ type clusterLock struct {
 	// asked is set from Lock until Unlock, and used once the host may have changed under the lock.
 	asked, used bool
 	grantedAt   sched.Time
+	// inTouchAt is when the cluster was last not known to be out of touch.
+	inTouchAt sched.Time
 	// obstacle is what keeps a used lock from being given up.
 	obstacle resource.ID
 }
 
 func (e *Engine) lockNamed(name string) *clusterLock {
 	if e.locks[name] == nil {
-		e.locks[name] = &clusterLock{name: name, members: map[*member]struct{}{}}
+		e.locks[name] = &clusterLock{name: name, members: map[*member]struct{}{}, inTouchAt: e.now()}
 	}
 	return e.locks[name]
 }
 
-// joinLock follows a change of a member's spec.
+// joinLock follows a change of a member's spec. One that is parked stays so, and keeps its place in the queue.
 func (e *Engine) joinLock(m *member) {
 	m.leaveLock()
 	if m.Spec.Known() && m.Spec.Common.Lock.Cluster {
@@ -52,9 +58,8 @@ func (e *Engine) joinLock(m *member) {
 func (m *member) leaveLock() {
 	if m.lock != nil {
 		delete(m.lock.members, m)
+		m.lock = nil
 	}
-	// A new spec keeps the place in the queue, until its run shows whether it needs it.
-	m.lock = nil
 }
 
 func (e *Engine) reviewLocks(news bool) {
@@ -77,17 +82,22 @@ func (e *Engine) reviewLocks(news bool) {
 }
 
 func (e *Engine) hearOfLocks() {
-	states := e.seats.Locks()
+	var states map[string]fleet.LockState
+	states, e.locksKnown = e.seats.Locks()
 	for name := range states {
 		e.lockNamed(name)
 	}
 	for name, l := range e.locks {
 		was := l.state
-		if l.state = states[name]; l.state.Held && !was.Held {
+		if l.state = states[name]; e.locksKnown && !was.Unreachable {
+			l.inTouchAt = e.now()
+		}
+		switch {
+		case l.state.Held && !was.Held:
 			e.takeLock(l)
-		} else if was.Held && !l.state.Held {
+		case was.Held && !l.state.Held:
 			l.asked, l.used = false, false
-		} else if l.asked && len(l.state.Holders) > 0 && len(was.Holders) == 0 {
+		case len(l.state.Holders) > 0 && len(was.Holders) == 0 && !l.state.Held:
 			e.config.Log.Info("waiting for a lock", "lock", name, "holders", strings.Join(l.state.Holders, ","))
 		}
 	}
@@ -178,13 +188,27 @@ func (e *Engine) finishLocked(t *task) {
 	}
 }
 
+// awaitsLock keeps a single pass going while it waits for its turn, or may hold a lock from the last pass and not know it yet.
 func (e *Engine) awaitsLock() bool {
 	for _, l := range e.locks {
-		if l.asked && !l.state.Held {
+		if !e.locksKnown || l.state.Unreachable {
+			if !e.reached(l.inTouchAt + outagePatience) {
+				return true
+			}
+		} else if l.asked && !l.state.Held {
 			return true
 		}
 	}
 	return false
+}
+
+// dropUnusedLocks is for the end of the process. A lock that has been used outlasts it.
+func (e *Engine) dropUnusedLocks() {
+	for _, l := range e.locks {
+		if l.asked && !l.used {
+			e.seats.Unlock(l.name)
+		}
+	}
 }
 
 func (l *clusterLock) describe(m *member) string {

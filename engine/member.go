@@ -79,6 +79,9 @@ func (e *Engine) policy(m *member) sched.Task {
 	case m.phase == withdrawn:
 		// Nothing may stand in the way of a withdrawal.
 		task.Urgent, task.Hold, task.Blank = true, sched.NotHeld, false
+		if e.isDaemon() {
+			task.Retries = -1
+		}
 	case m.phase == paused:
 		task.Paused = true
 	case m.isElection():

@@ -95,7 +95,7 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 		capture:   duty == enforce && undoable && !dryRun && !m.captured && (m.phase == active || m.withdraws),
 		locate:    duty == enforce && !m.located && m.Spec.Known(),
 		env: resource.Env{
-			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(),
+			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(), Collected: m.Collected,
 			MayPurge: e.mayPurge, Quick: !m.isSlow() && m.phase == active, Wants: e.wanted.has,
 		},
 	}

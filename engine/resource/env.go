@@ -29,6 +29,8 @@ type Env struct {
 	Quick bool
 	// Daemon is set when the engine goes on watching after it has converged.
 	Daemon bool
+	// Collected is set for another node's export, whose failure must not spread to its batch.
+	Collected bool
 	// MayPurge is clear while nothing may be deleted for being undeclared.
 	MayPurge bool
 

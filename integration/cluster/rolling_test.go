@@ -127,3 +127,31 @@ func TestWithoutQuorumARestartWaitsAndARepairDoesNot(t *testing.T) {
 	n.awaitLog("released a lock")
 	n.stop()
 }
+
+func TestApplyKeepsALockUntilALaterApplyIsHealthy(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	voter := l.found("voter")
+	n := l.join("client")
+	n.stop()
+	const program = `
+exec "upgrade" { run = "touch ${vars.root}/upgraded", creates = "${vars.root}/upgraded", lock = {name = "restart", cluster = true} }
+probe "health" { run = "test ! -e ${vars.root}/sick", timeout = 100ms, after = @exec["upgrade"] }
+`
+	n.write(programFile, program)
+	n.write("sick", "")
+	if _, err := n.try(n.programArgs("apply")...); err == nil || !n.has("upgraded") {
+		t.Fatalf("an apply that ends unhealthy gives %v", err)
+	}
+	voter.load(program)
+	voter.awaitNote("exec", "upgrade", "held by client")
+	n.remove("sick")
+	n.tend(n.programArgs("apply")...)
+	voter.awaitContent("upgraded", "")
+
+	voter.stop()
+	n.remove("upgraded")
+	if _, err := n.try(n.programArgs("apply")...); err == nil || !strings.Contains(err.Error(), "out of touch") || n.has("upgraded") {
+		t.Errorf("an apply without quorum gives %v", err)
+	}
+}

@@ -26,8 +26,9 @@ type Seats interface {
 	Lock(name string, count int)
 	// Unlock gives a lock up, or leaves its queue. Nothing else ends a hold, not even the end of the process.
 	Unlock(name string)
-	// Locks describes each lock that this node holds or waits for. One may be held from an earlier process.
-	Locks() map[string]LockState
+	// Locks describes each lock that this node holds or waits for. One may be held from an earlier
+	// process, which cannot be told until known is set.
+	Locks() (states map[string]LockState, known bool)
 
 	// Watch calls changed, which must not block or call back, after each change to what Standing or Locks gives.
 	Watch(changed func()) (stop func())

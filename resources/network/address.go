@@ -30,9 +30,9 @@ type addressSpec struct {
 	CIDR      string         `tend:"cidr" doc:"The address with its prefix length, such as 192.0.2.10/24 or 2001:db8::10/64."`
 	Interface string         `tend:"interface,required" doc:"The link that has the address."`
 	State     string         `tend:"state" enum:"present,absent" doc:"Whether the link has the address."`
-	Lifetime  *time.Duration `tend:"lifetime" doc:"Make the address floating: the kernel removes it this long after the daemon last renewed it. Whole seconds, from 2s to 24h."`
+	Lifetime  *time.Duration `tend:"lifetime" doc:"Make the address floating: the kernel removes it this long after the daemon last renewed it. Whole seconds, from 2s to 24h. With while, the seat gives a lifetime, and this can only shorten it."`
 	Announce  bool           `tend:"announce" doc:"On taking the address, tell the neighbours with a gratuitous ARP or an unsolicited neighbour advertisement."`
-	DAD       *bool          `tend:"dad" doc:"For IPv6: on adding the address, wait until duplicate address detection has passed. True unless there is a lifetime."`
+	DAD       *bool          `tend:"dad" doc:"For IPv6: on adding the address, wait until duplicate address detection has passed. True unless the address floats."`
 
 	kernel    *netwatch.Mirror
 	leases    *leases

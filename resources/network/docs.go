@@ -41,6 +41,7 @@ const addressDoc = "Manages one IPv4 or IPv6 address on an interface.\n" +
 	"With a `lifetime` the address is **floating**. The daemon renews it four times in each lifetime, which is not a repair. " +
 	"If the daemon stops, is killed or is frozen, or the resource leaves the program, the kernel removes the address " +
 	"within the lifetime and about one second more. " +
+	"With `while` it floats too, and is never on two nodes at once: see [Leadership](leadership.md#floating-addresses). " +
 	"A floating IPv4 address turns `promote_secondaries` on for its interface, so that it takes no other address with it. " +
 	"`host.address` is never a floating address; before Linux 5.18 that holds only for lifetimes up to 30s.\n" +
 	"\n" +

@@ -33,7 +33,7 @@ func TestASeatIsKeptUntilItIsVacated(t *testing.T) {
 	// Once b has seen a later write of a's, it has seen all that a wrote on leaving.
 	a.Lock("marker", 1)
 	b.Lock("marker", 2)
-	b.await("aware of the marker", func() bool { return len(b.Locks()["marker"].Holders) > 0 || b.Locks()["marker"].Held })
+	b.await("aware of the marker", func() bool { return len(b.lockState("marker").Holders) > 0 || b.lockState("marker").Held })
 	if b.Standing(vip).Leading {
 		t.Fatal("b leads before a has withdrawn")
 	}

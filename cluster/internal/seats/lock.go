@@ -39,16 +39,16 @@ func (s *Seats) Unlock(name string) {
 }
 
 // Locks implements fleet.Seats.
-func (s *Seats) Locks() map[string]fleet.LockState {
+func (s *Seats) Locks() (states map[string]fleet.LockState, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	states := map[string]fleet.LockState{}
+	states = map[string]fleet.LockState{}
 	for name, l := range s.locks {
 		if l.wanted {
 			states[name] = l.state
 		}
 	}
-	return states
+	return states, s.lockKeys.known || !s.lockKeys.following
 }
 
 func (s *Seats) lockKey(name string) string {
@@ -65,6 +65,9 @@ func (s *Seats) owesUnlock() bool {
 }
 
 func (s *Seats) reviewLocks(r *round) {
+	if s.lockKeys.known && !s.locksAnnounced {
+		s.locksAnnounced, r.news = true, true
+	}
 	for name, q := range s.lockKeys.queues {
 		if s.locks[name] != nil {
 			continue
@@ -111,6 +114,7 @@ func (s *Seats) queueFor(r *round, name string, l *lock) (state fleet.LockState)
 		}
 	case !s.lease.isProven(r, keys):
 		r.needsLease, state.Unreachable = true, !s.inContact()
+		r.reached(r.now + s.pace.calm)
 	case mine.lease != s.lease.id || mine.Room != l.count:
 		r.needsLease = true
 		s.put(keys, mine, claim{Room: l.count}, s.lease.id)

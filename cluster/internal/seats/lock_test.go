@@ -9,13 +9,19 @@ import (
 	"time"
 
 	"tend/cluster/internal/etcdtest"
+	"tend/internal/fleet"
 )
 
 const restart = "restart"
 
+func (p *peer) lockState(name string) fleet.LockState {
+	states, _ := p.Locks()
+	return states[name]
+}
+
 func (p *peer) awaitHeld() {
 	p.t.Helper()
-	p.await("holding", func() bool { return p.Locks()[restart].Held })
+	p.await("holding", func() bool { return p.lockState(restart).Held })
 }
 
 // queue returns once the peer waits in the store.
@@ -23,7 +29,7 @@ func (p *peer) queue(ahead int, holders ...string) {
 	p.t.Helper()
 	p.Lock(restart, 1)
 	p.await(fmt.Sprint("behind ", holders), func() bool {
-		state := p.Locks()[restart]
+		state := p.lockState(restart)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		_, queued := p.lockKeys.queues[restart].find(p.lockKey(restart))
@@ -61,7 +67,7 @@ func TestAHoldOutlastsItsProcessAndAWaitDoesNot(t *testing.T) {
 	a.awaitHeld()
 	server.Stop()
 	a.Unlock(restart)
-	c.await("out of touch", func() bool { return c.Locks()[restart].Unreachable })
+	c.await("out of touch", func() bool { return c.lockState(restart).Unreachable })
 	server.Resume()
 	c.awaitHeld()
 }

@@ -46,7 +46,9 @@ type Seats struct {
 	// reviewed is closed, and replaced, after each review.
 	reviewed chan struct{}
 	retired  bool
-	loneTerm int64
+	// locksAnnounced is set once watchers have been told that the locks are known.
+	locksAnnounced bool
+	loneTerm       int64
 }
 
 // New does not wait for the store.

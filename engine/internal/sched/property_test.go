@@ -40,7 +40,7 @@ func TestRandomEventsKeepOrderAndLoseNothing(t *testing.T) {
 	for seed := range uint64(1000) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			m := &model{
-				t: t, random: rand.New(rand.NewPCG(seed, 0)), s: New(Limits{Quick: 2, Slow: 1}),
+				t: t, random: rand.New(rand.NewPCG(seed, 0)), s: New(Limits{Quick: 2, Slow: 1, Urgent: 2}),
 				tasks: map[int]Task{}, edges: map[[2]int]bool{}, running: map[int]Task{},
 				mustRun: map[int]bool{}, mustRefresh: map[int]bool{}, failed: map[int]bool{}, stored: map[int]bool{},
 			}
@@ -83,6 +83,7 @@ func (m *model) randomEvent() {
 
 func (m *model) put(n int) {
 	task := Task{Refreshable: true, Retries: -1, Slow: m.random.IntN(4) == 0}
+	task.Urgent = m.random.IntN(6) == 0
 	switch m.random.IntN(7) {
 	case 0:
 		task.Lock, task.LockCount = "x", 1
@@ -152,7 +153,9 @@ func (m *model) dispatch() {
 	}
 	for _, run := range runs {
 		for _, item := range run.Items {
-			m.requireSettledAncestors(number(item.ID), number(item.ID))
+			if n := number(item.ID); !m.tasks[n].Urgent {
+				m.requireSettledAncestors(n, n)
+			}
 		}
 	}
 	m.runs = append(m.runs, runs...)
@@ -166,7 +169,7 @@ func (m *model) dispatch() {
 func (m *model) started(item Item) {
 	n := number(item.ID)
 	for other, task := range m.running {
-		if other == n || task.Lock != "" && task.Lock == m.tasks[n].Lock {
+		if other == n || task.Lock != "" && task.Lock == m.tasks[n].Lock && !task.Urgent && !m.tasks[n].Urgent {
 			m.t.Fatalf("%d started while %d was running", n, other)
 		}
 	}
