@@ -100,7 +100,7 @@ func (e *Editor) Plan(ctx context.Context, env *resource.Env, target Target, edi
 
 func (e *Editor) newStep(env *resource.Env, target Target, edit Edit) *step {
 	// A step stays in force for long, and must keep no more of the run alive than it needs.
-	kept := resource.Env{ID: env.ID, Log: env.Log, Secrets: env.Secrets}
+	kept := resource.Env{ID: env.ID, Log: env.Log, Secrets: env.Secrets, Collected: env.Collected}
 	return &step{Target: target, editor: e, edit: edit, env: kept, secret: holdsSecret(env)}
 }
 

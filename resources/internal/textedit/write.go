@@ -21,18 +21,44 @@ func (*step) ApplyAll(ctx context.Context, steps []resource.Step) []error {
 	}
 	failures := map[*step]error{}
 	for _, due := range byPath {
-		refused, err := rewrite(ctx, due)
-		for _, s := range due {
-			if failures[s] = err; refused[s] != nil {
-				failures[s] = resource.Untouched(refused[s])
-			}
-		}
+		applyTogether(ctx, due, failures)
 	}
 	errs := make([]error, len(steps))
 	for i, s := range steps {
 		errs[i] = failures[s.(*step)]
 	}
 	return errs
+}
+
+// applyTogether writes edits of one file. The program's own stand or fall
+// together, but one that was collected from another node fails alone.
+func applyTogether(ctx context.Context, due []*step, failures map[*step]error) {
+	refused, err := rewrite(ctx, due)
+	if first, second := separate(due); errors.Is(err, resource.ErrUntouched) && ctx.Err() == nil && len(first) > 0 && len(second) > 0 {
+		applyTogether(ctx, first, failures)
+		applyTogether(ctx, second, failures)
+		return
+	}
+	for _, s := range due {
+		if failures[s] = err; refused[s] != nil {
+			failures[s] = resource.Untouched(refused[s])
+		}
+	}
+}
+
+// separate parts the program's own edits from the collected ones, or else halves those.
+func separate(due []*step) (first, second []*step) {
+	for _, s := range due {
+		if s.env.Collected {
+			second = append(second, s)
+		} else {
+			first = append(first, s)
+		}
+	}
+	if first == nil {
+		return second[:len(second)/2], second[len(second)/2:]
+	}
+	return first, second
 }
 
 // rewrite makes edits of one file. It gives those that cannot be made, and the outcome for the others.
