@@ -4,10 +4,14 @@ package durable
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
+
+// Temporary matches the files that a crash in the middle of a write leaves behind.
+const Temporary = ".tend-*"
 
 // Write creates or replaces a file.
 func Write(path string, content []byte, mode fs.FileMode) error {
@@ -19,13 +23,23 @@ func Create(path string, content []byte, mode fs.FileMode) error {
 	return write(path, content, withMode(mode), os.Link)
 }
 
+// Stream is Write for content that is too large to hold.
+func Stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
+	return write(path, nil, func(file *os.File) error {
+		if err := file.Chmod(mode); err != nil {
+			return err
+		}
+		return fill(file)
+	}, os.Rename)
+}
+
 func withMode(mode fs.FileMode) func(*os.File) error {
 	return func(file *os.File) error { return file.Chmod(mode) }
 }
 
 // write makes content durable under a temporary name, then has place give it its own.
 func write(path string, content []byte, prepare func(*os.File) error, place func(from, to string) error) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".tend-*")
+	temporary, err := os.CreateTemp(filepath.Dir(path), Temporary)
 	if err != nil {
 		return err
 	}
