@@ -66,7 +66,8 @@ func (l *lab) freshAddress() string {
 // add makes a node, and does not start it. The test kills it when it ends.
 func (l *lab) add(name string, flags ...string) *node {
 	l.Helper()
-	folder, err := os.MkdirTemp("", "tend-node-") //nolint:usetesting // A test's own folder may be too long for a socket.
+	// A test's own folder may be too long for a socket.
+	folder, err := os.MkdirTemp("", "tend-node-")
 	l.check(err)
 	n := &node{lab: l, name: name, folder: folder, address: l.freshAddress()}
 	n.flags = append(append(n.flags, l.flags...), flags...)

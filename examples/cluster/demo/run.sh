@@ -48,7 +48,7 @@ describe() {
   if [ -z "${pid[$1]:-}" ]; then
     echo "down, and starts again in $restart_after s"
   else
-    printf '%-8s %s\n' "$(cat "$root/$1/role")" "$(cat "$root/$1/servers")"
+    printf '%-8s %s\n' "$(cat "$root/$1/role" || echo starting)" "$(cat "$root/$1/servers")"
   fi
 }
 
@@ -77,6 +77,8 @@ while true; do
   for node in "${nodes[@]}"; do
     if [ -n "${pid[$node]:-}" ] && ! kill -0 "${pid[$node]}"; then
       unset "pid[$node]"
+      # A floating address would leave a dead node by itself. Its stand-in does not.
+      rm -f "$root/$node/role"
       restart_at[$node]=$((SECONDS + restart_after))
     elif [ -z "${pid[$node]:-}" ] && [ "$SECONDS" -ge "${restart_at[$node]}" ]; then
       start "$node"
