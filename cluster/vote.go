@@ -78,7 +78,7 @@ func (m *member) failedToServe(d dossier, err error, backoff time.Duration) {
 		return
 	}
 	m.noteVoterErr(err)
-	if errors.Is(err, voter.ErrDamaged) || errors.Is(err, voter.ErrPorts) && d.Node.Role == fleet.Learner {
+	if errors.Is(err, voter.ErrDamaged) || d.Node.Role == fleet.Learner && (errors.Is(err, voter.ErrPorts) || errors.Is(err, voter.ErrNoRoom)) {
 		// The others then take it out of raft. Its data stays until they have, in case it is the last copy.
 		m.amend(func(now *dossier) { now.Unfit = d.Node.RaftID })
 		backoff = time.Minute
@@ -100,7 +100,7 @@ func (m *member) discardStores(keep uint64) {
 	entries, err := os.ReadDir(m.home.path("store"))
 	for _, entry := range entries {
 		if path := filepath.Join(m.home.path("store"), entry.Name()); path != m.home.storeDir(keep) {
-			err = errors.Join(err, os.RemoveAll(path))
+			err = errors.Join(err, voter.Discard(path))
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

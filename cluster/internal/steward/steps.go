@@ -110,7 +110,7 @@ func (s *steward) step(ctx context.Context, o observation) (busy bool, err error
 		delete(s.resting, step.Node)
 	case membership.Demote:
 		if health := s.health(o, p); p.IsLearner && health >= membership.Lost {
-			s.Log.Warn("a node could not be made a voter; check that its two ports are free and can be reached", "node", step.Node, "next_try_in", s.rest(step.Node))
+			s.Log.Warn("a node could not be made a voter; see its log, and check that its two ports can be reached", "node", step.Node, "next_try_in", s.rest(step.Node))
 		} else if health == membership.Lost {
 			// It may still count as alive, and would be the first choice to succeed itself.
 			s.rest(step.Node)

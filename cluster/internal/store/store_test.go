@@ -14,19 +14,15 @@ import (
 	"tend/cluster/internal/store"
 )
 
-func put(t *testing.T, conn *store.Conn, key, value string) (revision int64) {
+func put(t *testing.T, conn *store.Conn, key, value string) {
 	t.Helper()
 	err := conn.Do(t.Context(), func(ctx context.Context, s *store.Session) error {
-		response, err := s.Client.Put(ctx, key, value)
-		if err == nil {
-			revision = response.Header.Revision
-		}
+		_, err := s.Client.Put(ctx, key, value)
 		return err
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return revision
 }
 
 func follow(t *testing.T, conn *store.Conn) <-chan store.Update {

@@ -2,6 +2,7 @@
 package voter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,8 +45,9 @@ type Limits struct {
 
 // The failures that a node can do something about.
 var (
-	ErrDamaged  = errors.New("this node's copy of the store is damaged")
+	ErrDamaged  = errors.New("this node's copy of the store is damaged or cannot be written")
 	ErrPorts    = errors.New("cannot open a voter's ports")
+	ErrNoRoom   = errors.New("too little disk space to vote")
 	ErrExpelled = errors.New("this node has been taken out of raft")
 )
 
@@ -106,7 +108,10 @@ func (s *Server) closePorts() {
 
 // open runs etcd's start in a goroutine of its own, which a fatal error may end or leave waiting.
 func (s *Server) open(ctx context.Context) error {
-	if err := errors.Join(checkData(s.config.Dir), s.SavePapers()); err != nil {
+	if err := checkData(s.config.Dir); err != nil {
+		return err
+	}
+	if err := cmp.Or(checkRoom(s.config.Dir), s.SavePapers()); err != nil {
 		return err
 	}
 	opened := make(chan *etcdserver.EtcdServer)
@@ -161,8 +166,13 @@ func (s *Server) Stop() {
 		})
 	}
 	s.fail(errors.New("stopped"))
-	// After a fatal error, parts of etcd are no longer there to answer.
-	within(10*time.Second, func() {
+	limit := 10 * time.Second
+	if errors.Is(s.Err(), ErrDamaged) {
+		// After a fatal error etcd may never stop. What is left of it must not go on leading raft.
+		limit = time.Second
+		within(limit, s.etcd.PauseSending)
+	}
+	within(limit, func() {
 		s.closePorts()
 		s.etcd.HardStop()
 	})
