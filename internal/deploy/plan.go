@@ -11,6 +11,8 @@ type NodePlan struct {
 	Run     int `json:"run"`
 	// Error, if set, says why the node could not plan, or would refuse the revision. It is fit for the submitter.
 	Error string `json:"error,omitempty"`
+	// Policies is the Fingerprint of those that the node judged by. A plan with another does not count.
+	Policies string `json:"policies,omitempty"`
 	// Edits compare the two programs. They tell nothing of the host, so whoever may read the run sees them.
 	Edits []Edit `json:"edits"`
 	// Effects compare the revision with the host, and leave out what is kept. Only approvers see them.
