@@ -17,6 +17,9 @@ const (
 	DefaultEnvironment = "production"
 )
 
+// MostTroubles is the limit on those of a Report.
+const MostTroubles = 64
+
 // RevisionID is the hash of a revision's manifest, in hex.
 type RevisionID string
 
@@ -27,7 +30,7 @@ const (
 	// PoliciesPrefix has a Policy for each name.
 	PoliciesPrefix = fleet.Public + "deploy/policies/"
 	// ReportClass is that of the own key with a node's Report, and PlanClass of the one
-	// with its NodePlan, as JSON, compressed with zstd and encrypted with age. The subject is the environment.
+	// with its NodePlan, as SealPlan gives it. The subject is the environment.
 	ReportClass = "deploy"
 	PlanClass   = "plan"
 )
@@ -58,6 +61,7 @@ type PlanRequest struct {
 	Run      int        `json:"run"`
 	Revision RevisionID `json:"revision"`
 	// Recipient is the age key that plans are encrypted to, since other nodes can read them.
+	// It is new each time that the nodes must plan again.
 	Recipient string `json:"recipient"`
 }
 

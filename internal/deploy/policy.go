@@ -1,6 +1,9 @@
 package deploy
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"time"
 
 	"tend/engine/resource"
@@ -27,6 +30,30 @@ type Policy struct {
 	Source string    `json:"source"`
 	By     string    `json:"by"`
 	At     time.Time `json:"at"`
+}
+
+// Covers reports whether the policy holds in an environment.
+func (p Policy) Covers(environment string) bool {
+	return len(p.Environments) == 0 || slices.Contains(p.Environments, environment)
+}
+
+// Fingerprint identifies those of the policies, in any order, that hold in an environment. It is empty for none.
+func Fingerprint(policies []Policy, environment string) string {
+	var sums []string
+	for _, policy := range policies {
+		if policy.Covers(environment) {
+			sums = append(sums, sum(policy.Name, string(policy.Level), policy.Source))
+		}
+	}
+	if len(sums) == 0 {
+		return ""
+	}
+	slices.Sort(sums)
+	return sum(sums...)
+}
+
+func sum(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
 // Verdict is what one policy found on one node.
