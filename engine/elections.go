@@ -83,10 +83,9 @@ func (e *Engine) reviewElections(news bool) {
 			e.hear(el)
 			el.decided = true
 		}
-		if el.stale {
+		if e.publish(el); el.stale {
 			e.align(el)
 		}
-		e.publish(el)
 		if len(el.dependants) == 0 && e.members[el.id] == nil && !el.standing.Leaving && !el.standing.Leading {
 			delete(e.elections, name)
 		}
@@ -158,8 +157,14 @@ func (e *Engine) vacate() {
 	}
 }
 
+// isBeingRead reports whether the program has yet to answer the outputs that were last published.
+func (e *Engine) isBeingRead(el *election) bool {
+	m := e.declared(el)
+	return m != nil && m.unreleased > 0
+}
+
 func (e *Engine) hasFollowed(el *election) bool {
-	if m := e.declared(el); m != nil && m.unreleased > 0 {
+	if e.isBeingRead(el) {
 		return false
 	}
 	if e.scheduler.Idle() {

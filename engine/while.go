@@ -117,6 +117,9 @@ func (e *Engine) phaseFor(m *member) phase {
 	case m.duty == withdraw:
 		// A held statement may still declare it.
 		return paused
+	case m.phase != active && e.isBeingRead(el):
+		// Its fields may still have the term of a standby.
+		return paused
 	case m.Spec.Scheduling.Lingers && !el.standing.Clear:
 		return paused
 	}

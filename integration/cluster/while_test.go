@@ -223,3 +223,16 @@ func TestPlanApplyAndCheckOnALoneNode(t *testing.T) {
 		t.Errorf("check gives %v", err)
 	}
 }
+
+func TestAResourceNeverRunsWithAStandbysTerm(t *testing.T) {
+	t.Parallel()
+	n := loneNode(t, eligibleUnlessBarred+`
+exec "promote" { run = "echo ${@election["vip"].term} >> ${vars.root}/terms", always = true, while = @election["vip"] }
+`)
+	n.write("barred", "")
+	n.start().converged()
+	n.remove("barred")
+	n.awaitContent("role", "active")
+	n.converged()
+	n.awaitContent("terms", "1\n")
+}

@@ -20,8 +20,9 @@ func (s *Seats) campaign(r *round, e *election) (standing fleet.Leadership) {
 	if !queued || term != e.term {
 		e.seat = seat{}
 	}
-	// A ticket only ever moves up, so a ledger that lags is safe: the proof shows that the ticket is still there.
-	if e.until = 0; queued && front.has(mine) {
+	// Until it is given up a ticket only ever moves up, so a ledger that lags is safe: the proof shows that the ticket is still there.
+	spent := queued && term == e.spent
+	if e.until = 0; queued && !spent && front.has(mine) {
 		e.until, r.seated = s.lease.provenUntil(mine.RaftTerm), true
 	}
 	if e.term == 0 && wants && e.until > r.now {
@@ -35,7 +36,7 @@ func (s *Seats) campaign(r *round, e *election) (standing fleet.Leadership) {
 	if standing.Leaving {
 		wanted.Room = mine.Room
 	}
-	switch stays := standing.Leaving || wants && !e.vacated && !e.abandoned && !mine.Vacated; {
+	switch stays := standing.Leaving || wants && !spent && !e.vacated && !e.abandoned && !mine.Vacated; {
 	case stays && proven && mine.claim != wanted:
 		s.put(keys, mine, wanted, s.lease.id)
 	case stays && proven:
@@ -44,6 +45,7 @@ func (s *Seats) campaign(r *round, e *election) (standing fleet.Leadership) {
 	case mine.Vacated || e.abandoned:
 		s.remove(keys, mine)
 	default:
+		e.spent = term
 		s.put(keys, mine, claim{Vacated: true}, s.lease.id)
 	}
 	// A ticket whose write is under way may yet appear.

@@ -13,6 +13,8 @@ type election struct {
 	name      string
 	candidacy fleet.Candidacy
 	seat
+	// spent is the term of a ticket that has been given up, which the ledger may not show yet.
+	spent int64
 	// queued is set while the node has a ticket, and settled once it knows where it stands.
 	queued, settled bool
 	// standing is that of the last review, and standingUntil the end of its proof.

@@ -30,13 +30,11 @@ func TestASeatIsKeptUntilItIsVacated(t *testing.T) {
 	if got := a.Standing(vip); got.Leading || !got.Leaving {
 		t.Fatalf("a leader that is not eligible stands as %+v", got)
 	}
-	// Once b has seen a later write of a's, it has seen all that a wrote on leaving.
-	a.Lock("marker", 1)
-	b.Lock("marker", 2)
-	b.await("aware of the marker", func() bool { return len(b.lockState("marker").Holders) > 0 || b.lockState("marker").Held })
-	if b.Standing(vip).Leading {
-		t.Fatal("b leads before a has withdrawn")
-	}
+	a.change(func() {
+		if keys := a.seatKeys; len(keys.writing) > 0 || keys.queues[vip].front()[0].node != "a" {
+			t.Error("a gives up its ticket before it has withdrawn")
+		}
+	})
 	a.Vacate(vip)
 	if second := b.awaitLeading(); second.Term <= first.Term || !second.Clear {
 		t.Errorf("after %+v and a clean handover comes %+v", first, second)

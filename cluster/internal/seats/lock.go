@@ -31,7 +31,10 @@ func (s *Seats) Lock(name string, count int) {
 // Unlock implements fleet.Seats.
 func (s *Seats) Unlock(name string) {
 	s.change(func() {
-		if l := s.locks[name]; l != nil {
+		if !s.lockKeys.known && s.lockKeys.following {
+			// Nothing has been written yet, and a hold from an earlier process is still to be found.
+			delete(s.locks, name)
+		} else if l := s.locks[name]; l != nil {
 			mine, _ := s.lockKeys.queues[name].find(s.lockKey(name))
 			l.wanted, l.spent = false, mine.created
 		}
@@ -105,6 +108,7 @@ func (s *Seats) queueFor(r *round, name string, l *lock) (state fleet.LockState)
 	}
 	switch {
 	case queued && (!l.wanted || mine.created == l.spent):
+		l.spent = mine.created
 		s.remove(keys, mine)
 	case queued && mine.lease == 0:
 		state.Held = true

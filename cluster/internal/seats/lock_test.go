@@ -63,7 +63,11 @@ func TestAHoldOutlastsItsProcessAndAWaitDoesNot(t *testing.T) {
 	b.die()
 	c.queue(0, "a")
 
+	server.Stop()
 	a = newPeer(t, server, "a")
+	a.Lock(restart, 1)
+	a.Unlock(restart) // It does not know yet what it holds.
+	server.Resume()
 	a.awaitHeld()
 	server.Stop()
 	a.Unlock(restart)
