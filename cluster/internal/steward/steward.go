@@ -34,6 +34,8 @@ type steward struct {
 	seen, heard map[uint64]time.Time
 	// resting has the nodes that have failed lately.
 	resting map[string]rest
+	// unheard has the voters that are up without a sign of life, and since when.
+	unheard map[string]time.Time
 	upkeep  upkeep
 	trouble string
 }
@@ -115,6 +117,9 @@ func (s *steward) round(ctx context.Context) (busy bool, err error) {
 	defer cancel()
 	if mended, err := s.mend(ctx, seen); mended || err != nil {
 		return true, err
+	}
+	if yielded, err := s.yieldIfUnreachable(ctx, seen); yielded || err != nil {
+		return false, err
 	}
 	return s.step(ctx, seen)
 }
