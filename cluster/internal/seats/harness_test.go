@@ -48,7 +48,7 @@ func (p *peer) await(what string, holds func() bool) {
 	p.t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			p.t.Fatalf("%s: not %s: %+v %+v", p.config.Node, what, p.Standing(vip), p.lockState(restart))
+			p.t.Fatalf("%s: not %s: %+v %+v", p.config.Node, what, p.Standing(vip), p.lockState())
 		}
 	}
 }

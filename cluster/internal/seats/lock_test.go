@@ -14,14 +14,14 @@ import (
 
 const restart = "restart"
 
-func (p *peer) lockState(name string) fleet.LockState {
+func (p *peer) lockState() fleet.LockState {
 	states, _ := p.Locks()
-	return states[name]
+	return states[restart]
 }
 
 func (p *peer) awaitHeld() {
 	p.t.Helper()
-	p.await("holding", func() bool { return p.lockState(restart).Held })
+	p.await("holding", func() bool { return p.lockState().Held })
 }
 
 // queue returns once the peer waits in the store.
@@ -29,7 +29,7 @@ func (p *peer) queue(ahead int, holders ...string) {
 	p.t.Helper()
 	p.Lock(restart, 1)
 	p.await(fmt.Sprint("behind ", holders), func() bool {
-		state := p.lockState(restart)
+		state := p.lockState()
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		_, queued := p.lockKeys.queues[restart].find(p.lockKey(restart))
@@ -71,7 +71,7 @@ func TestAHoldOutlastsItsProcessAndAWaitDoesNot(t *testing.T) {
 	a.awaitHeld()
 	server.Stop()
 	a.Unlock(restart)
-	c.await("out of touch", func() bool { return c.lockState(restart).Unreachable })
+	c.await("out of touch", func() bool { return c.lockState().Unreachable })
 	server.Resume()
 	c.awaitHeld()
 }
