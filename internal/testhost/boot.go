@@ -58,8 +58,8 @@ func Boot(t testing.TB) *Host {
 	return h
 }
 
-// BootBare is Boot without tend.
-func BootBare(t testing.TB) *Host {
+// Tree gives the Debian tree that hosts boot from. It must not be written to.
+func Tree(t testing.TB) string {
 	t.Helper()
 	if os.Geteuid() != 0 {
 		t.Fatal("test hosts need root")
@@ -69,6 +69,13 @@ func BootBare(t testing.TB) *Host {
 	if err != nil {
 		t.Fatalf("run .ci/prepare-hosts first: %v", err)
 	}
+	return tree
+}
+
+// BootBare is Boot without tend.
+func BootBare(t testing.TB) *Host {
+	t.Helper()
+	tree := Tree(t)
 	cgroups, err := unifiedCgroups()
 	if err != nil {
 		t.Fatal(err)
