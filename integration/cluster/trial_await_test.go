@@ -132,7 +132,7 @@ func (tr *trial) seat(n *node) {
 	tr.awaitSeated(tr.all()...)
 }
 
-var raftLeadLine = regexp.MustCompile(`(?m)^(\S+ \S+) this node now leads the voters`)
+var raftLeadLine = regexp.MustCompile(`(?m)^(\S+ \S+) ` + leadsTheVoters)
 
 // raftLeader gives the node that was the last to become it.
 func (tr *trial) raftLeader() (leader *node) {
