@@ -18,6 +18,13 @@ type Update struct {
 	Revealed bool
 	// Doubtful has the removals that are now due wait for Confirm, however few.
 	Doubtful bool
+	// Approved has the removals that are now due go ahead, however many: they were in a plan.
+	Approved bool
+	// Begin names the run whose revision the Delta swaps in, and opens its journal in place of any other. If that
+	// is open already, as after a restart, it goes on. Commit closes the run's journal, which is kept until the next
+	// begins. RollBack, with a Delta that leads to the program before the run, undoes what the journal has, open or
+	// closed. Commit and RollBack do nothing if the journal is another run's, so each may be repeated.
+	Begin, Commit, RollBack int
 	// Spare, if set, replaces the paths that are kept from purges although no resource claims them.
 	Spare []string
 	// Observe starts the Reports of resources, and Ignore ends them. Recheck asks for a new one.

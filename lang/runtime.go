@@ -31,6 +31,9 @@ type Config struct {
 	FactsDirs, Identities []string
 	// ReadOnly is set when nothing may be stored, as in a plan.
 	ReadOnly bool
+	// Confine, if set, is the absolute folder of a program that nobody has approved. Its imports and
+	// files cannot lead out of that, and what it would read of the node's files and secrets is pending.
+	Confine string
 }
 
 // Runtime holds what outlasts a reload.
@@ -50,7 +53,7 @@ func New(config Config) *Runtime {
 		builtins: stdlib.Modules(),
 		limits:   eval.DefaultLimits(),
 		host: &builtin.Host{
-			Node:       builtin.Node{Name: config.Name, Labels: config.Labels, Vars: config.Vars},
+			Node:       builtin.Node{Name: config.Name, Labels: config.Labels, Vars: config.Vars, Confine: config.Confine},
 			Fleet:      config.Fleet,
 			StateDir:   config.StateDir,
 			FactsDirs:  config.FactsDirs,
@@ -71,6 +74,7 @@ type Program struct {
 // Compile reads and checks the program in a file or folder. The Program is never nil.
 func (r *Runtime) Compile(path string) (*Program, diag.List) {
 	p := &Program{runtime: r, sources: newSources(), code: &ir.Program{}}
+	p.sources.confine = r.host.Confine
 	resolved, errs := p.sources.load(path)
 	if len(errs) > 0 {
 		return p, errs

@@ -12,6 +12,7 @@ import (
 	"tend/internal/diag"
 	"tend/internal/sourcefiles"
 	"tend/internal/watch"
+	"tend/lang/internal/builtin"
 	"tend/lang/internal/modules"
 	"tend/lang/internal/resolve"
 	"tend/lang/internal/syntax"
@@ -32,6 +33,8 @@ type sources struct {
 	// firstNames gives, for a file's real path, the path by which it was first reached.
 	firstNames map[string]string
 	workDir    string
+	// confine, if set, is the folder that no path may lead out of.
+	confine string
 	// store has the modules from git. It is set with the entry.
 	store *modules.Store
 }
@@ -54,8 +57,11 @@ func (s *sources) note(path string) {
 	}
 }
 
-// shown gives a path relative to the working folder, if it lies beneath that.
+// shown gives a path relative to the folder that confines it, or the working folder, if it lies beneath that.
 func (s *sources) shown(path string) string {
+	if relative, beneath := strings.CutPrefix(path, s.confine+"/"); beneath && s.confine != "" {
+		return relative
+	}
 	if relative, beneath := strings.CutPrefix(path, s.workDir+"/"); beneath && s.workDir != "" {
 		return relative
 	}
@@ -79,6 +85,9 @@ func (s *sources) locateEntry(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot find %s: %w", path, err)
 	}
+	if err := s.admitSource(absolute); err != nil {
+		return "", fmt.Errorf("%s: %w", s.shown(absolute), err)
+	}
 	entry := s.locate(absolute)
 	s.store = modules.Open(filepath.Dir(entry))
 	return entry, nil
@@ -91,15 +100,44 @@ func (s *sources) Locate(dir, spec string) (path string, err error) {
 	case spec == "":
 		return "", errors.New("an import needs the path of a file or folder")
 	case modules.IsRemote(spec):
+		for kept := range s.store.Paths {
+			if err := s.admit(kept); err != nil {
+				return "", err
+			}
+		}
 		path, err = s.store.Locate(dir, spec, s.note)
 	default:
 		path, err = modules.Join(dir, spec)
+	}
+	if err == nil {
+		err = s.admitSource(path)
 	}
 	if err != nil {
 		s.busy = s.busy || errors.Is(err, watch.ErrBusy)
 		return "", err
 	}
 	return s.locate(path), nil
+}
+
+// admitSource is admit for every path that locate may look at.
+func (s *sources) admitSource(path string) error {
+	if path == s.confine {
+		return s.admit(filepath.Join(path, entryName))
+	}
+	return s.admit(path, filepath.Join(path, entryName), path+extension)
+}
+
+// admit fails if the program is confined, and a path leads out of its folder.
+func (s *sources) admit(paths ...string) error {
+	if s.confine == "" {
+		return nil
+	}
+	for _, path := range paths {
+		if err := builtin.Within(s.confine, path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // locate finds the file that path means: itself, the entry of its folder, or itself with the extension.

@@ -25,6 +25,8 @@ const (
 	Held     Outcome = "held"
 	Pending  Outcome = "pending"
 	Undone   Outcome = "undone"
+	// Unknown is for the plan of a revision that is not trusted to find out.
+	Unknown Outcome = "unknown"
 )
 
 // Report describes a program's resources.
@@ -94,6 +96,7 @@ type Summary struct {
 	Held     int `json:"held"`
 	Pending  int `json:"pending"`
 	Undone   int `json:"undone"`
+	Unknown  int `json:"unknown,omitempty"`
 }
 
 // Daemon describes a running daemon.
@@ -141,6 +144,6 @@ type outcomeCount struct {
 func (s *Summary) counts() []outcomeCount {
 	return []outcomeCount{
 		{Kept, &s.Kept}, {Repaired, &s.Repaired}, {Undone, &s.Undone}, {Drifted, &s.Drifted},
-		{Pending, &s.Pending}, {Held, &s.Held}, {Blocked, &s.Blocked}, {Failed, &s.Failed},
+		{Pending, &s.Pending}, {Unknown, &s.Unknown}, {Held, &s.Held}, {Blocked, &s.Blocked}, {Failed, &s.Failed},
 	}
 }

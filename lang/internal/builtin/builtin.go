@@ -84,6 +84,8 @@ type Node struct {
 	Name   string
 	Labels map[string]string
 	Vars   map[string]string
+	// Confine, if set, is the folder of a program that nobody has approved.
+	Confine string
 }
 
 // FlagValues makes the map that repeats of a flag, "var" or "label", give.

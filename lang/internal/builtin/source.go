@@ -94,6 +94,8 @@ type Host struct {
 	// ReadOnly is set when nothing may be stored, as in a plan.
 	ReadOnly bool
 	Now      func() time.Time
+	// Lend, if set, gives a confined program what the running one has read.
+	Lend func(Source) (v value.Value, lent bool)
 	// Shared holds the state of retained sources.
 	Shared sync.Map
 }

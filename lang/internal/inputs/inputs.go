@@ -57,9 +57,10 @@ type Set struct {
 	inherited map[builtin.Source]value.Value
 
 	// mu guards what watches and timers touch.
-	mu     sync.Mutex
-	stale  []*input
-	closed bool
+	mu       sync.Mutex
+	stale    []*input
+	readings map[builtin.Source]value.Value
+	closed   bool
 }
 
 type input struct {
@@ -71,6 +72,8 @@ type input struct {
 	timer        *time.Timer
 	release      func()
 	following    builtin.Following
+	// withheld is set for a source that a confined program may not load.
+	withheld *value.Unknown
 	// aside is set once a slow source has a value to keep while job runs.
 	aside bool
 	job   *job
@@ -106,6 +109,7 @@ func New(evaluator *eval.Evaluator, host *builtin.Host, hub *watch.Hub, resource
 	return &Set{
 		evaluator: evaluator, host: host, hub: hub, resources: resources, wake: wake,
 		all: map[*eval.Input]*input{}, outputs: map[resource.ID]*input{}, paths: map[string]*hostPath{}, busy: map[*input]bool{},
+		readings: map[builtin.Source]value.Value{},
 	}
 }
 
@@ -136,6 +140,7 @@ func (s *Set) Load(ctx context.Context) (changed bool) {
 		}
 		if v, loaded := s.load(ctx, in); loaded {
 			in.last, changed = v, s.evaluator.Set(in.Input, v) || changed
+			s.noteReading(in.Source, v)
 		}
 	}
 	return changed
@@ -149,13 +154,6 @@ func (s *Set) add(wanted *eval.Input) {
 		s.outputs[in.Resource] = in
 		return
 	}
-	if source, ok := in.Source.(builtin.RetainedSource); ok {
-		in.release = source.Retain(s.host)
-	}
-	if source, ok := in.Source.(builtin.FleetSource); ok && s.host.Fleet != nil {
-		in.following = source.Follow(s.host.Fleet, func() { s.notice(in, true) })
-		in.release = in.following.Close
-	}
 	if source, ok := in.Source.(builtin.PathSource); ok && s.resources != nil {
 		name := source.HostPath()
 		if s.paths[name] == nil {
@@ -163,6 +161,16 @@ func (s *Set) add(wanted *eval.Input) {
 		}
 		in.path = s.paths[name]
 		in.path.readers[in] = true
+	}
+	if in.withheld = s.withhold(in.Source); in.withheld != nil {
+		return
+	}
+	if source, ok := in.Source.(builtin.RetainedSource); ok {
+		in.release = source.Retain(s.host)
+	}
+	if source, ok := in.Source.(builtin.FleetSource); ok && s.host.Fleet != nil {
+		in.following = source.Follow(s.host.Fleet, func() { s.notice(in, true) })
+		in.release = in.following.Close
 	}
 	if watches := in.Source.Watches(s.host); s.hub != nil && len(watches) > 0 {
 		in.subscription = s.hub.Subscribe(watches, func() {
@@ -177,6 +185,7 @@ func (s *Set) drop(in *input) {
 		return
 	}
 	delete(s.all, in.Input)
+	s.forgetReading(in.Source)
 	delete(s.busy, in)
 	in.subscription.Close()
 	in.stopTimer()
@@ -225,6 +234,9 @@ func (s *Set) notice(in *input, isEvent bool) {
 func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) {
 	if in.Source == nil {
 		return s.resources.Outputs(in.Resource), true
+	}
+	if in.withheld != nil {
+		return s.borrow(in), true
 	}
 	if in.following != nil {
 		// A daemon must not keep local repairs waiting for the cluster.

@@ -1,5 +1,5 @@
 // Package modules keeps the git repositories that a program imports: a lock
-// file pins each, and a cache beside it holds its files. Only Sync runs git.
+// file pins each, and a cache beside it holds its files. Only Sync and Restore run git.
 package modules
 
 import (
@@ -8,16 +8,15 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"tend/internal/gitrepo"
 )
 
 const (
 	prefix  = "git+"
 	example = `"git+https://host/org/repo.git//folder?ref=v1.2"`
-	// protocols is spelled as git's GIT_ALLOW_PROTOCOL is.
-	protocols = "https:http:ssh:file"
 )
 
 // Source is one version of a repository, as imports name it.
@@ -60,9 +59,6 @@ func Parse(spec string) (Address, error) {
 	return address, address.validate()
 }
 
-// validRef admits nothing that git would take for an option, a refspec or a revision expression.
-var validRef = regexp.MustCompile(`^([\pL\pN_][\pL\pN_./@+-]*)?$`)
-
 func (s Source) validate() error {
 	parsed, err := url.Parse(s.URL)
 	if err != nil {
@@ -70,7 +66,7 @@ func (s Source) validate() error {
 	}
 	_, hasPassword := parsed.User.Password()
 	switch isFile := parsed.Scheme == "file"; {
-	case !slices.Contains(strings.Split(protocols, ":"), parsed.Scheme):
+	case !slices.Contains(strings.Split(gitrepo.Protocols, ":"), parsed.Scheme):
 		return errors.New("a module's URL starts with git+https, git+http, git+ssh or git+file")
 	case hasPassword:
 		return errors.New("a password in a URL would end up in the lock file; give it to git's credential helper")
@@ -80,7 +76,7 @@ func (s Source) validate() error {
 		return errors.New("this URL has no host")
 	case strings.HasPrefix(parsed.Host, "-") || strings.HasPrefix(parsed.User.Username(), "-"):
 		return errors.New("a host or user cannot start with a dash")
-	case !validRef.MatchString(s.Ref) || strings.Contains(s.Ref, ".."):
+	case s.Ref != "" && !gitrepo.IsRef(s.Ref):
 		return fmt.Errorf("%q is not the name of a tag, branch or commit", s.Ref)
 	}
 	return nil

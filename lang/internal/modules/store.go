@@ -38,6 +38,19 @@ func (s *Store) folder(pin Pin) string {
 	return filepath.Join(s.dir, cacheDir, strings.TrimPrefix(pin.Hash, hashPrefix))
 }
 
+// Paths lists the lock file, and then the folder of each module that it pins. It reads the lock file only once that has been taken.
+func (s *Store) Paths(yield func(string) bool) {
+	if !yield(s.lockPath()) {
+		return
+	}
+	pins, _ := s.Pins() // Locate reports it.
+	for _, pin := range pins {
+		if !yield(s.folder(pin)) {
+			return
+		}
+	}
+}
+
 // Pins lists what the lock file pins.
 func (s *Store) Pins() ([]Pin, error) {
 	if !s.read {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/gitrepo"
 )
 
 // workPrefix starts the name of the folder in which a module is fetched.
@@ -29,6 +31,7 @@ type Change struct {
 type update struct {
 	ctx     context.Context
 	store   *Store
+	access  gitrepo.Access
 	renew   func(Pin) bool
 	changes []Change
 	// failures keeps a source that many files import from being tried again for each.
@@ -75,6 +78,21 @@ func (s *Store) Sync(ctx context.Context, renew func(Pin) bool, walk func() erro
 	}
 	s.pins = pins
 	return u.changes, s.prune()
+}
+
+// Restore makes the cache hold just what the lock file pins. It reads no program, and pins nothing.
+func (s *Store) Restore(ctx context.Context, access gitrepo.Access) error {
+	pins, err := s.Pins()
+	if err != nil {
+		return err
+	}
+	u := &update{ctx: ctx, store: s, access: access, renew: func(Pin) bool { return false }, failures: map[Source]error{}}
+	for _, pin := range pins {
+		if _, err := u.pin(pin.Source); err != nil {
+			return err
+		}
+	}
+	return s.prune()
 }
 
 func (u *update) pin(source Source) (Pin, error) {
@@ -129,7 +147,7 @@ func (u *update) fetch(wanted Pin) (Pin, error) {
 	}
 	defer os.RemoveAll(work)
 	pin, files := Pin{Source: wanted.Source}, filepath.Join(work, "files")
-	if pin.Commit, err = (repository{filepath.Join(work, "git")}).export(u.ctx, wanted, files); err != nil {
+	if pin.Commit, err = export(u.ctx, gitrepo.Repository{Dir: filepath.Join(work, "git"), Access: u.access}, wanted, files); err != nil {
 		return Pin{}, err
 	}
 	if pin.Hash, err = hashTree(files); err != nil {
