@@ -55,6 +55,8 @@ type Request struct {
 	Message string `json:"message,omitempty"`
 	// Commit is set for a revision from git.
 	Commit string `json:"commit,omitempty"`
+	// Key, if set, makes a submission safe to repeat: a second with the same key gives the first one's run.
+	Key string `json:"key,omitempty"`
 	// PlanOnly ends the run, as discarded, once its policies have been checked.
 	PlanOnly bool `json:"plan_only,omitempty"`
 	// Rollout overrides the environment's, where it is set.
