@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -57,10 +54,12 @@ func apply(ctx context.Context, config Config, d dossier, token pki.Token) (doss
 		return d, err
 	}
 	timing := timingOf(config.Settings)
+	doors := doorsOf(token, timing)
+	defer doors.close()
 	var reminded time.Time
 	var wasPending bool
-	for patience, pause := timing.Request(), timing.Heartbeat; ; pause = min(2*pause, timing.Probe()) {
-		admission, err := askAround(ctx, token, application, timing, patience)
+	for patience, pause := 4*timing.Request(), timing.Heartbeat; ; pause = min(2*pause, timing.Probe()) {
+		admission, err := doors.ask(ctx, application, patience)
 		if _, refused := errors.AsType[desk.Refusal](err); refused || ctx.Err() != nil {
 			return d, cmp.Or(ctx.Err(), err)
 		}
@@ -75,7 +74,7 @@ func apply(ctx context.Context, config Config, d dossier, token pki.Token) (doss
 			}
 		}
 		if err != nil {
-			// The joiner does not know yet how slow the cluster's links are.
+			// The joiner knows neither how slow the cluster's links are, nor how many others wait before it.
 			patience = min(2*patience, time.Minute)
 		}
 		select {
@@ -84,60 +83,6 @@ func apply(ctx context.Context, config Config, d dossier, token pki.Token) (doss
 		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
-}
-
-// askAround tries each of the token's addresses in turn, and the next one early if one is slow.
-func askAround(ctx context.Context, token pki.Token, application desk.Application, timing store.Timing, patience time.Duration) (desk.Admission, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(len(token.Addresses))*timing.Election())
-	defer cancel()
-	type answer struct {
-		admission desk.Admission
-		err       error
-	}
-	answers := make(chan answer, len(token.Addresses))
-	var failures []string
-	strangers := 0
-	for asked := 0; len(failures) < len(token.Addresses); {
-		if asked < len(token.Addresses) {
-			go func(address string) {
-				admission, err := ask(ctx, token, address, application, store.Timing{Heartbeat: max(timing.Heartbeat, patience/30)})
-				answers <- answer{admission, err}
-			}(token.Addresses[asked])
-			asked++
-		}
-		select {
-		case a := <-answers:
-			if _, refused := errors.AsType[desk.Refusal](a.err); refused || a.err == nil {
-				return a.admission, a.err
-			}
-			if failures = append(failures, a.err.Error()); errors.Is(a.err, pki.ErrOtherCluster) {
-				strangers++
-			}
-		case <-time.After(timing.Election()):
-		}
-	}
-	slices.Sort(failures)
-	if strangers == len(failures) {
-		return desk.Admission{}, desk.Refusal(strings.Join(failures, "; "))
-	}
-	return desk.Admission{}, errors.New(strings.Join(failures, "; "))
-}
-
-func ask(ctx context.Context, token pki.Token, address string, application desk.Application, timing store.Timing) (admission desk.Admission, err error) {
-	// gRPC passes on only the text of a failed handshake.
-	var stranger atomic.Bool
-	client, err := store.Dial(address, token.Client(func() { stranger.Store(true) }), timing)
-	if err == nil {
-		defer client.Close()
-		admission, err = desk.Join.Ask(ctx, client.ActiveConnection(), application)
-	}
-	if _, refused := errors.AsType[desk.Refusal](err); refused || err == nil {
-		return admission, err
-	}
-	if stranger.Load() {
-		err = pki.ErrOtherCluster
-	}
-	return admission, store.At(address, err)
 }
 
 func (e External) dial(timing store.Timing) func(string) (*clientv3.Client, error) {

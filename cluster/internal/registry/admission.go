@@ -66,18 +66,20 @@ func (r *Registry) Admit(ctx context.Context, caller desk.Caller, application de
 	}
 	select {
 	case r.admitting <- struct{}{}:
-		defer func() { <-r.admitting }()
 	case <-ctx.Done():
 		return admission, ctx.Err()
 	}
 	err = r.update(ctx, func(c *change) (err error) {
-		node, pending, err := admit(c, caller, application)
-		if admission = (desk.Admission{Pending: pending}); err != nil || pending {
-			return err
-		}
+		admission.Node, admission.Pending, err = admit(c, caller, application)
+		return err
+	})
+	if <-r.admitting; err != nil || admission.Pending {
+		return desk.Admission{Pending: admission.Pending}, err
+	}
+	err = r.update(ctx, func(c *change) (err error) {
 		authority, _ := read[pki.Authority](c, store.AuthorityKey)
-		admission.Node, admission.Charter = node, readCharter(c)
-		admission.Certificate, err = authority.Issue(node.Name, application.Key, node.RaftID, time.Now())
+		admission.Charter = readCharter(c)
+		admission.Certificate, err = authority.Issue(application.Name, application.Key, admission.Node.RaftID, time.Now())
 		return err
 	})
 	return admission, err
