@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // for hosts with no zone files
 
 	"github.com/lestrrat-go/strftime"
 
 	"tend/internal/types"
 	"tend/internal/value"
+	"tend/internal/window"
 	"tend/lang/internal/builtin"
 	"tend/lang/internal/stdlib/source"
 )
@@ -19,7 +19,7 @@ import (
 type zones struct{ memo[*time.Location] }
 
 func timeModule() builtin.Module {
-	z := &zones{memo[*time.Location]{compute: loadZone}}
+	z := &zones{memo[*time.Location]{compute: window.Zone}}
 	t, zone := param("t", types.Int), optional("zone", types.Str, value.Str("UTC"))
 	zone.Check = z.check
 	return builtin.Module{
@@ -79,17 +79,6 @@ func timeModule() builtin.Module {
 			},
 		},
 	}
-}
-
-func loadZone(name string) (*time.Location, error) {
-	if strings.EqualFold(name, "local") {
-		return time.Local, nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "" {
-		return nil, fmt.Errorf(`there is no time zone %s; use a name such as "Europe/Berlin", "UTC" or "local"`, value.Str(name))
-	}
-	return zone, nil
 }
 
 func now(c builtin.Context, args []value.Value) (value.Value, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tend/internal/value"
+	"tend/internal/window"
 	"tend/lang/internal/builtin"
 )
 
@@ -44,48 +45,13 @@ func (d Deadline) Load(_ context.Context, host *builtin.Host) builtin.Reading {
 // Window tells whether the time of day is in a weekly window.
 type Window struct {
 	unwatched
-	// From and To count from the midnight that starts the day it opens; To is later, by a day at most.
-	From, To time.Duration
-	// Days marks the days on which it opens, by time.Weekday.
-	Days [7]bool
-	Zone *time.Location
+	window.Window
 }
 
 func (Window) String() string { return "time.window()" }
 
 // Load reads the clock, and asks to be woken when the window next opens or closes.
 func (w Window) Load(_ context.Context, host *builtin.Host) builtin.Reading {
-	now := host.Now()
-	year, month, day := now.In(w.Zone).Date()
-	open, remaining := false, longestSleep
-	for shift := -1; shift <= 1; shift++ {
-		midnight := time.Date(year, month, day+shift, 0, 0, 0, 0, time.UTC)
-		if !w.Days[midnight.Weekday()] {
-			continue
-		}
-		start, end := firstShowing(midnight.Add(w.From), w.Zone), firstShowing(midnight.Add(w.To), w.Zone)
-		if now.Before(start) {
-			remaining = min(remaining, start.Sub(now))
-		} else if now.Before(end) {
-			open, remaining = true, min(remaining, end.Sub(now))
-		}
-	}
+	open, remaining := w.At(host.Now())
 	return until(remaining, value.Bool(open))
-}
-
-// firstShowing gives the first moment at which clocks in zone show wall, which
-// is written in UTC, or anything later. time.Date leaves that open when the clocks change.
-func firstShowing(wall time.Time, zone *time.Location) time.Time {
-	for period := wall.Add(-24 * time.Hour).In(zone); ; {
-		_, offset := period.Zone()
-		start, end := period.ZoneBounds()
-		moment := wall.Add(-time.Duration(offset) * time.Second)
-		if moment.Before(start) {
-			return start
-		}
-		if !end.After(period) || moment.Before(end) {
-			return moment
-		}
-		period = end
-	}
 }

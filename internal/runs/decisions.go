@@ -1,0 +1,94 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"tend/internal/deploy"
+	"tend/internal/fleet"
+)
+
+const keptDecisions = 20_000
+
+type storedDecision struct {
+	Version int `json:"version"`
+	deploy.Decision
+}
+
+// transaction is a change that lands together with the decision behind it.
+type transaction struct {
+	decision deploy.Decision
+	guards   []fleet.Guard
+	writes   []fleet.Write
+}
+
+func (t *transaction) about(subject, environment string) {
+	t.decision.Subject, t.decision.Environment = subject, environment
+}
+
+func (t *transaction) save(l ledger, env environment, changed ...*record) {
+	t.guards, t.writes = append(t.guards, l.guard), append(t.writes, l.writes(env, changed...)...)
+}
+
+// transact calls prepare until what it prepares has landed, once.
+func (s *Service) transact(ctx context.Context, act deploy.Act, action string, prepare func(*transaction) error) error {
+	if err := checkAct(act); err != nil {
+		return err
+	}
+	key := fmt.Sprintf("%s%020d-%s", decisionsPrefix, time.Now().UnixNano(), rand.Text()[:8])
+	for {
+		t := transaction{decision: deploy.Decision{At: time.Now().UTC(), By: act.By, Action: action, Reason: act.Reason}}
+		if err := prepare(&t); err != nil {
+			return err
+		}
+		decision := fleet.Write{Key: key, Value: encode(storedDecision{deploy.Version, t.decision})}
+		if landed, err := s.store.Commit(ctx, append(t.guards, fleet.Guard{Key: key}), append(t.writes, decision)...); err != nil || landed {
+			return err
+		}
+		// The decision's key tells a lost answer from a lost race.
+		if entry, err := s.store.Get(ctx, key); err != nil || entry.Version != 0 {
+			return err
+		}
+	}
+}
+
+// Record sets the time of a decision that has none.
+func (s *Service) Record(ctx context.Context, decision deploy.Decision) error {
+	if err := cmp.Or(checkText("action", decision.Action), checkText("subject", decision.Subject), checkText("environment", decision.Environment)); err != nil {
+		return err
+	}
+	return s.transact(ctx, deploy.Act{By: decision.By, Reason: decision.Reason}, decision.Action, func(t *transaction) error {
+		t.about(decision.Subject, decision.Environment)
+		t.decision.At = cmp.Or(decision.At, t.decision.At)
+		return nil
+	})
+}
+
+// Decisions gives all that are kept if limit is not positive.
+func (s *Service) Decisions(ctx context.Context, limit int) ([]deploy.Decision, error) {
+	entries, err := s.store.List(ctx, decisionsPrefix)
+	if err != nil {
+		return nil, err
+	}
+	if sortByAge(entries); limit > 0 {
+		entries = last(entries, limit)
+	}
+	decisions := []deploy.Decision{}
+	for _, entry := range slices.Backward(entries) {
+		stored, err := decode[storedDecision](entry)
+		if err != nil {
+			return nil, err
+		}
+		decisions = append(decisions, stored.Decision)
+	}
+	return decisions, nil
+}
+
+// sortByAge goes by the store's order of events, since the voters' clocks may differ.
+func sortByAge(entries []fleet.Entry) {
+	slices.SortStableFunc(entries, func(a, b fleet.Entry) int { return cmp.Compare(a.Version, b.Version) })
+}

@@ -1,0 +1,115 @@
+package runs
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"tend/engine/resource"
+	"tend/internal/deploy"
+)
+
+// mark stands for a trouble in a baseline. It is short, so that those of a thousand ailing nodes fit in one record.
+func mark(trouble deploy.Trouble) string {
+	sum := sha256.Sum256([]byte(trouble.Key))
+	return hex.EncodeToString(sum[:3]) + " "
+}
+
+func baselineOf(names []string, nodes map[string]follower) map[string]string {
+	baseline := map[string]string{}
+	for _, name := range names {
+		for _, trouble := range nodes[name].report.Troubles {
+			baseline[name] += mark(trouble)
+		}
+	}
+	return baseline
+}
+
+// findings has the first of each sort.
+type findings struct {
+	// fault ends the rollout, and doubt holds it.
+	fault, doubt string
+	// worry is a doubt that is worth showing, in words that stay the same while it lasts.
+	worry string
+}
+
+// examine looks at every node of the rollout, whether or not it has been admitted.
+func (d *decider) examine() (found findings) {
+	started := d.run.started()
+	current := started[len(started)-1].State
+	for _, wave := range d.run.Waves {
+		for _, name := range wave.Nodes {
+			node, present := d.seen.nodes[name]
+			switch {
+			case wave.State == waiting:
+				if node.alive {
+					d.examineTroubles(&found, name, wave.State, current)
+				}
+			case !present && wave.State == passed:
+			case !present:
+				found.fault = cmp.Or(found.fault, name+" left the environment, or stopped following deploys, during its wave")
+			case node.report.Refusal != nil && node.report.Refusal.Run == d.run.ID:
+				found.fault = cmp.Or(found.fault, name+" refused the revision: "+node.report.Refusal.Reason)
+			case !node.alive:
+				// It may have been cut off by the revision before it could say that it had taken it.
+				silent := name + " has gone silent"
+				found.doubt, found.worry = cmp.Or(found.doubt, silent), cmp.Or(found.worry, silent)
+				if d.lasted(d.pace.silence, timer{what: "silence", node: name}) {
+					found.fault = cmp.Or(found.fault, fmt.Sprintf("%s has been silent for %s since it was given the revision", name, d.pace.silence))
+				}
+			case node.report.Run != d.run.ID:
+				found.doubt = cmp.Or(found.doubt, name+" has not taken the revision")
+			case !node.report.Settled:
+				found.doubt = cmp.Or(found.doubt, name+" has not settled"+d.firstNewTrouble(name))
+			default:
+				d.examineTroubles(&found, name, wave.State, current)
+			}
+		}
+	}
+	return found
+}
+
+func (d *decider) isNew(name string, trouble deploy.Trouble) bool {
+	return !strings.Contains(d.run.Progress.Baseline[name], mark(trouble))
+}
+
+func (d *decider) firstNewTrouble(name string) string {
+	for _, trouble := range d.seen.nodes[name].report.Troubles {
+		if d.isNew(name, trouble) {
+			return ": " + about(trouble.Resource, trouble.Message)
+		}
+	}
+	return ""
+}
+
+// examineTroubles takes the state of the node's own wave, and that of the latest.
+func (d *decider) examineTroubles(found *findings, name, own, current string) {
+	report := d.seen.nodes[name].report
+	for _, trouble := range report.Troubles {
+		if own == waiting && !trouble.Probe || !d.isNew(name, trouble) {
+			continue
+		}
+		// While a wave converges its services restart, which probes on other nodes may notice too.
+		limit := patience
+		if trouble.Probe && own == converging {
+			limit = d.pace.warmUp
+		} else if trouble.Probe && current == baking && report.Settled {
+			limit = 0
+		}
+		text := name + ": " + about(trouble.Resource, trouble.Message)
+		if d.lasted(limit, timer{what: "trouble", node: name, specific: trouble.Key}) {
+			found.fault = cmp.Or(found.fault, text)
+		}
+		found.doubt = cmp.Or(found.doubt, text)
+		found.worry = cmp.Or(found.worry, name+": "+about(trouble.Resource, "failing; waiting to see whether it recovers"))
+	}
+}
+
+func about(id resource.ID, message string) string {
+	if id == (resource.ID{}) {
+		return message
+	}
+	return id.String() + ": " + message
+}
