@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -89,7 +90,9 @@ func (c Call[In, Out]) Ask(ctx context.Context, conn grpc.ClientConnInterface, i
 	if request.Value, err = json.Marshal(in); err != nil {
 		return out, err
 	}
-	if err := conn.Invoke(ctx, c.Method(), &request, &answer); status.Code(err) == codes.FailedPrecondition {
+	err = conn.Invoke(ctx, c.Method(), &request, &answer)
+	// etcd uses the same code, as when a learner turns a call away that a voter would take.
+	if _, etcds := errors.AsType[rpctypes.EtcdError](rpctypes.Error(err)); status.Code(err) == codes.FailedPrecondition && !etcds {
 		return out, Refusal(status.Convert(err).Message())
 	} else if err != nil {
 		return out, err
