@@ -12,7 +12,7 @@ import (
 
 // logger passes etcd's warnings on as debug messages: it repeats them many times a second while a peer is down.
 func (s *Server) logger() *zap.Logger {
-	return zap.New(relay{s.config.Log}, zap.WithFatalHook(fatal{s}), zap.WithPanicHook(fatal{s}))
+	return zap.New(expiryCheck{relay{s.config.Log}, s.stillLeads}, zap.WithFatalHook(fatal{s}), zap.WithPanicHook(fatal{s}))
 }
 
 type relay struct{ log *slog.Logger }

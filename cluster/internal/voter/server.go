@@ -57,6 +57,8 @@ type Server struct {
 	etcd   *etcdserver.EtcdServer
 	api    *grpc.Server
 	raft   *http.Server
+	// hasEtcd is closed once etcd is set, for what etcd itself calls.
+	hasEtcd chan struct{}
 	// ctx ends, with the reason, when the member stops or fails.
 	ctx  context.Context
 	fail context.CancelCauseFunc
@@ -75,7 +77,7 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 			}
 		}()
 	}
-	s := &Server{config: config}
+	s := &Server{config: config, hasEtcd: make(chan struct{})}
 	s.ctx, s.fail = context.WithCancelCause(context.Background())
 	if err := s.open(ctx); err != nil {
 		s.fail(err)
@@ -139,6 +141,7 @@ func (s *Server) open(ctx context.Context) error {
 	}()
 	select {
 	case s.etcd = <-opened:
+		close(s.hasEtcd)
 		return nil
 	case <-s.ctx.Done():
 		return s.Err()
