@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,10 +88,8 @@ func (r Repository) stream(ctx context.Context, stdin io.Reader, args []string, 
 	from.Close()
 	if err != nil {
 		process.Stop()
-		<-ended
-		return err
 	}
-	return <-ended
+	return cmp.Or(err, <-ended)
 }
 
 func readListing(listing *bufio.Reader, limits Limits) (files []file, err error) {

@@ -134,7 +134,7 @@ func (d *draft) finish() (*Revision, error) {
 		}
 		r.entries = append(r.entries, i.entry)
 	}
-	r.notes = append(d.notes, filter.notes...)
+	r.notes = slices.Concat(d.notes, filter.notes)
 	if len(private) > 0 {
 		r.notes = append(r.notes, fmt.Sprintf("a revision keeps no mode but the executable bit, so %s will be readable by all", some(private)))
 	}

@@ -2,6 +2,7 @@ package revision
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,28 @@ func (s *Shelf) Prune(ctx context.Context, keep []deploy.RevisionID) error {
 	}
 }
 
+// Fit gives the revisions to keep: all that are needed, and as many of the wanted, from the first,
+// as leave half the shelf free. So a history of large revisions never keeps out the next one.
+func (s *Shelf) Fit(ctx context.Context, needed, wanted []deploy.RevisionID) ([]deploy.RevisionID, error) {
+	all := slices.Concat(needed, wanted)
+	counted, taken := map[chunk]bool{}, int64(0)
+	for n, id := range all {
+		i, err := s.index(ctx, id)
+		if err != nil && !errors.Is(err, ErrMissing) {
+			return nil, err
+		}
+		for _, c := range i.Chunks {
+			if !counted[c] {
+				counted[c], taken = true, taken+c.size()
+			}
+		}
+		if n >= len(needed) && taken > s.room/2 {
+			return all[:n], nil
+		}
+	}
+	return all, nil
+}
+
 // sweep stops short if a Put comes between.
 func (s *Shelf) sweep(ctx context.Context, keep []deploy.RevisionID) (done bool, err error) {
 	stocked, err := s.store.Get(ctx, stockedKey)
@@ -32,8 +55,8 @@ func (s *Shelf) sweep(ctx context.Context, keep []deploy.RevisionID) (done bool,
 	}
 	guards := []fleet.Guard{{Key: stockedKey, Version: stocked.Version}}
 	for some := range slices.Chunk(garbage, maxWrites) {
-		writes := append(some, fleet.Write{Key: sweptKey, Value: []byte(some[0].Key)})
-		if landed, err := s.store.Commit(ctx, guards, writes...); !landed || err != nil {
+		swept := fleet.Write{Key: sweptKey, Value: []byte(some[0].Key)}
+		if landed, err := s.store.Commit(ctx, guards, append(some, swept)...); !landed || err != nil {
 			return false, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"tend/internal/clustertest"
@@ -78,6 +79,18 @@ func pruneKeepsWhatIsNeeded(t *testing.T, voter, client fleet.Store) {
 	must(t, shelf.Put(t.Context(), b))
 	must(t, shelf.Prune(t.Context(), nil))
 	wantWhole(t, client, a)
+
+	// The two take little more room than one, and the third does not fit.
+	third := files{"main.tend": noise(5, 1<<20)}.pack(t)
+	must(t, shelf.Put(t.Context(), third))
+	ids := []deploy.RevisionID{a.ID(), b.ID(), third.ID()}
+	shelf.room = 3 << 20
+	for needed, want := range []int{2, 2, 2, 3} {
+		if keep, err := shelf.Fit(t.Context(), ids[:needed], ids[needed:]); err != nil || !slices.Equal(keep, ids[:want]) {
+			t.Errorf("with %d needed it keeps %v: %v", needed, keep, err)
+		}
+	}
+	must(t, impatient(voter).Prune(t.Context(), ids[:2]))
 
 	before := len(keysOf(t, voter, chunkPrefix))
 	must(t, impatient(voter).Prune(t.Context(), []deploy.RevisionID{b.ID()}))
