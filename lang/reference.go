@@ -8,17 +8,26 @@ import (
 	"tend/internal/manual"
 	"tend/lang/internal/check"
 	"tend/lang/internal/reference"
+	"tend/lang/internal/rules"
 	"tend/lang/internal/trial"
 )
 
 // DescribeBuiltins describes every built-in module and function.
 func (r *Runtime) DescribeBuiltins() manual.Topics {
-	return reference.Builtins(append(slices.Clip(r.builtins), trial.Module()))
+	return reference.Builtins(append(slices.Clip(r.builtins), trial.Module(), rules.Module()))
 }
 
 // Describe describes the components, functions and types of the program in a file or folder.
 func (r *Runtime) Describe(ctx context.Context, path string) (manual.Topics, diag.List) {
-	resolved, errs := patientSources(ctx).load(path)
+	s := patientSources(ctx)
+	if name, source, err := s.Read(path); err == nil && IsPolicy(source) {
+		policy, errs := CompilePolicy(r.kinds, name, source)
+		if len(errs) > 0 {
+			return nil, errs
+		}
+		return reference.Program(policy.Resolved, policy.TypeOf), nil
+	}
+	resolved, errs := s.load(path)
 	if len(errs) > 0 {
 		return nil, errs
 	}

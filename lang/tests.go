@@ -6,11 +6,12 @@ import (
 	"path/filepath"
 
 	"tend/internal/decl"
-	"tend/internal/desired"
 	"tend/internal/diag"
+	"tend/internal/schema"
 	"tend/internal/sourcefiles"
 	"tend/lang/internal/modules"
 	"tend/lang/internal/resolve"
+	"tend/lang/internal/rules"
 	"tend/lang/internal/trial"
 )
 
@@ -48,19 +49,63 @@ func (r *Runtime) Tests(ctx context.Context, path string) ([]Test, diag.List) {
 	return tests, nil
 }
 
+// Built is what a test's declarations come to.
+type Built = trial.Built
+
 // Run lists why the test fails. It reads nothing of the host but the program's
 // own files. build makes the graph of the declarations.
-func (t Test) Run(ctx context.Context, build func([]decl.Change, Peers) (*desired.Graph, []decl.Trouble)) diag.List {
+func (t Test) Run(ctx context.Context, build func([]decl.Change, Peers) Built) diag.List {
 	s := patientSources(ctx)
 	own := s.locate(t.path)
-	entry := cmp.Or(t.test.Program, own)
-	if !filepath.IsAbs(entry) {
-		entry = filepath.Join(filepath.Dir(own), entry)
+	beside := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(filepath.Dir(own), path)
 	}
-	entry = s.locate(entry)
+	program, policy := t.test.Program, t.test.Policy
+	if namesake := trial.DefaultProgram(t.path); s.isPolicy(namesake) {
+		if policy = cmp.Or(policy, namesake); !t.test.NamesProgram {
+			program = ""
+		}
+	}
+	entry := s.locate(beside(cmp.Or(program, own)))
 	// What is under test may be one file of a program, which has the lock file.
 	s.store = modules.Open(filepath.Dir(cmp.Or(sourcefiles.Nearest(filepath.Dir(entry), modules.LockName), entry)))
 	sources, errs := resolve.Read(s, entry, own)
 	r := t.runtime
-	return t.test.Run(ctx, trial.Setup{Kinds: r.kinds, Builtins: r.builtins, Limits: r.limits, Build: build}, sources, errs)
+	setup := trial.Setup{Kinds: r.kinds, Builtins: r.builtins, Limits: r.limits, Build: build, Modules: s.imports()}
+	if policy != "" && len(errs) == 0 {
+		setup.Policies, errs = s.policies(r.kinds, beside(policy))
+	}
+	return t.test.Run(ctx, setup, sources, errs)
+}
+
+// policies compiles those in a file or folder.
+func (s *sources) policies(kinds *schema.Set, path string) (all []trial.Policy, errs diag.List) {
+	files, err := sourcefiles.Policies(path)
+	if err != nil {
+		return nil, failure(err)
+	}
+	for _, file := range files {
+		name, source, err := s.Read(file)
+		if err != nil {
+			return nil, failure(err)
+		}
+		policy, faults := CompilePolicy(kinds, name, source)
+		all, errs = append(all, trial.Policy{Name: sourcefiles.PolicyName(file), Policy: policy}), append(errs, faults...)
+	}
+	return all, errs
+}
+
+func (s *sources) isPolicy(path string) bool {
+	_, source, _ := s.Read(path) // What cannot be read is reported as a program.
+	return IsPolicy(source)
+}
+
+func (s *sources) imports() (all []rules.Import) {
+	for _, pin := range s.store.Used() {
+		all = append(all, rules.Import{URL: pin.URL, Ref: pin.Ref, Commit: pin.Commit})
+	}
+	return all
 }

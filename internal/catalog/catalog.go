@@ -29,7 +29,7 @@ type Catalog struct {
 	retention
 	awaiting
 	guests
-	warden Warden
+	policing
 
 	// mentioned has a node for all that is declared or referred to, and may have cycles.
 	mentioned graph.Graph[resource.ID, entry, reasons]

@@ -21,6 +21,7 @@ func (c *Catalog) Commit() desired.Delta {
 	c.reviewReferences()
 	c.reviewWaits()
 	c.holdComponents()
+	c.consultWarden()
 
 	var delta desired.Delta
 	delta.Put = slices.Grow(delta.Put, len(c.touched))
@@ -83,7 +84,7 @@ func (c *Catalog) publishNode(v *vertex, delta *desired.Delta) {
 		}
 		return
 	}
-	node := c.judge(v)
+	node := c.vetoed(v, c.judge(v))
 	if old != nil && old.Value.Hold.Equal(node.Hold) {
 		node.Hold = old.Value.Hold
 	}

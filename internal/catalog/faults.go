@@ -114,7 +114,7 @@ type Trouble = decl.Trouble
 
 // Troubles lists, as of the last Commit, every hold and every fault, in the order of the source.
 func (c *Catalog) Troubles() []Trouble {
-	var troubles []Trouble
+	troubles := c.policyTroubles()
 	for _, s := range c.held {
 		trouble := Trouble{Cause: s.Hold.Cause, Certain: !s.Live}
 		if _, turnedAway := c.turnedAway[s]; !turnedAway {
@@ -157,7 +157,7 @@ func (c *Catalog) Troubled() bool {
 			return true
 		}
 	}
-	return len(c.held)+len(c.dangling)+len(c.troubled) > 0
+	return len(c.held)+len(c.dangling)+len(c.troubled)+len(c.vetoes)+len(c.breaches) > 0
 }
 
 func (s *statement) id() resource.ID {

@@ -183,6 +183,10 @@ func (c *Catalog) fallback(id resource.ID, kind *schema.Kind, collected bool) *d
 	if last := c.lastGood(id, collected); last != nil && (!collected || c.previous == nil) {
 		return last
 	}
+	return c.nameOnly(id, kind)
+}
+
+func (c *Catalog) nameOnly(id resource.ID, kind *schema.Kind) *desired.Spec {
 	relations, _ := schema.Traits(kind.Named(id.Name))
 	return &desired.Spec{Kind: kind, Common: c.defaultCommon, Relations: relations}
 }

@@ -203,8 +203,8 @@ func (c *Catalog) commitRetention() {
 // Revealed reports whether the last Commit ended a hold, so that its new edges may have been hidden until then.
 func (c *Catalog) Revealed() bool { return c.revealed }
 
-// Incomplete reports whether a hold may hide resources, so that what is undeclared is not known to be unwanted.
-func (c *Catalog) Incomplete() bool { return len(c.open) > 0 }
+// Incomplete reports whether a hold may hide resources, or a policy misses some, so that what is undeclared is not known to be unwanted.
+func (c *Catalog) Incomplete() bool { return c.Hides() || len(c.breaches) > 0 }
 
 // MayDeclare gives the cause of a hold that might turn out to declare id, or nil.
 func (c *Catalog) MayDeclare(id resource.ID) *value.Unknown {

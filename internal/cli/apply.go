@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os/signal"
 	"slices"
 	"syscall"
 
+	"tend/internal/catalog"
 	"tend/internal/daemon"
+	"tend/internal/deploy"
 	"tend/internal/report"
+	"tend/lang"
 )
 
 // passFlags are for the commands that go over the host once.
@@ -18,11 +22,18 @@ type passFlags struct {
 	DetailedExitcode bool `help:"Exit with 2 if there are changes."`
 }
 
-type planCommand struct{ passFlags }
+type planCommand struct {
+	passFlags
+	planPolicyFlags
+}
 
 func (c *planCommand) Run(a *app) error {
-	r, err := c.pass(a, true)
+	policies, err := c.policies(a)
 	if err != nil {
+		return err
+	}
+	r, err := c.pass(a, true, policies)
+	if err = cmp.Or(err, c.stop(r.Policies)); err != nil {
 		return err
 	}
 	failedHold := slices.ContainsFunc(r.Holds, func(hold report.Hold) bool { return !hold.Pending })
@@ -38,7 +49,7 @@ func (c *applyCommand) Run(a *app) error {
 	if c.Confirm {
 		c.RemovalLimit = 100
 	}
-	r, err := c.pass(a, false)
+	r, err := c.pass(a, false, nil)
 	if err != nil {
 		return err
 	}
@@ -46,10 +57,10 @@ func (c *applyCommand) Run(a *app) error {
 }
 
 // pass goes over the host and prints the report, even if it is interrupted.
-func (f *passFlags) pass(a *app, dryRun bool) (report.Report, error) {
+func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy) (r judgedPlan, err error) {
 	options, err := f.options(a, f.Path)
 	if err != nil {
-		return report.Report{}, err
+		return r, err
 	}
 	// A dropped terminal must end the commands under way, not orphan them. Under nohup it does neither.
 	ctx := a.ctx
@@ -59,10 +70,16 @@ func (f *passFlags) pass(a *app, dryRun bool) (report.Report, error) {
 		defer stop()
 	}
 	progress := newProgress(a.stderr)
-	r, err := daemon.Once(ctx, options, daemon.Pass{DryRun: dryRun, OnProgress: progress.show})
+	pass := daemon.Pass{DryRun: dryRun, OnProgress: progress.show}
+	if policies != nil {
+		pass.Inspect = func(declared *catalog.Catalog, program *lang.Program, planned report.Report) {
+			r.Policies = judge(options.Config, policies, declared, program, planned)
+		}
+	}
+	r.Report, err = daemon.Once(ctx, options, pass)
 	progress.clear()
 	if r.Version != 0 {
-		err = errors.Join(err, printResult(a, r, r.Text))
+		err = errors.Join(err, printResult(a, r, r.text))
 	}
 	return r, err
 }

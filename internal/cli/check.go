@@ -12,11 +12,7 @@ import (
 type checkCommand struct{ programFlags }
 
 func (c *checkCommand) Run(a *app) error {
-	options, err := c.options(a)
-	if err != nil {
-		return err
-	}
-	if err := daemon.Check(a.ctx, options); err != nil {
+	if err := c.check(a); err != nil {
 		return err
 	}
 	result := struct {
@@ -26,4 +22,16 @@ func (c *checkCommand) Run(a *app) error {
 	return printResult(a, result, func(s style.Style) string {
 		return fmt.Sprintf("%s: %s\n", style.Printable(c.Path), s.Good("ok"))
 	})
+}
+
+func (c *checkCommand) check(a *app) error {
+	if isPolicyPath(a, c.Path) {
+		_, err := loadPolicies(a, c.Path, "")
+		return err
+	}
+	options, err := c.options(a)
+	if err != nil {
+		return err
+	}
+	return daemon.Check(a.ctx, options)
 }

@@ -86,6 +86,8 @@ type Pass struct {
 	DryRun bool
 	// OnProgress is called a few times a second.
 	OnProgress func(engine.Progress)
+	// Inspect, if set, is called at the end of a pass that was not interrupted.
+	Inspect func(*catalog.Catalog, *lang.Program, report.Report)
 }
 
 // Once converges the host, or with DryRun shows what that would change.
@@ -117,7 +119,11 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 	defer s.running.Load().close()
 	err = s.finish(ctx, pass.OnProgress)
 	s.engine.Stop()
-	return s.report(), err
+	r := s.report()
+	if err == nil && pass.Inspect != nil {
+		pass.Inspect(s.running.Load().catalog, compiled, r)
+	}
+	return r, err
 }
 
 // start evaluates the first program, and if nothing rejects it, starts an engine on it.

@@ -2,16 +2,38 @@
 package policy
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
 	"tend/internal/catalog"
 	"tend/internal/deploy"
 	"tend/internal/diag"
+	"tend/internal/policy/view"
 	"tend/internal/schema"
+	"tend/internal/sourcefiles"
 	"tend/lang"
+)
+
+const (
+	// MaxSource is the limit on a policy's size, in bytes.
+	MaxSource = 256 << 10
+	// mostViolations is how many of them one verdict lists.
+	mostViolations = 1000
 )
 
 // Check lists the faults of a policy. name is for their positions.
 func Check(kinds *schema.Set, name, source string) diag.List {
-	return diag.List{{Message: "policies cannot be compiled yet"}}
+	_, faults := compile(kinds, name, source)
+	return faults
+}
+
+func compile(kinds *schema.Set, name, source string) (*lang.Policy, diag.List) {
+	if len(source) > MaxSource {
+		return nil, diag.List{{Message: fmt.Sprintf("%s: a policy is limited to %d KB", name, MaxSource>>10)}}
+	}
+	return lang.CompilePolicy(kinds, name, []byte(source))
 }
 
 // Node is all that a policy is told of the node.
@@ -21,22 +43,86 @@ type Node struct {
 }
 
 // Set is the policies of one node. It never changes, and nil has none.
-type Set struct{ policies []deploy.Policy }
+type Set struct {
+	kinds    *schema.Set
+	node     Node
+	policies []*installed
+}
+
+// installed is one policy of a set.
+type installed struct {
+	name  string
+	level deploy.Level
+	// code is nil if there are faults.
+	code   *lang.Policy
+	faults diag.List
+}
 
 // Compile takes those of the policies that apply in the node's environment. One with faults fails whatever it judges.
-func Compile(kinds *schema.Set, node Node, policies []deploy.Policy) *Set { return &Set{policies} }
+func Compile(kinds *schema.Set, node Node, policies []deploy.Policy) *Set {
+	node.Environment = cmp.Or(node.Environment, deploy.DefaultEnvironment)
+	s := &Set{kinds: kinds, node: node}
+	for _, p := range policies {
+		if p.Covers(node.Environment) {
+			code, faults := compile(kinds, p.Name+sourcefiles.Extension, p.Source)
+			s.policies = append(s.policies, &installed{p.Name, p.Level, code, faults})
+		}
+	}
+	slices.SortFunc(s.policies, func(a, b *installed) int { return strings.Compare(a.name, b.name) })
+	return s
+}
+
+func (s *Set) world(resources []*view.Resource) lang.PolicyWorld {
+	return lang.PolicyWorld{Node: s.node.Name, Environment: s.node.Environment, Labels: s.node.Labels, Resources: resources}
+}
+
+// brokenness is the one finding of a policy with faults.
+func (p *installed) brokenness() lang.Finding {
+	return lang.Finding{Message: "it has a fault: " + p.faults[0].String(), Error: true}
+}
 
 // Subject is what policies judge.
 type Subject struct {
 	// Catalog has been committed, and does not change meanwhile.
 	Catalog *catalog.Catalog
 	Modules []lang.Module
-	// Plan gives the changes, by its Edits and Effects. If it is nil they are unknown.
+	// Plan gives the changes, by its Edits and Effects. If it or its Effects are nil, there may be others.
 	Plan *deploy.NodePlan
 }
 
 // Judge gives a verdict for each policy, in the order of their names.
-func (s *Set) Judge(subject Subject) []deploy.Verdict { return nil }
+func (s *Set) Judge(subject Subject) []deploy.Verdict {
+	if s == nil || len(s.policies) == 0 {
+		return nil
+	}
+	world := s.world(subject.Catalog.Asked())
+	world.MoreResources = subject.Catalog.Hides()
+	world.Changes, world.MoreChanges = changesOf(subject.Plan)
+	world.MoreChanges = world.MoreChanges || world.MoreResources
+	for _, m := range subject.Modules {
+		world.Modules = append(world.Modules, lang.PolicyImport{URL: m.URL, Ref: m.Ref, Commit: m.Commit})
+	}
+	verdicts := make([]deploy.Verdict, len(s.policies))
+	for i, p := range s.policies {
+		verdicts[i] = p.verdict(world)
+	}
+	return verdicts
+}
 
-// Warden gives a fresh one for one catalog, or nil if no hard policy is about resources.
-func (s *Set) Warden(stateDir string) catalog.Warden { return nil }
+func (p *installed) verdict(world lang.PolicyWorld) deploy.Verdict {
+	var outcome lang.PolicyOutcome
+	if p.code == nil {
+		outcome.Findings = []lang.Finding{p.brokenness()}
+	} else {
+		outcome = p.code.Judge(world, lang.AllAsserts)
+	}
+	verdict := deploy.Verdict{Policy: p.name, Level: p.level, Undecided: outcome.Undecided}
+	shown := outcome.Findings[:min(len(outcome.Findings), mostViolations)]
+	for _, finding := range shown {
+		verdict.Violations = append(verdict.Violations, deploy.Violation{Resource: finding.Resource, Message: finding.Message})
+	}
+	if rest := len(outcome.Findings) - len(shown); rest > 0 {
+		verdict.Violations = append(verdict.Violations, deploy.Violation{Message: fmt.Sprintf("and %d more", rest)})
+	}
+	return verdict
+}

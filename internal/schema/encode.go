@@ -5,10 +5,12 @@ import (
 	"strings"
 	"time"
 
+	"tend/engine/resource"
+	"tend/internal/data"
 	"tend/internal/value"
 )
 
-// Encode gives a plan's outputs as a record, or null if there are none.
+// Encode gives a tagged struct, such as a plan's outputs, as a record. It gives null for nil.
 func Encode(outputs any) value.Value { return encode(reflect.ValueOf(outputs)) }
 
 func encode(v reflect.Value) value.Value {
@@ -39,6 +41,9 @@ func encode(v reflect.Value) value.Value {
 		}
 		return value.Map(entries...)
 	case reflect.Struct:
+		if special, ok := encodeSpecial(v); ok {
+			return special
+		}
 		var entries []value.Entry
 		for _, field := range reflect.VisibleFields(v.Type()) {
 			if name, _, _ := strings.Cut(field.Tag.Get("tend"), ","); name != "" {
@@ -48,4 +53,19 @@ func encode(v reflect.Value) value.Value {
 		return value.Record(entries...)
 	}
 	return value.Null()
+}
+
+// encodeSpecial gives a command as the words that are run, and data as what it holds.
+func encodeSpecial(v reflect.Value) (_ value.Value, ok bool) {
+	if command, ok := reflect.TypeAssert[resource.Command](v); ok {
+		if command.Script != "" {
+			return value.Strs([]string{"sh", "-c", command.Script}), true
+		}
+		return value.Strs(command.Argv), true
+	}
+	if held, ok := reflect.TypeAssert[resource.Data](v); ok {
+		decoded, _ := data.JSON.Decode("", held.JSON) // It fails only while it is unset, and is then null.
+		return decoded, true
+	}
+	return value.Null(), false
 }

@@ -29,9 +29,11 @@ type Kind struct {
 	Identity *Field
 	// OutputFields is nil for a kind with no outputs.
 	OutputFields *Struct
-	Undoable     bool
-	Stoppable    bool
-	Withdrawable bool
+	// EffectiveFields is nil unless the kind is a resource.Effective.
+	EffectiveFields *Struct
+	Undoable        bool
+	Stoppable       bool
+	Withdrawable    bool
 }
 
 // Struct describes the tagged fields of a Go struct.
@@ -103,6 +105,11 @@ func (s *Set) derive(definition resource.Kind) (*Kind, error) {
 	_, kind.Stoppable = spec.(resource.Stopper)
 	_, withdraws := spec.(resource.Withdrawer)
 	kind.Withdrawable = withdraws || kind.Undoable
+	if effective, ok := spec.(resource.Effective); ok {
+		if kind.EffectiveFields, err = describe(reflect.ValueOf(effective.Effective(func(string) bool { return false }))); err != nil {
+			return nil, err
+		}
+	}
 	if definition.Outputs != nil {
 		kind.OutputFields, err = describe(reflect.ValueOf(definition.Outputs))
 	}

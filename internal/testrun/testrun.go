@@ -10,8 +10,8 @@ import (
 	"tend/internal/catalog"
 	"tend/internal/collect"
 	"tend/internal/decl"
-	"tend/internal/desired"
 	"tend/internal/diag"
+	"tend/internal/policy/view"
 	"tend/internal/report"
 	"tend/internal/schema"
 	"tend/internal/style"
@@ -43,12 +43,12 @@ type Result struct {
 func Run(ctx context.Context, kinds *schema.Set, files []string, match *regexp.Regexp) (Report, error) {
 	r := Report{Version: report.Version, Tests: []Result{}}
 	runtime := lang.New(lang.Config{Kinds: kinds})
-	build := func(changes []decl.Change, given lang.Peers) (*desired.Graph, []decl.Trouble) {
+	build := func(changes []decl.Change, given lang.Peers) lang.Built {
 		collectors := collect.New(collect.Config{Kinds: kinds, Board: peers{given}, Roster: peers{given}})
 		c := catalog.New(kinds, nil)
 		c.Apply(collectors.Step(ctx, changes))
 		c.Commit()
-		return c.Graph(), c.Troubles()
+		return lang.Built{Graph: c.Graph(), Troubles: c.Troubles(), Resources: func() ([]*view.Resource, bool) { return c.Asked(), c.Hides() }}
 	}
 	for _, file := range files {
 		tests, errs := runtime.Tests(ctx, file)

@@ -86,6 +86,16 @@ type Node struct {
 	Vars   map[string]string
 	// Confine, if set, is the folder of a program that nobody has approved.
 	Confine string
+	// Anonymous stands for any node: its name, labels and variables are pending.
+	Anonymous bool
+}
+
+// Own gives one of the node's own values, unless the node is anonymous.
+func (n *Node) Own(v value.Value) value.Value {
+	if n.Anonymous {
+		return value.Unknownf(value.Pending, "it differs from node to node").Value()
+	}
+	return v
 }
 
 // FlagValues makes the map that repeats of a flag, "var" or "label", give.

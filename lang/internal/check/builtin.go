@@ -84,6 +84,8 @@ func (c *checker) builtinValue(e syntax.Expr, n builtinName, expected *types.Typ
 		return c.builtinAsFunction(e, n, fn, expecting(expected, types.FuncKind))
 	case n.module != "":
 		return c.fail(n.name, c.suggestOrList(name, slices.Sorted(maps.Keys(c.library[n.module]))), "%s has no member %s", n.module, name)
+	case name == "vars" && c.inPolicy():
+		return c.fail(e, "", "a policy cannot read vars")
 	case name == "vars":
 		return typed{&ir.Vars{At: at(e)}, types.Map(types.Str, types.Str)}
 	case name == "std" || c.library[name] != nil:
@@ -161,6 +163,9 @@ func (c *checker) builtinCall(e *syntax.Call, n builtinName, fn *builtin.Func) t
 	}
 	if call.Result = in.fill(fn.Result); fn.Fails {
 		return typed{call, never}
+	}
+	if c.inPolicy() && call.Name == ListsResources {
+		call.Result = types.List(c.listedType(rest))
 	}
 	return typed{call, call.Result}
 }

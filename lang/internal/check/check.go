@@ -36,6 +36,8 @@ type checker struct {
 
 	// test is nil unless the last module is one.
 	test *Test
+	// listed is nil, except in a policy. It gives the kinds that the refs of a type may name, where that is known.
+	listed map[*types.Type][]*schema.Kind
 
 	place
 	errors diag.List
@@ -73,12 +75,14 @@ func Check(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Modu
 func Types(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Module) (func(*syntax.Ident) *types.Type, diag.List) {
 	c := newChecker(resolved, kinds, builtins)
 	_, errs := c.run()
-	return func(name *syntax.Ident) *types.Type {
-		if v := c.variables[name.Binding]; v != nil {
-			return v.typ
-		}
-		return c.namedTypes[name.Binding]
-	}, errs
+	return c.typeOfName, errs
+}
+
+func (c *checker) typeOfName(name *syntax.Ident) *types.Type {
+	if v := c.variables[name.Binding]; v != nil {
+		return v.typ
+	}
+	return c.namedTypes[name.Binding]
 }
 
 func newChecker(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Module) *checker {

@@ -216,6 +216,8 @@ func (c *checker) member(e *syntax.Member, expected *types.Type) typed {
 		return typed{read, never}
 	case dynamic(of.typ):
 		return typed{read, types.Any}
+	case of.typ.Kind == types.RefKind && c.inPolicy():
+		return typed{read, c.resourceField(e, of.typ)}
 	case of.typ.Kind == types.RefKind:
 		return c.output(e, of)
 	case of.typ.Kind == types.RecordKind:

@@ -13,7 +13,7 @@ import (
 func (c *checker) statements(block *ir.Block, stmts []syntax.Stmt) *ir.Var {
 	var asserts []*ir.Var
 	for _, stmt := range stmts {
-		if stmt, ok := stmt.(*syntax.Assert); ok && !c.inTestBody(stmt) {
+		if stmt, ok := stmt.(*syntax.Assert); ok && !c.inTestBody(stmt) && !c.inPolicy() {
 			v := addVar(block, header(stmt, stmt.Cond).Key, c.assert(stmt))
 			if asserts = append(asserts, v); block == c.module.Body {
 				block.Stmts = append(block.Stmts, &ir.Check{Header: header(stmt, stmt.Cond), Var: v})

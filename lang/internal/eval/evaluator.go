@@ -39,6 +39,8 @@ type Evaluator struct {
 	stmtSummaries  map[ir.Stmt]*summary
 	// observed is nil, except in a test.
 	observed map[*site]Observation
+	// examiner is nil, except in a policy.
+	examiner Examiner
 	// Runs counts the variables and statements evaluated so far.
 	Runs int
 }
@@ -54,7 +56,7 @@ func New(program *ir.Program, node *builtin.Node, static bool, limits Limits) *E
 		outputs:        map[resource.ID]*Input{},
 		blockSummaries: map[*ir.Block]*summary{},
 		stmtSummaries:  map[ir.Stmt]*summary{},
-		vars:           builtin.FlagValues("var", node.Vars),
+		vars:           node.Own(builtin.FlagValues("var", node.Vars)),
 		registry:       newRegistry(),
 		budget:         budget{footprints: map[*ir.Block]footprint{}},
 	}
@@ -169,6 +171,9 @@ func (e *Evaluator) newInput(in *Input, what string) *Input {
 }
 
 func (e *Evaluator) readSource(source builtin.Source) value.Value {
+	if e.examiner != nil {
+		return e.examiner.Read(source)
+	}
 	in := e.sources[source]
 	if in == nil {
 		bundled, ok := source.(builtin.BundledSource)

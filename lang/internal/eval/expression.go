@@ -82,7 +82,7 @@ func (e *Evaluator) dispatch(x ir.Expr, in scope) value.Value {
 	case *ir.Binary:
 		return e.binary(x, in)
 	case *ir.Index:
-		return index(x, e.eval(x.Of, in), e.eval(x.Key, in))
+		return e.indexOrField(x, e.eval(x.Of, in), e.eval(x.Key, in))
 	case *ir.Conditional:
 		return e.conditional(x, in)
 	case *ir.Scoped:

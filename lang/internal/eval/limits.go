@@ -46,6 +46,8 @@ type budget struct {
 	// exhausted is why the rest of this revision is refused.
 	exhausted     *value.Unknown
 	exhaustedLive bool
+	// overrun is set once any statement or variable has gone over its own limit.
+	overrun bool
 	// capacity is read by whatever a shared limit refuses, so that it is tried again when an input changes.
 	capacity cell
 }
@@ -56,7 +58,7 @@ func (e *Evaluator) renewBudget() { e.totalSteps, e.exhausted = 0, nil }
 func (e *Evaluator) spend(at ir.Expr, steps int64) *value.Unknown {
 	steps = min(max(steps, 0), e.limits.Steps+1)
 	if e.current.steps > e.limits.Steps || e.current.steps+steps > e.limits.Steps {
-		e.current.steps = e.limits.Steps + 1
+		e.current.steps, e.overrun = e.limits.Steps+1, true
 		return invalid(at, "this takes more than the limit of %d evaluation steps", e.limits.Steps).Unknown()
 	}
 	e.current.steps += steps

@@ -135,7 +135,7 @@ type (
 		Name  string
 		Value Expr
 	}
-	// Expect is an assert in a test. It holds nothing when it fails.
+	// Expect is an assert in a test or a policy. It holds nothing when it fails.
 	Expect struct {
 		Header
 		Assert Expr

@@ -18,6 +18,7 @@ import (
 // The givens that are needed before a test is compiled, and so are plain strings.
 const (
 	programGiven = "program"
+	policyGiven  = "policy"
 	rejectsGiven = "rejects"
 )
 
@@ -27,6 +28,10 @@ type Case struct {
 	Span diag.Span
 	// Program is as the test names it, or else an absolute path, or "" if there is none.
 	Program string
+	// NamesProgram is set if the test names it.
+	NamesProgram bool
+	// Policy is a file or folder, as the test names it, or "".
+	Policy string
 	// rejects is nil unless the program is to be rejected.
 	rejects *syntax.Literal
 	// alone is set if only the test's own declarations count, and not the program's.
@@ -83,7 +88,10 @@ func newCase(test *syntax.Test, program string) (c Case, errs diag.List) {
 	}
 	named := literal(programGiven)
 	if c.rejects = literal(rejectsGiven); named != nil {
-		c.Program = named.Value.Str()
+		c.Program, c.NamesProgram = named.Value.Str(), true
+	}
+	if policy := literal(policyGiven); policy != nil {
+		c.Policy = policy.Value.Str()
 	}
 	if holds := givens["holds"]; holds != nil && c.rejects != nil {
 		errs = append(errs, diag.Errorf(holds.Span, "a program that is rejected has no holds"))

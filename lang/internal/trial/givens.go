@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"tend/engine/resource"
+	"tend/internal/decl"
 	"tend/internal/diag"
 	"tend/internal/facts"
 	"tend/internal/schema"
 	"tend/internal/types"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
+	"tend/lang/internal/rules"
 )
 
 // defaultName is host.name in a test that gives none.
@@ -24,15 +26,15 @@ const defaultName = "test"
 func givenTypes() []types.Field {
 	texts, maybeTexts := types.Map(types.Str, types.Str), types.Map(types.Str, types.Optional(types.Str))
 	anything := types.Map(types.Str, types.Any)
-	return []types.Field{
+	return append([]types.Field{
 		{Name: "name", Type: types.Str}, {Name: "labels", Type: texts}, {Name: "vars", Type: texts},
 		{Name: "facts", Type: anything}, {Name: "files", Type: maybeTexts}, {Name: "now", Type: types.Str},
 		{Name: "outputs", Type: types.Map(types.Str, anything)}, {Name: "env", Type: maybeTexts}, {Name: "secrets", Type: anything},
 		{Name: "members", Type: types.List(types.Any)}, {Name: "shared", Type: types.Map(types.Str, anything)},
 		{Name: "exports", Type: types.Map(types.Str, types.Map(types.Str, types.Map(types.Str, anything)))},
 		{Name: "holds", Type: types.Union(types.Str, types.List(types.Str))},
-		{Name: programGiven, Type: types.Str}, {Name: rejectsGiven, Type: types.Str},
-	}
+		{Name: programGiven, Type: types.Str}, {Name: policyGiven, Type: types.Str}, {Name: rejectsGiven, Type: types.Str},
+	}, policyGivens()...)
 }
 
 // factsType is the shape of what `tend facts --json` prints, with what the module sys samples.
@@ -75,6 +77,14 @@ func (w *world) give(name string, v value.Value, kinds *schema.Set) (err error) 
 		return w.giveExports(v, kinds)
 	case "secrets":
 		return checkSecrets(v)
+	case "changes":
+		return w.giveChanges(v)
+	case "modules":
+		return conforms(v, types.List(rules.ModuleType()), name)
+	case "violations":
+		if slices.Contains(decl.Texts(v), "") {
+			return errors.New("an empty text would match every violation")
+		}
 	case "holds":
 		if slices.Contains(w.expectedHolds(), "") {
 			return errors.New("an empty text would match every hold")

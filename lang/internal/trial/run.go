@@ -8,6 +8,7 @@ import (
 	"tend/internal/decl"
 	"tend/internal/desired"
 	"tend/internal/diag"
+	"tend/internal/policy/view"
 	"tend/internal/schema"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
@@ -15,6 +16,7 @@ import (
 	"tend/lang/internal/eval"
 	"tend/lang/internal/ir"
 	"tend/lang/internal/resolve"
+	"tend/lang/internal/rules"
 	"tend/lang/internal/syntax"
 )
 
@@ -24,7 +26,18 @@ type Setup struct {
 	Builtins []builtin.Module
 	Limits   eval.Limits
 	// Build makes the graph of a program's declarations.
-	Build func([]decl.Change, Peers) (*desired.Graph, []decl.Trouble)
+	Build func([]decl.Change, Peers) Built
+	// Policies is nil unless the test has some. Modules are those that its program imports.
+	Policies []Policy
+	Modules  []rules.Import
+}
+
+// Built is what a program's declarations come to.
+type Built struct {
+	Graph    *desired.Graph
+	Troubles []decl.Trouble
+	// Resources gives them as policies see them, and whether a hold may hide more.
+	Resources func() (all []*view.Resource, more bool)
 }
 
 // run is one run of one test.
@@ -57,12 +70,12 @@ func (c *Case) Run(ctx context.Context, setup Setup, sources *resolve.Program, e
 	if len(errs) > 0 {
 		return errs
 	}
-	graph, troubles := r.Build(declarations, r.world.peers)
-	if failures, final := r.judgeTroubles(troubles); final {
+	built := r.Build(declarations, r.world.peers)
+	if failures, final := r.judgeTroubles(built.Troubles); final {
 		return failures
 	}
-	r.graph = &result{graph, r.Kinds}
-	return r.answer(e)
+	r.graph = &result{built.Graph, r.Kinds}
+	return append(r.judgePolicies(built), r.answer(e)...)
 }
 
 func (r *run) compile(sources *resolve.Program) diag.List {
@@ -72,7 +85,7 @@ func (r *run) compile(sources *resolve.Program) diag.List {
 	if body == nil {
 		return diag.List{diag.Errorf(r.Span, "this file has changed since it was read")}
 	}
-	if sources.Entry == own && !r.alone && !imports(own) {
+	if sources.Entry == own && !r.alone && !imports(own) && r.Policies == nil {
 		return diag.List{{Span: r.Span, Message: "there is no program to test", Hint: `write program = "path", or declare something in the test`}}
 	}
 	errs := resolve.BindTest(sources)

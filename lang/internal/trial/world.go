@@ -11,6 +11,7 @@ import (
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
 	"tend/lang/internal/eval"
+	"tend/lang/internal/rules"
 	"tend/lang/internal/stdlib/source"
 )
 
@@ -23,6 +24,7 @@ type world struct {
 	now     time.Time
 	outputs map[resource.ID]value.Value
 	peers   Peers
+	changes []rules.Change
 }
 
 func newWorld(dir string) *world {

@@ -62,6 +62,8 @@ func (v *vetter) block(block *ir.Block) {
 		case *ir.For:
 			v.expr(stmt.Over, needed)
 			v.block(stmt.Body)
+		case *ir.Expect:
+			v.expr(stmt.Assert, needed)
 		}
 	}
 }

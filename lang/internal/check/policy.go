@@ -1,0 +1,65 @@
+package check
+
+import (
+	"maps"
+	"slices"
+
+	"tend/internal/diag"
+	"tend/internal/policy/view"
+	"tend/internal/schema"
+	"tend/internal/types"
+	"tend/internal/value"
+	"tend/lang/internal/builtin"
+	"tend/lang/internal/ir"
+	"tend/lang/internal/resolve"
+	"tend/lang/internal/syntax"
+)
+
+// ListsResources is the built-in that gives a policy its resources. Its arguments are kinds.
+const ListsResources = "policy.resources"
+
+// Policy is Types for a policy, and gives its code too. In a policy every assert stands alone, and a ref has its resource's fields.
+func Policy(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Module) (*ir.Program, func(*syntax.Ident) *types.Type, diag.List) {
+	c := newChecker(resolved, kinds, builtins)
+	c.listed = map[*types.Type][]*schema.Kind{}
+	for _, t := range c.targets {
+		c.listed[t.ref] = []*schema.Kind{t.Kind}
+	}
+	code, errs := c.run()
+	return code, c.typeOfName, errs
+}
+
+func (c *checker) inPolicy() bool { return c.listed != nil }
+
+// listedType gives the type of refs to the kinds that these arguments name.
+func (c *checker) listedType(args []syntax.Expr) *types.Type {
+	var kinds []*schema.Kind
+	for _, arg := range args {
+		if name, ok := arg.(*syntax.Literal); ok && name.Value.Kind() == value.StrKind {
+			if t := c.target(&syntax.Qualified{At: name.At, Name: syntax.Ident{At: name.At, Name: name.Value.Str()}}); t != nil {
+				kinds = append(kinds, t.Kind)
+			}
+		}
+	}
+	ref := &types.Type{Kind: types.RefKind}
+	if len(kinds) == len(args) {
+		c.listed[ref] = kinds
+	}
+	return ref
+}
+
+func (c *checker) resourceField(e *syntax.Member, ref *types.Type) *types.Type {
+	kinds, subject := c.listed[ref], "none of these kinds has a"
+	switch len(kinds) {
+	case 0:
+		kinds, subject = c.kinds.Kinds(), "no kind has a"
+	case 1:
+		subject = kinds[0].Name + " has no"
+	}
+	fields := view.Types(c.kinds, kinds)
+	if t := fields[e.Name.Name]; t != nil {
+		return t
+	}
+	c.report(e.Name, c.suggestOrList(e.Name.Name, slices.Sorted(maps.Keys(fields))), "%s field %s", subject, e.Name.Name)
+	return never
+}
