@@ -18,14 +18,15 @@ type NodePlan struct {
 	// Effects compare the revision with the host, and leave out what is kept. Only approvers see them.
 	Effects  []Effect  `json:"effects,omitempty"`
 	Verdicts []Verdict `json:"verdicts,omitempty"`
-	// Omitted counts the edits and effects that did not fit.
-	Omitted int `json:"omitted,omitempty"`
+	// Omitted counts the edits that did not fit, and OmittedEffects the effects. That tells of the host, so it goes where Effects go.
+	Omitted        int `json:"omitted,omitempty"`
+	OmittedEffects int `json:"omitted_effects,omitempty"`
 }
 
 // Edit is a resource that a revision adds, changes or removes.
 type Edit struct {
 	resource.ID
-	// Action is "add", "change" or "remove".
+	// Action is "add", "change", "remove", or "unknown" if Fields depend on secrets or on files of the host.
 	Action string   `json:"action"`
 	Fields []string `json:"fields,omitempty"`
 	// Irreversible is set if a rollback cannot undo it.

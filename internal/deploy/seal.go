@@ -38,17 +38,20 @@ func SealPlan(plan NodePlan, recipient string) ([]byte, error) {
 				return sealed, err
 			}
 		}
-		before := len(plan.Effects) + len(plan.Edits)
 		switch {
 		case len(plan.Effects) > 0:
-			plan.Effects = plan.Effects[:len(plan.Effects)/2]
+			plan.Effects, plan.OmittedEffects = halve(plan.Effects, plan.OmittedEffects)
 		case len(plan.Edits) > 0:
-			plan.Edits = plan.Edits[:len(plan.Edits)/2]
+			plan.Edits, plan.Omitted = halve(plan.Edits, plan.Omitted)
 		default:
 			return nil, errors.New("the plan is too large, even without its edits and effects")
 		}
-		plan.Omitted += before - len(plan.Effects) - len(plan.Edits)
 	}
+}
+
+func halve[T any](items []T, omitted int) ([]T, int) {
+	kept := len(items) / 2
+	return items[:kept], omitted + len(items) - kept
 }
 
 func planFits(text []byte) bool {

@@ -1,9 +1,9 @@
 package runs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"filippo.io/age"
@@ -18,6 +18,22 @@ const (
 	retryAfter = time.Second
 )
 
+// stopwatch adds up the time for which a working cluster has been watched.
+type stopwatch struct {
+	total    time.Duration
+	lastRead time.Time
+}
+
+func (s *stopwatch) read(now time.Time) time.Duration {
+	if !s.lastRead.IsZero() {
+		s.total += min(now.Sub(s.lastRead), 2*tick)
+	}
+	s.lastRead = now
+	return s.total
+}
+
+func (s *stopwatch) pause() { s.lastRead = time.Time{} }
+
 // conductor drives decide for one environment.
 type conductor struct {
 	*Service
@@ -31,7 +47,7 @@ type conductor struct {
 	policyGuard fleet.Guard
 	spareKey    planKey
 	timers      timers
-	watched     time.Duration
+	watch       stopwatch
 	senses      senses
 }
 
@@ -40,15 +56,15 @@ func (c *conductor) conduct(ctx context.Context) {
 	defer c.senses.open(ctx, c)()
 	for loaded := false; ctx.Err() == nil; {
 		connected, changed := c.store.Connected()
-		began, sleep := time.Now(), time.Duration(0)
-		if connected {
-			var err error
-			if sleep, loaded, err = c.step(ctx, loaded); err != nil && ctx.Err() == nil {
-				c.log.Warn("a deploy cannot go on for now", "environment", c.name, "error", err)
-				sleep = retryAfter
-			} else if !loaded {
-				continue
-			}
+		var sleep time.Duration
+		var err error
+		if !connected {
+			c.watch.pause()
+		} else if sleep, loaded, err = c.step(ctx, loaded); err != nil && ctx.Err() == nil {
+			c.log.Warn("a deploy cannot go on for now", "environment", c.name, "error", err)
+			sleep = retryAfter
+		} else if !loaded {
+			continue
 		}
 		var alarm <-chan time.Time
 		if sleep > 0 {
@@ -61,9 +77,6 @@ func (c *conductor) conduct(ctx context.Context) {
 		case <-changed:
 		case <-alarm:
 		case <-ctx.Done():
-		}
-		if connected {
-			c.watched += min(time.Since(began), 2*tick)
 		}
 	}
 }
@@ -103,7 +116,7 @@ func (c *conductor) step(ctx context.Context, loaded bool) (sleep time.Duration,
 	began := time.Now()
 	seen := view{
 		env: c.ledger.env, run: *c.ledger.active, policies: c.policies, spareKey: c.spareKey,
-		wall: began.UTC(), watched: c.watched, timers: c.timers,
+		wall: began.UTC(), watched: c.watch.read(began), timers: c.timers,
 	}
 	if err := c.senses.fill(ctx, &seen, members); err != nil {
 		return 0, false, err
@@ -134,16 +147,9 @@ func (c *conductor) step(ctx context.Context, loaded bool) (sleep time.Duration,
 
 func changes(seen view, next outcome) bool {
 	before, after := &seen.run, &next.run
+	sameState := func(a, b deploy.Wave) bool { return a.State == b.State }
 	return before.State != after.State || before.Reason != after.Reason || before.Progress.Key != after.Progress.Key ||
-		len(before.Progress.Overrides) != len(after.Progress.Overrides) || !bytes.Equal(stages(before), stages(after))
-}
-
-// stages sums up how far the waves have come.
-func stages(run *record) (states []byte) {
-	for _, wave := range run.Waves {
-		states = append(states, wave.State[0])
-	}
-	return states
+		len(before.Progress.Overrides) != len(after.Progress.Overrides) || !slices.EqualFunc(before.Waves, after.Waves, sameState)
 }
 
 // commit does not mind losing a race, since the records are read again either way.

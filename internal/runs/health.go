@@ -31,7 +31,9 @@ func baselineOf(names []string, nodes map[string]follower) map[string]string {
 type findings struct {
 	// fault ends the rollout, and doubt holds it.
 	fault, doubt string
-	// worry is a doubt that is worth showing, in words that stay the same while it lasts.
+	// delay holds it too, but is only to be expected for a while.
+	delay string
+	// worry gives the doubt in words that stay the same while it lasts.
 	worry string
 }
 
@@ -60,9 +62,9 @@ func (d *decider) examine() (found findings) {
 					found.fault = cmp.Or(found.fault, fmt.Sprintf("%s has been silent for %s since it was given the revision", name, d.pace.silence))
 				}
 			case node.report.Run != d.run.ID:
-				found.doubt = cmp.Or(found.doubt, name+" has not taken the revision")
+				found.delay = cmp.Or(found.delay, name+" has not taken the revision")
 			case !node.report.Settled:
-				found.doubt = cmp.Or(found.doubt, name+" has not settled"+d.firstNewTrouble(name))
+				found.delay = cmp.Or(found.delay, name+" has not settled"+d.firstNewTrouble(name))
 			default:
 				d.examineTroubles(&found, name, wave.State, current)
 			}

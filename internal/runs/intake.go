@@ -112,7 +112,7 @@ func (p *planReader) read(sealed []byte) *deploy.NodePlan {
 		}
 		switch {
 		case trimmed == 0 && p.size+size > planBudget:
-			plan.Omitted, plan.Effects = plan.Omitted+len(plan.Effects), nil
+			plan.OmittedEffects, plan.Effects = plan.OmittedEffects+len(plan.Effects), nil
 		case trimmed == 1 && p.size+size > 2*planBudget:
 			plan.Omitted, plan.Edits, plan.Verdicts = plan.Omitted+len(plan.Edits), nil, trimVerdicts(plan.Verdicts, 1)
 		default:

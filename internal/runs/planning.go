@@ -60,12 +60,32 @@ func (d *decider) planOf(node string) *deploy.NodePlan {
 	return plan
 }
 
+// awaitPlans needs at least one, if the environment has a node: a policy that no node has tried has not been passed.
 func (d *decider) awaitPlans() {
+	answers, owed := 0, 0
 	for name, node := range d.seen.nodes {
-		if node.alive && d.planOf(name) == nil && !d.lasted(planLimit, timer{what: "plans", specific: d.run.Progress.Key.Recipient}) {
-			return
+		if d.planOf(name) != nil {
+			answers++
+		} else if node.alive {
+			owed++
 		}
 	}
+	unanswered := answers == 0 && len(d.seen.nodes) > 0
+	d.run.Reason = ""
+	switch {
+	case (owed > 0 || unanswered) && !d.lasted(planLimit, timer{what: "plans", specific: d.run.Progress.Key.Recipient}):
+		if owed == 0 {
+			d.run.Reason = "every node of the environment is offline"
+		}
+	case unanswered:
+		d.end(deploy.Errored, fmt.Sprintf("no node of the environment gave a plan within %s", planLimit))
+	default:
+		d.groupPlans()
+		d.judgePlans()
+	}
+}
+
+func (d *decider) groupPlans() {
 	d.plan = &deploy.FleetPlan{Run: d.run.ID, Groups: []deploy.PlanGroup{}}
 	progress := &d.run.Progress
 	progress.Key, progress.Changed, progress.Mute = planKey{}, nil, nil
@@ -87,6 +107,9 @@ func (d *decider) awaitPlans() {
 			progress.Changed = append(progress.Changed, name)
 		}
 	}
+}
+
+func (d *decider) judgePlans() {
 	for _, group := range d.plan.Groups {
 		if group.Error != "" {
 			d.end(deploy.Errored, fmt.Sprintf("%s cannot take the revision: %s", some(group.Nodes), clip(group.Error, mostText)))

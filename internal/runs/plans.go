@@ -74,7 +74,7 @@ func (s *Service) Plan(ctx context.Context, id int, withEffects bool) (plan depl
 func withoutEffects(groups []deploy.PlanGroup) []deploy.PlanGroup {
 	merged, places := []deploy.PlanGroup{}, map[[sha256.Size]byte]int{}
 	for _, group := range groups {
-		group.Effects = nil
+		group.Effects, group.OmittedEffects = nil, 0
 		sum, _ := digest(group.NodePlan)
 		if at, known := places[sum]; known {
 			merged[at].Nodes = append(merged[at].Nodes, group.Nodes...)

@@ -110,15 +110,16 @@ func (d *decider) rollOut() {
 	current := len(d.run.started()) - 1
 	state := d.run.Waves[current].State
 	found := d.examine()
-	if found.doubt != "" && found.fault == "" && d.lasted(d.pace.timeout, timer{what: "doubt"}) {
-		found.fault = fmt.Sprintf("wave %d did not converge within %s: %s", current+1, d.pace.timeout, found.doubt)
+	hindrance := cmp.Or(found.doubt, found.delay)
+	if hindrance != "" && found.fault == "" && d.lasted(d.pace.timeout, timer{what: "doubt"}) {
+		found.fault = fmt.Sprintf("wave %d did not converge within %s: %s", current+1, d.pace.timeout, hindrance)
 	}
 	if found.fault != "" {
 		d.run.halt(found.fault)
 		return
 	}
 	baked := (state == baking || d.pace.bake == 0) && d.lasted(d.pace.bake, timer{what: "bake"})
-	if d.run.Reason = found.worry; found.doubt != "" {
+	if d.run.Reason = found.worry; hindrance != "" {
 		return
 	}
 	if state == passed {

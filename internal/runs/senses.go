@@ -119,8 +119,12 @@ func (s *Service) takeSnapshot(ctx context.Context) error {
 	if s.snapshot == nil {
 		return nil
 	}
-	s.snapshotting.Lock()
-	defer s.snapshotting.Unlock()
+	select {
+	case s.snapshotting <- struct{}{}:
+		defer func() { <-s.snapshotting }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	ctx, cancel := context.WithTimeout(ctx, snapshotLimit)
 	defer cancel()
 	return s.snapshot(ctx)

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"sync"
 
 	"tend/internal/deploy"
 	"tend/internal/fleet"
@@ -40,7 +39,7 @@ type Service struct {
 	roster       fleet.Roster
 	shelf        Shelf
 	snapshot     func(ctx context.Context) error
-	snapshotting sync.Mutex
+	snapshotting chan struct{}
 	log          *slog.Logger
 }
 
@@ -50,7 +49,7 @@ var _ deploy.Service = (*Service)(nil)
 func New(config Config) *Service {
 	return &Service{
 		node: config.Node, store: config.Store, roster: config.Roster, shelf: config.Shelf, snapshot: config.Snapshot,
-		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		snapshotting: make(chan struct{}, 1), log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}
 }
 
