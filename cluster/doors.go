@@ -83,10 +83,12 @@ func (d *doors) ask(ctx context.Context, application desk.Application, patience 
 			strangers++
 		}
 		slices.Sort(failures)
-		switch len(d.all) {
-		case strangers:
+		switch {
+		case len(failures) < len(d.all):
+		case 2*strangers > len(d.all):
+			// Some addresses are of nodes that do not vote yet, and so do not answer.
 			return desk.Admission{}, desk.Refusal(strings.Join(failures, "; "))
-		case len(failures):
+		default:
 			return desk.Admission{}, errors.New(strings.Join(failures, "; "))
 		}
 	}

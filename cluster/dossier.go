@@ -36,6 +36,13 @@ type dossier struct {
 	// Node and Charter are as they were last seen in the store.
 	Node    store.Node    `json:"node,omitzero"`
 	Charter store.Charter `json:"charter,omitzero"`
+	// Epoch is the one that Node was seen in, and Latest the latest that the node has heard of.
+	Epoch  store.Epoch `json:"epoch,omitzero"`
+	Latest store.Epoch `json:"latest,omitzero"`
+	// Seen is the ID of the last token that the node was started with, and that was for its CA.
+	Seen string `json:"seen,omitempty"`
+	// raftTrust has the CAs that the node's member of raft dials with, while it runs one.
+	raftTrust []string
 	place
 	External External `json:"external,omitzero"`
 	// Unfit is as in store.Node, where the node has yet to put it.

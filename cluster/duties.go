@@ -88,7 +88,7 @@ func (m *member) keepPapers() {
 
 func (m *member) updatePapers(d dossier, renewed *time.Time) error {
 	// To a clock that is far ahead, even a new certificate is due.
-	if holder := m.credentials.Holder(); holder.RaftID != d.Node.RaftID || holder.Due(time.Now()) && time.Since(*renewed) >= renewalCheck {
+	if holder := m.credentials.Holder(); holder.RaftID != d.Node.RaftID || d.hasOldIssuer() || holder.Due(time.Now()) && time.Since(*renewed) >= renewalCheck {
 		certificate, err := desk.Renew.Do(m.ctx, m.conn, struct{}{})
 		if err != nil {
 			return err
@@ -99,9 +99,9 @@ func (m *member) updatePapers(d dossier, renewed *time.Time) error {
 		*renewed = time.Now()
 		m.amend(func(d *dossier) { d.Certificate = certificate })
 	}
-	if d.Node.Address == d.Address && d.Node.Unfit == d.Unfit {
+	if d.Node.Address == d.Address && d.Node.Unfit == d.Unfit && d.Node.Rotated == d.rotated() {
 		return nil
 	}
-	_, err := desk.Describe.Do(m.ctx, m.conn, desk.Description{Address: d.Address, Unfit: d.Unfit})
+	_, err := desk.Describe.Do(m.ctx, m.conn, desk.Description{Address: d.Address, Unfit: d.Unfit, Rotated: d.rotated()})
 	return err
 }

@@ -42,7 +42,7 @@ func enter(ctx context.Context, config Config) (dossier, error) {
 	case config.Token != nil:
 		return join(ctx, config, d)
 	case d.Departed == removed:
-		return d, h.removedError()
+		return d, h.removedError(d)
 	case config.Init:
 		return found(ctx, config, d.place)
 	case config.External.given():
@@ -53,9 +53,13 @@ func enter(ctx context.Context, config Config) (dossier, error) {
 	return dossier{}, nil
 }
 
-func (h home) removedError() error {
-	return fmt.Errorf("this node has been removed from its cluster, and its data is set aside in %s; "+
-		"start it with --join and a new token, or have it forget that cluster with: tend cluster leave", h.aside())
+func (h home) removedError(d dossier) error {
+	cause := "this node has been removed from its cluster"
+	if d.isSuperseded() {
+		cause = unlisted
+	}
+	return fmt.Errorf("%s, and its data is set aside in %s; "+
+		"start it with --join and a new token, or have it forget that cluster with: tend cluster leave", cause, h.aside())
 }
 
 // resume takes up a membership, with whatever the flags change.
@@ -81,19 +85,30 @@ func resume(ctx context.Context, config Config, d dossier) (_ dossier, err error
 	switch {
 	case err != nil:
 		config.Log.Debug("the join token is not needed", "error", err)
-	case !token.Pins(d.Charter.Trust):
-		config.Log.Warn("the join token is ignored: it is for another cluster than this node is in")
-	case time.Now().After(holder.Expires) && d.Node.RaftID == 0:
-		// The token may well be the one that it first joined with, so this must not keep the node from starting.
-		ctx, cancel := context.WithTimeout(ctx, 4*d.timing().Request())
-		defer cancel()
-		renewed, err := apply(ctx, config, d, token)
-		if err == nil {
-			return renewed, nil
+	case token.Pins([]string{pki.Issuer(d.Certificate)}):
+		if d.Seen = token.ID(); time.Now().After(holder.Expires) && d.Node.RaftID == 0 {
+			return reapply(ctx, config, d, token, "cannot replace the expired certificate"), nil
 		}
-		config.Log.Warn("cannot replace the expired certificate", "error", err)
+	case token.ID() == d.Seen || token.ID() == d.Node.Token:
+		// Whoever has the old CA's key could answer to it.
+		config.Log.Debug("the join token is ignored: it is from before the CA was replaced")
+	default:
+		// The CA may have been replaced while the node was off.
+		return reapply(ctx, config, d, token, "the join token is ignored: it is for another cluster than this node is in, or for another CA"), nil
 	}
 	return d, nil
+}
+
+// reapply asks for a member's papers again. The token may be an old one, so a failure must not keep the node from starting.
+func reapply(ctx context.Context, config Config, d dossier, token pki.Token, warning string) dossier {
+	ctx, cancel := context.WithTimeout(ctx, 4*d.timing().Request())
+	defer cancel()
+	renewed, err := apply(ctx, config, d, token)
+	if err != nil {
+		config.Log.Warn(warning, "error", err)
+		return d
+	}
+	return renewed
 }
 
 func readToken(config Config) (pki.Token, error) {
@@ -105,7 +120,7 @@ func readToken(config Config) (pki.Token, error) {
 }
 
 func (c Config) application(d dossier) (application desk.Application, err error) {
-	application = desk.Application{Name: c.Name, Labels: c.Labels, Address: d.Address}
+	application = desk.Application{Name: c.Name, Labels: c.Labels, Address: d.Address, Returning: d.isMember()}
 	if application.Key, err = d.Key.Public(); err != nil {
 		return application, err
 	}
@@ -117,12 +132,16 @@ func found(ctx context.Context, config Config, at place) (d dossier, err error) 
 	if at.Listen == "" {
 		return d, errors.New("--cluster-init needs --listen HOST:PORT")
 	}
-	d = dossier{Key: pki.NewKey(), place: at}
-	application, err := config.application(d)
+	authority, err := pki.NewAuthority(time.Now())
 	if err != nil {
 		return d, err
 	}
-	authority, err := pki.NewAuthority(time.Now())
+	return foundWith(ctx, config, at, authority)
+}
+
+func foundWith(ctx context.Context, config Config, at place, authority pki.Authority) (d dossier, err error) {
+	d = dossier{Key: pki.NewKey(), place: at}
+	application, err := config.application(d)
 	if err != nil {
 		return d, err
 	}
@@ -133,7 +152,7 @@ func found(ctx context.Context, config Config, at place) (d dossier, err error) 
 	}
 	d.Node = store.Node{
 		Name: config.Name, Serial: 1, Role: fleet.Voter, Labels: config.Labels, Address: at.Address,
-		Key: pki.Fingerprint(application.Key), RaftID: voter.FounderID(config.Name, at.Address, d.papers()),
+		Key: pki.Fingerprint(application.Key), RaftID: voter.FounderID(config.Name, at.Address, d.papers(), d.Epoch),
 	}
 	if d.Certificate, err = authority.Issue(config.Name, application.Key, d.Node.RaftID, time.Now()); err != nil {
 		return d, err

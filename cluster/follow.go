@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -14,6 +13,9 @@ import (
 
 func (m *member) takeCharter(update store.Update) {
 	m.amend(func(d *dossier) {
+		if update.Epoch.Base < d.Latest.Base {
+			return
+		}
 		for _, event := range update.Events {
 			if err := d.Charter.Take(string(event.Kv.Key), event.Kv.Value); err != nil {
 				m.config.Log.Warn("cannot read a record of the cluster", "key", string(event.Kv.Key), "error", err)
@@ -40,7 +42,11 @@ func (m *member) takeRecord(update store.Update) {
 		return
 	}
 	m.confirmed.Store(true)
-	m.amend(func(d *dossier) { d.Node = record })
+	m.amend(func(d *dossier) {
+		if update.Epoch.Base >= d.Latest.Base {
+			d.Node, d.Epoch, d.Latest = record, update.Epoch, update.Epoch
+		}
+	})
 }
 
 // watchContact logs outages, and hears of a removal from voters that will tell the node nothing else.
@@ -49,7 +55,7 @@ func (m *member) watchContact() {
 	for lost := false; ; {
 		contact, changed := m.conn.Contact()
 		switch {
-		case errors.Is(contact.Err, store.ErrRemoved):
+		case m.isDisowned(contact.Err):
 			m.depart()
 			return
 		case contact.Endpoint != "" && lost:
@@ -79,10 +85,12 @@ func (m *member) depart() {
 		if d.Leaving {
 			why = left
 			m.config.Log.Info("this node has left the cluster; it goes on enforcing with what was last known")
+		} else if d.isSuperseded() {
+			m.config.Log.Error(unlisted + "; it goes on enforcing with what was last known, until it is started with --join and a new token")
 		} else {
 			m.config.Log.Error("this node has been removed from the cluster; it goes on enforcing with what was last known")
 		}
-		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token}, place: d.place, Departed: why}
+		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token}, place: d.place, Departed: why, Epoch: d.Epoch, Latest: d.Latest}
 		m.stop()
 		if !m.confirmed.Load() {
 			close(m.outdated)

@@ -35,7 +35,7 @@ func join(ctx context.Context, config Config, d dossier) (dossier, error) {
 	}
 	// A service that is restarted with its old flags must not undo a removal.
 	if d.Departed == removed && token.ID() == d.Node.Token {
-		return d, homeIn(config.StateDir).removedError()
+		return d, homeIn(config.StateDir).removedError(d)
 	}
 	if d, err = withKey(config, d); err != nil {
 		return d, err
@@ -64,7 +64,10 @@ func apply(ctx context.Context, config Config, d dossier, token pki.Token) (doss
 			return d, cmp.Or(ctx.Err(), err)
 		}
 		if err == nil && !admission.Pending {
-			return dossier{Key: d.Key, place: d.place, Certificate: admission.Certificate, Node: admission.Node, Charter: admission.Charter}, nil
+			return dossier{
+				Key: d.Key, place: d.place, Certificate: admission.Certificate, Node: admission.Node, Charter: admission.Charter,
+				Epoch: admission.Epoch, Latest: admission.Epoch, Seen: token.ID(),
+			}, nil
 		}
 		if time.Since(reminded) > reminderInterval || admission.Pending && !wasPending {
 			if reminded, wasPending = time.Now(), admission.Pending; admission.Pending {

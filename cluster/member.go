@@ -16,6 +16,7 @@ import (
 	"tend/cluster/internal/pki"
 	"tend/cluster/internal/registry"
 	"tend/cluster/internal/store"
+	"tend/cluster/internal/voter"
 	"tend/internal/fleet"
 )
 
@@ -40,6 +41,10 @@ type member struct {
 	shown, outdated chan struct{}
 	// confirmed is set once the store has shown the node its own record.
 	confirmed atomic.Bool
+	// server is the node's member of the store, while it runs one.
+	server atomic.Pointer[voter.Server]
+	// disk is held, before mu, to add or delete a store or a snapshot.
+	disk, recovering sync.Mutex
 
 	mu      sync.Mutex
 	dossier dossier
@@ -47,6 +52,8 @@ type member struct {
 	changed chan struct{}
 	// voterErr says why the node cannot serve as the voter or learner that it is.
 	voterErr error
+	// snapshotErr is why the last snapshot failed, if it did.
+	snapshotErr error
 }
 
 func openMember(config Config, d dossier) (*member, error) {
@@ -59,7 +66,7 @@ func openMember(config Config, d dossier) (*member, error) {
 		if err := m.credentials.Set(d.papers()); err != nil {
 			return nil, fmt.Errorf("the certificate in %s cannot be used: %w", m.home, err)
 		}
-		setup.Serial = d.Node.Serial
+		setup.Serial, setup.Epoch = d.Node.Serial, d.Latest
 		setup.Connect = func(address string) (*clientv3.Client, error) { return m.dial(address, d.timing()) }
 	}
 	if config.Token != nil {
@@ -82,6 +89,8 @@ func openMember(config Config, d dossier) (*member, error) {
 		m.warnOfIgnoredFlags(d)
 		m.workers.Go(func() { m.conn.Follow(m.ctx, store.CharterPrefix, m.takeCharter) })
 		m.workers.Go(m.keepPapers)
+		m.workers.Go(m.keepSnapshots)
+		m.workers.Go(m.keepLookout)
 		m.voting.Go(m.vote)
 	}
 	return m, nil
@@ -91,7 +100,7 @@ func (m *member) warnOfIgnoredFlags(d dossier) {
 	given := m.config.Settings
 	given.ExportGrace = 0
 	if wanted, _ := registry.Amend(d.Charter.Settings, given); wanted != d.Charter.Settings {
-		m.config.Log.Warn("the cluster's own --voters, --voter-grace and --heartbeat hold; to change them, run on a voter: tend cluster set")
+		m.config.Log.Warn("the cluster's own --voters, --voter-grace, --heartbeat and settings for snapshots hold; to change them, run on a voter: tend cluster set")
 	}
 }
 
@@ -154,6 +163,9 @@ func (m *member) amend(edit func(*dossier)) {
 	}
 	if endpoints := m.endpoints(after); !slices.Equal(endpoints, m.endpoints(before)) {
 		m.conn.SetEndpoints(endpoints)
+	}
+	if after.Latest != before.Latest {
+		m.conn.Require(after.Latest)
 	}
 	if after.Node.Role != before.Node.Role && after.Departed == "" {
 		m.config.Log.Info("this node is now a " + string(after.Node.Role))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"tend/cluster/internal/store"
@@ -42,6 +43,7 @@ func (n *Node) Footing() *fleet.Footing {
 			f.VotersAlive++
 		}
 	}
+	f.Snapshot, f.Rotation = m.lastSnapshot(), d.Charter.Rotation.Phase
 	f.Warnings = m.warnings(d, f)
 	return f
 }
@@ -59,8 +61,15 @@ func (m *member) warnings(d dossier, f *fleet.Footing) (warnings []string) {
 	if f.Role != fleet.Client && usesProxy(d.Charter.Directory.Peers) {
 		warnings = append(warnings, "HTTPS_PROXY applies to raft's connections; list the voters in NO_PROXY")
 	}
+	// gRPC passes on only the text of a failed handshake.
+	if strings.Contains(f.Error, "unknown authority") || strings.Contains(f.Error, "unknown certificate authority") {
+		warnings = append(warnings, "the cluster's CA may have been replaced while this node was away; restart it with --join and a new token")
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.snapshotErr != nil {
+		warnings = append(warnings, m.snapshotErr.Error())
+	}
 	if m.voterErr != nil {
 		warnings = append(warnings, "cannot serve as a "+string(f.Role)+": "+m.voterErr.Error())
 	}

@@ -23,27 +23,34 @@ import (
 func (d dossier) voterConfig(config Config, credentials *pki.Credentials) voter.Config {
 	return voter.Config{
 		Name: d.Node.Name, Dir: homeIn(config.StateDir).storeDir(d.Node.RaftID), Listen: d.Listen, Address: d.Address,
-		Peers: d.Charter.Directory.Peers, Credentials: credentials, Timing: d.timing(), Limits: config.limits, Log: config.Log,
+		Epoch: d.Epoch, Peers: d.Charter.Directory.Peers, Credentials: credentials, Timing: d.timing(), Limits: config.limits, Log: config.Log,
 	}
 }
 
 // vote runs a member of the store whenever the node's record says so.
 func (m *member) vote() {
+	m.lookOut()
 	timing := m.conn.Timing()
 	for backoff := timing.Heartbeat; ; {
 		d, changed := m.current()
-		if m.discardStores(d.Node.RaftID); m.voterCtx.Err() != nil {
+		if m.discardStores(); m.voterCtx.Err() != nil {
 			return
 		}
 		if d.Node.RaftID == 0 {
 			m.noteVoterErr(nil)
+			m.noteSnapshotErr(nil)
 		}
-		if d.Node.RaftID == 0 || !m.isReady(d) {
+		if d.Node.RaftID == 0 || d.isSuperseded() || !m.isReady(d) {
 			pause(m.voterCtx, renewalCheck, changed)
 			continue
 		}
 		began := time.Now()
 		err := m.serve(d)
+		m.amend(func(now *dossier) {
+			if err != nil || now.Node.RaftID != d.Node.RaftID {
+				now.raftTrust = nil
+			}
+		})
 		if backoff = min(2*backoff, 5*timing.Probe()); err == nil || time.Since(began) > time.Minute {
 			backoff = timing.Heartbeat
 		}
@@ -95,11 +102,17 @@ func (m *member) noteVoterErr(err error) {
 	m.voterErr = err
 }
 
-// discardStores deletes every copy of the store but one, since each holds the CA's key.
-func (m *member) discardStores(keep uint64) {
+// discardStores deletes every copy of the store but the one in use, and with that one the snapshots, since each holds the CA's key.
+func (m *member) discardStores() {
+	m.disk.Lock()
+	defer m.disk.Unlock()
+	d, _ := m.current()
 	entries, err := os.ReadDir(m.home.path("store"))
+	if d.Node.RaftID == 0 {
+		err = errors.Join(err, os.RemoveAll(string(m.home.shelf())), os.RemoveAll(m.home.scratch()))
+	}
 	for _, entry := range entries {
-		if path := filepath.Join(m.home.path("store"), entry.Name()); path != m.home.storeDir(keep) {
+		if path := filepath.Join(m.home.path("store"), entry.Name()); path != m.home.storeDir(d.Node.RaftID) {
 			err = errors.Join(err, voter.Discard(path))
 		}
 	}
@@ -122,11 +135,11 @@ func (m *member) serve(d dossier) error {
 	defer cancel()
 	helpers.Go(func() {
 		defer cancel()
-		for {
-			now, changed := m.current()
-			if now.Node.RaftID != d.Node.RaftID || !slices.Equal(now.Charter.Trust, d.Charter.Trust) || !pause(ctx, renewalCheck, changed) {
-				return
-			}
+		m.awaitRestart(ctx, d)
+	})
+	m.amend(func(now *dossier) {
+		if now.raftTrust == nil {
+			now.raftTrust = d.Charter.Trust
 		}
 	})
 	server, err := voter.Start(ctx, setup)
@@ -137,6 +150,9 @@ func (m *member) serve(d dossier) error {
 		return err
 	}
 	defer server.Stop()
+	m.server.Store(server)
+	defer m.server.Store(nil)
+	helpers.Go(func() { m.noteTrust(ctx, server, d.Charter.Trust) })
 	m.noteVoterErr(nil)
 	m.amend(func(now *dossier) { now.Unfit = 0 })
 	m.conn.Doubt()

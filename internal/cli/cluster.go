@@ -28,6 +28,11 @@ type clusterCommand struct {
 	Set      setCommand      `cmd:"" help:"Change the cluster's settings, and print them."`
 	Leave    leaveCommand    `cmd:"" help:"Take this node out of its cluster."`
 	Remove   removeCommand   `cmd:"" help:"Take a node out of the cluster, and lock it out."`
+	Backup   backupCommand   `cmd:"" help:"Write all that a rebuild of the cluster needs."`
+	Snapshot snapshotCommand `cmd:"" help:"Take a snapshot now, on this voter's disk."`
+	Restore  restoreCommand  `cmd:"" help:"Rebuild the cluster from a backup, with this node as its only voter."`
+	Recover  recoverCommand  `cmd:"" help:"Go on after the loss of the quorum, with this voter as the only one."`
+	RotateCA rotateCommand   `cmd:"" name:"rotate-ca" help:"Replace the cluster's CA, or follow the rotation that is under way."`
 }
 
 func send[In, Out any](a *app, order control.Order[In, Out], in In) (out Out, err error) {
@@ -140,7 +145,8 @@ func (c *setCommand) Run(a *app) error {
 		versioned
 		fleet.Settings
 	}{thisVersion(), settings}, func(style.Style) string {
-		return fmt.Sprintf("voters %d\nvoter-grace %s\nexport-grace %s\nheartbeat %s\n", settings.Voters, settings.VoterGrace, settings.ExportGrace, settings.Heartbeat)
+		return fmt.Sprintf("voters %d\nvoter-grace %s\nexport-grace %s\nheartbeat %s\nsnapshot-every %s\nsnapshots-kept %d\n",
+			settings.Voters, settings.VoterGrace, settings.ExportGrace, settings.Heartbeat, settings.SnapshotEvery, settings.SnapshotsKept)
 	})
 }
 

@@ -12,14 +12,21 @@ import (
 
 // settingFlags hold for a whole cluster.
 type settingFlags struct {
-	Voters      *int           `group:"Cluster" placeholder:"N" help:"How many nodes vote: 1, 3, 5 or 7. Default: 3."`
-	VoterGrace  fleet.Duration `group:"Cluster" placeholder:"DURATION" help:"How long a voter may be dead before it is replaced, or never. Default: 5m."`
-	ExportGrace fleet.Duration `group:"Cluster" placeholder:"DURATION" help:"How long exports outlast their node, or never. Default: 1h."`
-	Heartbeat   fleet.Duration `group:"Cluster" placeholder:"DURATION" help:"Raft's heartbeat, which all other intervals follow. Make it the round-trip time of a wide-area link. Default: 50ms."`
+	Voters        *int           `group:"Cluster" placeholder:"N" help:"How many nodes vote: 1, 3, 5 or 7. Default: 3."`
+	VoterGrace    fleet.Duration `group:"Cluster" placeholder:"DURATION" help:"How long a voter may be dead before it is replaced, or never. Default: 5m."`
+	ExportGrace   fleet.Duration `group:"Cluster" placeholder:"DURATION" help:"How long exports outlast their node, or never. Default: 1h."`
+	Heartbeat     fleet.Duration `group:"Cluster" placeholder:"DURATION" help:"Raft's heartbeat, which all other intervals follow. Make it the round-trip time of a wide-area link. Default: 50ms."`
+	SnapshotEvery fleet.Duration `group:"Cluster" placeholder:"DURATION" help:"How often each voter takes a snapshot, or never. Default: 24h."`
+	SnapshotsKept *int           `group:"Cluster" placeholder:"N" help:"How many snapshots each voter keeps. Default: 7."`
 }
 
 func (f *settingFlags) settings() (fleet.Settings, error) {
-	settings := fleet.Settings{VoterGrace: f.VoterGrace, ExportGrace: f.ExportGrace, Heartbeat: f.Heartbeat}
+	settings := fleet.Settings{VoterGrace: f.VoterGrace, ExportGrace: f.ExportGrace, Heartbeat: f.Heartbeat, SnapshotEvery: f.SnapshotEvery}
+	if f.SnapshotsKept != nil {
+		if settings.SnapshotsKept = *f.SnapshotsKept; settings.SnapshotsKept < 1 {
+			return settings, errors.New("--snapshots-kept must be at least 1; to take none, use --snapshot-every never")
+		}
+	}
 	if f.Voters != nil {
 		if settings.Voters = *f.Voters; settings.Voters == 0 {
 			return settings, errors.New("--voters must be 1, 3, 5 or 7")

@@ -57,31 +57,40 @@ func (c Client) Confirm(ctx context.Context) (Confirmation, error) {
 }
 
 func call[T any](ctx context.Context, c Client, method, route string, content []byte, wait time.Duration) (body T, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://tend"+route, bytes.NewReader(content))
+	response, err := c.request(ctx, method, route, content, wait)
 	if err != nil {
 		return body, err
+	}
+	defer response.Body.Close()
+	return body, json.NewDecoder(response.Body).Decode(&body)
+}
+
+func (c Client) request(ctx context.Context, method, route string, content []byte, wait time.Duration) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://tend"+route, bytes.NewReader(content))
+	if err != nil {
+		return nil, err
 	}
 	client := http.Client{Timeout: wait + answerLimit, Transport: &http.Transport{DialContext: c.dial, DisableKeepAlives: true}}
 	response, err := client.Do(request)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return body, fmt.Errorf("%w with the state folder %s", ErrNotRunning, c.StateDir)
+		return nil, fmt.Errorf("%w with the state folder %s", ErrNotRunning, c.StateDir)
 	case errors.Is(err, fs.ErrPermission):
-		return body, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
+		return nil, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
 	case os.IsTimeout(err) || err != nil && ctx.Err() != nil:
-		return body, fmt.Errorf("the daemon in %s does not answer: %w", c.StateDir, errors.Unwrap(err))
+		return nil, fmt.Errorf("the daemon in %s does not answer: %w", c.StateDir, errors.Unwrap(err))
 	case err != nil:
-		return body, fmt.Errorf("%w with the state folder %s, or it is another user's: %w", ErrNotRunning, c.StateDir, errors.Unwrap(err))
+		return nil, fmt.Errorf("%w with the state folder %s, or it is another user's: %w", ErrNotRunning, c.StateDir, errors.Unwrap(err))
 	}
-	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
 		words, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
 		if response.StatusCode == http.StatusConflict {
-			return body, errors.New(string(bytes.TrimSpace(words)))
+			return nil, errors.New(string(bytes.TrimSpace(words)))
 		}
-		return body, fmt.Errorf("the daemon answered %s: %s", response.Status, words)
+		return nil, fmt.Errorf("the daemon answered %s: %s", response.Status, words)
 	}
-	return body, json.NewDecoder(response.Body).Decode(&body)
+	return response, nil
 }
 
 func (c Client) dial(ctx context.Context, _, _ string) (conn net.Conn, err error) {

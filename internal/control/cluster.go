@@ -14,6 +14,8 @@ const (
 	// orderLimit is how long an order waits for a quorum, and changeLimit for the voters to change.
 	orderLimit  = 15 * time.Second
 	changeLimit = time.Minute
+	// copyLimit is for what reads the whole store.
+	copyLimit = time.Hour
 )
 
 // None is the request or the answer of an Order that has none.
@@ -35,6 +37,10 @@ const (
 	Applicants Order[None, []fleet.Applicant]            = "requests"
 	Approve    Order[string, None]                       = "approve"
 	Deny       Order[string, None]                       = "deny"
+	Snapshot   Order[None, fleet.Snapshot]               = "snapshot"
+	Recover    Order[bool, fleet.Contents]               = "recover"
+	Rotate     Order[fleet.RotationTerms, None]          = "rotate-ca"
+	Rotation   Order[None, fleet.RotationProgress]       = "rotation"
 )
 
 func serveCluster(routes *http.ServeMux, admin fleet.Admin) {
@@ -49,6 +55,11 @@ func serveCluster(routes *http.ServeMux, admin fleet.Admin) {
 	Applicants.serve(routes, query(admin.Applicants))
 	Approve.serve(routes, command(admin.Approve))
 	Deny.serve(routes, command(admin.Deny))
+	Snapshot.serve(routes, query(func(ctx context.Context) (fleet.Snapshot, error) { return admin.Snapshot(ctx, "manual") }))
+	Recover.serve(routes, admin.Recover)
+	Rotate.serve(routes, command(admin.Rotate))
+	Rotation.serve(routes, query(admin.Rotation))
+	serveBackup(routes, admin)
 }
 
 func query[Out any](do func(context.Context) (Out, error)) func(context.Context, None) (Out, error) {
@@ -60,8 +71,11 @@ func command[In any](do func(context.Context, In) error) func(context.Context, I
 }
 
 func (o Order[In, Out]) limit() time.Duration {
-	if string(o) == string(Leave) || string(o) == string(Remove) {
+	switch string(o) {
+	case string(Leave), string(Remove):
 		return changeLimit
+	case string(Snapshot), string(Recover):
+		return copyLimit
 	}
 	return orderLimit
 }

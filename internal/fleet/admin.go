@@ -42,6 +42,9 @@ type Settings struct {
 	VoterGrace  Duration `json:"voter_grace,omitempty"`
 	ExportGrace Duration `json:"export_grace,omitempty"`
 	Heartbeat   Duration `json:"heartbeat,omitempty"`
+	// SnapshotEvery and SnapshotsKept are for each voter.
+	SnapshotEvery Duration `json:"snapshot_every,omitempty"`
+	SnapshotsKept int      `json:"snapshots_kept,omitempty"`
 }
 
 // Terms are what a token allows.
@@ -103,6 +106,7 @@ type Census struct {
 
 // Admin steers the cluster. Members and Leave work on any node, and the rest on voters.
 type Admin interface {
+	Keeper
 	Members(ctx context.Context) (Census, error)
 	Leave(ctx context.Context) error
 	Remove(ctx context.Context, name string) error
@@ -135,4 +139,8 @@ type Footing struct {
 	// StaleFor is the seconds since then, while the node is not connected.
 	StaleFor float64  `json:"stale_for,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Snapshot is a voter's last.
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
+	// Rotation is set while the CA is being replaced.
+	Rotation Phase `json:"rotation,omitempty"`
 }

@@ -10,12 +10,12 @@ import (
 type Keeper interface {
 	// Backup streams a copy of the store, which holds the CA's key.
 	Backup(ctx context.Context, to io.Writer) error
-	// Snapshot writes a backup to the voter's own disk.
-	Snapshot(ctx context.Context) (Snapshot, error)
+	// Snapshot writes a backup to the voter's own disk. The reason is a word for its name, and each has its own retention.
+	Snapshot(ctx context.Context, reason string) (Snapshot, error)
 	// Recover makes this node the only voter of a cluster that has no quorum. Unless confirmed, it only says why it would not, or the risk.
 	Recover(ctx context.Context, confirmed bool) (Contents, error)
 	// Rotate starts replacing the CA, or changes the terms of the rotation under way.
-	Rotate(ctx context.Context, terms RotationTerms) (RotationProgress, error)
+	Rotate(ctx context.Context, terms RotationTerms) error
 	// Rotation is zero when none is under way.
 	Rotation(ctx context.Context) (RotationProgress, error)
 }

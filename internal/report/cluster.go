@@ -25,6 +25,12 @@ func writeFooting(out *strings.Builder, s style.Style, f *fleet.Footing) {
 	default:
 		fmt.Fprintf(out, "cluster: %s, in contact with %s; %d of %s alive\n", f.Role, style.Printable(f.Endpoint), f.VotersAlive, Plural(f.Voters, "voter"))
 	}
+	if f.Snapshot != nil {
+		fmt.Fprintf(out, "last snapshot: %s, in %s\n", f.Snapshot.Taken.Format(time.RFC3339), style.Printable(f.Snapshot.Path))
+	}
+	if f.Rotation != "" {
+		fmt.Fprintf(out, "CA rotation: %s\n", style.Printable(string(f.Rotation)))
+	}
 	for _, warning := range f.Warnings {
 		fmt.Fprintln(out, s.Warn("warning:"), style.Printable(warning))
 	}

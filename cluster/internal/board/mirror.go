@@ -62,7 +62,7 @@ func (b *Board) apply(t *table, update store.Update) {
 	restored := update.Whole && t.known && (update.Epoch != t.Epoch || update.Revision < t.Revision)
 	b.observeContact(restored)
 	if update.Whole {
-		b.dropUnlisted(t, update.Events)
+		b.dropUnlisted(t, update.Events, restored)
 	}
 	for _, event := range update.Events {
 		key := string(event.Kv.Key)
@@ -72,6 +72,7 @@ func (b *Board) apply(t *table, update store.Update) {
 			b.drop(t, key)
 		case old != nil && old.Revision == event.Kv.ModRevision && !restored && bytes.Equal(old.value, event.Kv.Value):
 			delete(t.leaving, key)
+			delete(t.awaited, key)
 		default:
 			stray := restored && (old == nil || old.Stray)
 			b.set(t, key, &entry{Lease: clientv3.LeaseID(event.Kv.Lease), Revision: event.Kv.ModRevision, Stray: stray, value: event.Kv.Value})
@@ -82,20 +83,23 @@ func (b *Board) apply(t *table, update store.Update) {
 	t.advance(func() { t.known, t.fresh = true, true })
 }
 
-func (b *Board) dropUnlisted(t *table, events []*clientv3.Event) {
+func (b *Board) dropUnlisted(t *table, events []*clientv3.Event, restored bool) {
 	listed := make(map[string]bool, len(events))
 	for _, event := range events {
 		listed[string(event.Kv.Key)] = true
 	}
 	for key := range t.entries {
 		if !listed[key] {
+			if restored {
+				b.awaitOwner(t, key)
+			}
 			b.drop(t, key)
 		}
 	}
 }
 
 func (b *Board) drop(t *table, key string) {
-	if t.lenient && t.entries[key] != nil && b.outage.isSettling() {
+	if _, awaited := t.awaited[key]; awaited || t.lenient && t.entries[key] != nil && b.outage.isSettling() {
 		t.leaving[key] = struct{}{}
 	} else {
 		b.set(t, key, nil)

@@ -38,6 +38,8 @@ type outage struct {
 	// contact is the last that was observed, and stamped the last that went to the cache.
 	contact, stamped time.Time
 	settled          time.Time
+	// alive is followed while any notice is awaited.
+	alive *table
 }
 
 func (o *outage) isSettling() bool { return time.Now().Before(o.settled) }
@@ -66,6 +68,9 @@ func (b *Board) watchContact() {
 			o.settled = time.Time{}
 			b.dropLeaving()
 		}
+		if inTouch && !o.isSettling() {
+			b.reviewAwaited()
+		}
 		if contact.Last.After(o.stamped) && (!inTouch || time.Since(later(o.stamped, o.opened)) > stampEvery) {
 			b.stamp()
 		}
@@ -76,7 +81,9 @@ func (b *Board) watchContact() {
 func (b *Board) dropLeaving() {
 	for _, t := range b.tables {
 		for key := range t.leaving {
-			b.set(t, key, nil)
+			if _, awaited := t.awaited[key]; !awaited {
+				b.set(t, key, nil)
+			}
 		}
 	}
 }

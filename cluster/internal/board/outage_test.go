@@ -249,3 +249,21 @@ func TestWhatIsLongOutOfUseIsForgotten(t *testing.T) {
 	p.close()
 	p.plan(unreachable(t, "web")).view(files).expect(nil)
 }
+
+func TestWhatARestoreLacksIsKeptUntilItsNodeIsBack(t *testing.T) {
+	t.Parallel()
+	server, restored := etcdtest.Start(t), etcdtest.Start(t)
+	etcd := client(t, restored)
+	lb := newPeer(t, "lb", server.Conn("lb"))
+	for _, name := range []string{"back", "away"} {
+		newPeer(t, name, server.Conn(name)).post(posting("/a", "1", fleet.Forever))
+	}
+	v := lb.view(files)
+	v.await(bodies{"back /a": "1", "away /a": "1"})
+	for key, value := range map[string]string{store.EpochKey: `{"base": 1000}`, store.AliveKey("back"): "{}"} {
+		_, err := etcd.Put(t.Context(), key, value)
+		check(t, err)
+	}
+	lb.config.Conn.SetEndpoints([]string{restored.Endpoint()})
+	v.await(bodies{"away /a": "1"})
+}

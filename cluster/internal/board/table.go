@@ -38,6 +38,8 @@ type table struct {
 	// lenient tables keep, as leaving, keys that went just after an outage. See outage.
 	lenient bool
 	leaving map[string]struct{}
+	// awaited says until when some of those are kept. See awaitOwner.
+	awaited map[string]time.Time
 
 	users   int
 	unwatch context.CancelFunc
@@ -54,7 +56,7 @@ type reader struct {
 }
 
 func newTable(prefix string) *table {
-	return &table{prefix: prefix, entries: map[string]*entry{}, leaving: map[string]struct{}{}}
+	return &table{prefix: prefix, entries: map[string]*entry{}, leaving: map[string]struct{}{}, awaited: map[string]time.Time{}}
 }
 
 // isReadable keeps a node that can reach the store from acting first on its cache.
@@ -80,6 +82,7 @@ func (b *Board) set(t *table, key string, now *entry) {
 	if old == nil && now == nil {
 		return
 	}
+	delete(t.awaited, key)
 	if delete(t.leaving, key); now == nil {
 		delete(t.entries, key)
 	} else {

@@ -33,6 +33,8 @@ const (
 	Renew    Call[struct{}, string]       = "Renew"
 	Describe Call[Description, struct{}]  = "Describe"
 	Leave    Call[struct{}, struct{}]     = "Leave"
+	// Position needs no quorum, and is also for a node that has only a certificate.
+	Position Call[struct{}, store.Position] = "Position"
 )
 
 // Application is what a joiner says of itself.
@@ -41,6 +43,8 @@ type Application struct {
 	Key     ed25519.PublicKey `json:"key"`
 	Labels  map[string]string `json:"labels,omitempty"`
 	Address string            `json:"address,omitempty"`
+	// Returning is set by a node that asks only for new papers, and must not become a new member.
+	Returning bool `json:"returning,omitempty"`
 }
 
 // Admission is the answer to an Application.
@@ -50,12 +54,14 @@ type Admission struct {
 	Node        store.Node    `json:"node,omitzero"`
 	Certificate string        `json:"certificate,omitempty"`
 	Charter     store.Charter `json:"charter,omitzero"`
+	Epoch       store.Epoch   `json:"epoch,omitzero"`
 }
 
 // Description is all that a member may change in its own record.
 type Description struct {
 	Address string `json:"address,omitempty"`
 	Unfit   uint64 `json:"unfit,omitempty"`
+	Rotated string `json:"rotated,omitempty"`
 }
 
 // Refusal is an answer that asking again will not change.

@@ -73,7 +73,7 @@ func (g *Gate) Unary(ctx context.Context, request any, info *grpc.UnaryServerInf
 	if err != nil {
 		return nil, err
 	}
-	if holder.Name == "" && info.FullMethod == desk.Join.Method() {
+	if holder.Name == "" && info.FullMethod == desk.Join.Method() || holder.Name != "" && info.FullMethod == desk.Position.Method() {
 		return handler(desk.WithCaller(ctx, desk.Caller{Holder: holder, From: from}), request)
 	}
 	node, err := g.identify(ctx, holder)

@@ -130,6 +130,18 @@ func parseCertificate(text string) (*x509.Certificate, error) {
 	return x509.ParseCertificate(block.Bytes)
 }
 
+// Issuer gives the CA's certificate from what Issue gives.
+func Issuer(text string) string {
+	_, rest := pem.Decode([]byte(text))
+	return string(rest)
+}
+
+// IsOld reports whether a CA should be replaced, which is a year before a certificate that it issues would outlast it.
+func IsOld(authority string, now time.Time) bool {
+	certificate, err := parseCertificate(authority)
+	return err == nil && certificate.NotAfter.Sub(now) < 2*Lifetime
+}
+
 // Holder is who a certificate was issued to.
 type Holder struct {
 	// Name is empty for a token.

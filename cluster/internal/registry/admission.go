@@ -79,6 +79,7 @@ func (r *Registry) Admit(ctx context.Context, caller desk.Caller, application de
 	err = r.update(ctx, func(c *change) (err error) {
 		authority, _ := read[pki.Authority](c, store.AuthorityKey)
 		admission.Charter = readCharter(c)
+		admission.Epoch, _ = read[store.Epoch](c, store.EpochKey)
 		admission.Certificate, err = authority.Issue(application.Name, application.Key, admission.Node.RaftID, time.Now())
 		return err
 	})
@@ -97,6 +98,8 @@ func admit(c *change, caller desk.Caller, application desk.Application) (node st
 	case node.Key == key && node.Token == token.ID:
 		// It has been approved, or has missed the answer. The token has been charged.
 		return node, false, nil
+	case application.Returning && node.Key != key:
+		return node, false, desk.Refuse("%s is not a member of the cluster that the token is for", name)
 	case again && earlier.Denied:
 		return node, false, desk.Refuse("the request to join was denied")
 	case again && !taken:
@@ -106,7 +109,7 @@ func admit(c *change, caller desk.Caller, application desk.Application) (node st
 	case token.Uses > 0 && token.Used >= token.Uses:
 		return node, false, desk.Refuse("the token is used up: it allowed %d", token.Uses)
 	case node.Key == key:
-		// A member is back with an expired certificate. Its record stays as it is.
+		// A member is back with a certificate that has expired, or is from an old CA. Its record stays as it is.
 		return node, false, nil
 	case taken:
 		return node, false, desk.Refuse("the name %s is taken; use another --name, or if that node is gone, run on a voter: tend cluster remove %[1]s", name)

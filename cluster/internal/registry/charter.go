@@ -18,6 +18,7 @@ import (
 func Defaults() fleet.Settings {
 	return fleet.Settings{
 		Voters: 3, VoterGrace: fleet.Duration(5 * time.Minute), ExportGrace: fleet.Duration(time.Hour), Heartbeat: fleet.Duration(store.DefaultHeartbeat),
+		SnapshotEvery: fleet.Duration(24 * time.Hour), SnapshotsKept: 7,
 	}
 }
 
@@ -26,6 +27,7 @@ func Amend(settings, change fleet.Settings) (fleet.Settings, error) {
 	s := fleet.Settings{
 		Voters: cmp.Or(change.Voters, settings.Voters), VoterGrace: cmp.Or(change.VoterGrace, settings.VoterGrace),
 		ExportGrace: cmp.Or(change.ExportGrace, settings.ExportGrace), Heartbeat: cmp.Or(change.Heartbeat, settings.Heartbeat),
+		SnapshotEvery: cmp.Or(change.SnapshotEvery, settings.SnapshotEvery), SnapshotsKept: cmp.Or(change.SnapshotsKept, settings.SnapshotsKept),
 	}
 	tooShort := func(grace fleet.Duration) bool { return grace != fleet.Never && time.Duration(grace) < time.Second }
 	switch heartbeat := time.Duration(s.Heartbeat); {
@@ -35,6 +37,8 @@ func Amend(settings, change fleet.Settings) (fleet.Settings, error) {
 		return settings, errors.New("--voter-grace must be at least 1s, or never")
 	case tooShort(s.ExportGrace):
 		return settings, errors.New("--export-grace must be at least 1s, or never")
+	case tooShort(s.SnapshotEvery):
+		return settings, errors.New("--snapshot-every must be at least 1s, or never")
 	case heartbeat < 10*time.Millisecond || heartbeat > 5*time.Second:
 		return settings, errors.New("--heartbeat must be from 10ms to 5s")
 	}
@@ -58,6 +62,7 @@ func readCharter(c *change) (charter store.Charter) {
 	charter.Settings, _ = read[fleet.Settings](c, store.SettingsKey)
 	charter.Trust, _ = read[[]string](c, store.TrustKey)
 	charter.Directory, _ = read[store.Directory](c, store.DirectoryKey)
+	charter.Rotation, _ = read[store.Rotation](c, store.RotationKey)
 	return charter
 }
 

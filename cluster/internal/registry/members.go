@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -30,7 +31,7 @@ func (r *Registry) Desk() []grpc.MethodDesc {
 				if description.Address == "" && node.RaftID != 0 {
 					return desk.Refuse("a voter needs an address")
 				}
-				node.Address, node.Unfit = description.Address, description.Unfit
+				node.Address, node.Unfit, node.Rotated = description.Address, description.Unfit, fmt.Sprintf("%.100s", description.Rotated)
 				return checkAddress(node.Address)
 			})
 		}),

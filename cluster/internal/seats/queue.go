@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"tend/cluster/internal/store"
 )
 
 // The classes of key. The name of a seat's key is its lease, so that a new process never inherits one. A lock's has none.
 const (
-	seatClass = "seat"
-	lockClass = "lock"
+	seatClass = store.SeatClass
+	lockClass = store.LockClass
 )
 
 // claim is the value of a key.

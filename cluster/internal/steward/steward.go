@@ -3,6 +3,7 @@ package steward
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -103,7 +104,7 @@ func (s *steward) complain(ctx context.Context, err error) {
 	s.trouble = trouble
 }
 
-// round takes at most one step. busy is set when another may follow soon.
+// round takes at most one step with the voters. busy is set when another may follow soon.
 func (s *steward) round(ctx context.Context) (busy bool, err error) {
 	seen, ok := s.observe(ctx)
 	if !ok {
@@ -121,5 +122,6 @@ func (s *steward) round(ctx context.Context) (busy bool, err error) {
 	if yielded, err := s.yieldIfUnreachable(ctx, seen); yielded || err != nil {
 		return false, err
 	}
-	return s.step(ctx, seen)
+	busy, err = s.step(ctx, seen)
+	return busy, errors.Join(err, s.rotate(ctx, seen))
 }

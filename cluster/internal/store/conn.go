@@ -18,6 +18,8 @@ type Config struct {
 	Serial int32
 	// Endpoints are the voters, in the order of preference.
 	Endpoints []string
+	// Epoch is the earliest that a voter may be in.
+	Epoch Epoch
 	// Connect makes a client for one endpoint, and does not wait for it.
 	Connect func(endpoint string) (*clientv3.Client, error)
 	Timing  Timing
@@ -95,6 +97,14 @@ func (c *Conn) Timing() Timing { return c.config.Timing }
 func (c *Conn) SetEndpoints(endpoints []string) {
 	c.mu.Lock()
 	c.config.Endpoints = slices.Clone(endpoints)
+	c.mu.Unlock()
+	c.Doubt()
+}
+
+// Require has the Conn refuse voters that are in an earlier epoch.
+func (c *Conn) Require(epoch Epoch) {
+	c.mu.Lock()
+	c.config.Epoch = epoch
 	c.mu.Unlock()
 	c.Doubt()
 }

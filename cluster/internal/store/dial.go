@@ -2,6 +2,7 @@ package store
 
 import (
 	"crypto/tls"
+	"errors"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -28,6 +29,12 @@ func Dial(endpoint string, secure *tls.Config, timing Timing) (*clientv3.Client,
 
 // At says which endpoint has failed, and leaves out the words that gRPC wraps a cause in.
 func At(endpoint string, err error) error { return endpointError{endpoint, err} }
+
+// Source gives the endpoint that At has put in an error, if any.
+func Source(err error) string {
+	failure, _ := errors.AsType[endpointError](err)
+	return failure.endpoint
+}
 
 type endpointError struct {
 	endpoint string

@@ -27,6 +27,7 @@ const (
 	SettingsKey   = CharterPrefix + "settings"
 	TrustKey      = CharterPrefix + "trust"
 	DirectoryKey  = CharterPrefix + "directory"
+	RotationKey   = CharterPrefix + "rotation"
 
 	// AuthorityKey holds the CA that signs, with its private key.
 	AuthorityKey = PrivatePrefix + "authority"
@@ -34,6 +35,12 @@ const (
 
 // AliveClass is the class of the key that each daemon keeps under a lease. Its subject and name are empty.
 const AliveClass = "alive"
+
+// The classes of the keys of elections and of locks.
+const (
+	SeatClass = "seat"
+	LockClass = "lock"
+)
 
 // AliveKey gives a node's key of the AliveClass.
 func AliveKey(node string) string { return Own{Class: AliveClass, Node: node}.Key() }

@@ -16,6 +16,7 @@ import (
 var (
 	errNoEndpoints = errors.New("no voter is known")
 	errNewEpoch    = errors.New("the store has been restored")
+	errOldEpoch    = errors.New("its store is from before a restore or a recovery")
 )
 
 // keep probes until ctx ends.
@@ -109,7 +110,7 @@ func better(kept, fresh answer, present *Session) answer {
 
 func (c *Conn) probe(ctx context.Context, endpoint string, present *Session) answer {
 	if present != nil && present.Endpoint == endpoint {
-		epoch, revision, err := readEpoch(ctx, present.Client)
+		epoch, revision, err := c.readEpoch(ctx, present.Client)
 		if err == nil && (epoch != present.Epoch || revision < present.revision) {
 			err = errNewEpoch
 		}
@@ -124,7 +125,7 @@ func (c *Conn) probe(ctx context.Context, endpoint string, present *Session) ans
 	}
 	session := &Session{Client: client, Endpoint: endpoint}
 	session.ctx, session.end = context.WithCancel(context.Background())
-	if session.Epoch, session.revision, err = readEpoch(ctx, client); err != nil {
+	if session.Epoch, session.revision, err = c.readEpoch(ctx, client); err != nil {
 		session.close()
 		return answer{err: At(endpoint, err)}
 	}
@@ -138,7 +139,7 @@ func (c *Conn) probe(ctx context.Context, endpoint string, present *Session) ans
 }
 
 // readEpoch is a linearizable read, which only a voter with a quorum can answer.
-func readEpoch(ctx context.Context, client *clientv3.Client) (epoch Epoch, revision int64, err error) {
+func (c *Conn) readEpoch(ctx context.Context, client *clientv3.Client) (epoch Epoch, revision int64, err error) {
 	response, err := plainKV(client).Get(ctx, EpochKey)
 	// A new raft leader fails the reads that waited for the old one, just when they would succeed.
 	for errors.Is(err, rpctypes.ErrLeaderChanged) {
@@ -149,6 +150,11 @@ func readEpoch(ctx context.Context, client *clientv3.Client) (epoch Epoch, revis
 	}
 	if len(response.Kvs) > 0 {
 		err = json.Unmarshal(response.Kvs[0].Value, &epoch)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil && epoch.Base < c.config.Epoch.Base {
+		err = errOldEpoch
 	}
 	return epoch, response.Header.Revision, err
 }

@@ -17,6 +17,12 @@ type Epoch struct {
 	Base int64 `json:"base"`
 }
 
+// Position is how far a copy of the store has got.
+type Position struct {
+	Epoch    Epoch `json:"epoch"`
+	Revision int64 `json:"revision"`
+}
+
 // Node is what the voters have recorded of a member.
 type Node struct {
 	Name string `json:"name"`
@@ -36,6 +42,8 @@ type Node struct {
 	Unfit uint64 `json:"unfit,omitempty"`
 	// Leaving is set for a voter or learner that is to be removed as soon as that is safe.
 	Leaving bool `json:"leaving,omitempty"`
+	// Rotated is the last Step of a Rotation that the node has finished.
+	Rotated string `json:"rotated,omitempty"`
 }
 
 // MayVote reports whether the node could be made a voter.
@@ -70,9 +78,10 @@ func (d Directory) Voters() []Peer {
 // Charter is what every node must know of its cluster. Each field has a key under CharterPrefix.
 type Charter struct {
 	Settings fleet.Settings `json:"settings"`
-	// Trust has the certificate of each trusted CA, as PEM. The one at AuthorityKey signs.
+	// Trust has the certificate of each trusted CA, as PEM. The first signs.
 	Trust     []string  `json:"trust,omitempty"`
 	Directory Directory `json:"directory"`
+	Rotation  Rotation  `json:"rotation,omitzero"`
 }
 
 // Take replaces the field that a key holds. It ignores other keys.
@@ -82,6 +91,8 @@ func (c *Charter) Take(key string, value []byte) error {
 		return replace(&c.Settings, value)
 	case TrustKey:
 		return replace(&c.Trust, value)
+	case RotationKey:
+		return replace(&c.Rotation, value)
 	case DirectoryKey:
 		return replace(&c.Directory, value)
 	}

@@ -31,7 +31,8 @@ func (s *Server) serveAPI(listener net.Listener) {
 		// A connection that has gone silent holds watches.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
 	)
-	s.api.RegisterService(&grpc.ServiceDesc{ServiceName: desk.Service, Methods: s.config.Desk}, nil)
+	position := desk.Position.Handle(func(ctx context.Context, _ desk.Caller, _ struct{}) (store.Position, error) { return s.Position(ctx) })
+	s.api.RegisterService(&grpc.ServiceDesc{ServiceName: desk.Service, Methods: append([]grpc.MethodDesc{position}, s.config.Desk...)}, nil)
 	go func() { s.fail(s.api.Serve(listener)) }()
 	s.Attend(func(context.Context) {
 		s.follow(store.NodesPrefix, func() { gate.Review("") }, func(key *mvccpb.KeyValue, _ bool) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,12 +30,14 @@ const (
 )
 
 // FounderID gives the raft ID that etcd will choose for a founder.
-func FounderID(name, address string, papers pki.Papers) uint64 {
-	return uint64(membership.NewMember(name, types.URLs{store.RaftURL(address)}, clusterToken(papers), nil).ID)
+func FounderID(name, address string, papers pki.Papers, epoch store.Epoch) uint64 {
+	return uint64(membership.NewMember(name, types.URLs{store.RaftURL(address)}, clusterToken(papers, epoch), nil).ID)
 }
 
-// clusterToken gives each cluster IDs of its own.
-func clusterToken(papers pki.Papers) string { return papers.Trust[0] }
+// clusterToken gives each epoch of each cluster IDs of its own.
+func clusterToken(papers pki.Papers, epoch store.Epoch) string {
+	return papers.Trust[0] + strconv.FormatInt(epoch.Base, 10)
+}
 
 func (s *Server) pairFile() string  { return filepath.Join(s.config.Dir, "raft.pem") }
 func (s *Server) trustFile() string { return filepath.Join(s.config.Dir, "trust.pem") }
@@ -61,7 +64,7 @@ func (s *Server) etcdConfig() config.ServerConfig {
 	return config.ServerConfig{
 		Name: s.config.Name, DataDir: s.config.Dir, Logger: logger,
 		PeerURLs: own, ClientURLs: types.URLs{{Scheme: "https", Host: s.config.Address}},
-		InitialPeerURLsMap: peers, InitialClusterToken: clusterToken(s.config.Credentials.Papers()), NewCluster: s.config.Founding,
+		InitialPeerURLsMap: peers, InitialClusterToken: clusterToken(s.config.Credentials.Papers(), s.config.Epoch), NewCluster: s.config.Founding,
 		PeerTLSInfo: transport.TLSInfo{CertFile: s.pairFile(), KeyFile: s.pairFile(), TrustedCAFile: s.trustFile(), ServerName: pki.VoterName},
 
 		TickMs: uint(timing.Heartbeat.Milliseconds()), ElectionTicks: int(timing.Election() / timing.Heartbeat), InitialElectionTickAdvance: true, PreVote: true,

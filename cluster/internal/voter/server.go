@@ -27,6 +27,7 @@ type Config struct {
 	Listen, Address string
 	// Founding is set to start a new store. Otherwise a member with no data joins Peers, which include it.
 	Founding    bool
+	Epoch       store.Epoch
 	Peers       []store.Peer
 	Credentials *pki.Credentials
 	Timing      store.Timing
@@ -102,10 +103,12 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 // Attend runs work until the member stops. etcd closes its data, which it would be fatal to read afterwards, only once work has returned.
 func (s *Server) Attend(work func(context.Context)) { s.etcd.GoAttach(func() { work(s.ctx) }) }
 
-// closePorts also waits for the requests under way.
+// closePorts also waits for the requests under way. A build has none.
 func (s *Server) closePorts() {
-	s.api.Stop()
-	s.raft.Close()
+	if s.api != nil {
+		s.api.Stop()
+		s.raft.Close()
+	}
 }
 
 // open runs etcd's start in a goroutine of its own, which a fatal error may end or leave waiting.

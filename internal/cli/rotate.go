@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"tend/internal/control"
+	"tend/internal/fleet"
+	"tend/internal/style"
+)
+
+const progressInterval = 250 * time.Millisecond
+
+type rotateCommand struct {
+	Patience fleet.Duration `placeholder:"DURATION" help:"How long each phase waits for members that are off, or never to wait for good. Default: 10m."`
+	Force    bool           `help:"After a compromise: wait for no member that is off, and only briefly for a client."`
+	Detach   bool           `help:"Start it, and do not follow it."`
+}
+
+func (c *rotateCommand) Run(a *app) error {
+	if _, err := send(a, control.Rotate, fleet.RotationTerms{Patience: c.Patience, Force: c.Force}); err != nil || c.Detach {
+		return printDone(a, err, "the CA's rotation is under way; see tend status")
+	}
+	for shown := ""; ; time.Sleep(progressInterval) {
+		progress, err := send(a, control.Rotation, control.None{})
+		switch {
+		case a.ctx.Err() != nil:
+			return errors.New("the rotation goes on; see tend status")
+		case err != nil:
+			return fmt.Errorf("the rotation goes on, but cannot be followed: %w", err)
+		case progress.Phase == "":
+			return printDone(a, nil, "the CA is replaced; make new tokens, and a new backup")
+		}
+		if text := progressText(progress); text != shown {
+			shown = text
+			fmt.Fprintln(a.stderr, style.Printable(text))
+		}
+	}
+}
+
+func progressText(progress fleet.RotationProgress) string {
+	text := string(progress.Phase)
+	if len(progress.Waiting) > 0 {
+		text += "; waiting for " + someOf(progress.Waiting)
+	}
+	if len(progress.Absent) > 0 {
+		text += "; off: " + someOf(progress.Absent)
+		if progress.Until.After(time.Now()) {
+			text += " (waited for until " + progress.Until.Format(time.RFC3339) + ")"
+		}
+	}
+	return text
+}
+
+func someOf(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
