@@ -75,6 +75,9 @@ func (s *Service) lead(ctx context.Context) {
 		untidy = newBell()
 	)
 	defer group.Wait()
+	if s.alongside != nil {
+		group.Go(func() { s.alongside(ctx) })
+	}
 	group.Go(func() { s.keepTidy(ctx, untidy) })
 	group.Go(func() {
 		s.store.Follow(ctx, policyChangeKey, func([]fleet.Entry, bool) {

@@ -52,7 +52,7 @@ func TestOfflineNodesDoNotSkipTheCanary(t *testing.T) {
 func TestNodesThatComeAndGoOutsideTheirWaveDoNotFailARun(t *testing.T) {
 	w := newWorld(t, "a", "b", "c", "d")
 	run := w.submit("new", true)
-	w.untilWave(run, 0, baking)
+	w.untilCanaryBakes(run)
 	w.nodes["b"].alive, w.nodes["c"].alive = false, false
 	w.nodes["joiner"] = &modelNode{follower: follower{alive: true}, ailing: true}
 	w.until("the wait", func() bool { return run.Reason == "waiting for b, c to come back" })
@@ -65,7 +65,7 @@ func TestNodesThatComeAndGoOutsideTheirWaveDoNotFailARun(t *testing.T) {
 func TestAProbeThatFailsAnywhereDuringABakeHaltsAtOnce(t *testing.T) {
 	w := newWorld(t, "a", "b")
 	run := w.submit("new", true)
-	w.untilWave(run, 0, baking)
+	w.untilCanaryBakes(run)
 	w.nodes["b"].report.Troubles = []deploy.Trouble{probe("peer")}
 	if w.step(); run.State != deploy.RollingBack || run.Reason != `b: probe["peer"]: refused` {
 		t.Errorf("%s: %s", run.State, run.Reason)
@@ -76,7 +76,7 @@ func TestARollbackIsAwaitedWithALimit(t *testing.T) {
 	w := newWorld(t, "a")
 	w.finish(w.submit("old", true), deploy.Applied)
 	run := w.submit("new", true)
-	w.untilWave(run, 0, baking)
+	w.untilCanaryBakes(run)
 	w.nodes["a"].lag = 1 << 30
 	if err := discard(&w.env, run, deploy.Decision{By: "ann", Reason: "wrong branch"}); err != nil {
 		t.Fatal(err)
@@ -126,7 +126,7 @@ func TestAnOverrideIsWithdrawnFromTheNodesWhenItsPolicyChanges(t *testing.T) {
 	if err := errors.Join(override(&w.env, run, deploy.Decision{}), approve(&w.env, run, deploy.Decision{})); err != nil {
 		t.Fatal(err)
 	}
-	w.untilWave(run, 0, baking)
+	w.untilCanaryBakes(run)
 	for _, want := range []string{"[sizes]", "[]"} {
 		if got := fmt.Sprint(orderOf(w.env, run).Trial.Overridden); got != want {
 			t.Errorf("the nodes may break %s, want %s", got, want)

@@ -150,11 +150,11 @@ func (n *modelNode) obey(order deploy.Order, name string, fateOf func(deploy.Rev
 	if n.age++; n.report.Run != release.Run {
 		n.age = 0
 	}
-	switch {
-	case fate == refuses:
+	switch fate {
+	case refuses:
 		n.report.Refusal = &deploy.Refusal{Run: release.Run, Reason: "it is not signed"}
 		return
-	case fate == fallsSilent:
+	case fallsSilent:
 		n.alive = false
 		return
 	}
@@ -190,9 +190,9 @@ func (w *world) finish(run *record, want deploy.State) {
 	}
 }
 
-func (w *world) untilWave(run *record, wave int, state string) {
+func (w *world) untilCanaryBakes(run *record) {
 	w.Helper()
-	w.until(state, func() bool { return len(run.Waves) > wave && run.Waves[wave].State == state })
+	w.until("a bake", func() bool { return run.begun() && run.Waves[0].State == baking })
 }
 
 func (w *world) names() []string { return slices.Sorted(maps.Keys(w.nodes)) }
