@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"tend/internal/deploy"
@@ -34,19 +35,39 @@ func (t *transaction) save(l ledger, env environment, changed ...*record) {
 	t.guards, t.writes = append(t.guards, l.guard), append(t.writes, l.writes(env, changed...)...)
 }
 
+// draw gives a counter's next number, which is taken if the transaction lands.
+func (s *Service) draw(ctx context.Context, t *transaction, key string) (int, error) {
+	counter, err := s.store.Get(ctx, key)
+	if err != nil {
+		return 0, err
+	}
+	latest, err := strconv.Atoi(cmp.Or(string(counter.Value), "0"))
+	if err != nil {
+		return 0, fmt.Errorf("reading %s: %w", key, err)
+	}
+	t.guards = append(t.guards, fleet.Guard{Key: key, Version: counter.Version})
+	t.writes = append(t.writes, fleet.Write{Key: key, Value: []byte(strconv.Itoa(latest + 1))})
+	return latest + 1, nil
+}
+
 // transact calls prepare until what it prepares has landed, once.
 func (s *Service) transact(ctx context.Context, act deploy.Act, action string, prepare func(*transaction) error) error {
 	if err := checkAct(act); err != nil {
 		return err
 	}
-	key := fmt.Sprintf("%s%020d-%s", decisionsPrefix, time.Now().UnixNano(), rand.Text()[:8])
 	for {
 		t := transaction{decision: deploy.Decision{At: time.Now().UTC(), By: act.By, Action: action, Reason: act.Reason}}
 		if err := prepare(&t); err != nil {
 			return err
 		}
+		// Decisions are numbered, since clocks differ, and a restore starts the store's versions afresh.
+		number, err := s.draw(ctx, &t, latestDecisionKey)
+		if err != nil {
+			return err
+		}
+		key := fmt.Sprintf("%s%010d-%s", decisionsPrefix, number, rand.Text()[:8])
 		decision := fleet.Write{Key: key, Value: encode(storedDecision{deploy.Version, t.decision})}
-		if landed, err := s.store.Commit(ctx, append(t.guards, fleet.Guard{Key: key}), append(t.writes, decision)...); err != nil || landed {
+		if landed, err := s.store.Commit(ctx, t.guards, append(t.writes, decision)...); err != nil || landed {
 			return err
 		}
 		// The decision's key tells a lost answer from a lost race.
@@ -74,7 +95,7 @@ func (s *Service) Decisions(ctx context.Context, limit int) ([]deploy.Decision, 
 	if err != nil {
 		return nil, err
 	}
-	if sortByAge(entries); limit > 0 {
+	if limit > 0 {
 		entries = last(entries, limit)
 	}
 	decisions := []deploy.Decision{}
@@ -86,9 +107,4 @@ func (s *Service) Decisions(ctx context.Context, limit int) ([]deploy.Decision, 
 		decisions = append(decisions, stored.Decision)
 	}
 	return decisions, nil
-}
-
-// sortByAge goes by the store's order of events, since the voters' clocks may differ.
-func sortByAge(entries []fleet.Entry) {
-	slices.SortStableFunc(entries, func(a, b fleet.Entry) int { return cmp.Compare(a.Version, b.Version) })
 }

@@ -64,6 +64,10 @@ type shelf struct {
 
 func (*shelf) Has(_ context.Context, id deploy.RevisionID) (bool, error) { return id != "missing", nil }
 
+func (*shelf) Fit(_ context.Context, needed, wanted []deploy.RevisionID) ([]deploy.RevisionID, error) {
+	return slices.Concat(needed, wanted), nil
+}
+
 func (s *shelf) Prune(_ context.Context, keep []deploy.RevisionID) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -16,6 +16,8 @@ import (
 // Shelf holds the revisions.
 type Shelf interface {
 	Has(ctx context.Context, id deploy.RevisionID) (bool, error)
+	// Fit gives those that are needed, and as many of the others as leave room.
+	Fit(ctx context.Context, needed, wanted []deploy.RevisionID) ([]deploy.RevisionID, error)
 	// Prune spares what was stored lately, too.
 	Prune(ctx context.Context, keep []deploy.RevisionID) error
 }
@@ -29,7 +31,9 @@ type Config struct {
 	Shelf  Shelf
 	// Snapshot, if set, saves the cluster's store. It is called before each rollout, and never twice at once.
 	Snapshot func(ctx context.Context) error
-	Log      *slog.Logger
+	// Alongside, if set, runs while this voter coordinates. It must return when ctx ends.
+	Alongside func(ctx context.Context)
+	Log       *slog.Logger
 }
 
 // Service is safe for concurrent use, on any number of voters.
@@ -39,6 +43,7 @@ type Service struct {
 	roster       fleet.Roster
 	shelf        Shelf
 	snapshot     func(ctx context.Context) error
+	alongside    func(ctx context.Context)
 	snapshotting chan struct{}
 	log          *slog.Logger
 }
@@ -49,7 +54,7 @@ var _ deploy.Service = (*Service)(nil)
 func New(config Config) *Service {
 	return &Service{
 		node: config.Node, store: config.Store, roster: config.Roster, shelf: config.Shelf, snapshot: config.Snapshot,
-		snapshotting: make(chan struct{}, 1), log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		alongside: config.Alongside, snapshotting: make(chan struct{}, 1), log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}
 }
 

@@ -17,8 +17,8 @@ const (
 	runsPrefix         = root + "runs/"
 	plansPrefix        = root + "plans/"
 	decisionsPrefix    = root + "decisions/"
-	// counterKey has the ID of the latest run.
-	counterKey = root + "counter"
+	latestRunKey       = root + "latest-run"
+	latestDecisionKey  = root + "latest-decision"
 	// policyChangeKey is written with every change to a policy, so its version guards them all.
 	policyChangeKey = root + "policy-change"
 )

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tend/internal/deploy"
-	"tend/internal/fleet"
 )
 
 const (
@@ -76,11 +74,19 @@ func (s *Service) supersede(ctx context.Context, env *environment, newer *record
 func (s *Service) Rollback(ctx context.Context, name string, request deploy.Request, act deploy.Act) (deploy.Run, error) {
 	return s.create(ctx, name, request, act, "roll back", func(env *environment, active, run *record) ([]*record, error) {
 		run.Progress.Preapproved = true
-		if active == nil {
-			return nil, revert(env, nil, run)
+		var displaced []*record
+		if active != nil {
+			active = new(*active)
+			displaced = append(displaced, active)
 		}
-		displaced := *active
-		return []*record{&displaced}, revert(env, &displaced, run)
+		if err := revert(env, active, run); err != nil {
+			return nil, err
+		}
+		stored, err := s.shelf.Has(ctx, run.Revision)
+		if err == nil && !stored {
+			err = conflict("the earlier revision %.12s of %s was pruned to make room; deploy it again", run.Revision, name)
+		}
+		return displaced, err
 	})
 }
 
@@ -104,17 +110,13 @@ func (s *Service) create(ctx context.Context, name string, request deploy.Reques
 			return cmp.Or(err, errRepeated)
 		}
 		// The counter is read last, so that its next ID is none that the ledger has.
-		counter, err := s.store.Get(ctx, counterKey)
+		id, err := s.draw(ctx, t, latestRunKey)
 		if err != nil {
 			return err
 		}
-		latest, err := strconv.Atoi(cmp.Or(string(counter.Value), "0"))
-		if err != nil {
-			return fmt.Errorf("reading %s: %w", counterKey, err)
-		}
-		t.about(fmt.Sprintf("run %d", latest+1), name)
+		t.about(fmt.Sprintf("run %d", id), name)
 		run = record{Version: deploy.Version, Run: deploy.Run{
-			ID: latest + 1, Environment: name, State: deploy.Queued, Request: request, Decisions: []deploy.Decision{t.decision}, CreatedAt: t.decision.At,
+			ID: id, Environment: name, State: deploy.Queued, Request: request, Decisions: []deploy.Decision{t.decision}, CreatedAt: t.decision.At,
 		}}
 		env := l.env
 		others, err := enqueue(&env, l.active, &run)
@@ -122,8 +124,6 @@ func (s *Service) create(ctx context.Context, name string, request deploy.Reques
 			return err
 		}
 		env.remember(&run)
-		t.guards = []fleet.Guard{{Key: counterKey, Version: counter.Version}}
-		t.writes = []fleet.Write{{Key: counterKey, Value: []byte(strconv.Itoa(run.ID))}}
 		t.save(l, env, append(others, &run)...)
 		return nil
 	})

@@ -35,7 +35,6 @@ func (s *Service) pruneRuns(ctx context.Context) error {
 		return err
 	}
 	kept := map[string]bool{}
-	var revisions []deploy.RevisionID
 	for _, env := range environments {
 		for _, id := range slices.Concat(env.Queue, env.Ended) {
 			kept[runKey(id)] = true
@@ -43,23 +42,39 @@ func (s *Service) pruneRuns(ctx context.Context) error {
 		for _, id := range slices.Concat(env.Queue, last(env.Ended, keptPlans)) {
 			kept[plansOf(id)] = true
 		}
-		for _, ancestor := range env.Lineage {
-			revisions = append(revisions, ancestor.Revision)
-		}
-		for _, id := range env.Queue {
-			run, err := s.record(ctx, id)
-			if err != nil {
-				return err
-			}
-			revisions = append(revisions, run.Revision)
-		}
 		if err := s.pruneNodePlans(ctx, env.Name); err != nil {
 			return err
 		}
 	}
 	runs = slices.DeleteFunc(runs, func(e fleet.Entry) bool { return kept[e.Key] })
 	plans = slices.DeleteFunc(plans, func(e fleet.Entry) bool { return kept[e.Key[:min(len(e.Key), len(plansOf(0)))]] })
-	return errors.Join(s.remove(ctx, append(runs, plans...)), s.shelf.Prune(ctx, revisions))
+	return errors.Join(s.remove(ctx, append(runs, plans...)), s.pruneRevisions(ctx, environments))
+}
+
+// pruneRevisions always keeps an environment's present revision and the one before it.
+func (s *Service) pruneRevisions(ctx context.Context, environments []environment) error {
+	var needed, wanted []deploy.RevisionID
+	for _, env := range environments {
+		for i, ancestor := range slices.Backward(env.Lineage) {
+			if i >= len(env.Lineage)-2 {
+				needed = append(needed, ancestor.Revision)
+			} else {
+				wanted = append(wanted, ancestor.Revision)
+			}
+		}
+		for _, id := range env.Queue {
+			run, err := s.record(ctx, id)
+			if err != nil {
+				return err
+			}
+			needed = append(needed, run.Revision)
+		}
+	}
+	keep, err := s.shelf.Fit(ctx, needed, wanted)
+	if err != nil {
+		return err
+	}
+	return s.shelf.Prune(ctx, keep)
 }
 
 func (s *Service) pruneNodePlans(ctx context.Context, environment string) error {
@@ -78,7 +93,6 @@ func (s *Service) pruneDecisions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sortByAge(decisions)
 	return s.remove(ctx, decisions[:max(0, len(decisions)-keptDecisions)])
 }
 
