@@ -25,7 +25,7 @@ const (
 // Config is what a Follower works with.
 type Config struct {
 	Store fleet.Store
-	// Dir is an absolute folder of the follower's own. Nothing is lost with it.
+	// Dir is a folder of the follower's own. Nothing is lost with it.
 	Dir string
 	// Submit checks, stores and submits a revision, once for each Request.Key. After an
 	// error that is deploy.ErrInvalid the commit is given up; after any other it is tried again.

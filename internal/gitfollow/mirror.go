@@ -34,6 +34,10 @@ func openMirror(dir string, setup Setup) (*mirror, error) {
 	if err != nil {
 		return nil, err
 	}
+	// git runs in another folder.
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
 	m := &mirror{Settings: setup.Settings, work: filepath.Join(dir, "work")}
 	key, hosts := filepath.Join(m.work, "key"), filepath.Join(m.work, "known_hosts")
 	// A lock file cannot name a local or a plain HTTP repository, unless the control repository is one.
@@ -104,7 +108,7 @@ func (m *mirror) update(ctx context.Context, branch string) (tip string, err err
 	if err := m.Init(ctx); err != nil {
 		return "", err
 	}
-	if _, err := m.Run(ctx, "fetch", "--quiet", "--no-tags", "--", m.URL, "+"+heads+branch+":"+heads+branch); err != nil {
+	if _, err := m.Run(ctx, "fetch", "--quiet", "--no-tags", "--update-shallow", "--", m.URL, "+"+heads+branch+":"+heads+branch); err != nil {
 		return "", err
 	}
 	if _, err := m.Run(ctx, "gc", "--auto", "--quiet"); err != nil {

@@ -99,7 +99,7 @@ func readListing(listing *bufio.Reader, limits Limits) (files []file, err error)
 		entry, err := listing.ReadSlice(0)
 		switch {
 		case errors.Is(err, io.EOF):
-			return files, checkFolders(files, taken)
+			return files, checkFolders(files, taken, limits)
 		case errors.Is(err, bufio.ErrBufferFull) || len(entry) > maxPath:
 			return nil, fmt.Errorf("%w: it has a path that is too long", ErrUnfit)
 		case err != nil:
@@ -132,11 +132,14 @@ func isFit(path string) bool {
 }
 
 // checkFolders refuses a tree that was made by hand to write through a link.
-func checkFolders(files []file, taken map[string]bool) error {
+func checkFolders(files []file, taken map[string]bool, limits Limits) error {
+	folders := map[string]bool{}
 	for _, f := range files {
-		for dir := filepath.Dir(f.path); dir != "."; dir = filepath.Dir(dir) {
-			if taken[dir] {
+		for dir := filepath.Dir(f.path); dir != "." && !folders[dir]; dir = filepath.Dir(dir) {
+			if folders[dir] = true; taken[dir] {
 				return fmt.Errorf("%w: %q is both a file and a folder", ErrUnfit, dir)
+			} else if len(folders) > limits.Files {
+				return fmt.Errorf("%w: it may have %d folders", ErrUnfit, limits.Files)
 			}
 		}
 	}

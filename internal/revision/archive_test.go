@@ -100,7 +100,24 @@ func TestWhatIsSkippedCountsTowardsTheLimit(t *testing.T) {
 	}
 }
 
-func TestTheNumberOfFilesIsLimited(t *testing.T) {
+func TestWorkIsLimited(t *testing.T) {
+	t.Parallel()
+	var deep, tangled []tar.Header
+	for i := range 300 {
+		deep = append(deep, tar.Header{Name: fmt.Sprint(i, strings.Repeat("/a", 400))})
+	}
+	// Each link leads, by a long way round, to the one before it.
+	far := strings.Repeat("x", 250) + "/" + strings.Repeat("./", 370) + "../"
+	for i := range 300 {
+		tangled = append(tangled, symlink(fmt.Sprint(i), far+fmt.Sprint(min(i-1, 30))))
+	}
+	for want, members := range map[string][]tar.Header{"as many folders": deep, "too long to follow": tangled} {
+		_, err := ReadArchive(bytes.NewReader(gzipped(tarOf(members...))))
+		wantError(t, err, ErrTooLarge, want)
+	}
+	_, err := Pack(files{"main.tend": "", IgnoreName: strings.Repeat("a\n", maxPatterns+1)}.write(t))
+	wantError(t, err, ErrTooLarge, "1000 patterns")
+
 	d := &draft{}
 	for i := range MaxFiles {
 		must(t, d.addLink(fmt.Sprint(i), "a"))

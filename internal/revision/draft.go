@@ -17,11 +17,12 @@ import (
 
 // draft gathers what a source holds. What is left out is decided at the end, since an archive's ignore file may come last.
 type draft struct {
-	spool  *os.File
-	size   int64
-	items  []item
-	buffer []byte
-	notes  []string
+	spool   *os.File
+	size    int64
+	items   []item
+	folders folderSet
+	buffer  []byte
+	notes   []string
 }
 
 // item is an entry with what else the source said of it.
@@ -38,7 +39,7 @@ func build(fill func(*draft) error) (r *Revision, stale, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	d := &draft{spool: spool, buffer: make([]byte, bufferSize)}
+	d := &draft{spool: spool, folders: folderSet{}, buffer: make([]byte, bufferSize)}
 	if err = fill(d); err == nil {
 		r, err = d.finish()
 	}
@@ -66,7 +67,7 @@ func (d *draft) add(i item) error {
 		return errTooMany
 	}
 	d.items = append(d.items, i)
-	return checkPath(i.path)
+	return d.folders.add(i.path)
 }
 
 func (d *draft) addLink(path, target string) error {

@@ -10,7 +10,8 @@ import (
 const (
 	// IgnoreName is the file, at the top, that lists what to leave out. It is spelled as a .gitignore is.
 	IgnoreName    = ".tendignore"
-	maxIgnoreFile = 32 << 10
+	maxIgnoreFile = 64 << 10
+	maxPatterns   = 1000
 
 	// The modules that lockName pins are in modulesDir, each in a folder named by its hash.
 	lockName   = "tend.lock"
@@ -45,7 +46,9 @@ func newFilter(ignoreFile []byte, exists func(path string) bool) (*filter, error
 		if err != nil {
 			return nil, invalid("%s has the malformed pattern %q", IgnoreName, line)
 		}
-		f.rules = append(f.rules, r)
+		if f.rules = append(f.rules, r); len(f.rules) > maxPatterns+strings.Count(droppings, "\n") {
+			return nil, fmt.Errorf("%w: %s may have %d patterns", ErrTooLarge, IgnoreName, maxPatterns)
+		}
 	}
 	return f, nil
 }

@@ -3,6 +3,7 @@ package revision
 import (
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -12,11 +13,15 @@ import (
 	"tend/internal/sourcefiles"
 )
 
-// maxHops is how many links the kernel follows in one path.
-const maxHops = 40
+const (
+	// maxHops is how many links the kernel follows in one path.
+	maxHops = 40
+	// maxFollowed bounds the bytes of all the paths that are passed in following a tree's links.
+	maxFollowed = 64 << 20
+)
 
 var (
-	errTooMany = fmt.Errorf("%w: it may have %d files", ErrTooLarge, MaxFiles)
+	errTooMany = fmt.Errorf("%w: it may have %d files, and as many folders", ErrTooLarge, MaxFiles)
 	errTooBig  = fmt.Errorf("%w: its files may have %d MiB in all", ErrTooLarge, MaxSize>>20)
 )
 
@@ -27,8 +32,9 @@ func checkTree(entries []entry) error {
 	}
 	byPath := make(map[string]entry, len(entries))
 	var size int64
+	folders := folderSet{}
 	for i, e := range entries {
-		if err := checkPath(e.path); err != nil {
+		if err := folders.add(e.path); err != nil {
 			return err
 		}
 		if i > 0 && entries[i-1].path >= e.path {
@@ -46,9 +52,10 @@ func checkTree(entries []entry) error {
 		}
 		byPath[e.path] = e
 	}
+	links := resolver{byPath: byPath}
 	for _, e := range entries {
 		if e.kind == link {
-			if err := checkLink(e, byPath); err != nil {
+			if err := links.check(e); err != nil {
 				return err
 			}
 		}
@@ -59,8 +66,25 @@ func checkTree(entries []entry) error {
 	return nil
 }
 
+// folderSet has the folders above some paths.
+type folderSet map[string]bool
+
+// add checks a path, and the number of folders.
+func (s folderSet) add(name string) error {
+	if err := checkPath(name); err != nil {
+		return err
+	}
+	for dir := range foldersOf(name) {
+		s[dir] = true
+	}
+	if len(s) > MaxFiles {
+		return errTooMany
+	}
+	return nil
+}
+
 // foldersOf yields the folders above a path, from the top.
-func foldersOf(name string) func(yield func(string) bool) {
+func foldersOf(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := range len(name) {
 			if name[i] == '/' && !yield(name[:i]) {
@@ -87,8 +111,13 @@ func checkPath(name string) error {
 
 func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl) }
 
-// checkLink follows a link as the kernel would, since ".." after another link does not lead where it seems to.
-func checkLink(start entry, byPath map[string]entry) error {
+type resolver struct {
+	byPath   map[string]entry
+	followed int
+}
+
+// check follows a link as the kernel would, since ".." after another link does not lead where it seems to.
+func (r *resolver) check(start entry) error {
 	if start.target == "" || len(start.target) > maxPath || !isText(start.target) {
 		return invalid("the link %q has a target that is empty, too long or not text", start.path)
 	}
@@ -97,7 +126,10 @@ func checkLink(start entry, byPath map[string]entry) error {
 	for hops := 0; len(rest) > 0; {
 		next := path.Join(at, rest[0])
 		rest = rest[1:]
-		switch e := byPath[next]; {
+		r.followed += len(next) + 1
+		switch e := r.byPath[next]; {
+		case r.followed > maxFollowed:
+			return fmt.Errorf("%w: its links take too long to follow", ErrTooLarge)
 		case next == ".." || path.IsAbs(e.target):
 			return invalid("the link %q, to %q, leads out of it", start.path, start.target)
 		case e.kind != link:
