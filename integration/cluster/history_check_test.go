@@ -34,6 +34,7 @@ func TestHistoriesAreJudged(t *testing.T) {
 		"a written term falls":    {history{acted: fall}, "term fell"},
 		"a node's own term falls": {history{claimed: []stint{led("two", "a", 2, 0, 1), led("two", "a", 1, 2, 3)}}, "term fell"},
 		"a term is shared":        {history{claimed: []stint{led("two", "a", 1, 0, 1), led("two", "b", 1, 2, 3)}}, "was shared"},
+		"a lease ends early":      {history{claimed: succession, cutShort: succession[:1]}, "lease ended"},
 		"two claim":               {history{claimed: overlap}, "too many"},
 		"a frozen node claims":    {history{claimed: overlap, absences: away(5, 20, false)}, "too many"},
 		"two act":                 {history{acted: overlap}, "too many"},

@@ -22,8 +22,10 @@ type history struct {
 	seats map[string]int
 	// claimed are the stints that nodes have logged, and acted those that their files have shown.
 	claimed, acted []stint
-	absences       []absence
-	sightings      []sighting
+	// cutShort are those of claimed that the store ended while their nodes could still prove them.
+	cutShort  []stint
+	absences  []absence
+	sightings []sighting
 	// withdrawn is when each export left its node's program. No name is used again.
 	withdrawn map[string]time.Time
 }
@@ -62,6 +64,9 @@ const (
 )
 
 func (h history) check() error {
+	if len(h.cutShort) > 0 {
+		return fmt.Errorf("a lease ended before its leader had stepped down: %v", h.cutShort)
+	}
 	return errors.Join(
 		h.checkTerms(h.claimed), h.checkTerms(h.acted),
 		// A log's times are whole milliseconds.

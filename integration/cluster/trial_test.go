@@ -179,7 +179,9 @@ func (tr *trial) judge() {
 	for _, n := range tr.nodes {
 		names[n.folder] = n.name
 		tr.check(os.WriteFile(filepath.Join(tr.ArtifactDir(), n.name+".log"), []byte(n.log()), 0o644))
-		for _, s := range n.claims() {
+		claimed, cutShort := n.claims()
+		h.cutShort = append(h.cutShort, cutShort...)
+		for _, s := range claimed {
 			end := now
 			if i := slices.IndexFunc(h.absences, func(gap absence) bool { return gap.node == n.name && gap.crashed && gap.to.After(s.from) }); i >= 0 {
 				end = h.absences[i].from

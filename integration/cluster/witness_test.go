@@ -104,13 +104,16 @@ func readNumber(path string) (int, error) {
 var claimLine = regexp.MustCompile(`(?m)^(\S+ \S+) (no longer )?leading election=(\S+) term=(\d+)(?:.* ended=(\S+))?`)
 
 // claims gives the stints that the node has logged. One that a crash ended has no end.
-func (n *node) claims() (all []stint) {
+func (n *node) claims() (all, cutShort []stint) {
 	n.Helper()
 	latest := map[string]int{}
 	for _, line := range claimLine.FindAllStringSubmatch(n.log(), -1) {
 		var err error
 		if election := line[3]; line[2] != "" {
 			all[latest[election]].to, err = time.Parse(time.RFC3339Nano, line[5])
+			if strings.Contains(line[0], "ended its seat early") {
+				cutShort = append(cutShort, all[latest[election]])
+			}
 		} else {
 			s := stint{election: election, node: n.name, from: n.logTime(line[1])}
 			s.term, err = strconv.ParseInt(line[4], 10, 64)
@@ -118,7 +121,7 @@ func (n *node) claims() (all []stint) {
 		}
 		n.check(err)
 	}
-	return all
+	return all, cutShort
 }
 
 func (n *node) logTime(text string) time.Time {

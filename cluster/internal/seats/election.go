@@ -118,6 +118,8 @@ func (s *Seats) reviewElection(r *round, e *election) {
 		reason = "tend is stopping"
 	case !s.wants(e):
 		reason = "it no longer stands"
+	case !e.queued && e.standingUntil > r.now:
+		reason = "the store ended its seat early"
 	case standing.Unproven || !e.queued:
 		reason = "it cannot prove its lease"
 	}
