@@ -267,3 +267,16 @@ func TestWhatARestoreLacksIsKeptUntilItsNodeIsBack(t *testing.T) {
 	lb.config.Conn.SetEndpoints([]string{restored.Endpoint()})
 	v.await(bodies{"away /a": "1"})
 }
+
+func TestAWithdrawalIsNotSettledByTheCache(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t)
+	web := newPeer(t, "web", server.Conn("web"))
+	web.post(posting("/a", "1", 0))
+	web.close()
+	// This posting is not in the first cache, as if it had landed as its process was killed.
+	newPeer(t, "web", server.Conn("web")).post(posting("/late", "1", 0))
+
+	web.config.Conn = unreachable(t, "web")
+	web.open().expectPosted(posting("/late", "", 0), false, true)
+}

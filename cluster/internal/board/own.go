@@ -109,7 +109,8 @@ func (b *Board) Posted(ctx context.Context, posting fleet.Posting) (exact, exist
 		b.noteFailure(err)
 		return false, false, fmt.Errorf("cannot tell what this node has posted: %w", err)
 	}
-	if _, doubtful := b.own.doubtful[c.Address]; doubtful {
+	// The cache may lack what an earlier process posted last, and nothing would look at a withdrawn notice again.
+	if _, doubtful := b.own.doubtful[c.Address]; doubtful || c.value == nil && !o.fresh {
 		return false, true, nil
 	}
 	found := o.entries[c.key]
