@@ -90,7 +90,7 @@ func (m *member) depart() {
 		} else {
 			m.config.Log.Error("this node has been removed from the cluster; it goes on enforcing with what was last known")
 		}
-		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token}, place: d.place, Departed: why, Epoch: d.Epoch, Latest: d.Latest}
+		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token, Labels: d.Node.Labels}, place: d.place, Departed: why, Epoch: d.Epoch, Latest: d.Latest}
 		m.stop()
 		if !m.confirmed.Load() {
 			close(m.outdated)

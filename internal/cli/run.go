@@ -14,11 +14,12 @@ import (
 )
 
 type runCommand struct {
-	Path string `arg:"" optional:"" help:"A .tend file, or a folder with a main.tend. A node in a cluster can do without."`
+	Path string `arg:"" optional:"" help:"A .tend file, or a folder with a main.tend. With none, a node in a cluster follows its environment's deploys."`
 	engineFlags
 	Audit    bool          `help:"Report drift, and change nothing."`
 	Resync   time.Duration `default:"10m" help:"Check every resource at least this often, in case an event was missed. 0 turns it off."`
 	LogLevel slog.Level    `default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
+	Signers  string        `type:"path" placeholder:"FILE" help:"Accept only revisions that are signed by one of these SSH public keys."`
 	memberFlags
 }
 
@@ -33,7 +34,8 @@ func (c *runCommand) Run(a *app) error {
 	if options.Cluster, err = c.clusterConfig(); err != nil {
 		return err
 	}
-	options.Audit, options.Resync = c.Audit, c.Resync
+	options.Audit, options.Resync, options.Signers = c.Audit, c.Resync, c.Signers
+	options.APICertificate, options.APIKey = c.APICert, c.APIKey
 
 	out := logging.NewBuffer(a.stderr)
 	defer out.Close()

@@ -3,14 +3,11 @@ package daemon
 import (
 	"context"
 	"errors"
-	"maps"
 	"path/filepath"
 
 	"tend/cluster"
 	"tend/internal/durable"
 	"tend/internal/fleet"
-	"tend/internal/state"
-	"tend/lang"
 )
 
 var (
@@ -33,29 +30,14 @@ func (o *Options) startNode(ctx context.Context) (*cluster.Node, error) {
 	return node, err
 }
 
-// relabel compiles the program again if joining has changed the node's labels.
-func (d *daemon) relabel(ctx context.Context, compiled *lang.Program) (*lang.Program, error) {
-	identity, err := cluster.Identify(d.StateDir, d.OwnLabels)
-	if err != nil || maps.Equal(identity.Labels, d.Labels) {
-		return compiled, err
-	}
-	d.Labels = identity.Labels
-	d.runtime = lang.New(d.Config)
-	return compile(ctx, d.runtime, d.Path)
-}
+func emptyProgramPath(stateDir string) string { return filepath.Join(stateDir, "nothing.tend") }
 
-// emptyProgram writes the program of a node that has none.
-func emptyProgram(stateDir string) (path string, err error) {
-	path = filepath.Join(stateDir, "nothing.tend")
+// writeEmptyProgram makes the program of a node that has none.
+func writeEmptyProgram(stateDir string) error {
 	if err := durable.MakeFolder(stateDir); err != nil {
-		return "", err
+		return err
 	}
-	return path, durable.Write(path, []byte("# Nothing is deployed.\n"), 0o600)
-}
-
-// noRecords stands in for the store while nothing is deployed, so that what an earlier program did is neither undone nor forgotten.
-func noRecords(stateDir string) (*state.Store, error) {
-	return state.Peek(filepath.Join(stateDir, "nothing"))
+	return durable.Write(emptyProgramPath(stateDir), []byte("# Nothing is deployed.\n"), 0o600)
 }
 
 // Admin gives the commands to the cluster.

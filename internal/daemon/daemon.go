@@ -15,8 +15,10 @@ import (
 
 	"tend/cluster"
 	"tend/engine"
+	"tend/internal/agent"
 	"tend/internal/control"
 	"tend/internal/diag"
+	"tend/internal/policy"
 	"tend/internal/report"
 	"tend/internal/watch"
 	"tend/lang"
@@ -25,9 +27,13 @@ import (
 // daemon is a session that lasts: it reloads its program, and answers on the control socket.
 type daemon struct {
 	*session
-	node    *cluster.Node
-	runtime *lang.Runtime
-	sources *sourceWatch
+	node   *cluster.Node
+	office *office
+	// agent is nil in a node with a program of its own, and so is policies.
+	agent    *agent.Agent
+	policies *policy.Set
+	runtime  *lang.Runtime
+	sources  *sourceWatch
 	// rejected is the last edit, if it was refused. It stays subscribed, since a change to its inputs may mend it.
 	rejected *program
 	holds    holdLog
@@ -36,6 +42,10 @@ type daemon struct {
 	busy     atomic.Bool
 	requests chan convergenceWait
 	waits    []convergenceWait
+	// calls and deployed are the agent's ways to the loop.
+	calls      chan func()
+	deployed   chan struct{}
+	relabelled <-chan struct{}
 	// announce is set until the program that was loaded last has converged.
 	announce bool
 	// events counts the engine's events, and flushedAt is that count when the hub was last flushed for a wait, or -1.
@@ -72,28 +82,16 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 			options.Hub.Prefer(kind.Feed)
 		}
 	}
-	d := &daemon{session: newSession(&options), runtime: lang.New(options.Config), requests: make(chan convergenceWait)}
+	d := &daemon{
+		session: newSession(&options), runtime: lang.New(options.Config), sources: newSourceWatch(options.Hub),
+		requests: make(chan convergenceWait), calls: make(chan func()), deployed: make(chan struct{}, 1),
+	}
 	d.facts = report.Daemon{Node: options.Name, PID: os.Getpid(), Program: options.Path, StartedAt: time.Now()}
-	d.sources = newSourceWatch(options.Hub)
 	defer d.sources.close()
-
-	idle := options.Path == ""
-	if idle {
-		if options.Cluster.Alone(options.StateDir) {
-			return errNoProgram
-		}
-		if options.Path, err = emptyProgram(options.StateDir); err != nil {
-			return err
-		}
-	}
-	if entry, err := filepath.Abs(options.Path); err == nil {
-		d.sources.watch([]string{entry, filepath.Join(entry, "main.tend")})
-	}
-	compiled, err := compile(ctx, d.runtime, options.Path)
+	compiled, err := d.firstProgram(ctx)
 	if err != nil {
 		return err
 	}
-	d.sources.follow(compiled.Files(), d.facts.StartedAt)
 	store, err := options.openStore()
 	if err != nil {
 		return err
@@ -103,26 +101,32 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, d.node.Close()) }()
-	if compiled, err = d.relabel(ctx, compiled); err != nil {
+	if d.dormant.Load() && !d.node.IsMember() {
+		return errNoProgram
+	}
+	// Joining may have changed the labels.
+	if d.takeLabels() {
+		if compiled, err = compile(ctx, d.runtime, d.path); err != nil {
+			return err
+		}
+	}
+	if err := d.makeAgent(); err != nil {
 		return err
 	}
 
 	config := options.engineConfig(store)
-	if idle {
-		if !d.node.IsMember() {
-			return errNoProgram
-		}
-		if config.Store, err = noRecords(options.StateDir); err != nil {
-			return err
-		}
-	}
 	config.OnEvent, d.scratch = d.logEvent, store.LockPath()
-	d.Log.Info("starting", "program", cmp.Or(d.facts.Program, "nothing deployed"), "node", options.Name, "state", options.StateDir)
+	d.Log.Info("starting", "program", cmp.Or(options.Path, "from deploys"), "node", options.Name, "state", options.StateDir)
 	if err := d.start(ctx, compiled, config); err != nil {
 		return err
 	}
 	defer d.stop()
 	d.loaded()
+	if d.office, err = openOffice(options, d.node); err != nil {
+		return err
+	}
+	defer d.office.close()
+	defer d.follow(ctx)()
 	stopServing, err := control.Serve(options.StateDir, d)
 	if err != nil {
 		return err
@@ -131,6 +135,27 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 	ctx, release := d.untilHandedOver(ctx)
 	defer release()
 	return d.loop(ctx, reload)
+}
+
+// firstProgram compiles the node's own program, or else an empty one, which stands until the agent has another.
+func (d *daemon) firstProgram(ctx context.Context) (*lang.Program, error) {
+	if d.Path == "" {
+		if d.Cluster.Alone(d.StateDir) {
+			return nil, errNoProgram
+		}
+		if err := writeEmptyProgram(d.StateDir); err != nil {
+			return nil, err
+		}
+		d.path, d.sources.fixed = emptyProgramPath(d.StateDir), true
+		d.dormant.Store(true)
+	} else if entry, err := filepath.Abs(d.Path); err == nil {
+		d.sources.watch([]string{entry, filepath.Join(entry, "main.tend")})
+	}
+	compiled, err := compile(ctx, d.runtime, d.path)
+	if err == nil {
+		d.sources.follow(compiled.Files(), d.facts.StartedAt)
+	}
+	return compiled, err
 }
 
 func ignoreInterruption(err error) error {
@@ -151,12 +176,22 @@ func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) error {
 			return errOutdated
 		case <-d.wake:
 			d.busy.Store(true)
-			d.react(ctx)
-			d.holds.changed(d.running.Load())
+			d.advance(ctx)
 		case <-d.holds.due:
-			d.holds.update(d.Log, d.running.Load())
+			d.reviewHolds()
+		case call := <-d.calls:
+			d.busy.Store(true)
+			call()
+		case <-d.deployed:
+		case <-d.relabelled:
+			if d.takeLabels() {
+				d.Log.Info("the node's labels have changed")
+				d.sources.force()
+			}
 		case <-reload:
-			d.sources.force()
+			if d.sources.force(); d.agent != nil {
+				d.agent.Reconsider()
+			}
 		case <-d.sources.due:
 			d.busy.Store(true)
 			d.reload(ctx)
@@ -169,17 +204,34 @@ func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) error {
 	}
 }
 
+func (d *daemon) advance(ctx context.Context) {
+	d.react(ctx)
+	d.holds.changed(d.running.Load())
+}
+
+func (d *daemon) reviewHolds() {
+	p := d.running.Load()
+	if d.holds.update(d.Log, p); d.agent != nil {
+		d.agent.Notice(p.catalog.Troubled())
+	}
+}
+
 // whenConverged is nil while nobody cares, and while the loop itself knows better.
 func (d *daemon) whenConverged() <-chan struct{} {
 	p := d.running.Load()
-	if len(d.waits) == 0 && !d.announce || p.catalog.Troubled() || p.evaluation.Busy() || d.sources.isPending() {
+	if len(d.waits) == 0 && !d.announce || p.catalog.Troubled() || p.evaluation.Busy() || d.sources.isPending() || d.isDeploying() {
 		return nil
+	}
+	if d.dormant.Load() {
+		reached := make(chan struct{})
+		close(reached)
+		return reached
 	}
 	return d.engine.When(engine.Converged)
 }
 
 func (d *daemon) converged() {
-	if d.hasMail() || d.sources.isPending() {
+	if d.hasMail() || d.sources.isPending() || d.isDeploying() {
 		return
 	}
 	// A change, even tend's own, may still be on its way to a resource that watches it.
@@ -215,8 +267,14 @@ func (w convergenceWait) isAbandoned() bool {
 func (d *daemon) Status() report.Report {
 	unsettled := d.hasMail() || d.sources.isPending() || d.busy.Load()
 	r := d.report()
+	if d.agent != nil {
+		deployment, busy := d.agent.Status()
+		r.Deployment, unsettled = &deployment, unsettled || busy
+	}
 	r.Converged = r.Converged && !unsettled
-	r.Cluster = d.node.Footing()
+	if r.Cluster = d.node.Footing(); r.Cluster != nil {
+		r.Cluster.Warnings = append(r.Cluster.Warnings, d.office.warnings()...)
+	}
 	watches := d.Hub.Stats()
 
 	d.factsMu.Lock()

@@ -18,7 +18,9 @@ const mostChangesLogged = 5
 
 // logEvent gives each repair, failure and drift one line.
 func (d *daemon) logEvent(event engine.Event) {
-	d.events.Add(1)
+	if d.events.Add(1); d.agent != nil {
+		d.agent.Notice(event.Outcome == report.Failed)
+	}
 	level, message := slog.LevelInfo, string(event.Outcome)
 	attrs := []slog.Attr{slog.Any(logging.ResourceKey, event.ID)}
 	switch {

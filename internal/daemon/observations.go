@@ -75,7 +75,7 @@ func (o *observations) tell(update *engine.Update) {
 		}
 	}
 	clear(o.untold)
-	update.Recheck, o.doubted = o.doubted, nil
+	update.Recheck, o.doubted = append(update.Recheck, o.doubted...), nil
 	for _, id := range update.Removed {
 		delete(o.reports, id)
 	}

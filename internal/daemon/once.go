@@ -139,7 +139,7 @@ func (s *session) start(ctx context.Context, compiled *lang.Program, config engi
 		return faults
 	}
 	s.startEngine(config)
-	s.adopt(p, delta)
+	s.adopt(p, engine.Update{Delta: delta})
 	return nil
 }
 

@@ -22,9 +22,14 @@ type Options struct {
 	OwnLabels map[string]string
 	// Cluster has the cluster's own settings. Those that the other options imply are set here.
 	Cluster cluster.Config
-	Log     *slog.Logger
+	// APICertificate and APIKey, if set, are the PEM files of the operator's own certificate for the API.
+	APICertificate, APIKey string
+	Log                    *slog.Logger
 	// Style is for diagnostics in the log.
 	Style style.Style
+
+	// Signers, if set, is the file of the keys of which one must have signed a revision.
+	Signers string
 
 	Audit        bool
 	Jobs         int

@@ -38,12 +38,20 @@ func evaluateStatic(ctx context.Context, kinds *schema.Set, compiled *lang.Progr
 
 // evaluate starts a program, beside the one it may replace. The delta leads from that one's graph to its own.
 func (o *Options) evaluate(ctx context.Context, compiled *lang.Program, previous *program, seen *observations, wake func()) (*program, desired.Delta) {
+	return o.evaluateUnder(ctx, nil, compiled, previous, seen, wake)
+}
+
+// evaluateUnder has warden, which may be nil, hold what policies forbid.
+func (o *Options) evaluateUnder(ctx context.Context, warden catalog.Warden, compiled *lang.Program, previous *program, seen *observations, wake func()) (*program, desired.Delta) {
 	p, kinds := &program{compiled: compiled}, o.Kinds
 	p.collectors = collect.New(collect.Config{Kinds: kinds, Board: o.Fleet.Board, Roster: o.Fleet.Roster, Wake: wake, Patient: o.Hub == nil})
 	if previous == nil {
 		p.catalog = catalog.New(kinds, nil)
 	} else {
 		p.catalog = catalog.New(kinds, previous.catalog)
+	}
+	if warden != nil {
+		p.catalog.Police(warden)
 	}
 	p.reader = newReader(p.catalog, seen)
 	p.evaluation = compiled.Evaluate(p.reader, wake)
@@ -95,6 +103,16 @@ func (p *program) troubles() []catalog.Trouble {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return p.catalog.Troubles()
+}
+
+// monitors lists the resources that only report on something.
+func (p *program) monitors() (ids []resource.ID) {
+	for _, node := range p.catalog.Graph().Nodes() {
+		if spec := node.Value.Spec; spec.Known() && spec.Kind.Monitor {
+			ids = append(ids, node.Key)
+		}
+	}
+	return ids
 }
 
 // sourceOf gives where a resource is declared, or nil. The caller holds mu.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tend/engine"
 	"tend/internal/diag"
 	"tend/internal/logging"
 	"tend/lang"
@@ -15,7 +16,7 @@ import (
 func (d *daemon) reload(ctx context.Context) {
 	began, forced := time.Now(), d.sources.begin()
 	running := d.running.Load()
-	compiled, faults := d.runtime.Compile(d.Path)
+	compiled, faults := d.runtime.Compile(d.path)
 	if compiled.Busy() || d.sources.writers.Busy() {
 		d.sources.retry(busyInterval)
 		return
@@ -28,7 +29,7 @@ func (d *daemon) reload(ctx context.Context) {
 	d.sources.follow(compiled.Files(), began)
 
 	var refused atomic.Bool
-	candidate, delta := d.evaluate(ctx, compiled, running, d.seen, func() {
+	candidate, delta := d.evaluateUnder(ctx, d.policies.Warden(d.StateDir), compiled, running, d.seen, func() {
 		if refused.Load() {
 			d.sources.retry(rejectedRetry)
 		} else {
@@ -43,7 +44,7 @@ func (d *daemon) reload(ctx context.Context) {
 		d.reject(candidate, faults, forced)
 	default:
 		d.Log.Info("program reloaded", "changed", len(delta.Put), "removed", len(delta.Removed), "took", time.Since(began).Round(100*time.Microsecond))
-		d.adopt(candidate, delta)
+		d.adopt(candidate, engine.Update{Delta: delta})
 		d.loaded()
 	}
 }
@@ -66,7 +67,7 @@ func emptied(fresh, running *lang.Program) diag.List {
 func (d *daemon) loaded() {
 	d.rejected.close()
 	d.rejected, d.announce = nil, true
-	d.holds.update(d.Log, d.running.Load())
+	d.reviewHolds()
 
 	d.factsMu.Lock()
 	defer d.factsMu.Unlock()

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"tend/engine"
-	"tend/internal/desired"
 	"tend/internal/report"
 	"tend/internal/value"
 )
@@ -20,6 +19,14 @@ type session struct {
 	engine  *engine.Engine
 	seen    *observations
 	running atomic.Pointer[program]
+	// path is the running program's, which in a node that follows deploys is not Options.Path.
+	path string
+	// dormant is set until anything has been deployed. The engine is told nothing
+	// meanwhile, so that what an earlier program did is neither undone nor forgotten.
+	dormant atomic.Bool
+	// sent counts the engine's updates.
+	sent          int
+	presentLabels atomic.Pointer[map[string]string]
 
 	// wake says that the mailbox has something.
 	wake    chan struct{}
@@ -35,10 +42,14 @@ type mailbox struct {
 }
 
 func newSession(options *Options) *session {
-	s := &session{Options: options, seen: newObservations(), wake: make(chan struct{}, 1)}
+	s := &session{Options: options, path: options.Path, seen: newObservations(), wake: make(chan struct{}, 1)}
 	s.seen.dryRun, s.seen.lasting = options.ReadOnly, options.Hub != nil
+	s.presentLabels.Store(&options.Labels)
 	return s
 }
+
+// labels gives the node's, which an admin may have changed since the start. It may be called from any goroutine.
+func (s *session) labels() map[string]string { return *s.presentLabels.Load() }
 
 func (s *session) startEngine(config engine.Config) {
 	config.OnReport = func(r engine.Report) { s.deliver(func(m *mailbox) { m.reports = append(m.reports, r) }) }
@@ -69,10 +80,10 @@ func (s *session) hasMail() bool {
 	return s.mailbox.stale || len(s.mailbox.reports) > 0
 }
 
-// adopt makes p the running program.
-func (s *session) adopt(p *program, delta desired.Delta) {
-	update := engine.Update{Delta: delta, Spare: append(slices.Clone(p.compiled.Files()), s.StateDir)}
-	if folder, err := filepath.Abs(programFolder(s.Path)); err == nil {
+// adopt makes p the running program. The update has the difference.
+func (s *session) adopt(p *program, update engine.Update) {
+	update.Spare = append(slices.Clone(p.compiled.Files()), s.StateDir)
+	if folder, err := filepath.Abs(programFolder(s.path)); err == nil {
 		update.Spare = append(update.Spare, folder)
 	}
 	previous := s.running.Swap(p)
@@ -93,7 +104,14 @@ func programFolder(path string) string {
 }
 
 func (s *session) send(update engine.Update) {
+	if s.dormant.Load() {
+		return
+	}
+	s.sent++
 	declared := s.running.Load().catalog
+	if err := declared.SaveRulings(); err != nil {
+		s.Log.Warn("cannot record what policies have allowed", "error", err)
+	}
 	update.Incomplete, update.Held, update.Revealed = declared.Incomplete(), declared.Held(), declared.Revealed()
 	s.seen.tell(&update)
 	s.engine.Update(update)
@@ -124,6 +142,11 @@ func (s *session) react(ctx context.Context) {
 
 // report joins the engine's outcomes with the program's holds and positions. It may be called from any goroutine.
 func (s *session) report() report.Report {
+	if s.dormant.Load() {
+		r := report.New(nil)
+		r.Converged = true
+		return r
+	}
 	r, p := s.engine.Snapshot(), s.running.Load()
 	for _, trouble := range p.troubles() {
 		hold := report.Hold{Flat: trouble.Cause.Flat(), Pending: trouble.Cause.Reason == value.Pending, Resource: trouble.Resource}

@@ -27,6 +27,8 @@ type sourceWatch struct {
 	subscription *watch.Subscription
 	writers      *watch.Writers
 	due          chan struct{}
+	// fixed is set for revisions, which nobody edits.
+	fixed bool
 
 	mu              sync.Mutex
 	timer           *time.Timer
@@ -44,7 +46,7 @@ func newSourceWatch(hub *watch.Hub) *sourceWatch {
 func (w *sourceWatch) follow(files []string, readAt time.Time) {
 	files = slices.Compact(slices.Sorted(slices.Values(files)))
 	before := w.files
-	if slices.Equal(files, before) {
+	if w.fixed || slices.Equal(files, before) {
 		return
 	}
 	w.watch(files)

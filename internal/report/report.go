@@ -41,6 +41,7 @@ type Report struct {
 	// Diagnostics say why the program, or a daemon's last reload, was rejected.
 	Diagnostics []diag.Flat `json:"diagnostics,omitempty"`
 	Daemon      *Daemon     `json:"daemon,omitempty"`
+	Deployment  *Deployment `json:"deployment,omitempty"`
 	// Cluster is for a daemon that is, or was, a member of one.
 	Cluster *fleet.Footing `json:"cluster,omitempty"`
 }
@@ -113,6 +114,18 @@ type Daemon struct {
 	// Watches counts the inotify watches, and Polled the paths that got none.
 	Watches int `json:"watches"`
 	Polled  int `json:"polled"`
+}
+
+// Deployment describes what a node that follows deploys runs.
+type Deployment struct {
+	Environment string `json:"environment"`
+	// Run and Revision are zero while nothing is deployed.
+	Run      int    `json:"run,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Trial is set while the revision is being rolled out.
+	Trial bool `json:"trial,omitempty"`
+	// Note says why the node does not run what its environment has.
+	Note string `json:"note,omitempty"`
 }
 
 // New makes a report on resources, which it takes over.

@@ -30,11 +30,10 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 	}
 	if d := r.Daemon; d != nil {
 		fmt.Fprintf(&out, "%s: %s\n", s.Bold(d.Node), condition)
-		program := "nothing deployed"
-		if d.Program != "" {
-			program = fmt.Sprintf("program %s, loaded %s", style.Printable(d.Program), d.LoadedAt.Local().Format(time.DateTime))
+		fmt.Fprintf(&out, "%s; pid %d, up %s\n", style.Printable(r.program()), d.PID, time.Since(d.StartedAt).Round(time.Second))
+		if r.Deployment != nil && r.Deployment.Note != "" {
+			fmt.Fprintf(&out, "%s %s\n", s.Warn("warning:"), style.Printable(r.Deployment.Note))
 		}
-		fmt.Fprintf(&out, "%s; pid %d, up %s\n", program, d.PID, time.Since(d.StartedAt).Round(time.Second))
 		if d.Polled > 0 {
 			fmt.Fprintf(&out, "%s %d paths could not be watched, and are polled\n", s.Warn("warning:"), d.Polled)
 		}
@@ -174,5 +173,20 @@ func (r *Resource) writeChanges(out *strings.Builder, s style.Style) {
 func writeIndented(out *strings.Builder, text string) {
 	for line := range strings.Lines(text) {
 		out.WriteString("    " + style.Printable(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+}
+
+// program says what a daemon runs.
+func (r *Report) program() string {
+	loaded := ", loaded " + r.Daemon.LoadedAt.Local().Format(time.DateTime)
+	switch d := r.Deployment; {
+	case d == nil:
+		return "program " + r.Daemon.Program + loaded
+	case d.Revision == "":
+		return "nothing deployed to " + d.Environment
+	case d.Trial:
+		return fmt.Sprintf("revision %.12s, on trial in run %d of %s%s", d.Revision, d.Run, d.Environment, loaded)
+	default:
+		return fmt.Sprintf("revision %.12s, from run %d of %s%s", d.Revision, d.Run, d.Environment, loaded)
 	}
 }

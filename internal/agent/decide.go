@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"slices"
+
+	"tend/internal/deploy"
+)
+
+// action is a sort of step.
+type action uint8
+
+const (
+	stay action = iota
+	// note only changes the record.
+	note
+	// try takes a trial, and catchUp a stable release. The node may refuse either.
+	try
+	catchUp
+	commit
+	rollBack
+	// resume puts the record's own release into force, at a start.
+	resume
+)
+
+// step leads from one record to the next.
+type step struct {
+	action action
+	next   record
+}
+
+// decide gives a node's next step under an order. It has no clock and does no I/O.
+func decide(r record, order deploy.Order, node string, from source) step {
+	if r.Trial != nil {
+		return decideOnTrial(r, order, node, from)
+	}
+	stable, offer := order.Stable, order.Trial
+	switch {
+	case offer.Admits(node) && !same(offer.Release, r.Refused) && !same(offer.Release, r.Current):
+		next := r.taking(offer.Release, from, offer.Reverts)
+		next.Trial = &trial{Previous: r.Current, PreviousSource: r.Source, Silence: offer.Silence}
+		return step{try, next}
+	case !isSet(stable) || same(stable, r.Current) || same(stable, r.PassedOver):
+		return step{stay, r}
+	case from == r.Source && stable.Run < r.Current.Run && !isSet(r.PassedOver):
+		// A restore must not take the whole fleet back at once, with no plan and no canary.
+		r.PassedOver = stable
+		return step{note, r}
+	}
+	return step{catchUp, r.taking(stable, from, stable.Reverts)}
+}
+
+func decideOnTrial(r record, order deploy.Order, node string, from source) step {
+	switch offer := order.Trial; {
+	case same(order.Stable, r.Current):
+		r.Trial = nil
+		return step{commit, r}
+	case offer != nil && same(offer.Release, r.Current):
+		if r.Trial.Passed || !slices.Contains(offer.Passed, node) {
+			return step{stay, r}
+		}
+		r.Trial = new(*r.Trial)
+		r.Trial.Passed = true
+		return step{note, r}
+	case from == r.Source && order.Stable.Run > r.Current.Run && r.Trial.Passed:
+		// The node has missed the end of its run. If in doubt, it undoes nothing.
+		r.Trial = nil
+		return step{commit, r}
+	}
+	return r.rollingBack("")
+}
+
+func (r record) taking(release deploy.Release, from source, undoes int) record {
+	return record{Current: release, Source: from, Undoes: undoes, Policies: r.Policies}
+}
+
+// rollingBack leaves a trial. With a reason, that is the node's own decision, and it stands.
+func (r record) rollingBack(reason string) step {
+	next := r.taking(r.Trial.Previous, r.Trial.PreviousSource, r.Current.Run)
+	if reason != "" {
+		next.Refused, next.Reason = r.Current, reason
+	}
+	return step{rollBack, next}
+}

@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"tend/engine/resource"
+	"tend/internal/deploy"
+	"tend/internal/report"
+)
+
+const (
+	probeKind = "probe"
+	// longestMessage keeps a report small. The node's own status has the rest.
+	longestMessage = 400
+)
+
+// troublesOf lists what keeps a node from being converged, causes before their effects.
+func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
+	var probes, causes, effects []deploy.Trouble
+	for _, entry := range r.Resources {
+		trouble := deploy.Trouble{Resource: entry.ID, Key: string(entry.Outcome) + " " + entry.String(), Message: entry.Error}
+		switch {
+		case entry.Outcome == report.Failed && entry.Kind == probeKind:
+			trouble.Probe = true
+			probes = append(probes, trouble)
+		case entry.Outcome == report.Failed, entry.Outcome == report.Held:
+			causes = append(causes, trouble)
+		case entry.Outcome == report.Pending && entry.Error == "":
+			trouble.Message, pending = "has yet to run", true
+			effects = append(effects, trouble)
+		case entry.Outcome == report.Pending, entry.Outcome == report.Blocked:
+			effects = append(effects, trouble)
+		}
+	}
+	for _, hold := range r.Holds {
+		if hold.Resource == (resource.ID{}) {
+			causes = append(causes, deploy.Trouble{Key: "held " + hold.Message, Message: hold.Message})
+		}
+	}
+	troubles = slices.Concat(probes, causes, effects)
+	troubles = troubles[:min(len(troubles), deploy.MostTroubles)]
+	for i := range troubles {
+		troubles[i].Key, troubles[i].Message = plainly(troubles[i].Key), plainly(troubles[i].Message)
+	}
+	return troubles, pending
+}
+
+var cachedTree = regexp.MustCompile(`[^\s"'(]*/revisions/[0-9a-f]{64}/tree/`)
+
+// plainly shortens a message, and names a revision's files as their author knows them.
+func plainly(text string) string {
+	if text = cachedTree.ReplaceAllString(text, ""); len(text) > longestMessage {
+		return strings.ToValidUTF8(text[:longestMessage], "") + "…"
+	}
+	return text
+}
+
+func about(id resource.ID, message string) string {
+	if id == (resource.ID{}) {
+		return message
+	}
+	return id.String() + ": " + message
+}
