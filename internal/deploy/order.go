@@ -97,8 +97,10 @@ type Trouble struct {
 	// Resource is zero for a hold with no name.
 	Resource resource.ID `json:"resource,omitzero"`
 	// Key tells troubles apart, and is the same for the same trouble under another revision.
-	Key     string `json:"key"`
-	Probe   bool   `json:"probe,omitempty"`
+	Key   string `json:"key"`
+	Probe bool   `json:"probe,omitempty"`
+	// Waiting is set if it has not failed, but waits for another resource, a lock or an input.
+	Waiting bool   `json:"waiting,omitempty"`
 	Message string `json:"message"`
 }
 

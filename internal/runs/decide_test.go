@@ -72,6 +72,15 @@ func TestAProbeThatFailsAnywhereDuringABakeHaltsAtOnce(t *testing.T) {
 	}
 }
 
+func TestTheBaselineWaitsForANodeThatHasJustStarted(t *testing.T) {
+	w := newWorld(t, "a", "b")
+	w.nodes["b"].lag = 8
+	run := w.submit("new", true)
+	w.until("b to settle", func() bool { return w.nodes["b"].report.Settled })
+	w.nodes["b"].ailing, w.nodes["b"].report.Troubles = true, []deploy.Trouble{probe("old")}
+	w.finish(run, deploy.Applied)
+}
+
 func TestARollbackIsAwaitedWithALimit(t *testing.T) {
 	w := newWorld(t, "a")
 	w.finish(w.submit("old", true), deploy.Applied)

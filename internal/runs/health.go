@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tend/engine/resource"
@@ -64,7 +65,7 @@ func (d *decider) examine() (found findings) {
 			case node.report.Run != d.run.ID:
 				found.delay = cmp.Or(found.delay, name+" has not taken the revision")
 			case !node.report.Settled:
-				found.delay = cmp.Or(found.delay, name+" has not settled"+d.firstNewTrouble(name))
+				found.delay = cmp.Or(found.delay, name+" has not settled")
 			default:
 				d.examineTroubles(&found, name, wave.State, current)
 			}
@@ -77,31 +78,28 @@ func (d *decider) isNew(name string, trouble deploy.Trouble) bool {
 	return !strings.Contains(d.run.Progress.Baseline[name], mark(trouble))
 }
 
-func (d *decider) firstNewTrouble(name string) string {
-	for _, trouble := range d.seen.nodes[name].report.Troubles {
-		if d.isNew(name, trouble) {
-			return ": " + about(trouble.Resource, trouble.Message)
-		}
-	}
-	return ""
-}
-
 // examineTroubles takes the state of the node's own wave, and that of the latest.
 func (d *decider) examineTroubles(found *findings, name, own, current string) {
 	report := d.seen.nodes[name].report
+	// What depends on a service that is still starting gets as long as its probe.
+	warming := own == converging && slices.ContainsFunc(report.Troubles, func(t deploy.Trouble) bool { return t.Probe && d.isNew(name, t) })
 	for _, trouble := range report.Troubles {
 		if own == waiting && !trouble.Probe || !d.isNew(name, trouble) {
 			continue
 		}
+		text := name + ": " + about(trouble.Resource, trouble.Message)
+		if trouble.Waiting && !trouble.Probe {
+			found.delay = cmp.Or(found.delay, text)
+			continue
+		}
 		// While a wave converges its services restart, which probes on other nodes may notice too.
 		limit := patience
-		if trouble.Probe && own == converging {
+		if warming {
 			limit = d.pace.warmUp
 		} else if trouble.Probe && current == baking && report.Settled {
 			limit = 0
 		}
-		text := name + ": " + about(trouble.Resource, trouble.Message)
-		if d.lasted(limit, timer{what: "trouble", node: name, specific: trouble.Key}) {
+		if d.lasted(limit, timer{what: "trouble", node: name, specific: fmt.Sprint(warming, trouble.Key)}) {
 			found.fault = cmp.Or(found.fault, text)
 		}
 		found.doubt = cmp.Or(found.doubt, text)

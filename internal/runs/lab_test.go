@@ -136,7 +136,7 @@ type script struct {
 func (l *lab) follow(s script, nodes ...string) {
 	for _, node := range nodes {
 		l.roster.set(node, fleet.Client, true)
-		l.post(deploy.ReportClass, node, encode(deploy.Report{Version: deploy.Version}))
+		l.post(deploy.ReportClass, node, encode(deploy.Report{Version: deploy.Version, Settled: true}))
 		l.Cleanup(spawn(l.Context(), func(ctx context.Context) {
 			l.store.Follow(ctx, deploy.OrdersPrefix+production, func(entries []fleet.Entry, _ bool) {
 				for _, entry := range last(entries, 1) {

@@ -166,6 +166,8 @@ func (n *modelNode) obey(order deploy.Order, name string, fateOf func(deploy.Rev
 		{n.ailing, probe("old")},
 		{poisoned && fate != breaksOthers, probe("peer")},
 		{fate == breaksProbe || fate == startsSlowly && n.age < 25, probe("web")},
+		{fate == startsSlowly && n.age < 26, deploy.Trouble{Key: "client", Message: "cannot connect"}},
+		{fate == stumbles && n.age < 20, deploy.Trouble{Key: "restart", Waiting: true, Message: "waits for a lock"}},
 		{fate == breaksResource || fate == stumbles && n.age < 5, deploy.Trouble{Resource: motd, Key: "motd", Message: "no space"}},
 	} {
 		if trouble.holds {

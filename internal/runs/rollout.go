@@ -33,6 +33,11 @@ func (d *decider) begin() {
 		}
 		return
 	}
+	// A node's troubles are not known until it has settled, and those missing from the baseline would count as new.
+	unsettled := func(name string) bool { return !d.seen.nodes[name].report.Settled }
+	if d.run.Reverts == 0 && slices.ContainsFunc(ranked, unsettled) && !d.lasted(patience, timer{what: "baseline"}) {
+		return
+	}
 	progress := &d.run.Progress
 	progress.Changed, progress.Mute, progress.Silence = nil, nil, fleet.Duration(d.pace.silence)
 	progress.Baseline = baselineOf(ranked, d.seen.nodes)
@@ -64,7 +69,7 @@ func (d *decider) rank() []string {
 	}
 	demerits := func(name string) (sum int) {
 		node := d.seen.nodes[name]
-		for _, demerit := range []bool{!d.changes(name), len(node.report.Troubles) > 0, node.voter} {
+		for _, demerit := range []bool{!d.changes(name), len(node.report.Troubles) > 0 || !node.report.Settled, node.voter} {
 			if sum *= 2; demerit {
 				sum++
 			}
