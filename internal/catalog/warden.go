@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 
 	"tend/engine/resource"
 	"tend/internal/desired"
@@ -113,11 +114,27 @@ func (c *Catalog) propose(v *vertex) Proposal {
 
 func (c *Catalog) waitsForInput() bool {
 	for _, s := range c.held {
-		if s.Hold.Cause.Reason == value.Pending {
+		if s.Hold.Cause.Reason == value.Pending && !c.readsVetoed(s) {
 			return true
 		}
 	}
 	return false
+}
+
+// readsVetoed reports whether a held statement waits in vain, for a resource that may not run.
+func (c *Catalog) readsVetoed(s *statement) bool {
+	sources := c.readBy(s)
+	for _, edge := range s.Edges {
+		if edge.Reads {
+			sources = append(sources, c.mentioned.Node(edge.From.ID))
+		}
+	}
+	if s.Resource != nil {
+		for _, path := range s.Resource.Reads {
+			sources = append(sources, c.claims.writers(path)...)
+		}
+	}
+	return slices.ContainsFunc(sources, func(v *vertex) bool { return c.vetoes[v].why != nil })
 }
 
 func (c *Catalog) follow(ruling Ruling) {

@@ -29,6 +29,9 @@ const (
 	exitForbidden exitStatus = 4
 )
 
+// mostRead is above the limit on a policy, so that one that is too large is told so.
+const mostRead = 64 * policy.MaxSource
+
 // judgedPlan is a report with the verdicts on it.
 type judgedPlan struct {
 	report.Report
@@ -49,7 +52,7 @@ func loadPolicies(a *app, path string, level deploy.Level) (policies []deploy.Po
 	}
 	var faults diag.List
 	for _, file := range files {
-		source, err := sourcefiles.Read(a.ctx, file, policy.MaxSource)
+		source, err := sourcefiles.Read(a.ctx, file, mostRead)
 		if err != nil {
 			return nil, sourcefiles.Unreadable(file, err)
 		}
@@ -69,7 +72,7 @@ func isPolicyPath(a *app, path string) bool {
 	}
 	files, _ := sourcefiles.Policies(path) // What cannot be read is reported as a program.
 	return slices.ContainsFunc(files, func(file string) bool {
-		source, _ := sourcefiles.Read(a.ctx, file, policy.MaxSource)
+		source, _ := sourcefiles.Read(a.ctx, file, mostRead)
 		return lang.IsPolicy(source)
 	})
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -34,7 +35,12 @@ func changesOf(plan *deploy.NodePlan) (changes []lang.PolicyChange, more bool) {
 		}
 		byID[edit.ID] = lang.PolicyChange{ID: edit.ID, Action: edit.Action, Fields: edit.Fields, Irreversible: edit.Irreversible}
 	}
+	// What is swept from beneath a directory counts under the directory's name, unless it is a resource that leaves.
 	var swept []lang.PolicyChange
+	leaving := map[string]bool{}
+	for _, effect := range plan.Effects {
+		leaving[effect.Name] = leaving[effect.Name] || effect.Leaving
+	}
 	for _, effect := range plan.Effects {
 		if effect.Outcome == report.Kept {
 			continue
@@ -51,7 +57,7 @@ func changesOf(plan *deploy.NodePlan) (changes []lang.PolicyChange, more bool) {
 		for _, detail := range effect.Changes {
 			field, beneath := fieldOf(detail)
 			c.Fields, more = append(slices.Clip(c.Fields), field), more || field == furtherChanges
-			if beneath && field == "state" && isGone(detail.To) {
+			if beneath != "" && field == "state" && isGone(detail.To) && !leaving[path.Join(effect.Name, beneath)] {
 				swept = append(swept, lang.PolicyChange{ID: effect.ID, Action: remove, Irreversible: effect.Irreversible})
 			}
 		}
@@ -63,13 +69,13 @@ func changesOf(plan *deploy.NodePlan) (changes []lang.PolicyChange, more bool) {
 	return changes, more
 }
 
-// fieldOf leaves out the path in a change beneath a directory, such as "conf/a.txt: mode".
-func fieldOf(detail report.Change) (field string, beneath bool) {
+// fieldOf splits the path from a change beneath a directory, such as "conf/a.txt: mode".
+func fieldOf(detail report.Change) (field, beneath string) {
 	i := strings.LastIndex(detail.Field, ": ")
 	if i < 0 {
-		return detail.Field, false
+		return detail.Field, ""
 	}
-	return detail.Field[i+len(": "):], true
+	return detail.Field[i+len(": "):], detail.Field[:i]
 }
 
 func actionOf(effect deploy.Effect) string {

@@ -63,7 +63,7 @@ func (s *seating) queue(entries []*entry) (fresh, refused []*version) {
 	for _, e := range entries {
 		switch {
 		case s.ledger.bars(e.wanted):
-			e.refusal = &diag.Diagnostic{Message: "policy, as it was before the restart, until the program's inputs have arrived"}
+			e.refusal = s.barring(e.wanted)
 		case e.wanted.tried:
 			refused = append(refused, e.wanted)
 		default:
@@ -72,6 +72,16 @@ func (s *seating) queue(entries []*entry) (fresh, refused []*version) {
 		e.wanted.tried = true
 	}
 	return fresh, refused
+}
+
+func (s *seating) barring(v *version) *diag.Diagnostic {
+	var objections []objection
+	for _, p := range s.together {
+		if p.lists(v) {
+			objections = append(objections, objection{p, lang.Finding{Message: "it had no room before the restart, and what had is still awaited"}})
+		}
+	}
+	return refusal(v.ID, objections)
 }
 
 func asDeclared(a, b *version) int { return cmp.Compare(a.spec.Ordinal, b.spec.Ordinal) }
@@ -136,8 +146,8 @@ func (s *seating) intolerable(found []objection, group []*version) []objection {
 	}
 	incumbents := !slices.ContainsFunc(group, func(v *version) bool { return !v.incumbent })
 	return slices.DeleteFunc(slices.Clone(found), func(o objection) bool {
-		listed := func(v *version) bool { return o.policy.code == nil || o.policy.code.Lists(v.Kind()) }
-		return o.Shortfall && short[place{o.Span, o.Resource, o.policy}] || o.Error && erring[o.policy] && incumbents || !slices.ContainsFunc(group, listed)
+		return o.Shortfall && short[place{o.Span, o.Resource, o.policy}] || o.Error && erring[o.policy] && incumbents ||
+			!slices.ContainsFunc(group, o.policy.lists)
 	})
 }
 

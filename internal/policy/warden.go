@@ -1,9 +1,7 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"tend/engine/resource"
 	"tend/internal/catalog"
@@ -99,34 +97,26 @@ func objections(p *installed, outcome lang.PolicyOutcome) []objection {
 }
 
 // Review costs in proportion to the proposals, unless a rule on all together lists one of their kinds.
-func (w *warden) Review(proposals []catalog.Proposal, waiting bool) catalog.Review {
+func (w *warden) Review(proposals []catalog.Proposal, waiting bool) (review catalog.Review) {
+	if len(w.entries) == 0 && slices.ContainsFunc(proposals, func(p catalog.Proposal) bool { return p.Last != nil }) {
+		// The engine is running, so nothing that had room is still on its way.
+		w.ledger.release(false)
+	}
 	var changed []*entry
 	var unjudged, earlier []*version
-	var review catalog.Review
 	for _, p := range proposals {
-		e := w.entries[p.ID]
-		switch {
-		case p.Wanted == nil:
-			if e != nil {
-				w.vacate(e)
-				delete(w.entries, p.ID)
-				delete(w.unseated, e)
+		if p.Wanted == nil {
+			if w.drop(p.ID) {
 				review.Rulings = append(review.Rulings, catalog.Ruling{ID: p.ID})
 			}
 			continue
-		case e == nil:
-			e = &entry{}
-			if w.entries[p.ID] = e; p.Last != nil && !p.Unchanged {
-				earlier = append(earlier, w.version(p, p.Last, true))
-			}
-		case p.Last == nil && !p.Unchanged:
-			w.vacate(e)
 		}
-		if changed = append(changed, e); !e.wanted.is(p) {
-			if e.wanted = e.enforced; !e.wanted.is(p) {
-				e.wanted = w.version(p, p.Wanted, p.Unchanged && e.enforced == nil)
-				unjudged = append(unjudged, e.wanted)
-			}
+		if w.entries[p.ID] == nil && p.Last != nil && !p.Unchanged {
+			earlier = append(earlier, w.version(p, p.Last, true))
+		}
+		e, isNew := w.want(p)
+		if changed = append(changed, e); isNew {
+			unjudged = append(unjudged, e.wanted)
 		}
 	}
 	w.judgeEach(unjudged)
@@ -138,14 +128,43 @@ func (w *warden) Review(proposals []catalog.Proposal, waiting bool) catalog.Revi
 	if released := w.ledger.release(waiting); released || w.stale || earlier != nil {
 		changed = append(changed, w.seat(earlier)...)
 	}
-	w.ledger.stale = w.ledger.stale || len(changed)+len(review.Rulings) > 0 && w.errors != nil
 	for _, e := range changed {
 		review.Rulings = append(review.Rulings, e.ruling())
 	}
+	w.ledger.stale = w.ledger.stale || w.errors != nil && review.Rulings != nil
 	for _, o := range slices.Concat(w.errors, w.standing) {
-		review.Breaches = append(review.Breaches, diag.Errorf(o.Span, "policy %s is broken, so undo and purge wait: %s", o.policy.name, o.text(resource.ID{})))
+		review.Breaches = append(review.Breaches, diag.Errorf(o.Span, "policy %s fails, so undo and purge wait: %s", o.policy.name, o.text(resource.ID{})))
 	}
 	return review
+}
+
+// want notes a proposal, and reports whether its spec has yet to be judged.
+func (w *warden) want(p catalog.Proposal) (e *entry, isNew bool) {
+	if e = w.entries[p.ID]; e == nil {
+		e = &entry{}
+		w.entries[p.ID] = e
+	} else if p.Last == nil && !p.Unchanged {
+		w.vacate(e)
+	}
+	switch {
+	case e.wanted.is(p):
+	case e.enforced.is(p):
+		e.wanted = e.enforced
+	default:
+		e.wanted, isNew = w.version(p, p.Wanted, p.Unchanged), true
+	}
+	return e, isNew
+}
+
+// drop reports whether there was such an entry.
+func (w *warden) drop(id resource.ID) bool {
+	e := w.entries[id]
+	if e != nil {
+		w.vacate(e)
+		delete(w.entries, id)
+		delete(w.unseated, e)
+	}
+	return e != nil
 }
 
 func (v *version) is(p catalog.Proposal) bool {
@@ -194,8 +213,10 @@ func (w *warden) vacate(e *entry) {
 
 // counts reports whether a rule on all together may list a resource.
 func (w *warden) counts(v *version) bool {
-	return slices.ContainsFunc(w.together, func(p *installed) bool { return p.code == nil || p.code.Lists(v.Kind()) })
+	return slices.ContainsFunc(w.together, func(p *installed) bool { return p.lists(v) })
 }
+
+func (p *installed) lists(v *version) bool { return p.code == nil || p.code.Lists(v.Kind()) }
 
 func (e *entry) ruling() catalog.Ruling {
 	ruling := catalog.Ruling{ID: e.wanted.ID, Refusal: e.refusal}
@@ -205,43 +226,6 @@ func (e *entry) ruling() catalog.Ruling {
 	return ruling
 }
 
-// judgeEach gives versions, of different resources, their objections.
-func (w *warden) judgeEach(versions []*version) {
-	slices.SortFunc(versions, func(a, b *version) int { return a.ID.Compare(b.ID) })
-	for _, p := range w.each {
-		if listed := slices.DeleteFunc(slices.Clone(versions), func(v *version) bool { return !p.code.Lists(v.Kind()) }); len(listed) > 0 {
-			w.blame(p, listed)
-		}
-	}
-}
-
-// blame judges versions at once, and then by halves if a finding does not name its resource.
-func (w *warden) blame(p *installed, versions []*version) {
-	outcome := p.code.Judge(w.show(versions), lang.EachResource)
-	found := objections(p, outcome)
-	general := func(o objection) bool { return slices.Contains(w.errors, o) }
-	nameless := slices.ContainsFunc(found, func(o objection) bool { return o.Resource == resource.ID{} && !general(o) })
-	if nameless && !outcome.Exhausted && len(versions) > 1 {
-		w.blame(p, versions[:len(versions)/2])
-		w.blame(p, versions[len(versions)/2:])
-		return
-	}
-	for n, o := range found {
-		i, named := slices.BinarySearchFunc(versions, o.Resource, func(v *version, id resource.ID) int { return v.ID.Compare(id) })
-		// An error of the policy's own stops changes, and does not stop what is enforced already.
-		own := general(o) || outcome.Exhausted && n == len(found)-1
-		if named && !own {
-			versions[i].objections = append(versions[i].objections, o)
-			continue
-		}
-		for _, v := range versions {
-			if !own || !v.incumbent {
-				v.objections = append(v.objections, o)
-			}
-		}
-	}
-}
-
 func (w *warden) show(versions []*version) lang.PolicyWorld {
 	w.judged += len(versions)
 	resources := make([]*view.Resource, len(versions))
@@ -249,30 +233,4 @@ func (w *warden) show(versions []*version) lang.PolicyWorld {
 		resources[i] = v.Resource
 	}
 	return w.world(resources)
-}
-
-// refusal words the objections to a resource.
-func refusal(id resource.ID, all []objection) *diag.Diagnostic {
-	const most = 5
-	var d diag.Diagnostic
-	var parts []string
-	for _, o := range all[:min(len(all), most)] {
-		parts = append(parts, "policy "+o.policy.name+": "+o.text(id))
-		if !o.Span.IsZero() && !o.Error {
-			d.Notes = append(d.Notes, diag.Note{Span: o.Span, Message: "the rule is here"})
-		}
-	}
-	if len(all) > most {
-		parts = append(parts, fmt.Sprintf("%d more rules", len(all)-most))
-	}
-	d.Message = strings.Join(parts, "; and by ")
-	return &d
-}
-
-// text names the finding's resource, unless that is the one in hand.
-func (o objection) text(about resource.ID) string {
-	if o.Resource == about || o.Resource == (resource.ID{}) {
-		return o.Message
-	}
-	return o.Resource.String() + ": " + o.Message
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"tend/engine/resource"
-	"tend/internal/diag"
 	"tend/internal/posted"
 	"tend/internal/schema"
 	"tend/internal/types"
@@ -73,9 +72,7 @@ func (r *Resource) Field(name string) value.Value {
 	written, _ := r.written.Field(name)
 	switch {
 	case !found:
-		missing := value.Unknownf(value.Absent, "a %s has no field %s", r.kind.Name, name)
-		missing.Hint = diag.DidYouMean(name, r.kind.Names())
-		return missing.Value()
+		return value.Unknownf(value.Absent, "the kind %s has no field %s", r.kind.Name, name).Value()
 	case written.IsSecret():
 		return value.Unknownf(value.Invalid, "%s holds a secret, which a policy cannot read; ask first whether %q is in its secrets", name, name).Value()
 	case r.Partial && written.IsNull() && name != r.kind.Identity.Name:

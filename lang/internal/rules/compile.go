@@ -51,13 +51,13 @@ func Compile(kinds *schema.Set, name string, source []byte) (*Policy, diag.List)
 func (p *Policy) Code() *ir.Program { return p.code }
 
 // Is reports whether a source is meant as a policy: it uses the module policy, and does not define that name.
-func Is(source []byte) (is bool) {
+func Is(source []byte) bool {
 	file, _ := new(syntax.Parser).Parse("", source)
 	selected, mentions := 0, 0
 	syntax.Inspect(file.Body, func(node syntax.Node) {
 		switch node := node.(type) {
 		case *syntax.Member:
-			if of, ok := node.Of.(*syntax.Ident); ok && of.Name == moduleName && slices.ContainsFunc(Module().Funcs, named(node.Name.Name)) {
+			if of, ok := node.Of.(*syntax.Ident); ok && of.Name == moduleName {
 				selected++
 			}
 		case *syntax.Import:
@@ -71,10 +71,6 @@ func Is(source []byte) (is bool) {
 		}
 	})
 	return selected > 0 && selected == mentions
-}
-
-func named(name string) func(*builtin.Func) bool {
-	return func(fn *builtin.Func) bool { return fn.Name == name }
 }
 
 // lone is the resolve.Loader of a policy, which never touches the disk.
@@ -148,5 +144,7 @@ func readsHost(library []builtin.Module, module, name string) bool {
 			return false
 		}
 	}
-	return slices.ContainsFunc(library, func(m builtin.Module) bool { return m.Name == module && slices.ContainsFunc(m.Funcs, named(name)) })
+	return slices.ContainsFunc(library, func(m builtin.Module) bool {
+		return m.Name == module && slices.ContainsFunc(m.Funcs, func(fn *builtin.Func) bool { return fn.Name == name })
+	})
 }

@@ -39,7 +39,7 @@ func text(name string) types.Field { return types.Field{Name: name, Type: types.
 func Module() builtin.Module {
 	return builtin.Module{Name: moduleName, Doc: "What a policy judges. Only policies can use it.", Funcs: []*builtin.Func{
 		{
-			Name: "resources", Doc: "Lists the resources of these kinds, or with none of every kind, wherever they are declared, exported or collected. Each has `kind`, `name`, `exported`, `exporter`, `secrets` and the fields of its kind, as they will be enforced.",
+			Name: "resources", Doc: "Lists the resources of these kinds, or else of all kinds. That includes those in components, and those that are exported or collected. Each has `kind`, `name`, `exported`, `exporter`, `secrets` and the fields of its kind, as they will be enforced.",
 			Example: `[f.name for f in policy.resources("file", "dir") if f.owner == "root"]`,
 			Params:  []builtin.Param{{Name: "kinds", Type: types.Str, Variadic: true}}, Result: types.List(types.Ref),
 			Call: asks((*judging).resources),
@@ -61,7 +61,7 @@ func Module() builtin.Module {
 			}),
 		},
 		{
-			Name: "grants", Doc: "Tells whether a mode has any of the `permissions`, which are spelled as chmod adds them: \"o+w\", \"go+rwx\", \"ug+s\".",
+			Name: "grants", Doc: "Tells whether a mode has any of the `permissions`. They are spelled as chmod adds them: \"o+w\", \"go+rwx\", \"ug+s\".",
 			Example: `policy.grants(0o666, "o+w")`, Gives: `true`, Result: types.Bool,
 			Params: []builtin.Param{{Name: "mode", Type: types.Int}, {Name: "permissions", Type: types.Str, Check: func(arg value.Value) error {
 				_, err := permissionBits(arg.Str())
