@@ -34,6 +34,8 @@ type Config struct {
 	// Confine, if set, is the absolute folder of a program that nobody has approved. Its imports and
 	// files cannot lead out of that, and what it would read of the node's files and secrets is pending.
 	Confine string
+	// Anonymous is for checking a program for any node: Name, Labels and Vars are pending.
+	Anonymous bool
 }
 
 // Runtime holds what outlasts a reload.
@@ -53,7 +55,7 @@ func New(config Config) *Runtime {
 		builtins: stdlib.Modules(),
 		limits:   eval.DefaultLimits(),
 		host: &builtin.Host{
-			Node:       builtin.Node{Name: config.Name, Labels: config.Labels, Vars: config.Vars, Confine: config.Confine},
+			Node:       builtin.Node{Name: config.Name, Labels: config.Labels, Vars: config.Vars, Confine: config.Confine, Anonymous: config.Anonymous},
 			Fleet:      config.Fleet,
 			StateDir:   config.StateDir,
 			FactsDirs:  config.FactsDirs,

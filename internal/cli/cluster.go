@@ -118,16 +118,23 @@ type labelCommand struct {
 	Labels []string `arg:"" help:"KEY=VALUE, or KEY= to take a label away."`
 }
 
-func (c *labelCommand) Run(a *app) error {
-	change := fleet.Relabelling{Name: c.Name, Labels: map[string]string{}}
+func (c *labelCommand) labels() (map[string]string, error) {
+	labels := map[string]string{}
 	for _, pair := range c.Labels {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return fmt.Errorf("%q is not KEY=VALUE", pair)
+			return nil, fmt.Errorf("%q is not KEY=VALUE", pair)
 		}
-		change.Labels[key] = value
+		labels[key] = value
 	}
-	_, err := send(a, control.Relabel, change)
+	return labels, nil
+}
+
+func (c *labelCommand) Run(a *app) error {
+	labels, err := c.labels()
+	if err == nil {
+		_, err = send(a, control.Relabel, fleet.Relabelling{Name: c.Name, Labels: labels})
+	}
 	return printDone(a, err, c.Name+" is relabelled; its own host.labels follow at its next start")
 }
 

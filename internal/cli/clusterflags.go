@@ -40,8 +40,10 @@ type memberFlags struct {
 	ClusterInit bool    `group:"Cluster" help:"Found a cluster, unless this node is in one."`
 	Join        *string `group:"Cluster" xor:"token" placeholder:"TOKEN" help:"Join a cluster, unless this node is in one."`
 	JoinFile    string  `group:"Cluster" xor:"token" placeholder:"FILE" help:"Like --join, with the token in a file, where other users cannot see it."`
-	Listen      string  `group:"Cluster" placeholder:"HOST:PORT" help:"Where to serve when this node votes. It also uses the next port. Without it, the node never votes."`
+	Listen      string  `group:"Cluster" placeholder:"HOST:PORT" help:"Where to serve when this node votes. It also uses the next two ports: for raft, and for the API. Without it, the node never votes."`
 	Advertise   string  `group:"Cluster" placeholder:"HOST:PORT" help:"How other nodes reach --listen, if not at that address."`
+	APICert     string  `group:"Cluster" name:"api-cert" and:"api" type:"path" placeholder:"FILE" help:"A certificate of your own for the API, as webhooks from hosted services need. It is shown for the names that it has."`
+	APIKey      string  `group:"Cluster" name:"api-key" and:"api" type:"path" placeholder:"FILE" help:"The key of --api-cert."`
 	settingFlags
 	Etcd     []string `group:"Cluster" placeholder:"URL" help:"Use an external etcd, at these endpoints."`
 	EtcdCA   string   `group:"Cluster" name:"etcd-ca" placeholder:"FILE" help:"The CA of the external etcd. Default: the system's."`

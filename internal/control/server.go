@@ -26,6 +26,8 @@ type Daemon interface {
 	Confirm() int
 	// Admin gives the commands to the cluster.
 	Admin() fleet.Admin
+	// ServeAPI answers the routes of the REST API, for the Unix user with a name.
+	ServeAPI(w http.ResponseWriter, r *http.Request, user string)
 }
 
 // Confirmation is the answer to a confirm.
@@ -59,7 +61,8 @@ func Serve(stateDir string, daemon Daemon) (stop func(), err error) {
 		answer(w, Confirmation{Version: report.Version, Released: daemon.Confirm()})
 	})
 	serveCluster(routes, daemon.Admin())
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { daemon.ServeAPI(w, r, userOf(r)) })
+	server := &http.Server{Handler: routes, ConnContext: withPeer, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	served := make(chan struct{})
 	go func() {
 		defer close(served)

@@ -2,6 +2,7 @@
 package pki
 
 import (
+	"crypto"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
@@ -103,7 +104,7 @@ func (a Authority) Issue(name string, key ed25519.PublicKey, raftID uint64, now 
 }
 
 // sign makes a certificate without an end last as long as the CA.
-func (a Authority) sign(template *x509.Certificate, key ed25519.PublicKey) ([]byte, error) {
+func (a Authority) sign(template *x509.Certificate, key crypto.PublicKey) ([]byte, error) {
 	parent, err := parseCertificate(a.Certificate)
 	if err != nil {
 		return nil, err

@@ -16,13 +16,15 @@ func hostModule() builtin.Module {
 		{
 			Name: "name", Doc: "The node's name: `--name`, or else the hostname.", Example: `host.name`,
 			Property: true, Result: types.Str,
-			Call: func(c builtin.Context, _ []value.Value) (value.Value, error) { return value.Str(c.Node().Name), nil },
+			Call: func(c builtin.Context, _ []value.Value) (value.Value, error) {
+				return c.Node().Own(value.Str(c.Node().Name)), nil
+			},
 		},
 		{
 			Name: "labels", Doc: "The node's labels, from `--label`.", Example: `host.labels["role"] ?? "base"`,
 			Property: true, Result: types.Map(types.Str, types.Str),
 			Call: func(c builtin.Context, _ []value.Value) (value.Value, error) {
-				return builtin.FlagValues("label", c.Node().Labels), nil
+				return c.Node().Own(builtin.FlagValues("label", c.Node().Labels)), nil
 			},
 		},
 		{

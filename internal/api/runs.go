@@ -1,0 +1,193 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"tend/internal/access"
+	"tend/internal/deploy"
+	"tend/internal/gitfollow"
+	"tend/internal/revision"
+	"tend/internal/runs"
+)
+
+const (
+	mostUploads   = 8
+	defaultListed = 50
+	mostListed    = 1000
+)
+
+func tagged(run deploy.Run, err error) (Run, error) {
+	if err != nil {
+		return Run{}, err
+	}
+	text, err := json.Marshal(run)
+	return Run{Run: run, Tag: fmt.Sprintf("%.8x", sha256.Sum256(text))}, err
+}
+
+func (s *Server) submit(ctx context.Context, caller access.Grant, in Submission) (out Submitted, err error) {
+	if in.Approve {
+		if err := need(caller, access.Approve); err != nil {
+			return out, err
+		}
+	}
+	if err := runs.CheckEnvironment(in.Environment); err != nil {
+		return out, err
+	}
+	leave, err := enter(s.uploads, "uploads under way")
+	if err != nil {
+		return out, err
+	}
+	defer leave()
+	program, err := revision.ReadArchive(in.Archive())
+	if err != nil {
+		return out, err
+	}
+	defer program.Close()
+	if err := s.briefly(ctx, caller); err != nil {
+		return out, err
+	}
+	request := in.request()
+	request.Commit, request.PlanOnly, out.Notes = in.Commit, in.PlanOnly, program.Notes()
+	out.Run, err = tagged(s.Intake.Submit(ctx, gitfollow.Submission{
+		Environment: in.Environment, Revision: program, Request: request, Approve: in.Approve, Act: deploy.Act{By: caller.Who(), Reason: in.Message},
+	}))
+	return out, err
+}
+
+// briefly makes sure that the caller's token still holds, and that there is a quorum, without the patience that an upload gets.
+func (s *Server) briefly(ctx context.Context, caller access.Grant) error {
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	if caller.ID == "" {
+		_, err := s.Runs.Environments(ctx)
+		return err
+	}
+	return s.Tokens.Recheck(ctx, caller)
+}
+
+func (s *Server) rollBack(ctx context.Context, caller access.Grant, in Intent) (Run, error) {
+	return tagged(s.Runs.Rollback(ctx, in.Environment, in.request(), deploy.Act{By: caller.Who(), Reason: in.Message}))
+}
+
+func rule(decide func(context.Context, int, deploy.Act) (deploy.Run, error)) func(context.Context, access.Grant, Ruling) (Run, error) {
+	return func(ctx context.Context, caller access.Grant, in Ruling) (Run, error) {
+		if len(in.Body.Reason) > mostParameterBytes {
+			return Run{}, refuse(Invalid, "a reason has at most %d bytes", mostParameterBytes)
+		}
+		return tagged(decide(ctx, in.Run, deploy.Act{By: caller.Who(), Reason: in.Body.Reason}))
+	}
+}
+
+func (l Listing) bounds(caller access.Grant) (scope access.Scope, limit int, err error) {
+	if l.Limit > mostListed {
+		return nil, 0, refuse(Invalid, "the parameter limit is at most %d", mostListed)
+	}
+	scope, err = l.view(caller)
+	return scope, cmp.Or(l.Limit, defaultListed), err
+}
+
+func (s *Server) listRuns(ctx context.Context, caller access.Grant, in Listing) (RunList, error) {
+	scope, limit, err := in.bounds(caller)
+	if err != nil {
+		return RunList{}, err
+	}
+	if len(scope) == 0 {
+		scope = access.Scope{""}
+	}
+	all := []deploy.Run{}
+	for _, environment := range scope {
+		some, err := s.Runs.Runs(ctx, environment, limit)
+		if err != nil {
+			return RunList{}, err
+		}
+		all = append(all, some...)
+	}
+	slices.SortFunc(all, func(a, b deploy.Run) int { return cmp.Compare(b.ID, a.ID) })
+	return RunList{all[:min(len(all), limit)]}, nil
+}
+
+func (s *Server) getPlan(ctx context.Context, caller access.Grant, in RunRef) (deploy.FleetPlan, error) {
+	return s.Runs.Plan(ctx, in.Run, caller.May(access.SeeEffects))
+}
+
+// Undecided reports whether a run waits for a person.
+func Undecided(state deploy.State) bool {
+	return state == deploy.AwaitingOverride || state == deploy.AwaitingApproval
+}
+
+func (q RunQuery) isMet(run Run) bool {
+	if q.Tag != "" {
+		return run.Tag != q.Tag || run.State.Ended()
+	}
+	return run.State.Ended() || Undecided(run.State)
+}
+
+func (s *Server) getRun(ctx context.Context, caller access.Grant, in RunQuery) (Run, error) {
+	if time.Duration(in.Wait) > longestWait {
+		return Run{}, refuse(Invalid, "the parameter wait is at most %s", longestWait)
+	}
+	read := func() (Run, error) {
+		ctx, cancel := context.WithTimeout(ctx, requestLimit)
+		defer cancel()
+		return tagged(s.Runs.Run(ctx, in.Run))
+	}
+	run, err := read()
+	if err != nil || in.Wait == 0 || in.isMet(run) {
+		return run, err
+	}
+	leave, err := enter(s.watchers, "callers waiting")
+	if err != nil {
+		return run, err
+	}
+	defer leave()
+
+	granted, release := s.Tokens.While(ctx, caller)
+	defer release()
+	waiting, cancel := context.WithTimeout(granted, time.Duration(in.Wait))
+	defer cancel()
+	moved := make(chan struct{}, 1)
+	signal := func() {
+		select {
+		case moved <- struct{}{}:
+		default:
+		}
+	}
+	go s.Runs.Watch(waiting, signal, func(event deploy.Event) {
+		if event.Run != nil && event.Run.ID == in.Run {
+			signal()
+		}
+	})
+	for {
+		select {
+		case <-moved:
+		case <-waiting.Done():
+		}
+		if err := context.Cause(granted); err != nil {
+			return Run{}, err
+		}
+		// Reading once more at the end tells a run that is at rest from a voter that is cut off.
+		if run, err = read(); err != nil || in.isMet(run) || waiting.Err() != nil {
+			return run, err
+		}
+	}
+}
+
+func (s *Server) listDecisions(ctx context.Context, caller access.Grant, in Listing) (DecisionList, error) {
+	scope, limit, err := in.bounds(caller)
+	if err != nil {
+		return DecisionList{}, err
+	}
+	searched := limit
+	if len(scope) > 0 {
+		searched = 10 * mostListed
+	}
+	all, err := s.Runs.Decisions(ctx, searched)
+	all = only(all, func(decision deploy.Decision) bool { return scope.Has(decision.Environment) })
+	return DecisionList{all[:min(len(all), limit)]}, err
+}

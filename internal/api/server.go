@@ -1,0 +1,225 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"tend/internal/access"
+	"tend/internal/deploy"
+	"tend/internal/diag"
+	"tend/internal/fleet"
+	"tend/internal/gitfollow"
+)
+
+const (
+	// requestLimit is how long a request may take, which is mostly the wait for a quorum.
+	requestLimit = 15 * time.Second
+	uploadLimit  = 15 * time.Minute
+	longestWait  = 10 * time.Minute
+	// writeLimit is how long a client may take to read an answer, or one event.
+	writeLimit = 30 * time.Second
+)
+
+// Config is what a voter gives the API.
+type Config struct {
+	Node        string
+	Runs        deploy.Service
+	Git         *gitfollow.Follower
+	Tokens      access.Tokens
+	Intake      *Intake
+	CheckPolicy func(name, source string) diag.List
+	Relabel     func(context.Context, fleet.Relabelling) error
+	// Voters gives the fields of a Session with that name, and CA.
+	Voters func() (addresses []string, ca string)
+	Log    *slog.Logger
+}
+
+// Server answers the API's requests. It does nothing between them.
+type Server struct {
+	Config
+	mux *http.ServeMux
+	// uploads and watchers hold a token for each that is under way.
+	uploads, watchers chan struct{}
+}
+
+// New makes a server.
+func New(config Config) *Server {
+	s := &Server{Config: config, mux: http.NewServeMux(), uploads: make(chan struct{}, mostUploads), watchers: make(chan struct{}, mostWatchers)}
+	methods := map[string][]string{}
+	for _, route := range s.routes() {
+		s.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) })
+		method, path, _ := strings.Cut(route.pattern, " ")
+		methods[path] = append(methods[path], method)
+	}
+	for path, allowed := range methods {
+		s.mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			Refuse(w, refuse(WrongMethod, "%s takes %s", path, strings.Join(allowed, " or ")))
+		})
+	}
+	s.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		Refuse(w, refuse(NotFound, "there is no such route; /v1/openapi.json lists them"))
+	})
+	return s
+}
+
+// ServeHTTP knows its callers by their tokens.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	allow(w, requestLimit)
+	s.mux.ServeHTTP(w, r)
+}
+
+type localUser struct{}
+
+// ServeLocal is for the user of the control socket, who is an admin.
+func (s *Server) ServeLocal(w http.ResponseWriter, r *http.Request, user string) {
+	s.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), localUser{}, user)))
+}
+
+// allow gives the connection its deadlines, or with zero takes them away.
+func allow(w http.ResponseWriter, limit time.Duration) {
+	var read, write time.Time
+	if limit > 0 {
+		read, write = time.Now().Add(limit+time.Second), time.Now().Add(limit+writeLimit)
+	}
+	// They fail only on a connection that is closed.
+	connection := http.NewResponseController(w)
+	_, _ = connection.SetReadDeadline(read), connection.SetWriteDeadline(write)
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route) {
+	caller, err := s.admit(r, route)
+	if err == nil && r.ContentLength > route.mostBytes {
+		err = tooLarge(route.mostBytes)
+	}
+	if err == nil {
+		ctx := r.Context()
+		if route.limit > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, route.limit)
+			defer cancel()
+		}
+		allow(w, route.limit)
+		r = r.WithContext(ctx)
+		r.Body = http.MaxBytesReader(w, r.Body, route.mostBytes)
+		err = route.serve(w, r, caller)
+	}
+	if err == nil {
+		return
+	}
+	refusal := classify(err)
+	switch refusal.Code {
+	case Internal:
+		s.Log.Warn("a request to the API has failed", "route", route.pattern, "error", err)
+	case Forbidden:
+		s.Log.Info("a request to the API was refused", "route", route.pattern, "by", caller.Who(), "from", r.RemoteAddr)
+	}
+	Refuse(w, refusal)
+}
+
+// admit is passed by every request, before its body is read.
+func (s *Server) admit(r *http.Request, route route) (caller access.Grant, err error) {
+	if route.reach == public {
+		return caller, nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), requestLimit)
+	defer cancel()
+	if caller, err = s.identify(ctx, r); err != nil {
+		return caller, err
+	}
+	if err := need(caller, route.right); err != nil || len(caller.Environments) == 0 {
+		return caller, err
+	}
+	switch route.reach {
+	case narrowed:
+		return caller, nil
+	case itsEnvironment:
+		return caller, within(caller, r.PathValue("environment"))
+	case itsRun:
+		id, _ := strconv.Atoi(r.PathValue("run"))
+		run, err := s.Runs.Run(ctx, id)
+		if errors.Is(err, deploy.ErrNotFound) || err == nil && !caller.Environments.Has(run.Environment) {
+			return caller, outside(caller, "has no such run")
+		}
+		return caller, err
+	}
+	return caller, outside(caller, "this takes one for all environments")
+}
+
+func (s *Server) identify(ctx context.Context, r *http.Request) (access.Grant, error) {
+	if user, ok := ctx.Value(localUser{}).(string); ok {
+		return access.Grant{Name: user + "@" + s.Node, Roles: []access.Role{access.Admin}}, nil
+	}
+	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return access.Grant{}, refuse(Unauthenticated, "this route needs the header Authorization: Bearer TOKEN")
+	}
+	return s.Tokens.Admit(ctx, strings.TrimSpace(text))
+}
+
+func need(caller access.Grant, right access.Right) error {
+	if caller.May(right) {
+		return nil
+	}
+	return refuse(Forbidden, "%s may not %s: that takes the role %s", caller.Who(), right, anyOf(right.Holders()))
+}
+
+func anyOf(roles []access.Role) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(roles), "[]"), " ", " or ")
+}
+
+func within(caller access.Grant, environment string) error {
+	if caller.Environments.Has(environment) {
+		return nil
+	}
+	return outside(caller, fmt.Sprintf("not for %.64q", environment))
+}
+
+func outside(caller access.Grant, rest string) error {
+	return refuse(Forbidden, "this token is only for %s, and %s", strings.Join(caller.Environments, ", "), rest)
+}
+
+// view gives the environments that a caller asks for and may see.
+func (f Filter) view(caller access.Grant) (access.Scope, error) {
+	if f.Environment == "" {
+		return caller.Environments, nil
+	}
+	return access.Scope{f.Environment}, within(caller, f.Environment)
+}
+
+// only gives the items to keep, and never nil, which JSON would spell as null.
+func only[T any](items []T, keep func(T) bool) []T {
+	kept := []T{}
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// enter takes one of a limited number of places.
+func enter(places chan struct{}, what string) (leave func(), err error) {
+	select {
+	case places <- struct{}{}:
+		return func() { <-places }, nil
+	default:
+		return nil, refuse(Busy, "this voter has %d %s, which is its limit; try another, or later", cap(places), what)
+	}
+}
+
+// record notes a decision that the service has not made itself.
+func (s *Server) record(ctx context.Context, caller access.Grant, decision deploy.Decision) error {
+	decision.At, decision.By = time.Now().UTC(), caller.Who()
+	if err := s.Runs.Record(ctx, decision); err != nil {
+		s.Log.Warn("a decision could not be recorded", "by", decision.By, "action", decision.Action, "subject", decision.Subject, "error", err)
+		return fmt.Errorf("it is done, but could not be recorded: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"tend/internal/access"
+	"tend/internal/api"
+	"tend/internal/fleet"
+	"tend/internal/style"
+)
+
+type apiCommand struct {
+	Token struct {
+		Create createTokenCommand `cmd:"" help:"Make a token, and print it alone on standard output."`
+		List   listTokensCommand  `cmd:"" help:"List the tokens."`
+		Revoke revokeTokenCommand `cmd:"" help:"End a token, and the streams that it has open."`
+	} `cmd:"" help:"Make, list and revoke the API's tokens."`
+	CA     caCommand     `cmd:"" name:"ca" help:"Print the CA that the API's certificates are under."`
+	Whoami whoamiCommand `cmd:"" help:"Tell who the API takes you for."`
+}
+
+type reasonFlag struct {
+	Reason string `placeholder:"TEXT" help:"Why, for the record."`
+}
+
+func (f reasonFlag) why() api.Why { return api.Why{Reason: f.Reason} }
+
+func commas[T ~string](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = string(item)
+	}
+	return strings.Join(texts, ",")
+}
+
+func scopeText(environments []string) string { return cmp.Or(commas(environments), "all environments") }
+
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func expiryText(expires time.Time) string {
+	switch {
+	case expires.IsZero():
+		return "never"
+	case time.Now().After(expires):
+		return "expired"
+	}
+	return localTime(expires)
+}
+
+type createTokenCommand struct {
+	Holder string         `arg:"" name:"name" help:"Who or what it is for. Decisions are recorded under this name."`
+	Role   []access.Role  `required:"" placeholder:"ROLE" help:"viewer, deployer, approver, policy-admin or admin. Repeats."`
+	Env    []string       `placeholder:"NAME" help:"An environment that it is for. Repeats. Default: all."`
+	TTL    fleet.Duration `name:"ttl" placeholder:"DURATION" help:"How long it lasts, or never. Default: 720h."`
+	reasonFlag
+}
+
+func (c *createTokenCommand) Run(a *app) error {
+	token, err := call(a, api.CreateToken, api.TokenOrder{Why: c.why(), Body: api.TokenTerms{Name: c.Holder, Roles: c.Role, Environments: c.Env, TTL: c.TTL}})
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		api.NewToken
+	}{thisVersion(), token}, func(style.Style) string { return style.Printable(token.Text) + "\n" })
+}
+
+type listTokensCommand struct{}
+
+func (*listTokensCommand) Run(a *app) error {
+	list, err := call(a, api.ListTokens, api.None{})
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		api.TokenList
+	}{thisVersion(), list}, func(style.Style) string {
+		return table(list.Tokens, "ID NAME ROLES ENVIRONMENTS EXPIRES BY", func(t access.Token) []string {
+			return []string{t.ID, t.Name, commas(t.Roles), scopeText(t.Environments), expiryText(t.Expires), t.CreatedBy}
+		})
+	})
+}
+
+type revokeTokenCommand struct {
+	ID string `arg:"" name:"id" help:"The token's ID, which is also the second part of the token."`
+	reasonFlag
+}
+
+func (c *revokeTokenCommand) Run(a *app) error {
+	_, err := call(a, api.RevokeToken, api.TokenRef{Token: c.ID, Why: c.why()})
+	return printDone(a, err, "the token is revoked")
+}
+
+type caCommand struct {
+	Pin bool `help:"Print the hash of its key, which tend login takes in its place."`
+}
+
+func (c *caCommand) Run(a *app) error {
+	r, err := a.connect()
+	if err != nil {
+		return err
+	}
+	trust := api.Trust{CA: r.session.CA, Pin: api.Pins(r.session.CA)}
+	return printResult(a, struct {
+		versioned
+		api.Trust
+		Voters []string `json:"voters"`
+	}{thisVersion(), trust, r.session.Voters}, func(style.Style) string {
+		if c.Pin {
+			return trust.Pin + "\n"
+		}
+		return indented("", trust.CA)
+	})
+}
+
+type whoamiCommand struct{}
+
+func (*whoamiCommand) Run(a *app) error {
+	r, err := a.connect()
+	if err != nil {
+		return err
+	}
+	return r.printSession()
+}

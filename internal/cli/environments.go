@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"tend/internal/api"
+	"tend/internal/deploy"
+	"tend/internal/style"
+)
+
+type environmentsCommand struct{}
+
+func (*environmentsCommand) Run(a *app) error {
+	list, err := call(a, api.ListEnvironments, api.None{})
+	if err != nil {
+		return err
+	}
+	return printEnvironments(a, list)
+}
+
+func runNumber(id int) string {
+	if id == 0 {
+		return ""
+	}
+	return strconv.Itoa(id)
+}
+
+func printEnvironments(a *app, list api.EnvironmentList) error {
+	return printResult(a, struct {
+		versioned
+		api.EnvironmentList
+	}{thisVersion(), list}, func(style.Style) string {
+		return table(list.Environments, "NAME REVISION RUN ACTIVE ROLLOUT WINDOWS", func(e deploy.Environment) []string {
+			var windows []string
+			for _, w := range e.Windows {
+				windows = append(windows, strings.TrimSpace(commas(w.Days)+" "+w.From+"-"+w.To+" "+w.Zone))
+			}
+			return []string{e.Name, shortRevision(e.Stable.Revision), runNumber(e.Stable.Run), runNumber(e.Active), rolloutText(e.Rollout), strings.Join(windows, "; ")}
+		})
+	})
+}
+
+type setEnvCommand struct {
+	Environment string `arg:"" help:"The environment."`
+	paceFlags
+	Window []string `sep:"none" placeholder:"WINDOW" help:"When a wave may begin, as in 'mon-fri 22:00-04:00 Europe/Oslo'. The days default to all, and the zone to UTC. Repeats, and replaces the present ones; 'always' removes them."`
+	Reset  bool     `help:"Start from the defaults, not from the present settings."`
+	reasonFlag
+}
+
+func parseWindow(text string) (w deploy.Window, err error) {
+	words := strings.Fields(text)
+	if len(words) > 0 && !strings.Contains(words[0], ":") {
+		w.Days, words = strings.Split(words[0], ","), words[1:]
+	}
+	if len(words) == 2 {
+		w.Zone, words = words[1], words[:1]
+	}
+	if len(words) != 1 || !strings.Contains(words[0], "-") {
+		return w, fmt.Errorf("--window: %q is not [DAYS] HH:MM-HH:MM [ZONE]", text)
+	}
+	w.From, w.To, _ = strings.Cut(words[0], "-")
+	return w, nil
+}
+
+func (c *setEnvCommand) Run(a *app) error {
+	var windows []deploy.Window
+	for _, text := range c.Window {
+		if text == "always" && len(c.Window) == 1 {
+			break
+		}
+		window, err := parseWindow(text)
+		if err != nil {
+			return err
+		}
+		windows = append(windows, window)
+	}
+	r, err := a.connect()
+	if err != nil {
+		return err
+	}
+	list, err := ask(r, api.ListEnvironments, api.None{})
+	if err != nil {
+		return err
+	}
+	var settings deploy.Settings
+	for _, environment := range list.Environments {
+		if environment.Name == c.Environment && !c.Reset {
+			settings = environment.Settings
+		}
+	}
+	if settings.Rollout = api.Pace(c.paceFlags).Over(settings.Rollout); len(c.Window) > 0 {
+		settings.Windows = windows
+	}
+	environment, err := ask(r, api.SetEnvironment, api.Configuration{Environment: c.Environment, Why: c.why(), Body: settings})
+	if err != nil {
+		return err
+	}
+	return printEnvironments(a, api.EnvironmentList{Environments: []deploy.Environment{environment}})
+}
+
+type nodesCommand struct{ filterFlag }
+
+func nodeCondition(node deploy.Node) string {
+	switch r := node.Report; {
+	case !node.Alive:
+		return "not alive"
+	case r == nil:
+		return "does not follow deploys"
+	case r.Refusal != nil:
+		return fmt.Sprintf("refused run %d: %s", r.Refusal.Run, r.Refusal.Reason)
+	case len(r.Troubles) > 0:
+		return "in trouble: " + r.Troubles[0].Message
+	case r.Run == 0:
+		return "nothing deployed"
+	case !r.Settled:
+		return "converging"
+	}
+	return "converged"
+}
+
+func (c *nodesCommand) Run(a *app) error {
+	list, err := call(a, api.ListNodes, c.filter())
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		api.NodeList
+	}{thisVersion(), list}, func(style.Style) string {
+		return table(list.Nodes, "NAME ENVIRONMENT REVISION RUN LABELS CONDITION", func(node deploy.Node) []string {
+			var r deploy.Report
+			if node.Report != nil {
+				r = *node.Report
+			}
+			return []string{node.Name, node.Environment, shortRevision(r.Revision), runNumber(r.Run), labelsText(node.Labels), nodeCondition(node)}
+		})
+	})
+}
+
+type labelNodeCommand struct {
+	labelCommand
+	reasonFlag
+}
+
+func (c *labelNodeCommand) Run(a *app) error {
+	labels, err := c.labels()
+	if err == nil {
+		_, err = call(a, api.LabelNode, api.Labelling{Node: c.Name, Why: c.why(), Body: labels})
+	}
+	return printDone(a, err, c.Name+" is relabelled")
+}
+
+type eventsCommand struct{ filterFlag }
+
+func (c *eventsCommand) Run(a *app) error {
+	r, err := a.connect()
+	if err != nil {
+		return err
+	}
+	a.printed = true
+	s := style.For(a.stdout)
+	err = r.client.Events(a.ctx, c.filter(), func(event deploy.Event) {
+		switch {
+		case a.JSON:
+			// A reader that has gone ends the process.
+			_ = json.NewEncoder(a.stdout).Encode(struct {
+				versioned
+				deploy.Event
+			}{thisVersion(), event})
+		case event.Run != nil:
+			fmt.Fprintf(a.stdout, "%s  run %d: %s\n", localTime(event.At), event.Run.ID, stateText(s, *event.Run))
+		case event.Node != nil:
+			fmt.Fprintf(a.stdout, "%s  %s\n", localTime(event.At), style.Printable(event.Node.Name+": "+nodeCondition(*event.Node)))
+		}
+	})
+	if a.ctx.Err() != nil {
+		return nil
+	}
+	return presentable(err)
+}

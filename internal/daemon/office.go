@@ -1,0 +1,172 @@
+package daemon
+
+import (
+	"context"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tend/cluster"
+	"tend/internal/access"
+	"tend/internal/api"
+	"tend/internal/diag"
+	"tend/internal/gitfollow"
+	"tend/internal/policy"
+	"tend/internal/revision"
+	"tend/internal/runs"
+	"tend/internal/schema"
+	"tend/lang"
+)
+
+// portInterval is how often the API's port is tried while it cannot be opened.
+const portInterval = 2 * time.Second
+
+// office is a voter's part in deploys: the API, and its turns at coordinating. It works only while the node votes.
+type office struct {
+	options      Options
+	node         *cluster.Node
+	runs         *runs.Service
+	server       *api.Server
+	certificates *api.Certificates
+	close        func()
+	portErr      atomic.Pointer[error]
+}
+
+// openOffice follows the node's vote until close is called.
+func openOffice(options Options, node *cluster.Node) (*office, error) {
+	o := &office{options: options, node: node, close: func() {}}
+	o.certificates = &api.Certificates{Cluster: node.Certifier(api.Alias), File: options.APICertificate, KeyFile: options.APIKey}
+	if _, err := o.certificates.Own(); err != nil || !node.IsMember() {
+		return o, err
+	}
+	o.furnish()
+	ctx, cancel := context.WithCancel(context.Background())
+	var attending sync.WaitGroup
+	attending.Go(func() { o.attend(ctx) })
+	o.close = func() {
+		cancel()
+		attending.Wait()
+	}
+	return o, nil
+}
+
+func (o *office) furnish() {
+	store, name, kinds, log := o.node.Store(), o.options.Name, o.options.Kinds, o.options.Log
+	shelf := revision.NewShelf(store)
+	var git *gitfollow.Follower
+	o.runs = runs.New(runs.Config{
+		Node: name, Store: store, Roster: o.node.Link().Roster, Shelf: shelf, Log: log,
+		Snapshot: func(ctx context.Context) error {
+			_, err := o.node.Admin().Snapshot(ctx, "deploy")
+			return err
+		},
+		Alongside: func(ctx context.Context) { git.Follow(ctx) },
+	})
+	intake := api.NewIntake(o.runs, shelf, filepath.Join(o.options.StateDir, "intake"), func(ctx context.Context, dir string) error {
+		return CheckForFleet(ctx, kinds, dir, dir)
+	})
+	git = gitfollow.New(gitfollow.Config{Store: store, Dir: filepath.Join(o.options.StateDir, "git"), Submit: intake.Submit, Log: log})
+	o.server = api.New(api.Config{
+		Node: name, Runs: o.runs, Git: git, Tokens: access.Tokens{Store: store}, Intake: intake, Relabel: o.node.Admin().Relabel, Log: log,
+		CheckPolicy: func(name, source string) diag.List { return policy.Check(kinds, name, source) },
+		Voters: func() (addresses []string, ca string) {
+			post, _ := o.node.Post()
+			for _, voter := range post.Voters {
+				addresses = append(addresses, voter.Address)
+			}
+			return addresses, post.CA
+		},
+	})
+}
+
+// CheckForFleet is Check for a program that any node may get. If confine is set, no file outside that folder is read.
+func CheckForFleet(ctx context.Context, kinds *schema.Set, path, confine string) error {
+	return Check(ctx, Options{Path: path, Config: lang.Config{Kinds: kinds, Anonymous: true, Confine: confine}})
+}
+
+func (o *office) attend(ctx context.Context) {
+	for ctx.Err() == nil {
+		post, changed := o.node.Post()
+		if post.Listen != "" {
+			o.serve(ctx, post.Listen)
+			continue
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		}
+	}
+}
+
+// serve returns when the node has lost its vote, or ctx has ended.
+func (o *office) serve(ctx context.Context, address string) {
+	var work sync.WaitGroup
+	defer work.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	work.Go(func() { o.runs.Coordinate(ctx) })
+	work.Go(func() { o.listen(ctx, address) })
+	for post, changed := o.node.Post(); post.Listen == address && ctx.Err() == nil; post, changed = o.node.Post() {
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		}
+	}
+}
+
+func (o *office) listen(ctx context.Context, address string) {
+	defer o.portErr.Store(nil)
+	for ctx.Err() == nil {
+		stop, err := o.server.Listen(address, o.certificates)
+		if err == nil {
+			o.portErr.Store(nil)
+			<-ctx.Done()
+			stop()
+			return
+		}
+		if o.portErr.Swap(&err) == nil {
+			o.options.Log.Warn("cannot open the API's port; all else goes on", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(portInterval):
+		}
+	}
+}
+
+// warnings are for the node's status.
+func (o *office) warnings() (warnings []string) {
+	if err := o.portErr.Load(); err != nil {
+		warnings = append(warnings, "cannot open the API's port: "+(*err).Error())
+	}
+	if _, err := o.certificates.Own(); err != nil {
+		warnings = append(warnings, err.Error())
+	}
+	return warnings
+}
+
+// ServeAPI answers on the control socket.
+func (d *daemon) ServeAPI(w http.ResponseWriter, r *http.Request, user string) {
+	if post, _ := d.node.Post(); post.Listen != "" {
+		d.office.server.ServeLocal(w, r, user)
+	} else {
+		api.Refuse(w, &api.Error{Code: api.NoVoter, Message: d.office.whereToGo(post)})
+	}
+}
+
+func (o *office) whereToGo(post cluster.Post) string {
+	switch footing := o.node.Footing(); {
+	case footing == nil || footing.Departed != "":
+		return "this node is in no cluster, and deploys need one; start one with: tend run --cluster-init --listen HOST:PORT"
+	case footing.External:
+		return "deploys need voters, which guard the policies and tokens; a cluster on an external etcd has none"
+	}
+	var voters []string
+	for _, voter := range post.Voters {
+		voters = append(voters, voter.Name+" ("+voter.Address+")")
+	}
+	return o.options.Name + " is not a voter; run the command on one, or use tend login with its address: " + strings.Join(voters, ", ")
+}
