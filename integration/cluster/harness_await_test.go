@@ -49,7 +49,11 @@ func (n *node) status() report.Report {
 // awaitLoaded waits until the daemon runs its program, which need not converge.
 func (n *node) awaitLoaded() {
 	n.Helper()
-	n.awaitGeneration(1)
+	if n.follows {
+		n.awaitGeneration(0)
+	} else {
+		n.awaitGeneration(1)
+	}
 }
 
 func (n *node) awaitGeneration(generation int) {

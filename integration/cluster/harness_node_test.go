@@ -125,7 +125,11 @@ func (n *node) tend(args ...string) string {
 
 // programArgs gives the arguments of run, plan or apply.
 func (n *node) programArgs(verb string) []string {
-	return []string{verb, programFile, "--name", n.name, "--var", "root=" + n.folder}
+	args := []string{verb, "--name", n.name, "--var", "root=" + n.folder}
+	if verb == "run" && n.follows {
+		return args
+	}
+	return append(args, programFile)
 }
 
 // launch starts the daemon, with more flags for this start only, and does not wait.

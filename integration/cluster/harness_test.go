@@ -23,6 +23,8 @@ type lab struct {
 	flags   []string
 	program string
 	nodes   []*node
+	// follows starts daemons with no program, so that they follow deploys.
+	follows bool
 
 	subnet string
 	hosts  int
