@@ -22,6 +22,10 @@ type departures struct {
 	// unfinished has those whose last run is still under way, and may yet record something.
 	unfinished map[resource.ID]*member
 
+	// excused has those that need no confirmation. While approving, all that leave are.
+	excused   map[resource.ID]bool
+	approving bool
+
 	incomplete, doubtful bool
 	heldBack             int
 
@@ -33,8 +37,12 @@ type departures struct {
 func (e *Engine) loadRecords() {
 	e.departed, e.unfinished = map[resource.ID][]string{}, map[resource.ID]*member{}
 	e.purges, e.undoQueue, e.unheard = newPurges(), newUndoQueue(), map[resource.ID]struct{}{}
+	e.excused, e.owed = map[resource.ID]bool{}, map[resource.ID]bool{}
 	for _, id := range e.config.Store.IDs() {
 		record := e.config.Store.Get(id)
+		if record.Revert.Run != 0 && e.config.Preview == nil {
+			e.owed[id] = false
+		}
 		if e.await(id, record.Paths); record.Changed {
 			e.unheard[id] = struct{}{}
 		}
@@ -44,6 +52,26 @@ func (e *Engine) loadRecords() {
 func (e *Engine) await(id resource.ID, paths []string) {
 	e.departed[id] = paths
 	e.paths.add(paths)
+}
+
+// excuse notes which of an update's removals the guard has no say in. An approval
+// lasts until the program is complete, since a hold may keep what it will remove.
+func (e *Engine) excuse(update Update) {
+	approved := update.Approved || update.Begin != 0 || update.RollBack != 0
+	e.approving = approved || e.approving && e.incomplete
+	for _, id := range update.Removed {
+		e.excused[id] = e.approving
+	}
+	for _, id := range update.Excused {
+		if _, removed := e.excused[id]; removed {
+			e.excused[id] = true
+		}
+	}
+	if approved && !e.updated {
+		for id := range e.departed {
+			e.excused[id] = true
+		}
+	}
 }
 
 func (e *Engine) depart(m *member) {
@@ -82,6 +110,7 @@ func (e *Engine) cancelDeparture(id resource.ID) {
 		delete(e.departed, id)
 	}
 	delete(e.unfinished, id)
+	delete(e.excused, id)
 	e.cancelUndo(id)
 }
 
@@ -102,6 +131,7 @@ func (e *Engine) reviewDepartures(renewed []resource.ID) {
 	e.setMayPurge(!e.incomplete)
 	if e.mustWait() {
 		e.releaseSuperseded(renewed)
+		e.releaseExcused()
 	} else {
 		e.releaseAll()
 	}
@@ -113,6 +143,18 @@ func (e *Engine) releaseAll() {
 	e.doubtful = false
 	for _, id := range slices.SortedFunc(maps.Keys(e.departed), resource.ID.Compare) {
 		e.release(id)
+	}
+}
+
+// releaseExcused is for when it is only the others that wait, for a confirmation.
+func (e *Engine) releaseExcused() {
+	if e.heldBack == 0 {
+		return
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(e.excused), resource.ID.Compare) {
+		if e.excused[id] {
+			e.release(id)
+		}
 	}
 }
 
@@ -143,6 +185,7 @@ func (e *Engine) release(id resource.ID) {
 		return
 	}
 	delete(e.departed, id)
+	delete(e.excused, id)
 	if record := e.config.Store.Get(id); e.canUndo(id, record) {
 		e.queueUndo(id, record.Undo, paths)
 	} else {
@@ -164,7 +207,7 @@ func (e *Engine) mustWait() bool {
 		if m := e.members[id]; m != nil && m.duty == withdraw && !m.withdraws {
 			continue // Its withdrawal is its undo, and waits for nothing.
 		}
-		if e.removesSomething(id) {
+		if !e.excused[id] && e.removesSomething(id) {
 			removals++
 			// The purge may have come with the same edit, in which case they are not stored yet.
 			e.config.Store.Update(id, func(r *state.Record) { r.Paths = e.departed[id] })
@@ -191,9 +234,15 @@ func (e *Engine) canUndo(id resource.ID, record state.Record) bool {
 	return record.Undo.IsDue() && kind != nil && kind.Undoable
 }
 
-// forget drops all trace of a departed resource, and lets a purge have its paths.
+// forget drops all trace of a departed resource that no rollback needs, and lets a purge have its paths.
 func (e *Engine) forget(id resource.ID, paths []string) {
-	e.config.Store.Update(id, func(r *state.Record) { *r = state.Record{} })
+	e.config.Store.Update(id, func(r *state.Record) {
+		kept := state.Record{Journal: r.Journal, Revert: r.Revert, Shelved: r.Shelved}
+		if r.Revert.Run != 0 {
+			kept.Memo, kept.SecretMemo = r.Memo, r.SecretMemo
+		}
+		*r = kept
+	})
 	delete(e.unheard, id)
 	e.paths.remove(paths)
 	for _, at := range paths {

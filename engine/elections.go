@@ -43,7 +43,9 @@ type election struct {
 	followBy  sched.Time
 }
 
-func (m *member) isElection() bool { return m.id.Kind == fleet.ElectionKind && m.isResource() }
+func (m *member) isElection() bool {
+	return m.id.Kind == fleet.ElectionKind && m.isResource() && !m.previewed
+}
 
 func (e *Engine) electionNamed(name string) *election {
 	if e.elections[name] == nil {
@@ -53,14 +55,6 @@ func (e *Engine) electionNamed(name string) *election {
 		e.hear(e.elections[name])
 	}
 	return e.elections[name]
-}
-
-// declared gives the election's own member, or nil.
-func (e *Engine) declared(el *election) *member {
-	if m := e.members[el.id]; m != nil && m.duty == enforce {
-		return m
-	}
-	return nil
 }
 
 // reached reports whether a time has come, and otherwise has the driver wake then.
@@ -101,7 +95,7 @@ func (e *Engine) hear(el *election) {
 }
 
 func (e *Engine) isDecided(el *election) bool {
-	m := e.declared(el)
+	m := e.declared(el.id)
 	switch {
 	case el.standing.Leading || el.standing.Leaving:
 		return true
@@ -115,7 +109,7 @@ func (e *Engine) isDecided(el *election) bool {
 
 // publish reports an election's outputs. It takes the place of the reports of its runs, so that they never hold.
 func (e *Engine) publish(el *election) {
-	m := e.declared(el)
+	m := e.declared(el.id)
 	if m == nil || !e.observed[el.id] || !el.decided {
 		el.told = value.Null()
 		return
@@ -159,7 +153,7 @@ func (e *Engine) vacate() {
 
 // isBeingRead reports whether the program has yet to answer the outputs that were last published.
 func (e *Engine) isBeingRead(el *election) bool {
-	m := e.declared(el)
+	m := e.declared(el.id)
 	return m != nil && m.unreleased > 0
 }
 

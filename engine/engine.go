@@ -46,6 +46,8 @@ type Config struct {
 
 	// DryRun changes nothing, and shows the refreshes that changes would cause.
 	DryRun bool
+	// Preview, if set, makes it a dry run beside a live engine. Engine.Beside sets it.
+	Preview *Preview
 	// Audit treats every resource as audited.
 	Audit bool
 	// Jobs is how many slow resources may run at once.
@@ -111,6 +113,10 @@ type Engine struct {
 	spared    []string
 	departures
 	lateRefreshes
+	journal journal
+	reverts
+	// interrupts cut off the runs that are under way, where that harms nothing else.
+	interrupts        map[resource.ID]context.CancelCauseFunc
 	updated, stopping bool
 	waiters           []waiter
 
@@ -135,6 +141,8 @@ func Start(config Config) *Engine {
 		observed:  map[resource.ID]bool{},
 		elections: map[string]*election{},
 		locks:     map[string]*clusterLock{},
+
+		interrupts: map[resource.ID]context.CancelCauseFunc{},
 	}
 	if config.Fleet != nil {
 		e.seats = config.Fleet.Seats
@@ -275,7 +283,7 @@ func (e *Engine) dispatch() {
 		ctx, interrupt := context.WithCancelCause(e.runContext)
 		// To cut off a batch would harm its other members, or leave a transaction half done.
 		if t := job.tasks[0]; !t.withdrawing && t.spec.Scheduling.Batch.Key == "" {
-			t.member.interrupt = interrupt
+			t.member.interrupt, e.interrupts[t.member.id] = interrupt, interrupt
 		}
 		go func() {
 			job.run(ctx)

@@ -39,27 +39,34 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 	}
 	if review {
 		e.reviewDepartures(nil)
+	} else if e.unsettled {
+		e.advanceUndo()
 	}
 }
 
 func (e *Engine) followsUnmadeChange(id resource.ID) bool {
 	for ancestor := range e.scheduler.Ancestors(id) {
-		if m := e.members[ancestor]; m != nil && (m.last.outcome == report.Drifted || m.last.outcome == report.Pending) {
+		if m := e.members[ancestor]; m != nil && isUnmade(m.last.outcome) {
 			return true
 		}
 	}
 	return false
 }
 
+// isUnmade reports whether an outcome may stand for changes that are only planned.
+func isUnmade(outcome report.Outcome) bool {
+	return outcome == report.Drifted || outcome == report.Pending || outcome == report.Unknown
+}
+
 // isCurrent reports whether the task ran the spec that its resource has now.
 func (e *Engine) isCurrent(t *task) bool {
-	return e.members[t.env.ID] == t.member && t.member.Spec == t.spec && t.member.turn == t.turn
+	return e.members[t.member.id] == t.member && t.member.Spec == t.spec && t.member.turn == t.turn
 }
 
 // isVoid reports whether a run ended early for a reason that is no fault of its resource.
 func (e *Engine) isVoid(t *task) bool {
 	cutOff := t.err != nil && (t.member.turn != t.turn || t.election != "" && e.members[t.env.ID] != t.member)
-	return cutOff || errors.Is(t.err, resource.ErrSlow) || errors.Is(t.err, errDeposed)
+	return cutOff || errors.Is(t.err, resource.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack)
 }
 
 func (e *Engine) verdict(t *task) sched.Result {
@@ -67,9 +74,8 @@ func (e *Engine) verdict(t *task) sched.Result {
 		return sched.Result{Changed: t.touched, RefreshLeft: true, Parked: parked}
 	}
 	outcome := t.result.outcome
-	unmade := outcome == report.Drifted || outcome == report.Pending
 	return sched.Result{
-		Changed:     t.touched || unmade && e.config.DryRun && !t.spec.Common.Audit,
+		Changed:     t.touched || isUnmade(outcome) && e.config.DryRun && !t.spec.Common.Audit,
 		Failed:      outcome == report.Failed,
 		Lacking:     errors.Is(t.err, resource.ErrMissing),
 		RefreshLeft: t.env.DryRun || t.withdrawing,
@@ -80,6 +86,9 @@ func (e *Engine) verdict(t *task) sched.Result {
 // absorb notes a task's result on its member, and reports whether it is news.
 func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 	m := t.member
+	if delete(e.interrupts, m.id); t.touched {
+		e.journal.clock = max(e.journal.clock, t.entry.Order)
+	}
 	if m.running, m.interrupt = false, nil; e.members[m.id] != nil {
 		e.members[m.id].running = false
 	}
@@ -146,7 +155,7 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 	case errors.Is(t.err, resource.ErrSlow):
 		m.slow = true
 		e.scheduler.Put(m.id, e.policy(m), true)
-	case errors.Is(t.err, errDeposed):
+	case errors.Is(t.err, errDeposed), errors.Is(t.err, errRolledBack):
 		e.scheduler.Resume(m.id)
 	case t.withdrawing && e.isCurrent(t):
 		return e.finishWithdrawal(t)

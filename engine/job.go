@@ -31,7 +31,8 @@ func (j *job) run(ctx context.Context) {
 
 	wrong := j.each(ctx, j.tasks, (*task).begin)
 	for {
-		if wrong = j.each(ctx, wrong, (*task).check); len(wrong) == 0 {
+		wrong = j.each(ctx, wrong, (*task).check)
+		if wrong = j.each(ctx, wrong, (*task).writeJournal); len(wrong) == 0 {
 			break
 		}
 		if err := j.recordIntent(wrong); err != nil {
@@ -75,7 +76,7 @@ func (j *job) recordIntent(tasks []*task) error {
 	store, mustSync := j.engine.config.Store, false
 	for _, t := range tasks {
 		mustSync = mustSync || len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != "" ||
-			t.election != "" && !t.withdrawing
+			t.election != "" && !t.withdrawing || t.entry.Run != 0
 		if t.mayHaveListeners {
 			j.engine.recordChange(t.env.ID, true, t.heard)
 		}

@@ -25,6 +25,8 @@ type member struct {
 	slow bool
 	// started is set once any run has begun; running while one is under way.
 	started, running bool
+	// previewed is set in a preview, where it has no part in elections or cluster-wide locks.
+	previewed bool
 	// noticed is guarded by Engine.mu.
 	noticed bool
 
@@ -33,6 +35,8 @@ type member struct {
 	unreleased int
 	// turn counts how often the member has started over with the same spec.
 	turn int
+	// broughtBy is the run whose rollout was open when the spec came, or zero.
+	broughtBy int
 
 	dependence
 	lock *clusterLock
@@ -61,6 +65,10 @@ type result struct {
 }
 
 func (r *result) report(id resource.ID) Report {
+	if r.outcome == report.Unknown {
+		// To a reader, that is as good as a change which is only planned.
+		return Report{ID: id, Spec: r.spec, Outcome: report.Pending}
+	}
 	return Report{ID: id, Spec: r.spec, Outcome: r.outcome, Outputs: r.outputs}
 }
 
@@ -71,6 +79,14 @@ func (m *member) isResource() bool { return m.Spec != nil }
 func (m *member) isMonitor() bool { return m.isResource() && m.Spec.Kind.Monitor }
 
 func (m *member) needsStop() bool { return m.started && m.duty != undo && m.Spec.Kind.Stoppable }
+
+// declared gives the member that enforces id, or nil.
+func (e *Engine) declared(id resource.ID) *member {
+	if m := e.members[id]; m != nil && m.duty == enforce {
+		return m
+	}
+	return nil
+}
 
 // policy tells the scheduler how to treat a member.
 func (e *Engine) policy(m *member) sched.Task {
@@ -105,7 +121,8 @@ func (e *Engine) usualPolicy(m *member) sched.Task {
 		return task
 	}
 	common, scheduling := m.Spec.Common, m.Spec.Scheduling
-	task.Slow, task.Undo = m.isSlow(), m.duty == undo
+	_, isRevert := subjectOf(m.id)
+	task.Slow, task.Undo = m.isSlow(), m.duty == undo && !isRevert
 	// A batch has one deadline, so a resource with its own runs alone where it may, as does one that proved slow.
 	if m.duty != stop && (common.Timeout == 0 && !m.slow || scheduling.Batch.Limit == 0) {
 		task.Batch = scheduling.Batch

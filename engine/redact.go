@@ -2,15 +2,11 @@ package engine
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"tend/engine/resource"
 	"tend/internal/value"
 )
-
-// shortestScrubbed keeps a secret such as "1" from garbling every message, and so giving itself away.
-const shortestScrubbed = 4
 
 func secretFields(fields value.Value) []string {
 	if !fields.IsSecret() {
@@ -33,29 +29,7 @@ type redactor struct {
 }
 
 func (t *task) redactor() redactor {
-	r := redactor{fields: t.env.Secrets}
-	r.collect(t.spec.Fields)
-	slices.SortFunc(r.secrets, func(a, b string) int { return len(b) - len(a) })
-	return r
-}
-
-func (r *redactor) collect(v value.Value) {
-	if !v.IsSecret() {
-		return
-	}
-	for _, item := range v.Items() {
-		r.collect(item)
-	}
-	for _, entry := range v.Entries() {
-		r.collect(entry.Value)
-	}
-	text, _ := v.Text()
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); len(line) >= shortestScrubbed {
-			quoted := strconv.Quote(line)
-			r.secrets = append(r.secrets, line, quoted[1:len(quoted)-1])
-		}
-	}
+	return redactor{fields: t.env.Secrets, secrets: value.SecretTexts(t.spec.Fields)}
 }
 
 func (r redactor) text(text string) string {

@@ -19,6 +19,8 @@ const (
 	Converged
 	// Resigned means that the node leads no election, and has tried to withdraw all that depends on one.
 	Resigned
+	// Idle means that nothing is left to run, other than retries and polls.
+	Idle
 )
 
 type waiter struct {
@@ -51,6 +53,8 @@ func (e *Engine) hasReached(goal Goal) bool {
 	switch goal {
 	case Finished:
 		return e.updated && e.scheduler.Idle() && !e.scheduler.Retrying() && !e.awaitsLock()
+	case Idle:
+		return e.updated && e.scheduler.Idle() && !e.awaitsLock()
 	case Resigned:
 		return e.hasResigned()
 	}
@@ -71,7 +75,8 @@ func (e *Engine) Progress() (progress Progress) {
 		for id, m := range e.members {
 			switch {
 			case m.running:
-				progress.Running = append(progress.Running, id)
+				subject, _ := subjectOf(id)
+				progress.Running = append(progress.Running, subject)
 			case m.duty == enforce && m.last.outcome != "":
 				progress.Done++
 			}
@@ -132,8 +137,9 @@ func (e *Engine) describe(m *member) report.Resource {
 	if e.stopping {
 		status.RetryIn = 0
 	}
+	id, _ := subjectOf(m.id)
 	entry := report.Resource{
-		ID: m.id, Outcome: m.last.outcome, Changes: m.last.changes, Error: m.last.failure, Tags: m.Spec.Common.Tags,
+		ID: id, Outcome: m.last.outcome, Changes: m.last.changes, Error: m.last.failure, Tags: m.Spec.Common.Tags,
 		Leaving: m.duty != enforce, Refreshed: m.last.refreshed, Flapping: status.Flapping,
 		Repairs: m.repairs, Failures: status.Failures, RetryIn: status.RetryIn.Seconds(),
 	}
@@ -155,7 +161,8 @@ func (e *Engine) describeDeparted() []report.Resource {
 	}
 	for id := range e.undoing {
 		if e.members[id] == nil {
-			resources = append(resources, report.Resource{ID: id, Outcome: report.Pending, Leaving: true})
+			subject, _ := subjectOf(id)
+			resources = append(resources, report.Resource{ID: subject, Outcome: report.Pending, Leaving: true})
 		}
 	}
 	for id := range e.departed {

@@ -40,6 +40,9 @@ type task struct {
 	// lock is a handle, like member. It is set if changes need a cluster-wide lock.
 	lock      *clusterLock
 	lacksLock bool
+	// entry is set if a rollout journals its changes, and reverts if it takes such changes back.
+	entry   state.Entry
+	reverts bool
 
 	decoded      resource.Spec
 	record       state.Record
@@ -54,6 +57,8 @@ type task struct {
 	touched bool
 	err     error
 	result  result
+	// foreseen has an outcome if a preview takes it in place of a check.
+	foreseen result
 }
 
 // prepare turns a run into a job. It is the driver's last look at the members before the worker starts.
@@ -88,14 +93,15 @@ func timeoutOf(spec *desired.Spec) time.Duration {
 func (e *Engine) newTask(m *member, duty duty) *task {
 	dryRun := e.config.DryRun || e.config.Audit || m.Spec.Common.Audit
 	_, undoable := e.undoable[m.id]
+	id, isRevert := subjectOf(m.id)
 	t := &task{
-		engine: e, member: m, spec: m.Spec, duty: duty, turn: m.turn,
+		engine: e, member: m, spec: m.Spec, duty: duty, turn: m.turn, entry: e.journal.entryFor(m), reverts: isRevert,
 		withdrawing: m.phase == withdrawn && duty != stop, withdraws: m.withdraws,
 		subscribe: duty == enforce && e.isDaemon() && !m.subscribed && m.Spec.Known(),
 		capture:   duty == enforce && undoable && !dryRun && !m.captured && (m.phase == active || m.withdraws),
 		locate:    duty == enforce && !m.located && m.Spec.Known(),
 		env: resource.Env{
-			ID: m.id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(), Collected: m.Collected,
+			ID: id, First: !m.succeeded, DryRun: dryRun, Preview: e.config.Preview != nil, Daemon: e.isDaemon(), Collected: m.Collected,
 			MayPurge: e.mayPurge, Quick: !m.isSlow() && m.phase == active, Wants: e.wanted.has,
 		},
 	}
@@ -124,6 +130,9 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 func (t *task) begin(ctx context.Context) (_ bool, err error) {
 	config, id := &t.engine.config, t.env.ID
 	t.record = config.Store.Get(id)
+	if t.reverts {
+		t.record.Undo.Prior, t.env.UndoDir = t.record.Revert.Prior, config.Store.JournalDir(t.record.Revert.Run, id)
+	}
 	t.env.Log, t.env.StateDir = config.Log.With("resource", id), config.Store.KindDir(id.Kind)
 	t.env.Memo, t.env.SecretMemo, t.env.Secrets = t.record.Memo, t.record.SecretMemo, secretFields(t.spec.Fields)
 	if !t.spec.Known() {
@@ -133,6 +142,11 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 	}
 	if t.duty == stop {
 		return false, t.decoded.(resource.Stopper).Stop(ctx, &t.env)
+	}
+	if t.env.Preview {
+		if t.foreseen = config.Preview.foresee(t); t.foreseen.outcome != "" {
+			return false, nil
+		}
 	}
 	if watched, ok := t.decoded.(resource.Watched); ok && t.subscribe {
 		t.subscription = t.listen(watched.Watches())
@@ -204,6 +218,10 @@ func (t *task) applied(err error) {
 
 // conclude stores the memo, and puts the result in words that hold no secret.
 func (t *task) conclude() {
+	if t.foreseen.outcome != "" {
+		t.result, t.result.spec = t.foreseen, t.spec
+		return
+	}
 	secret := len(t.env.Memo) > 0 && (t.env.SecretMemo || len(t.env.Secrets) > 0)
 	if !t.env.DryRun && (!bytes.Equal(t.env.Memo, t.record.Memo) || secret != t.record.SecretMemo) && t.decoded != nil {
 		t.engine.config.Store.Update(t.env.ID, func(r *state.Record) { r.Memo, r.SecretMemo = t.env.Memo, secret })

@@ -125,17 +125,18 @@ func (e *Engine) gate(ids []resource.ID) {
 
 // advanceUndo starts the next level once each undo of the last has been tried. One that failed is retried on its own.
 func (e *Engine) advanceUndo() {
-	for len(e.untried) == 0 && len(e.levels) > 0 {
+	for len(e.untried) == 0 && len(e.levels) > 0 && e.mayRevert() {
 		deepest := slices.Max(slices.Collect(maps.Keys(e.levels)))
 		for _, id := range e.levels[deepest] {
 			if _, wanted := e.undoing[id]; wanted && e.members[id] == nil {
 				e.untried[id] = struct{}{}
-				e.assign(&member{id: id, Node: desired.Node{Spec: namedSpec(e.config.Kinds.Kind(id.Kind), id.Name)}, duty: undo})
+				subject, _ := subjectOf(id)
+				e.assign(&member{id: id, Node: desired.Node{Spec: namedSpec(e.config.Kinds.Kind(subject.Kind), id.Name)}, duty: undo})
 			}
 		}
 		delete(e.levels, deepest)
 	}
-	if len(e.untried) == 0 {
+	if len(e.levels)+len(e.untried) == 0 {
 		e.scheduler.Remove(undoBarrier)
 	}
 }
@@ -147,15 +148,21 @@ func namedSpec(kind *schema.Kind, name string) *desired.Spec {
 
 // undoTargets gives what an undo or a withdrawal refreshes: the resources that it last notified, and that may still exist.
 func (e *Engine) undoTargets(id resource.ID) []resource.ID {
-	return slices.DeleteFunc(slices.Clone(e.config.Store.Get(id).Undo.Notify), func(target resource.ID) bool {
-		m := e.members[target]
-		return m == nil || m.duty != enforce
-	})
+	id, isRevert := subjectOf(id)
+	record := e.config.Store.Get(id)
+	targets := slices.Clone(record.Undo.Notify)
+	if isRevert {
+		// The resource itself may find nothing left to change, and so tell nobody.
+		targets = union(record.Revert.Notify, e.scheduler.FinalTargets(id))
+	}
+	return slices.DeleteFunc(targets, func(target resource.ID) bool { return e.declared(target) == nil })
 }
 
 func (e *Engine) finishUndo(m *member) {
 	delete(e.untried, m.id)
-	if outcome := m.last.outcome; outcome == report.Undone || e.config.DryRun && outcome == report.Drifted {
+	if _, isRevert := subjectOf(m.id); isRevert {
+		e.finishRevert(m)
+	} else if outcome := m.last.outcome; outcome == report.Undone || e.config.DryRun && (outcome == report.Drifted || outcome == report.Unknown) {
 		e.undone[m.id] = e.describe(m)
 		paths := e.undoing[m.id].paths
 		delete(e.undoing, m.id)

@@ -20,6 +20,8 @@ type Update struct {
 	Doubtful bool
 	// Approved has the removals that are now due go ahead, however many: they were in a plan.
 	Approved bool
+	// Excused lists those of the removed that need no confirmation either.
+	Excused []resource.ID
 	// Begin names the run whose revision the Delta swaps in, and opens its journal in place of any other. If that
 	// is open already, as after a restart, it goes on. Commit closes the run's journal, which is kept until the next
 	// begins. RollBack, with a Delta that leads to the program before the run, undoes what the journal has, open or
@@ -37,6 +39,8 @@ type Update struct {
 func (e *Engine) Update(update Update) { e.post(func() { e.update(update) }) }
 
 func (e *Engine) update(update Update) {
+	e.turnJournal(update)
+	e.excuse(update)
 	for _, link := range update.Unlinked {
 		e.scheduler.Unlink(link.From, link.To)
 	}
@@ -70,14 +74,18 @@ func (e *Engine) update(update Update) {
 	}
 	// The holds of an earlier process are not known, so any may have ended.
 	revealed := update.Revealed || !e.updated
-	if !e.updated {
+	if !e.updated && e.config.Preview == nil {
 		e.withdrawRecorded()
 	}
 	e.noteFollowers(renewed, update.Removed)
 	e.updated, e.incomplete, e.held = true, update.Incomplete, update.Held
 	e.doubtful = e.doubtful || update.Doubtful
 	e.deliverLate(len(update.Linked) > 0, revealed)
+	e.queueReverts(renewed)
 	e.reviewDepartures(renewed)
+	if update.Commit == e.journal.open {
+		e.journal.open = 0
+	}
 	e.updateObservers(update)
 }
 
@@ -86,11 +94,13 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 	m := e.members[id]
 	added := m == nil || m.duty != enforce
 	if added {
+		stillRuns := e.unfinished[id] != nil
+		e.yieldRevert(id)
 		if e.cancelDeparture(id); m != nil {
 			e.unbind(m)
 		}
-		m = &member{id: id, running: m != nil && m.running, started: m != nil && m.needsStop()}
-		e.members[id] = m
+		m = &member{id: id, running: m != nil && m.running || stillRuns, started: m != nil && m.needsStop()}
+		e.members[id], m.previewed = m, e.config.Preview != nil
 		if node.Spec != nil {
 			e.resources++
 		}
@@ -103,11 +113,14 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 	e.addPurger(m)
 	if renewed = node.Spec != old; renewed {
 		m.subscribed, m.captured, m.succeeded, m.located, m.slow = false, false, false, false, false
+		m.broughtBy = e.journal.open
 		e.paths.add(node.Spec.Paths())
 		e.paths.remove(old.Paths())
 		e.wanted.replace(old, node.Spec)
-		e.bind(m, e.whileOf(id, node.Spec))
-		e.joinLock(m)
+		if !m.previewed {
+			e.bind(m, e.whileOf(id, node.Spec))
+			e.joinLock(m)
+		}
 	}
 	if m.isElection() {
 		e.electionNamed(id.Name)
@@ -152,7 +165,7 @@ func (e *Engine) recordIntent(m *member) {
 		if r.Paths = nil; wantsUndo || e.isPurgeable(m) || m.isPurger() && m.realPaths != nil {
 			r.Paths = m.paths()
 		}
-		switch {
+		switch e.journal.shelve(r, wantsUndo); {
 		case wantsUndo:
 			r.Undo.Armed, r.Undo.Owns = !common.Audit, m.Spec.Relations.Owns
 		case m.election != nil:

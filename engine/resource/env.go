@@ -25,6 +25,12 @@ type Env struct {
 	First bool
 	// DryRun is set when the plan will not be applied.
 	DryRun bool
+	// Preview is set for a dry run beside a live engine, which has a resource of the
+	// same ID. It must leave alone whatever the kind keeps in memory for that one.
+	Preview bool
+	// Imminent is set for a Capture that comes between a check and its apply, and
+	// again before each later one. It need cover only what is about to change.
+	Imminent bool
 	// Quick is set while other resources wait on this run. See ErrSlow.
 	Quick bool
 	// Daemon is set when the engine goes on watching after it has converged.

@@ -23,7 +23,7 @@
 // A field that the program leaves unset keeps the value that Kind.New gave it.
 //
 // Further abilities are optional interfaces: Validator, Watched, Related,
-// Scheduled, Undoer, Withdrawer and Stopper.
+// Scheduled, Undoer, Withdrawer, Stopper, Innocuous and Destructive.
 package resource
 
 import (

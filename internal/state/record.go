@@ -27,6 +27,11 @@ type Record struct {
 	Paths []string `json:"paths,omitempty"`
 	Undo  Undo     `json:"undo,omitzero"`
 	While While    `json:"while,omitzero"`
+
+	// Journal is the resource's part in the last rollout, and Revert one that is still to be rolled back.
+	Journal Entry   `json:"journal,omitzero"`
+	Revert  Entry   `json:"revert,omitzero"`
+	Shelved Shelved `json:"shelved,omitzero"`
 }
 
 // While is what it takes, with Undo, to withdraw a resource whose declaration is held or gone.
@@ -60,5 +65,8 @@ func (u Undo) equal(other Undo) bool {
 
 func (r Record) equal(other Record) bool {
 	return r.Refresh == other.Refresh && r.SecretMemo == other.SecretMemo && bytes.Equal(r.Memo, other.Memo) &&
-		r.Changed == other.Changed && r.While == other.While && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo)
+		r.Changed == other.Changed && r.While == other.While && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo) &&
+		r.Journal.equal(other.Journal) && r.Revert.equal(other.Revert) && r.Shelved.equal(other.Shelved)
 }
+
+func (r Record) needsUndoDir() bool { return len(r.Undo.Prior)+len(r.Shelved.Prior) > 0 }

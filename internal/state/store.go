@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -32,6 +33,9 @@ type Store struct {
 	unwritten map[resource.ID]struct{}
 	// removing has the resources whose undo folders go once their records have.
 	removing map[resource.ID]bool
+	// openRun and sweepDue are left by SweepJournals.
+	openRun  int
+	sweepDue bool
 
 	// writing is held for the length of a write, so that those who wait share the next one.
 	writing       sync.Mutex
@@ -71,7 +75,11 @@ func Peek(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{dir: dir, records: records, unwritten: map[resource.ID]struct{}{}, removing: map[resource.ID]bool{}}, nil
+	return inMemory(dir, records), nil
+}
+
+func inMemory(dir string, records map[resource.ID]Record) *Store {
+	return &Store{dir: dir, records: records, unwritten: map[resource.ID]struct{}{}, removing: map[resource.ID]bool{}}
 }
 
 // Close writes what is left, and unlocks the folder.
@@ -82,6 +90,7 @@ func (s *Store) Close() error {
 	if s.disk != nil {
 		close(s.stop)
 		<-s.stopped
+		_ = s.sweepJournals() // Sync, below, meets the same fault.
 	}
 	return errors.Join(s.Sync(), s.lock.Close())
 }
@@ -127,9 +136,13 @@ func (s *Store) Update(id resource.ID, change func(*Record)) {
 		s.records[id] = record
 	}
 	s.unwritten[id] = struct{}{}
-	if len(old.Undo.Prior) > 0 && len(record.Undo.Prior) == 0 {
+	if old.needsUndoDir() && !record.needsUndoDir() {
 		s.removing[id] = true
 	}
+	s.wakeWriter()
+}
+
+func (s *Store) wakeWriter() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -204,7 +217,7 @@ func (s *Store) writeBehind() {
 		case <-wake:
 		case <-retry:
 		}
-		switch err := s.Sync(); {
+		switch err := cmp.Or(s.Sync(), s.sweepJournals()); {
 		case err == nil:
 			retry = nil
 		case retry == nil:

@@ -66,8 +66,10 @@ func (r *run) triggers(ctx context.Context, last memo) ([]cause, error) {
 		return causes, nil
 	}
 	// A change in the instant after a run is no fault of that run. It has an event, and earns the next.
-	if _, justRan := r.justRan.LoadAndDelete(r.env.ID); justRan && !r.env.First {
-		return causes, nil
+	if !r.env.Preview {
+		if _, justRan := r.justRan.LoadAndDelete(r.env.ID); justRan && !r.env.First {
+			return causes, nil
+		}
 	}
 	if last.Watched == "" {
 		return append(causes, cause{"watch", "has not run yet"}), nil

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -97,9 +98,25 @@ func (*archive) Scheduling() resource.Scheduling {
 }
 
 func (a *archive) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	x, foreseen, err := a.examine(ctx, env)
+	if err != nil {
+		return resource.Plan{Changes: foreseen}, err
+	}
+	if changes := x.changes(); len(changes) > 0 {
+		return resource.Plan{Changes: changes, Apply: x.apply}, nil
+	}
+	if a.State == present && x.want.origin != x.old.origin && !env.DryRun {
+		// The files are right already. They must still be known, for the next archive to replace them.
+		err = x.want.save(ctx, env)
+	}
+	return resource.Plan{}, err
+}
+
+// examine finds what is wrong in the folder. With an error it gives the changes that can be told without the archive.
+func (a *archive) examine(ctx context.Context, env *resource.Env) (*extraction, []resource.Change, error) {
 	old, err := loadManifest(env, a.dest())
 	if err != nil {
-		return resource.Plan{}, err
+		return nil, nil, err
 	}
 	x := &extraction{archive: a, env: env, digests: a.digester(env), old: old, uid: -1, gid: -1}
 	if a.State == absent {
@@ -111,19 +128,9 @@ func (a *archive) Check(ctx context.Context, env *resource.Env) (resource.Plan, 
 		err = cmp.Or(err, ownerErr)
 	}
 	if err != nil {
-		return resource.Plan{Changes: []resource.Change{x.summary()}}, err
+		return nil, []resource.Change{x.summary()}, err
 	}
-	if err := x.survey(ctx); err != nil {
-		return resource.Plan{}, err
-	}
-	if changes := x.changes(); len(changes) > 0 {
-		return resource.Plan{Changes: changes, Apply: x.apply}, nil
-	}
-	if a.State == present && x.isNew() && !env.DryRun {
-		// The files are right already. They must still be known, for the next archive to replace them.
-		err = x.want.save(ctx, env)
-	}
-	return resource.Plan{}, err
+	return x, nil, x.survey(ctx)
 }
 
 // aimAtRemoval takes the archive's word for what to remove if tend did not extract it.
@@ -145,7 +152,7 @@ func (x *extraction) read(ctx context.Context) (manifest, error) {
 		defer file.Close()
 		m.Digest, err = x.digests.digest(ctx, found, sha256Length, func() (io.ReadCloser, error) { return io.NopCloser(file), nil })
 	}
-	if m.origin == x.old.origin && (err == nil || errors.Is(err, resource.ErrMissing)) {
+	if err == nil && m.isLike(x.old.origin) || m.origin == x.old.origin && errors.Is(err, resource.ErrMissing) {
 		m.Items = maps.Clone(x.old.Items)
 		return m, nil
 	}
@@ -216,7 +223,17 @@ type archivePrior struct {
 	Dest    string `json:"dest"`
 }
 
-func (a *archive) Capture(context.Context, *resource.Env, resource.Prior) (resource.Prior, error) {
+func (a *archive) Capture(ctx context.Context, env *resource.Env, _ resource.Prior) (resource.Prior, error) {
+	// The apply that follows records only into the resource's own folder.
+	if env.Imminent {
+		x, _, err := a.examine(ctx, env)
+		if err == nil {
+			err = x.recordForUndo(ctx, slices.Concat(x.stale, x.wrong))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	return json.Marshal(archivePrior{Version: formatVersion, Dest: a.dest()})
 }
 

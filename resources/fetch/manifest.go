@@ -28,6 +28,12 @@ type origin struct {
 	Strip  int    `json:"strip"`
 }
 
+// isLike reports whether other differs at most in where the archive is kept.
+func (o origin) isLike(other origin) bool {
+	o.Source = other.Source
+	return o == other
+}
+
 // manifestPath is in the state folder, as a listing is too large for a memo.
 func manifestPath(env *resource.Env) string {
 	return filepath.Join(env.StateDir, digestOfText(env.ID.Name)+".json")

@@ -39,7 +39,7 @@ const (
 	otherType = "another type"
 )
 
-func (x *extraction) isNew() bool { return x.want.origin != x.old.origin }
+func (x *extraction) isNew() bool { return !x.want.isLike(x.old.origin) }
 
 // survey compares the folder with the listings.
 func (x *extraction) survey(ctx context.Context) error {

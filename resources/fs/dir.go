@@ -121,10 +121,18 @@ func (d *dir) obstacle() error {
 
 func (d *dir) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
 	return safefile.Capture(env, earlier, func(s *safefile.Snapshot) error {
-		if d.deep() {
-			return s.Tree(ctx, d.tree())
+		tree := d.tree()
+		if !d.deep() {
+			return s.Entry(ctx, &tree.Entry)
 		}
-		return s.Entry(ctx, &d.tree().Entry)
+		if !env.Imminent {
+			return s.Tree(ctx, tree)
+		}
+		// What is about to change depends on the owner and the mode.
+		_, err := d.Plan(ctx, env, &tree.Entry, d.Mode, func(ctx context.Context, _ *resource.Env) (resource.Plan, error) {
+			return resource.Plan{}, s.Tree(ctx, tree)
+		})
+		return err
 	})
 }
 

@@ -136,7 +136,9 @@ func find(kernel *netwatch.Mirror, link int, cidr netip.Prefix) (*rtnl.Address, 
 func (s *addressSpec) Check(_ context.Context, env *resource.Env) (resource.Plan, error) {
 	s.tenure = env.Tenure
 	step, err := s.look(env)
-	s.leases.review(step)
+	if !env.Preview {
+		s.leases.review(step)
+	}
 	if errors.Is(err, rtnl.ErrNoLink) {
 		if s.State == absent {
 			return resource.Plan{}, nil

@@ -10,14 +10,14 @@ import (
 // adjust gives the tree's owner and mode to a file or a link.
 func (w *walker) adjust(ctx context.Context, here *level, name string, found info) error {
 	at := here.dir.join(name)
-	if w.snapshot != nil {
-		return w.snapshot.add(ctx, at, here.dir, name, found, true)
-	}
 	want := Attrs{Owner: w.tree.Owner, Group: w.tree.Group}.over(found, found.mode)
 	if found.typ == File {
 		want.mode = w.tree.Mode.beneath(want.mode, File)
 	}
-	if want == found.metadata() {
+	switch right := want == found.metadata(); {
+	case w.snapshot != nil && (!right || !w.env.Imminent):
+		return w.snapshot.add(ctx, at, here.dir, name, found, true)
+	case right:
 		return nil
 	}
 	if w.mend {

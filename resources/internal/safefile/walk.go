@@ -165,14 +165,10 @@ func (w *walker) sweep(d *dir, name string) {
 
 // ensure lists how an entry differs, and queues its repair.
 func (w *walker) ensure(ctx context.Context, here *level, name string, entry *Entry) error {
-	if w.snapshot != nil {
-		found, err := here.dir.stat(name)
-		if err != nil {
-			return err
-		}
-		return w.snapshot.add(ctx, entry.Path, here.dir, name, found, false)
-	}
 	entry.Accounts = w.tree.Accounts
+	if w.snapshot != nil {
+		return w.record(ctx, here, name, entry)
+	}
 	s, changes, err := entry.compare(ctx, w.env, here.dir, name)
 	w.list.add(entry.Path, changes...)
 	if err == nil && len(changes) > 0 && w.mend {
@@ -180,4 +176,18 @@ func (w *walker) ensure(ctx context.Context, here *level, name string, entry *En
 		here.steps = append(here.steps, &s)
 	}
 	return err
+}
+
+// record adds an entry to the snapshot, unless only what is about to change is wanted, and it is right.
+func (w *walker) record(ctx context.Context, here *level, name string, entry *Entry) error {
+	if w.env.Imminent {
+		if _, changes, err := entry.compare(ctx, w.env, here.dir, name); err == nil && len(changes) == 0 {
+			return nil
+		}
+	}
+	found, err := here.dir.stat(name)
+	if err != nil {
+		return err
+	}
+	return w.snapshot.add(ctx, entry.Path, here.dir, name, found, false)
 }

@@ -87,7 +87,7 @@ func (e *Editor) Plan(ctx context.Context, env *resource.Env, target Target, edi
 	s := e.newStep(env, target, edit)
 	var last memo
 	s.concealed = env.Recall(&last) != nil || last.HeldSecret
-	e.Forget(env.ID)
+	e.replace(env)
 	if !env.DryRun {
 		e.enlist(s)
 	}
@@ -167,6 +167,13 @@ func (e *Editor) Forget(id resource.ID) {
 		delete(e.inForce, id)
 		delete(f.edits, id)
 		e.dropIfUnused(f)
+	}
+}
+
+// replace forgets the edit whose place a run takes. A preview takes none's.
+func (e *Editor) replace(env *resource.Env) {
+	if !env.Preview {
+		e.Forget(env.ID)
 	}
 }
 

@@ -138,7 +138,7 @@ func Undo[U Edit](ctx context.Context, e *Editor, env *resource.Env, encoded res
 	if err != nil {
 		return resource.Plan{}, err
 	}
-	e.Forget(env.ID)
+	e.replace(env)
 	var whole resource.Plan
 	var steps []resource.Step
 	for _, f := range p.Files {

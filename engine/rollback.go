@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"strings"
+
+	"tend/engine/resource"
+	"tend/internal/report"
+	"tend/internal/state"
+)
+
+const (
+	// revertSuffix gives a revert a node of its own, since its resource may still be in the graph.
+	revertSuffix = ":revert"
+	// revertLevel puts every revert ahead of the ordinary undos.
+	revertLevel = 1 << 30
+)
+
+func revertOf(id resource.ID) resource.ID {
+	return resource.ID{Kind: id.Kind + revertSuffix, Name: id.Name}
+}
+
+// subjectOf undoes revertOf. Any other ID comes back as it is.
+func subjectOf(id resource.ID) (subject resource.ID, isRevert bool) {
+	id.Kind, isRevert = strings.CutSuffix(id.Kind, revertSuffix)
+	return id, isRevert
+}
+
+// reverts turns the entries of a journal into undos.
+type reverts struct {
+	// owed has those that are not queued yet, each with whether its resource still has the spec that the run brought.
+	owed map[resource.ID]bool
+	// unsettled is set from when reverts are queued until the runs that they must follow have ended.
+	unsettled bool
+}
+
+// rollBack makes a run's entries owed. Their resources need not be declared, now or ever again.
+func (e *Engine) rollBack(run int) {
+	e.journal.rolledBack.Store(int64(run))
+	wasOpen := e.journal.open == run
+	if wasOpen {
+		e.journal.open = 0
+	}
+	for _, id := range e.config.Store.IDs() {
+		e.config.Store.Update(id, func(r *state.Record) {
+			if r.Journal.Run != run {
+				return
+			}
+			if r.Revert.Run == 0 {
+				m := e.members[id]
+				r.Revert, e.owed[id] = r.Journal, m != nil && (m.broughtBy == run || !wasOpen && e.updated)
+			}
+			r.Journal = state.Entry{}
+		})
+	}
+}
+
+// queueReverts follows a swap. A resource that has kept its spec is left as it is. While a
+// statement is held that is not final, since the hold may be all that keeps the spec.
+func (e *Engine) queueReverts(renewed []resource.ID) {
+	if len(e.owed) == 0 {
+		return
+	}
+	for _, id := range renewed {
+		if e.owed[id] {
+			e.owed[id] = false
+		}
+	}
+	for id, unchanged := range e.owed {
+		kind, m := e.config.Kinds.Kind(id.Kind), e.declared(id)
+		switch stays := unchanged && m != nil && m.Hold == nil; {
+		case stays && e.held:
+			continue
+		case stays, kind == nil || !kind.Undoable:
+			e.dropRevert(id)
+		case m != nil && m.election != nil:
+			// What was there on a leader must not come back on a standby.
+			e.dropRevert(id)
+		default:
+			e.queueRevert(id)
+		}
+		delete(e.owed, id)
+	}
+}
+
+func (e *Engine) queueRevert(id resource.ID) {
+	record := e.config.Store.Get(id).Revert
+	e.queueUndo(revertOf(id), state.Undo{Depth: revertLevel + record.Order, Notify: e.undoTargets(revertOf(id))}, nil)
+	e.gate([]resource.ID{id})
+	e.unsettled = true
+	if interrupt := e.interrupts[id]; interrupt != nil {
+		interrupt(errRolledBack)
+	}
+}
+
+// mayRevert is false while a resource that is to be reverted still runs, or one that has left is yet to be stopped.
+func (e *Engine) mayRevert() bool {
+	if !e.unsettled {
+		return true
+	}
+	isSubject := func(id resource.ID) bool {
+		_, queued := e.undoing[revertOf(id)]
+		return queued
+	}
+	for id := range e.unfinished {
+		if isSubject(id) {
+			return false
+		}
+	}
+	for id, m := range e.members {
+		leaving := m.duty == stop || m.duty == withdraw && m.Spec.Known()
+		if leaving && m.last.outcome == "" || m.running && isSubject(id) {
+			return false
+		}
+	}
+	e.unsettled = false
+	return true
+}
+
+// finishRevert tries one that failed again only while it would not fight a resource of the program.
+func (e *Engine) finishRevert(m *member) {
+	id, _ := subjectOf(m.id)
+	declared, done := e.declared(id) != nil, m.last.outcome != report.Failed
+	switch {
+	case !done && !declared:
+		return
+	case !done:
+		e.config.Log.Warn("not rolled back; what the program does not state stays as the revision left it", "resource", id)
+	case !declared:
+		e.undone[id] = e.describe(m)
+	}
+	e.endRevert(m)
+	e.scheduler.Recheck(id)
+}
+
+// yieldRevert is for a resource that is declared again while its failed revert is being retried.
+func (e *Engine) yieldRevert(id resource.ID) {
+	switch m := e.members[revertOf(id)]; {
+	case m == nil || m.last.outcome == "":
+	case m.running:
+		e.untried[m.id] = struct{}{}
+	default:
+		e.endRevert(m)
+	}
+}
+
+func (e *Engine) endRevert(m *member) {
+	id, _ := subjectOf(m.id)
+	delete(e.undoing, m.id)
+	e.dismiss(m)
+	e.dropRevert(id)
+}
+
+func (e *Engine) dropRevert(id resource.ID) {
+	e.config.Store.Update(id, func(r *state.Record) { r.Revert = state.Entry{} })
+	_, waits := e.departed[id]
+	if _, undoing := e.undoing[id]; !waits && !undoing && e.members[id] == nil {
+		e.forget(id, nil)
+	}
+	e.config.Store.SweepJournals(e.journal.open)
+}

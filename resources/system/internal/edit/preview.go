@@ -1,0 +1,3 @@
+package edit
+
+func (p *part) Innocuous() bool { return p.Validator.IsZero() }
