@@ -82,12 +82,13 @@ func (m *member) watchContact() {
 func (m *member) depart() {
 	m.amend(func(d *dossier) {
 		why := removed
-		if d.Leaving {
+		switch {
+		case d.Leaving:
 			why = left
 			m.config.Log.Info("this node has left the cluster; it goes on enforcing with what was last known")
-		} else if d.isSuperseded() {
+		case d.isSuperseded():
 			m.config.Log.Error(unlisted + "; it goes on enforcing with what was last known, until it is started with --join and a new token")
-		} else {
+		default:
 			m.config.Log.Error("this node has been removed from the cluster; it goes on enforcing with what was last known")
 		}
 		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token, Labels: d.Node.Labels}, place: d.place, Departed: why, Epoch: d.Epoch, Latest: d.Latest}

@@ -117,7 +117,7 @@ func TestSettingsReachEveryVoter(t *testing.T) {
 	a.tend("cluster", "set", "--voters", "3")
 	a.awaitVoters(3)
 	b.awaitFooting("a voter", func(f fleet.Footing) bool { return f.Role == fleet.Voter })
-	if got, want := b.tend("cluster", "set", "--voters", "1"), "voters 1\nvoter-grace 5m0s\nexport-grace never\nheartbeat 60ms\n"; got != want {
+	if got, want := b.tend("cluster", "set", "--voters", "1"), "voters 1\nvoter-grace 5m0s\nexport-grace never\nheartbeat 60ms\nsnapshot-every 24h0m0s\nsnapshots-kept 7\n"; got != want {
 		t.Errorf("the settings are %q, want %q", got, want)
 	}
 	a.awaitVoters(1)

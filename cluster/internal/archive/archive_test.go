@@ -132,7 +132,10 @@ func TestLargeArchivesStream(t *testing.T) {
 	go func() {
 		value := bytes.Repeat([]byte("x"), size)
 		to.CloseWithError(Write(to, Header{}, func(yield func(Entry, error) bool) {
-			for i := 0; i < count && yield(Entry{Key: "/key", Value: value}, nil); i++ {
+			for range count {
+				if !yield(Entry{Key: "/key", Value: value}, nil) {
+					return
+				}
 			}
 		}))
 	}()
