@@ -46,7 +46,7 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 
 func (e *Engine) followsUnmadeChange(id resource.ID) bool {
 	for ancestor := range e.scheduler.Ancestors(id) {
-		if m := e.members[ancestor]; m != nil && isUnmade(m.last.outcome) {
+		if m := e.members[ancestor]; m != nil && (isUnmade(m.last.outcome) || m.previewed && m.Hold != nil) {
 			return true
 		}
 	}

@@ -92,6 +92,9 @@ func (e *Engine) declared(id resource.ID) *member {
 func (e *Engine) policy(m *member) sched.Task {
 	task := e.usualPolicy(m)
 	switch {
+	case m.previewed && task.Hold == sched.HeldPending && !e.config.Preview.Trusted:
+		// Every secret is such a hold, and what comes after it still deserves a plan.
+		task.Hold, task.Blank = sched.NotHeld, m.isResource()
 	case m.phase == withdrawn:
 		// Nothing may stand in the way of a withdrawal.
 		task.Urgent, task.Hold, task.Blank = true, sched.NotHeld, false

@@ -8,6 +8,7 @@ import (
 	"tend/internal/fleet"
 	"tend/internal/report"
 	"tend/internal/schema"
+	"tend/internal/value"
 )
 
 // Preview plans another program beside a live engine. It checks only what differs
@@ -15,7 +16,7 @@ import (
 type Preview struct {
 	// Trusted lets any resource be checked. Without it, only one that is resource.Innocuous and Confined is.
 	Trusted bool
-	// Confined reports whether a spec reads no source outside its revision.
+	// Confined reports whether a spec stays clear of the files that are not for an unapproved one to read.
 	// Like Same, it is called from any goroutine.
 	Confined func(*desired.Spec) bool
 	// Same reports whether a spec asks for what the running one does.
@@ -52,6 +53,9 @@ func (e *Engine) Beside(preview Preview) Config {
 func (p *Preview) foresee(t *task) result {
 	unknown := result{outcome: report.Unknown}
 	live, same := p.live[t.env.ID]
+	if !p.Trusted && live.outputs.IsSecret() {
+		live.outputs = value.Unknownf(value.Pending, "the outputs of %s are secret", t.env.ID).Value()
+	}
 	same = same && t.duty == enforce && p.Same(live.spec, t.spec)
 	innocuous, tells := t.decoded.(resource.Innocuous)
 	mayCheck := t.env.ID.Kind != fleet.ElectionKind && (p.Trusted || tells && innocuous.Innocuous() && p.Confined(t.spec))

@@ -12,7 +12,6 @@ import (
 	"tend/internal/diag"
 	"tend/internal/sourcefiles"
 	"tend/internal/watch"
-	"tend/lang/internal/builtin"
 	"tend/lang/internal/modules"
 	"tend/lang/internal/resolve"
 	"tend/lang/internal/syntax"
@@ -35,8 +34,9 @@ type sources struct {
 	workDir    string
 	// confine, if set, is the folder that no path may lead out of.
 	confine string
-	// store has the modules from git. It is set with the entry.
-	store *modules.Store
+	// folder is that of the entry, and store has the modules from git. They are set with the entry.
+	folder string
+	store  *modules.Store
 }
 
 func newSources() *sources {
@@ -89,7 +89,8 @@ func (s *sources) locateEntry(path string) (string, error) {
 		return "", fmt.Errorf("%s: %w", s.shown(absolute), err)
 	}
 	entry := s.locate(absolute)
-	s.store = modules.Open(filepath.Dir(entry))
+	s.folder = filepath.Dir(entry)
+	s.store = modules.Open(s.folder)
 	return entry, nil
 }
 
@@ -133,7 +134,7 @@ func (s *sources) admit(paths ...string) error {
 		return nil
 	}
 	for _, path := range paths {
-		if err := builtin.Within(s.confine, path); err != nil {
+		if err := sourcefiles.Within(s.confine, path); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"tend/engine/resource"
 	"tend/internal/decl"
 	"tend/internal/fleet"
 	"tend/internal/schema"
@@ -35,6 +36,8 @@ type Set struct {
 	collectors map[*decl.Site]*collector
 	// judged counts the exports that have been looked into.
 	judged int
+	// vanished lists the resources that have gone for no other reason than news from the cluster.
+	vanished []resource.ID
 
 	mu    sync.Mutex
 	stale []*collector
@@ -71,6 +74,12 @@ func (s *Set) Step(ctx context.Context, changes []decl.Change) []decl.Change {
 		}
 	}
 	return changes
+}
+
+// Vanished lists the resources that collectors have lost since the last call, while their own statements stayed the same.
+func (s *Set) Vanished() (ids []resource.ID) {
+	ids, s.vanished = s.vanished, nil
+	return ids
 }
 
 func (s *Set) mark(c *collector) {

@@ -131,10 +131,10 @@ func (c *collector) step(changes []decl.Change) []decl.Change {
 	}
 	changes = c.body.put(changes, nil)
 	c.reviewNodes(changed)
-	c.current = true
 	for _, key := range slices.Sorted(maps.Keys(changed)) {
 		changes = c.settle(changes, key)
 	}
+	c.current = true
 	return changes
 }
 

@@ -46,6 +46,9 @@ func (c *collector) settle(changes []decl.Change, key string) []decl.Change {
 	if len(named.offers) == 0 {
 		delete(c.names, key)
 	}
+	if c.current && statement == nil && named.statement != nil {
+		c.set.vanished = append(c.set.vanished, named.statement.Resource.ID)
+	}
 	return named.put(changes, statement)
 }
 

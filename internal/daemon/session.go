@@ -113,6 +113,8 @@ func (s *session) send(update engine.Update) {
 		s.Log.Warn("cannot record what policies have allowed", "error", err)
 	}
 	update.Incomplete, update.Held, update.Revealed = declared.Incomplete(), declared.Held(), declared.Revealed()
+	// An export has had its grace.
+	update.Excused = s.running.Load().collectors.Vanished()
 	s.seen.tell(&update)
 	s.engine.Update(update)
 }

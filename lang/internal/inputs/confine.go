@@ -3,6 +3,7 @@ package inputs
 import (
 	"maps"
 
+	"tend/internal/sourcefiles"
 	"tend/internal/value"
 	"tend/lang/internal/builtin"
 )
@@ -30,7 +31,10 @@ func (s *Set) forgetReading(source builtin.Source) {
 
 // withhold gives what a confined program has in place of a source that it may not load, or nil.
 func (s *Set) withhold(source builtin.Source) *value.Unknown {
-	if _, public := source.(builtin.PublicSource); public || source == nil || s.host.Confine == "" {
+	if s.host.Confine == "" {
+		return nil
+	}
+	if public, tells := source.(builtin.PublicSource); tells && public.Public() {
 		return nil
 	}
 	bundled, mayBeBundled := source.(builtin.BundledSource)
@@ -38,7 +42,7 @@ func (s *Set) withhold(source builtin.Source) *value.Unknown {
 	if !mayBeBundled || !isFile || !bundled.Bundled() {
 		return value.Unknownf(value.Pending, "%s is not read until the revision is approved", source)
 	}
-	if err := builtin.Within(s.host.Confine, file.HostPath()); err != nil {
+	if err := sourcefiles.Within(s.host.Confine, file.HostPath()); err != nil {
 		return value.Unknownf(value.Invalid, "%v", err)
 	}
 	return nil

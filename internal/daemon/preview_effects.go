@@ -1,0 +1,39 @@
+package daemon
+
+import (
+	"slices"
+
+	"tend/engine"
+	"tend/internal/deploy"
+	"tend/internal/report"
+)
+
+// effects lists what a dry run of p did not simply keep, without what differs between nodes that would change alike.
+func (v *previewer) effects(run report.Report, p *program) []deploy.Effect {
+	effects := []deploy.Effect{}
+	for _, found := range run.Resources {
+		if found.Outcome == report.Kept || found.Outcome == report.Undone {
+			continue
+		}
+		effect := deploy.Effect{Resource: report.Resource{
+			ID: found.ID, Outcome: found.Outcome, Changes: slices.Clone(found.Changes), Error: found.Error, Leaving: found.Leaving, Refreshed: found.Refreshed,
+		}}
+		was := v.asked[found.ID]
+		spec := was.spec
+		if node := p.catalog.Graph().Node(found.ID); node != nil {
+			if spec = node.Value.Spec; node.Value.Hold != nil {
+				effect.Error = node.Value.Hold.Message
+			}
+		}
+		if found.Outcome == report.Pending && len(found.Changes) == 0 && !v.Trusted {
+			effect.Outcome = report.Unknown
+		}
+		effect.Irreversible = spec != nil && engine.Irreversible(found.ID, spec, found.Leaving) || found.Leaving && was.purgeable
+		v.secrecy.scrub(&effect.Resource)
+		effects = append(effects, effect)
+	}
+	for _, id := range heldStatements(p) {
+		effects = append(effects, deploy.Effect{Resource: report.Resource{ID: id, Outcome: report.Unknown, Changes: []report.Change{}}})
+	}
+	return effects
+}
