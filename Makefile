@@ -35,7 +35,7 @@ $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	$(GO) test -p 1 ./integration ./integration/cluster ./cluster ./resources/account -run '^$$' -bench . -benchtime 1x -timeout 30m
+	$(GO) test -p 1 ./integration ./integration/cluster ./cluster ./internal/runs ./resources/account -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 bench-system:
 	.ci/prepare-hosts

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -88,7 +89,7 @@ func (s strangers) Owner(key string) string {
 
 // lab is a real store, with scripted nodes in production.
 type lab struct {
-	*testing.T
+	testing.TB
 	*Service
 	config Config
 	roster *roster
@@ -99,9 +100,11 @@ const production = deploy.DefaultEnvironment
 
 var ann = deploy.Act{By: "ann", Reason: "it is needed"}
 
-func newLab(t *testing.T) *lab {
-	t.Parallel()
-	l := &lab{T: t, roster: &roster{members: map[string]fleet.Member{}}, shelf: &shelf{}}
+func newLab(t testing.TB) *lab {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
+	l := &lab{TB: t, roster: &roster{members: map[string]fleet.Member{}}, shelf: &shelf{}}
 	l.roster.set("v1", fleet.Voter, true)
 	l.config = Config{Node: "v1", Store: strangers{clustertest.Found(t).Store()}, Roster: l.roster, Shelf: l.shelf}
 	l.Service = New(l.config)
@@ -138,18 +141,19 @@ func (l *lab) follow(s script, nodes ...string) {
 		l.roster.set(node, fleet.Client, true)
 		l.post(deploy.ReportClass, node, encode(deploy.Report{Version: deploy.Version, Settled: true}))
 		l.Cleanup(spawn(l.Context(), func(ctx context.Context) {
+			var posted []byte
 			l.store.Follow(ctx, deploy.OrdersPrefix+production, func(entries []fleet.Entry, _ bool) {
 				for _, entry := range last(entries, 1) {
 					order, err := decode[deploy.Order](entry)
 					l.must(err)
-					l.obey(s, node, order)
+					posted = l.obey(s, node, order, posted)
 				}
 			})
 		}))
 	}
 }
 
-func (l *lab) obey(s script, node string, order deploy.Order) {
+func (l *lab) obey(s script, node string, order deploy.Order, posted []byte) []byte {
 	release := order.Stable
 	if order.Trial.Admits(node) {
 		release = order.Trial.Release
@@ -158,7 +162,10 @@ func (l *lab) obey(s script, node string, order deploy.Order) {
 	if s.report != nil {
 		s.report(node, &report)
 	}
-	l.post(deploy.ReportClass, node, encode(report))
+	text := encode(report)
+	if !bytes.Equal(text, posted) {
+		l.post(deploy.ReportClass, node, text)
+	}
 	if request := order.Plan; request != nil {
 		policies, err := l.Policies(l.Context())
 		l.must(err)
@@ -173,6 +180,7 @@ func (l *lab) obey(s script, node string, order deploy.Order) {
 		l.must(err)
 		l.post(deploy.PlanClass, node, sealed)
 	}
+	return text
 }
 
 func (l *lab) submit(revision deploy.RevisionID, approve bool) int {
@@ -197,7 +205,7 @@ func (l *lab) eventually(what string, holds func() bool) {
 func (l *lab) await(id int, state deploy.State) (run deploy.Run) {
 	l.Helper()
 	l.eventually(string(state), func() bool {
-		run, _ = l.Service.Run(l.Context(), id)
+		run, _ = l.Run(l.Context(), id)
 		return run.State == state || run.State.Ended()
 	})
 	if run.State != state {

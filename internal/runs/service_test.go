@@ -243,7 +243,7 @@ func TestOldRunsAndPlansArePruned(t *testing.T) {
 	id := l.submit("one", true)
 	wantReason(t, l.await(id, deploy.Applied), "no node follows")
 	l.eventually("the pruning", func() bool { return l.count(runsPrefix) == keptRuns && l.count(plansPrefix) == 1 })
-	_, err = l.Service.Run(t.Context(), 1000)
+	_, err = l.Run(t.Context(), 1000)
 	wantError(t, err, deploy.ErrNotFound, "no run 1000")
 	_, err = l.Plan(t.Context(), 1001, false)
 	wantError(t, err, deploy.ErrNotFound, "no longer kept")
