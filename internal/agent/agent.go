@@ -271,7 +271,7 @@ func (a *Agent) alarm() <-chan time.Time {
 // publish tells the cluster and the daemon how things stand.
 func (a *Agent) publish(hasWork bool) {
 	r := a.record
-	standing := standing{environment: a.environment, loaded: a.loaded, release: r.Current}
+	standing := standing{environment: a.environment, loaded: a.loaded, onTrial: r.Trial != nil, release: r.Current}
 	if isSet(r.Refused) {
 		standing.refusal = deploy.Refusal{Run: r.Refused.Run, Reason: r.Reason}
 	}

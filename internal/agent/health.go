@@ -19,6 +19,10 @@ const (
 // troublesOf lists what keeps a node from being converged, causes before their effects.
 func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
 	var probes, causes, effects []deploy.Trouble
+	waits := map[resource.ID]bool{}
+	for _, hold := range r.Holds {
+		waits[hold.Resource] = hold.Pending
+	}
 	for _, entry := range r.Resources {
 		trouble := deploy.Trouble{Resource: entry.ID, Key: string(entry.Outcome) + " " + entry.String(), Message: entry.Error}
 		switch {
@@ -26,6 +30,7 @@ func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
 			trouble.Probe = true
 			probes = append(probes, trouble)
 		case entry.Outcome == report.Failed, entry.Outcome == report.Held:
+			trouble.Waiting = waits[entry.ID]
 			causes = append(causes, trouble)
 		case entry.Outcome == report.Pending && entry.Error == "":
 			trouble.Message, pending = "has yet to run", true
@@ -36,8 +41,11 @@ func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
 	}
 	for _, hold := range r.Holds {
 		if hold.Resource == (resource.ID{}) {
-			causes = append(causes, deploy.Trouble{Key: "held " + hold.Message, Message: hold.Message})
+			causes = append(causes, deploy.Trouble{Key: "held " + hold.Message, Message: hold.Message, Waiting: hold.Pending})
 		}
+	}
+	for i := range effects {
+		effects[i].Waiting = true
 	}
 	troubles = slices.Concat(probes, causes, effects)
 	troubles = troubles[:min(len(troubles), deploy.MostTroubles)]

@@ -105,15 +105,12 @@ func (i *inbox) followPolicies(ctx context.Context, store fleet.Store) {
 	})
 }
 
-// decodePolicies makes one that it cannot read a hard one that fails.
+// decodePolicies makes one that it cannot read a hard one with no source, which fails.
 func decodePolicies(entries []fleet.Entry) []deploy.Policy {
 	policies := make([]deploy.Policy, len(entries))
 	for i, entry := range entries {
 		if err := json.Unmarshal(entry.Value, &policies[i]); err != nil || policies[i].Version != deploy.Version {
-			policies[i] = deploy.Policy{
-				Name: strings.TrimPrefix(entry.Key, deploy.PoliciesPrefix), Level: deploy.HardMandatory,
-				Source: `assert false, "this node cannot read the policy"`,
-			}
+			policies[i] = deploy.Policy{Name: strings.TrimPrefix(entry.Key, deploy.PoliciesPrefix), Level: deploy.HardMandatory}
 		}
 	}
 	slices.SortFunc(policies, func(a, b deploy.Policy) int { return strings.Compare(a.Name, b.Name) })

@@ -21,10 +21,10 @@ const (
 
 // standing is the agent's part of a report.
 type standing struct {
-	environment string
-	release     deploy.Release
-	loaded      bool
-	refusal     deploy.Refusal
+	environment     string
+	release         deploy.Release
+	loaded, onTrial bool
+	refusal         deploy.Refusal
 }
 
 // reporter keeps the node's Report in the store true.
@@ -168,7 +168,10 @@ func (w *settling) follow(ctx context.Context, host Host, s standing) {
 	*w = settling{release: s.release, cancel: cancel, done: done}
 	go func() {
 		defer close(done)
-		host.Settle(ctx)
+		// A journal must stay open until all that the release changes has been touched.
+		if host.Settle(ctx); !s.onTrial && ctx.Err() == nil {
+			host.Commit(ctx, s.release.Run)
+		}
 	}()
 }
 

@@ -109,9 +109,6 @@ func (a *Agent) swapped(ctx context.Context, s step) {
 		a.Log.Info("trying " + describe(release))
 	default:
 		a.Log.Info("running " + describe(release))
-		if s.next.Trial == nil {
-			a.Host.Commit(ctx, release.Run)
-		}
 	}
 	if s.action == catchUp {
 		a.prune()

@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"tend/internal/deploy"
+)
+
+func TestDecide(t *testing.T) {
+	release := func(run int, revision string) deploy.Release {
+		return deploy.Release{Run: run, Revision: deploy.RevisionID(revision)}
+	}
+	one, two, three := release(1, "a"), release(2, "b"), release(3, "c")
+	revert := deploy.Release{Run: 3, Revision: "a", Reverts: 2}
+	here, elsewhere := source{"key", "production"}, source{"key", "staging"}
+	at := func(current deploy.Release) record { return record{Current: current, Source: here} }
+	trying := func(passed bool) record {
+		return record{Current: two, Source: here, Trial: &trial{Previous: one, PreviousSource: here, Passed: passed}}
+	}
+	back := record{Current: one, Source: here, Undoes: 2}
+	offer := func(admitted, passed string) deploy.Order {
+		return deploy.Order{Stable: one, Trial: &deploy.Trial{Release: two, Admitted: []string{admitted}, Passed: []string{passed}}}
+	}
+	for name, c := range map[string]struct {
+		record record
+		order  deploy.Order
+		action action
+		next   record
+	}{
+		"a new node catches up":             {record{}, offer("other", ""), catchUp, at(one)},
+		"another's wave":                    {at(one), offer("other", ""), stay, at(one)},
+		"its wave":                          {at(one), offer("me", ""), try, trying(false)},
+		"its wave passes":                   {trying(false), offer("me", "me"), note, trying(true)},
+		"applied":                           {trying(true), deploy.Order{Stable: two}, commit, at(two)},
+		"halted":                            {trying(true), deploy.Order{Stable: one}, rollBack, back},
+		"missed the end of a failed wave":   {trying(false), deploy.Order{Stable: three}, rollBack, back},
+		"missed the end of a passed wave":   {trying(true), deploy.Order{Stable: three}, commit, at(two)},
+		"refused once":                      {record{Current: one, Refused: two}, offer("me", ""), stay, record{Current: one, Refused: two}},
+		"missed a rollback":                 {at(two), deploy.Order{Stable: revert}, catchUp, record{Current: revert, Source: here, Undoes: 2}},
+		"an environment with nothing":       {at(two), deploy.Order{}, stay, at(two)},
+		"another environment's older run":   {record{Current: two, Source: elsewhere}, deploy.Order{Stable: one}, catchUp, at(one)},
+		"a restore is passed over":          {at(three), deploy.Order{Stable: one}, note, record{Current: three, Source: here, PassedOver: one}},
+		"the deploy after a restore counts": {record{Current: three, Source: here, PassedOver: one}, deploy.Order{Stable: two}, catchUp, at(two)},
+	} {
+		if got := decide(c.record, c.order, "me", here); got.action != c.action || !reflect.DeepEqual(got.next, c.next) {
+			t.Errorf("%s: got %+v, want action %d to %+v", name, got, c.action, c.next)
+		}
+	}
+}
+
+func TestARecordThatCannotBeReadIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "deployment.json")
+	for text, want := range map[string]string{`{"version": 2}`: "has version 2", `{"vers`: "is damaged"} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := loadRecord(path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
