@@ -66,6 +66,15 @@ func TestExamplesCheck(t *testing.T) {
 	}
 }
 
+func TestExamplePoliciesPassTheirTests(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	path, err := filepath.Abs("../examples/policies")
+	n.check(err)
+	n.tend("check", path)
+	n.tend("test", path)
+}
+
 func TestHelloDoesWhatItsCommentsSay(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)

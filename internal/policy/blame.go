@@ -19,6 +19,11 @@ func (w *warden) judgeEach(versions []*version) {
 	for _, p := range w.each {
 		w.blame(p, slices.DeleteFunc(slices.Clone(versions), func(v *version) bool { return !p.lists(v) }), new(int))
 	}
+	for _, v := range versions {
+		if !w.counts(v) {
+			v.Forget()
+		}
+	}
 }
 
 // blame judges versions at once, and then by halves if a finding does not name its resource.

@@ -19,6 +19,8 @@ import (
 
 const (
 	noWorldWritable = `for f in policy.resources("file") { assert !policy.grants(f.mode, "o+w"), "is world-writable" }`
+	// costly is true, but for more steps than there are.
+	costly = `list.all([str.repeat("x", 1000000)], fn(s: str) => [i for i in range(1000) if s != s] == [])`
 	// budget allows 10 bytes in all.
 	budget = `let total = math.sum([len(f.content ?? "") for f in policy.resources("file")])
 		assert total <= 10, "${total} bytes"`

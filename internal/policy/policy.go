@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/engine/resource"
 	"tend/internal/catalog"
 	"tend/internal/deploy"
 	"tend/internal/diag"
@@ -102,19 +103,41 @@ func (s *Set) Judge(subject Subject) []deploy.Verdict {
 	for _, m := range subject.Modules {
 		world.Modules = append(world.Modules, lang.PolicyImport{URL: m.URL, Ref: m.Ref, Commit: m.Commit})
 	}
+	foreign := foreignTo(subject.Plan, world.Resources)
 	verdicts := make([]deploy.Verdict, len(s.policies))
 	for i, p := range s.policies {
-		verdicts[i] = p.verdict(world)
+		verdicts[i] = p.verdict(world, foreign)
 	}
 	return verdicts
 }
 
-func (p *installed) verdict(world lang.PolicyWorld) deploy.Verdict {
+// foreignTo has the collected resources that a revision leaves as they are. One that breaks a hard policy is held
+// under either revision. If it failed the run, an exporter could stop every deploy, even the one that mends it.
+func foreignTo(plan *deploy.NodePlan, resources []*view.Resource) map[resource.ID]bool {
+	if plan == nil || plan.Edits == nil {
+		return nil
+	}
+	foreign := map[resource.ID]bool{}
+	for _, r := range resources {
+		if r.Exporter != "" {
+			foreign[r.ID] = true
+		}
+	}
+	for _, edit := range plan.Edits {
+		delete(foreign, edit.ID)
+	}
+	return foreign
+}
+
+func (p *installed) verdict(world lang.PolicyWorld, foreign map[resource.ID]bool) deploy.Verdict {
 	var outcome lang.PolicyOutcome
 	if p.code == nil {
 		outcome.Findings = []lang.Finding{p.brokenness()}
 	} else {
 		outcome = p.code.Judge(world, lang.AllAsserts)
+	}
+	if p.level == deploy.HardMandatory && !outcome.Exhausted {
+		outcome.Findings = slices.DeleteFunc(outcome.Findings, func(f lang.Finding) bool { return f.Scope == lang.EachResource && foreign[f.Resource] })
 	}
 	verdict := deploy.Verdict{Policy: p.name, Level: p.level, Undecided: outcome.Undecided}
 	shown := outcome.Findings[:min(len(outcome.Findings), mostViolations)]

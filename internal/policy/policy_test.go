@@ -80,7 +80,7 @@ func TestVerdicts(t *testing.T) {
 		`fn text(r: any) -> str { "${r["content"]}" }` + "\n" + `assert false, text(@file["/key"])`:        "assert false fails",
 		`assert @file["/none"].mode == 0`:                                                                  `error at p0.tend:1:8: file["/none"] is not declared`,
 		`for f in policy.resources() { assert f.name != "/b" || f.refresh_only }`:                          `file["/b"]: error at p0.tend:1:56: the kind file has no field refresh_only`,
-		`assert [a for a in range(5000) for b in range(5000) if false] == []`:                              "error at p0.tend:1:…",
+		"assert " + costly:      "error at p0.tend:1:…",
 		`assert policy.nothing`: "it has a fault: p0.tend:1:15…",
 	})
 	if got := n.verdict(`for i in range(1500) { assert false }`, nil); strings.Count(got, ";") != mostViolations || !strings.HasSuffix(got, "and 500 more") {
@@ -111,6 +111,17 @@ func TestWhatIsUnknownDecidesNothing(t *testing.T) {
 		`if host.name == "db1" { assert policy.resources() == [] }`:         "",
 		`for i, r in policy.resources() { assert i > 0 || r.name != "/a" }`: "undecided",
 	})
+}
+
+func TestAnExportThatIsHeldAlreadyDoesNotStopARevision(t *testing.T) {
+	n := newNode(t)
+	collected := file("/a", "mode", "0666")
+	collected.Resource.Exporter = "web2"
+	n.declare(collected)
+	n.judges(&deploy.NodePlan{Edits: []deploy.Edit{}}, map[string]string{noWorldWritable: ""})
+	for _, plan := range []*deploy.NodePlan{nil, {}, {Edits: []deploy.Edit{{ID: fileID("/a"), Action: "change"}}}} {
+		n.judges(plan, map[string]string{noWorldWritable: `file["/a"]: is world-writable`})
+	}
 }
 
 func effect(name string, outcome report.Outcome, changes ...string) deploy.Effect {

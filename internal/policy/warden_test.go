@@ -178,7 +178,7 @@ func TestAPolicyInErrorStopsChangesAndNothingElse(t *testing.T) {
 
 func TestAResourceThatExhaustsAPolicyFailsAlone(t *testing.T) {
 	n := newNode(t, `for f in policy.resources("file") {
-		assert f.name != "/b" || [a for a in range(5000) for b in range(5000) if false] == []
+		assert f.name != "/b" || `+costly+`
 	}`)
 	n.declare(sized("/a", 0), sized("/b", 0), sized("/c", 0))
 	n.enforces("/a=0 /b! /c=0")

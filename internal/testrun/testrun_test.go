@@ -8,16 +8,18 @@ import (
 	"strings"
 	"testing"
 
+	"tend/internal/fleet"
 	"tend/internal/schema"
 	"tend/internal/sourcefiles"
 	"tend/internal/style"
+	"tend/resources/exchange"
 	"tend/resources/exec"
 	"tend/resources/fs"
 )
 
 func run(t *testing.T, dir string) Report {
 	t.Helper()
-	kinds, err := schema.NewSet(slices.Concat(fs.Kinds(), exec.Kinds())...)
+	kinds, err := schema.NewSet(slices.Concat(fs.Kinds(), exec.Kinds(), exchange.Kinds(&fleet.Link{}))...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,18 +34,24 @@ func run(t *testing.T, dir string) Report {
 	return r
 }
 
-func TestPassing(t *testing.T) {
-	page, err := os.ReadFile("../../docs/testing.md")
+// snippets gives a folder with the files of a page of the manual.
+func snippets(t *testing.T, name string) string {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	manual := t.TempDir()
+	dir := t.TempDir()
 	for _, fence := range regexp.MustCompile("(?ms)^```tend file=(\\S+)\n(.*?)^```$").FindAllSubmatch(page, -1) {
-		if err := os.WriteFile(filepath.Join(manual, string(fence[1])), fence[2], 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, string(fence[1])), fence[2], 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for _, dir := range []string{"testdata/passing", "../../examples/fleet", manual} {
+	return dir
+}
+
+func TestPassing(t *testing.T) {
+	for _, dir := range []string{"testdata/passing", "../../examples/fleet", snippets(t, "testing.md"), snippets(t, "policy.md")} {
 		if r := run(t, dir); r.Summary.Failed > 0 {
 			t.Error(r.Text(style.Style{}))
 		}

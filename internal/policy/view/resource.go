@@ -81,6 +81,9 @@ func (r *Resource) Field(name string) value.Value {
 	return v
 }
 
+// Forget frees what reading its fields has taken.
+func (r *Resource) Forget() { r.written, r.enforced = value.Null(), value.Null() }
+
 func (r *Resource) decode() {
 	own := r.Fields
 	if r.exported() {

@@ -54,6 +54,8 @@ type Finding struct {
 	Message  string
 	Span     diag.Span
 	Error    bool
+	// Scope has the sorts of the asserts concerned.
+	Scope Scope
 	// Shortfall is set for an assert that only more resources can satisfy, and that none can make false.
 	Shortfall bool
 }
@@ -110,7 +112,7 @@ func (j *judging) Failed(failure eval.Failure) {
 		j.outcome.Undecided = true
 		return
 	}
-	finding := Finding{Resource: subjectOf(failure.Items), Span: failure.Stmt.Head().Span, Error: failure.Cause != nil}
+	finding := Finding{Resource: subjectOf(failure.Items), Span: failure.Stmt.Head().Span, Error: failure.Cause != nil, Scope: t.scope}
 	if finding.Error {
 		finding.Span = cmp.Or(failure.Cause.Span, finding.Span)
 		finding.Message = fmt.Sprintf("error at %s: %s", finding.Span, failure.Cause.Message)
