@@ -121,9 +121,19 @@ func (d *decider) end(state deploy.State, reason string) {
 
 func (d *decider) leaveQueue() {
 	d.run.Previous = d.env.Stable.Revision
-	if d.run.Revision == d.run.Previous && !d.run.PlanOnly {
+	if d.run.Revision == d.run.Previous && !d.run.PlanOnly && !d.stableIsRefused() {
 		d.end(deploy.Applied, "the environment already has this revision")
 		return
 	}
 	d.askForPlans()
+}
+
+// stableIsRefused reports whether a node cannot catch up, as over a newer policy. A run of the same revision can override that.
+func (d *decider) stableIsRefused() bool {
+	for _, node := range d.seen.nodes {
+		if refusal := node.report.Refusal; node.alive && refusal != nil && refusal.Run == d.env.Stable.Run && node.report.Run != refusal.Run {
+			return true
+		}
+	}
+	return false
 }

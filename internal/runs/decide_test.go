@@ -81,6 +81,16 @@ func TestTheBaselineWaitsForANodeThatHasJustStarted(t *testing.T) {
 	w.finish(run, deploy.Applied)
 }
 
+func TestTheStableRevisionRunsAgainForANodeThatRefusesIt(t *testing.T) {
+	w := newWorld(t, "a")
+	w.finish(w.submit("one", true), deploy.Applied)
+	w.nodes["joiner"] = &modelNode{follower: follower{alive: true, report: deploy.Report{Refusal: &deploy.Refusal{Run: 1}}}}
+	run := w.submit("one", true)
+	if w.finish(run, deploy.Applied); w.env.Stable.Run != run.ID || len(w.env.Lineage) != 1 {
+		t.Errorf("the environment is %+v", w.env)
+	}
+}
+
 func TestARollbackIsAwaitedWithALimit(t *testing.T) {
 	w := newWorld(t, "a")
 	w.finish(w.submit("old", true), deploy.Applied)

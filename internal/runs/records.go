@@ -135,11 +135,12 @@ func (e *environment) remember(r *record) {
 
 // adopt makes a run's revision the stable one.
 func (e *environment) adopt(r *record) {
-	if e.Stable = r.release(); r.Reverts != 0 {
+	if r.Reverts != 0 || r.Revision == e.Stable.Revision {
 		e.Lineage = e.Lineage[:len(e.Lineage)-1]
-		return
 	}
-	e.Lineage = last(slices.Concat(e.Lineage, []ancestor{{r.ID, r.Revision, r.Progress.Overrides}}), keptRevisions)
+	if e.Stable = r.release(); r.Reverts == 0 {
+		e.Lineage = last(slices.Concat(e.Lineage, []ancestor{{r.ID, r.Revision, r.Progress.Overrides}}), keptRevisions)
+	}
 }
 
 // halt withdraws a revision that some nodes may have taken.

@@ -141,7 +141,8 @@ func checkAct(act deploy.Act) error {
 	return cmp.Or(checkText("name", act.By), checkText("reason", act.Reason))
 }
 
-func checkRequest(request deploy.Request) error {
+// CheckRequest refuses what Submit would.
+func CheckRequest(request deploy.Request) error {
 	if !keyPattern.MatchString(request.Key) {
 		return invalid("%.80q cannot be the key of a request; use up to 64 letters, digits, dashes and underscores", request.Key)
 	}

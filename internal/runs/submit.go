@@ -96,7 +96,7 @@ var errRepeated = errors.New("the request has been made before")
 func (s *Service) create(ctx context.Context, name string, request deploy.Request, act deploy.Act, action string,
 	enqueue func(env *environment, active, run *record) ([]*record, error),
 ) (deploy.Run, error) {
-	if err := cmp.Or(CheckEnvironment(name), checkRequest(request)); err != nil {
+	if err := cmp.Or(CheckEnvironment(name), CheckRequest(request)); err != nil {
 		return deploy.Run{}, err
 	}
 	var run record
