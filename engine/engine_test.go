@@ -131,12 +131,17 @@ func link(from, to string, refresh bool) graph.Link[resource.ID, desired.Link] {
 func (r *rig) converge(delta desired.Delta) report.Report {
 	r.Helper()
 	r.Update(Update{Delta: delta})
+	r.await(Finished)
+	return r.Snapshot()
+}
+
+func (r *rig) await(goal Goal) {
+	r.Helper()
 	select {
-	case <-r.When(Finished):
+	case <-r.When(goal):
 	case <-time.After(time.Minute):
 		r.Fatalf("not finished: %+v", r.Snapshot())
 	}
-	return r.Snapshot()
 }
 
 func TestRefreshAndWayBackAreOnDiskBeforeTheChange(t *testing.T) {

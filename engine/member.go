@@ -37,6 +37,8 @@ type member struct {
 	turn int
 	// broughtBy is the run whose rollout was open when the spec came, or zero.
 	broughtBy int
+	// revoked is set while only a hold keeps a spec that has been rolled back.
+	revoked bool
 
 	dependence
 	lock *clusterLock
@@ -101,7 +103,7 @@ func (e *Engine) policy(m *member) sched.Task {
 		if e.isDaemon() {
 			task.Retries = -1
 		}
-	case m.phase == paused:
+	case m.phase == paused, m.revoked:
 		task.Paused = true
 	case m.isElection():
 		// What comes before an election only delays its first run: a leader must always be able to leave.

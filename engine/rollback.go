@@ -75,6 +75,10 @@ func (e *Engine) queueReverts(renewed []resource.ID) {
 		case m != nil && m.election != nil:
 			// What was there on a leader must not come back on a standby.
 			e.dropRevert(id)
+		case unchanged && m != nil:
+			m.revoked = true
+			e.scheduler.Put(id, e.policy(m), false)
+			fallthrough
 		default:
 			e.queueRevert(id)
 		}

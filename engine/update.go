@@ -125,6 +125,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 	if m.isElection() {
 		e.electionNamed(id.Name)
 	}
+	m.revoked = m.revoked && !renewed && node.Hold != nil
 	e.scheduler.Put(id, e.policy(m), renewed)
 	if m.Spec.Known() {
 		e.recordIntent(m)
