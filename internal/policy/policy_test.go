@@ -10,6 +10,7 @@ import (
 	"tend/internal/deploy"
 	"tend/internal/report"
 	"tend/internal/value"
+	"tend/lang"
 )
 
 func TestCheckRefuses(t *testing.T) {
@@ -157,4 +158,32 @@ func TestChanges(t *testing.T) {
 	n.judges(&deploy.NodePlan{Edits: plan.Edits, Effects: plan.Effects, Omitted: 1}, unsure)
 	n.judges(&deploy.NodePlan{Edits: plan.Edits, Effects: []deploy.Effect{effect("/later", report.Pending)}}, unsure)
 	n.judges(&deploy.NodePlan{Edits: append(plan.Edits, deploy.Edit{ID: fileID("/x"), Action: "unknown"}), Effects: plan.Effects}, unsure)
+}
+
+// Whatever passes Check can be judged and enforced, and what a plan finds on one resource the warden holds.
+func FuzzPolicies(f *testing.F) {
+	for _, seed := range []string{
+		noWorldWritable, budget,
+		"let all = policy.resources\nfor r in all() { assert r.name != \"/a\" }",
+		`for r in std.policy.resources("file") + policy.resources("dir") { for s in r.secrets { assert r[s] == "" } }`,
+		`for i, r in list.filter(policy.resources(), fn(r: ref) => r.mode > 0) { if i > 0 { assert r == @file["/b"]? } else { assert false } }`,
+		`for k, v in ({r.name: r for r in policy.resources()}) { assert json.encode(v) == k, "${v.kind}" }`,
+		"let unused = 1 / 0\nfor kind in [\"file\", \"none\"] { assert policy.resources(kind) == [] }",
+		`for c in policy.changes { assert hash.spread(3) == 0 && path.absolute(c.name) == fail("no") }`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		n := newNode(t, source)
+		n.declare(file("/a", "mode", "0666"), sized("/b", 20), held(file("/c")))
+		code := n.set.policies[0].code
+		if n.set.Judge(Subject{Catalog: n.catalog}); code == nil {
+			return
+		}
+		for _, finding := range code.Judge(n.set.world(n.catalog.Asked()), lang.EachResource).Findings {
+			if v := n.catalog.Graph().Node(finding.Resource); v != nil && v.Value.Spec.Known() {
+				t.Errorf("%s is enforced, though: %s", v.Key, finding.Message)
+			}
+		}
+	})
 }
