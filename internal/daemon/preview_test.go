@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -159,7 +160,7 @@ func TestAPlanGivesNothingAway(t *testing.T) {
 	running := mainOnly(`
 		file "$ROOT/copy" { content = fs.read("$ROOT/read") }
 		file "$ROOT/count" { content = json.encode(fs.list("$ROOT/listed")) + json.encode(host.facts["rack"]) }
-		file "$ROOT/holder" { content = "key=" + secret.file("$ROOT/secret") + secret.password("db") }
+		file "$ROOT/holder" { content = "key=" + secret.file("$ROOT/secret") + secret.password("db") + secret.env("PATH") }
 		exec "plain" { run = "cat $ROOT/read", always = true }
 		exec "token" { run = "cat $ROOT/secret", always = true, secret = true }
 	`)
@@ -190,7 +191,8 @@ func TestAPlanGivesNothingAway(t *testing.T) {
 			whole[i], plan.Effects = n.text(plan), nil
 			seen[i] = n.text(plan)
 		}
-		if seen[0] != seen[1] || secret && whole[0] != whole[1] || strings.Contains(whole[0], "hush-") {
+		quoted := strings.Contains(whole[0], "hush-") || strings.Contains(whole[0], os.Getenv("PATH"))
+		if seen[0] != seen[1] || secret && whole[0] != whole[1] || quoted {
 			t.Errorf("%v tells the nodes apart:\n%s\n%s", files, whole[0], whole[1])
 		}
 		// Neither a slip in this test nor one in a policy may pass for discretion.
@@ -203,7 +205,7 @@ func TestAPlanGivesNothingAway(t *testing.T) {
 		`str.join(fs.list("$ROOT/listed"), "")`: false, `str.join(fs.glob("$ROOT/*a"), "")`: true, `json.encode(fs.exists("$ROOT/alpha"))`: true,
 		`json.encode(json.load("$ROOT/data.json"))`: true, `json.encode(host.facts["rack"])`: false, `@exec["plain"].stdout`: false,
 		`secret.reveal(@exec["token"].stdout)`: true, `secret.reveal(secret.file("$ROOT/secret"))`: true,
-		`secret.reveal(secret.password("db"))`: true, `secret.reveal(secret.env("HOME"))`: true,
+		`secret.reveal(secret.password("db"))`: true, `secret.reveal(secret.env("PATH"))`: true,
 	} {
 		for _, use := range uses {
 			compare(mainOnly(running["main.tend"]+strings.ReplaceAll(use, "X", read)), secret)
