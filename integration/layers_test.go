@@ -31,7 +31,7 @@ func TestLayersNeverImportOneAnother(t *testing.T) {
 			}
 		}
 	}
-	if !checked["lang"] || !checked["engine"] || !checked["resources"] {
+	if !checked["lang"] || !checked["engine"] || !checked["resources"] || !checked["cluster"] {
 		t.Errorf("not every layer was listed: %v", checked)
 	}
 }
