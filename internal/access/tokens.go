@@ -54,7 +54,7 @@ func hash(text string) string {
 
 func (g Grant) check() error {
 	switch {
-	case !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]*$`).MatchString(g.Name) || len(g.Name) > 320:
+	case !regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._@+-]*$`).MatchString(g.Name) || len(g.Name) > 320:
 		return fmt.Errorf("%w: a token's name has up to 320 letters, digits and . _ @ + -", deploy.ErrInvalid)
 	case len(g.Roles) == 0:
 		return fmt.Errorf("%w: a token needs a role: some of %v", deploy.ErrInvalid, Roles())

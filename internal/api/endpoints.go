@@ -24,7 +24,7 @@ const (
 
 	SubmitRun   Endpoint[Submission, Submitted]    = "POST /v1/environments/{environment}/runs"
 	RollBack    Endpoint[Intent, Run]              = "POST /v1/environments/{environment}/rollback"
-	ListRuns    Endpoint[Listing, RunList]         = "GET /v1/runs"
+	ListRuns    Endpoint[RunListing, RunList]      = "GET /v1/runs"
 	GetRun      Endpoint[RunQuery, Run]            = "GET /v1/runs/{run}"
 	GetPlan     Endpoint[RunRef, deploy.FleetPlan] = "GET /v1/runs/{run}/plan"
 	OverrideRun Endpoint[Ruling, Run]              = "POST /v1/runs/{run}/override"
@@ -93,6 +93,12 @@ type Listing struct {
 	Limit int `query:"limit" doc:"How many, up to 1000. Default: 50."`
 }
 
+// RunListing asks for the newest runs.
+type RunListing struct {
+	Listing
+	Commit string `query:"commit" doc:"Only the runs of this commit, among the newest 1000."`
+}
+
 // Session tells callers who they are, and how to reach the other voters.
 type Session struct {
 	Caller access.Grant `json:"caller"`
@@ -131,15 +137,11 @@ func (p Pace) Over(rollout deploy.Rollout) deploy.Rollout {
 type Intent struct {
 	Environment string `path:"environment"`
 	Message     string `query:"message" doc:"What the run is for. It is also the reason on record."`
-	Key         string `query:"key" doc:"Makes the request safe to repeat: a second with the same key gives the first one's run."`
+	Key         string `query:"key" doc:"Makes the request safe to repeat: a second from the same name, with the same key and program, gives the first one's run."`
 	Pace
 }
 
 func (i Intent) isRepeatable() bool { return i.Key != "" }
-
-func (i Intent) request() deploy.Request {
-	return deploy.Request{Message: i.Message, Key: i.Key, Rollout: i.Over(deploy.Rollout{})}
-}
 
 // Submission asks for a run.
 type Submission struct {

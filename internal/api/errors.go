@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"tend/internal/access"
 	"tend/internal/deploy"
@@ -93,7 +94,12 @@ func classify(err error) *Error {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		code = Unavailable
 	}
-	return &Error{Code: code, Message: err.Error()}
+	// The code says as much as the start of these errors does.
+	message := err.Error()
+	for _, kind := range []error{deploy.ErrInvalid, deploy.ErrNotFound, deploy.ErrConflict} {
+		message = strings.TrimPrefix(message, kind.Error()+": ")
+	}
+	return &Error{Code: code, Message: message}
 }
 
 // Refuse answers with an error.

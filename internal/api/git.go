@@ -9,9 +9,6 @@ import (
 	"tend/internal/gitfollow"
 )
 
-// mostHookBytes is the limit of the webhook's own handler.
-const mostHookBytes = 25 << 20
-
 // GitSetup replaces what is followed.
 type GitSetup struct {
 	Why
@@ -48,10 +45,22 @@ func (s *Server) lookAtGit(ctx context.Context, _ access.Grant, _ None) (None, e
 
 func (s *Server) webhook() handler {
 	h := bindRaw(GitWebhook, nil)
-	h.mostBytes, h.alsoAccepted = mostHookBytes, true
-	h.serve = func(w http.ResponseWriter, r *http.Request, _ access.Grant) error {
-		s.Git.Webhook().ServeHTTP(w, r)
+	// A sender may add parameters of its own, so the request is not read as others are.
+	h.mostBytes, h.alsoAccepted, h.serve = gitfollow.MaxPayload, true, s.takeHook
+	return h
+}
+
+func (s *Server) takeHook(w http.ResponseWriter, r *http.Request, _ access.Grant) error {
+	status, text := s.Git.Receive(r)
+	if status < http.StatusBadRequest {
+		writeJSON(w, status, HookAnswer{text})
 		return nil
 	}
-	return h
+	refusal := &Error{Code: Internal, Message: text}
+	for code, itsStatus := range statuses() {
+		if status == itsStatus {
+			refusal.Code = code
+		}
+	}
+	return refusal
 }

@@ -30,13 +30,28 @@ func tagged(run deploy.Run, err error) (Run, error) {
 	return Run{Run: run, Tag: fmt.Sprintf("%.8x", sha256.Sum256(text))}, err
 }
 
+// request ties the key to its caller and its revision, so that nobody can have a run of theirs stand in for another's.
+func (i Intent) request(caller access.Grant, program deploy.RevisionID) deploy.Request {
+	request := deploy.Request{Message: i.Message, Rollout: i.Over(deploy.Rollout{})}
+	if i.Key != "" {
+		request.Key = fmt.Sprintf("api-%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", caller.Name, program, i.Key)))
+	}
+	return request
+}
+
+func (s Submission) request(caller access.Grant, program deploy.RevisionID) deploy.Request {
+	request := s.Intent.request(caller, program)
+	request.Commit, request.PlanOnly = s.Commit, s.PlanOnly
+	return request
+}
+
 func (s *Server) submit(ctx context.Context, caller access.Grant, in Submission) (out Submitted, err error) {
 	if in.Approve {
 		if err := need(caller, access.Approve); err != nil {
 			return out, err
 		}
 	}
-	if err := runs.CheckEnvironment(in.Environment); err != nil {
+	if err := cmp.Or(runs.CheckEnvironment(in.Environment), runs.CheckRequest(in.request(caller, ""))); err != nil {
 		return out, err
 	}
 	leave, err := enter(s.uploads, "uploads under way")
@@ -52,10 +67,10 @@ func (s *Server) submit(ctx context.Context, caller access.Grant, in Submission)
 	if err := s.briefly(ctx, caller); err != nil {
 		return out, err
 	}
-	request := in.request()
-	request.Commit, request.PlanOnly, out.Notes = in.Commit, in.PlanOnly, program.Notes()
+	out.Notes = program.Notes()
 	out.Run, err = tagged(s.Intake.Submit(ctx, gitfollow.Submission{
-		Environment: in.Environment, Revision: program, Request: request, Approve: in.Approve, Act: deploy.Act{By: caller.Who(), Reason: in.Message},
+		Environment: in.Environment, Revision: program, Request: in.request(caller, program.ID()),
+		Approve: in.Approve, Act: deploy.Act{By: caller.Who(), Reason: in.Message},
 	}))
 	return out, err
 }
@@ -72,7 +87,7 @@ func (s *Server) briefly(ctx context.Context, caller access.Grant) error {
 }
 
 func (s *Server) rollBack(ctx context.Context, caller access.Grant, in Intent) (Run, error) {
-	return tagged(s.Runs.Rollback(ctx, in.Environment, in.request(), deploy.Act{By: caller.Who(), Reason: in.Message}))
+	return tagged(s.Runs.Rollback(ctx, in.Environment, in.request(caller, ""), deploy.Act{By: caller.Who(), Reason: in.Message}))
 }
 
 func rule(decide func(context.Context, int, deploy.Act) (deploy.Run, error)) func(context.Context, access.Grant, Ruling) (Run, error) {
@@ -92,7 +107,7 @@ func (l Listing) bounds(caller access.Grant) (scope access.Scope, limit int, err
 	return scope, cmp.Or(l.Limit, defaultListed), err
 }
 
-func (s *Server) listRuns(ctx context.Context, caller access.Grant, in Listing) (RunList, error) {
+func (s *Server) listRuns(ctx context.Context, caller access.Grant, in RunListing) (RunList, error) {
 	scope, limit, err := in.bounds(caller)
 	if err != nil {
 		return RunList{}, err
@@ -100,13 +115,16 @@ func (s *Server) listRuns(ctx context.Context, caller access.Grant, in Listing) 
 	if len(scope) == 0 {
 		scope = access.Scope{""}
 	}
-	all := []deploy.Run{}
+	all, searched := []deploy.Run{}, limit
+	if in.Commit != "" {
+		searched = mostListed
+	}
 	for _, environment := range scope {
-		some, err := s.Runs.Runs(ctx, environment, limit)
+		some, err := s.Runs.Runs(ctx, environment, searched)
 		if err != nil {
 			return RunList{}, err
 		}
-		all = append(all, some...)
+		all = append(all, only(some, func(run deploy.Run) bool { return in.Commit == "" || run.Commit == in.Commit })...)
 	}
 	slices.SortFunc(all, func(a, b deploy.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return RunList{all[:min(len(all), limit)]}, nil
@@ -185,7 +203,8 @@ func (s *Server) listDecisions(ctx context.Context, caller access.Grant, in List
 	}
 	searched := limit
 	if len(scope) > 0 {
-		searched = 10 * mostListed
+		// All that are kept.
+		searched = 0
 	}
 	all, err := s.Runs.Decisions(ctx, searched)
 	all = only(all, func(decision deploy.Decision) bool { return scope.Has(decision.Environment) })

@@ -219,7 +219,7 @@ func (e remoteError) Unwrap() error { return e.error }
 
 func (e remoteError) Error() string {
 	lines := strings.Split(e.error.Error(), "\n")
-	if refusal, ok := errors.AsType[*api.Error](e.error); ok {
+	if refusal, ok := errors.AsType[*api.Error](e.error); ok && refusal.Code == api.Faulty {
 		lines = []string{e.error.Error()}
 		for _, fault := range refusal.Diagnostics[min(1, len(refusal.Diagnostics)):] {
 			lines = append(lines, fault.String())

@@ -41,7 +41,7 @@ func (f listingFlags) listing() api.Listing { return api.Listing{Filter: f.filte
 type listRunsCommand struct{ listingFlags }
 
 func (c *listRunsCommand) Run(a *app) error {
-	list, err := call(a, api.ListRuns, c.listing())
+	list, err := call(a, api.ListRuns, api.RunListing{Listing: c.listing()})
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (c *showRunCommand) Run(a *app) error {
 		return err
 	}
 	if c.ID == nil {
-		list, err := ask(r, api.ListRuns, api.Listing{Limit: 1})
+		list, err := ask(r, api.ListRuns, api.RunListing{Listing: api.Listing{Limit: 1}})
 		if err != nil {
 			return err
 		} else if len(list.Runs) == 0 {

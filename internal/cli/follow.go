@@ -124,7 +124,8 @@ func (f *follower) take(run deploy.Run) error {
 	if err := f.showPlan(before); err != nil {
 		return err
 	}
-	if (run.State != before.State || run.Reason != before.Reason) && !run.State.Ended() {
+	brief := run.State == deploy.PolicyCheck || run.State == deploy.Queued && run.Reason == ""
+	if (run.State != before.State || run.Reason != before.Reason) && !run.State.Ended() && !brief {
 		fmt.Fprintln(f.stderr, stateText(s, run))
 	}
 	for i, wave := range run.Waves {

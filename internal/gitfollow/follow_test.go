@@ -133,9 +133,9 @@ func pollsAndHooks(l *lab) {
 	l.await("one!")
 
 	l.push("two")
-	request, response := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"after": "not looked at"}`)), httptest.NewRecorder()
+	request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"after": "not looked at"}`))
 	request.Header.Set("X-Gitlab-Token", secret)
-	l.voter().Webhook().ServeHTTP(response, request)
+	l.voter().Receive(request)
 	l.await("one! two!")
 
 	setup := l.setup()

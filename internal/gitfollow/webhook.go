@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -17,41 +16,24 @@ import (
 )
 
 const (
-	// maxPayload is above GitHub's own limit of 25 MB. A payload is hashed as it comes, and never kept or parsed.
-	maxPayload = 25 << 20
+	// MaxPayload is above GitHub's own limit of 25 MB. A payload is hashed as it comes, and never kept or parsed.
+	MaxPayload = 25 << 20
 	// Senders give up after ten seconds.
 	storeTimeout = 4 * time.Second
-	readTimeout  = 20 * time.Second
 
 	signingPrefix = "whsec_"
 )
 
-// Webhook takes push events from GitHub, GitLab and Bitbucket, on any voter. It needs no token.
+// Receive takes a push event from GitHub, GitLab or Bitbucket, on any voter, and gives the answer. It needs no token.
 // A hook only has the repository looked at, so one that is replayed does no harm.
-func (f *Follower) Webhook() http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout)) // Not every writer has one.
-		request.Body = http.MaxBytesReader(w, request.Body, maxPayload)
-		code, text := f.receive(request)
-		field := "message"
-		if code >= http.StatusBadRequest {
-			field = "error"
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Allow", http.MethodPost)
-		w.WriteHeader(code)
-		_ = json.NewEncoder(w).Encode(map[string]string{field: text}) // The sender has gone.
-	})
-}
-
-func (f *Follower) receive(request *http.Request) (code int, text string) {
+func (f *Follower) Receive(request *http.Request) (code int, text string) {
 	const tooLarge, noQuorum = "a payload may have 25 MiB", "the cluster does not answer; the next poll makes up for it"
 	header := request.Header
 	event := cmp.Or(header.Get("X-GitHub-Event"), header.Get("X-Gitlab-Event"), header.Get("X-Event-Key"))
 	switch {
 	case request.Method != http.MethodPost:
 		return http.StatusMethodNotAllowed, "a webhook is a POST"
-	case request.ContentLength > maxPayload:
+	case request.ContentLength > MaxPayload:
 		return http.StatusRequestEntityTooLarge, tooLarge
 	case event == "diagnostics:ping" && header.Get("X-Hub-Signature") == "":
 		// Bitbucket may test a connection with no signature.
@@ -65,7 +47,7 @@ func (f *Follower) receive(request *http.Request) (code int, text string) {
 	} else if err != nil {
 		return http.StatusServiceUnavailable, noQuorum
 	}
-	proven, err := verify(s.WebhookSecret, header, request.Body)
+	proven, err := verify(s.WebhookSecret, header, http.MaxBytesReader(nil, request.Body, MaxPayload))
 	switch _, isLarge := errors.AsType[*http.MaxBytesError](err); {
 	case isLarge:
 		return http.StatusRequestEntityTooLarge, tooLarge

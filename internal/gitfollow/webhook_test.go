@@ -15,17 +15,17 @@ func hooksAreVerified(l *lab) {
 	const secret, body, signature = "It's a Secret to Everybody", "Hello, World!", "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
 	send := func(want int, method string, body io.Reader, headers ...string) {
 		l.Helper()
-		request, response := httptest.NewRequest(method, "/", body), httptest.NewRecorder()
+		request := httptest.NewRequest(method, "/", body)
 		for i := 0; i < len(headers); i += 2 {
 			request.Header.Set(headers[i], headers[i+1])
 		}
 		before, err := l.store.Get(l.Context(), bellKey)
 		l.must(err)
-		l.voter().Webhook().ServeHTTP(response, request)
+		status, text := l.voter().Receive(request)
 		after, err := l.store.Get(l.Context(), bellKey)
 		l.must(err)
-		if rang := after.Version != before.Version; response.Code != want || rang != (want == http.StatusAccepted) {
-			l.Errorf("%q: %d %s, and the bell rang: %v", headers, response.Code, response.Body, rang)
+		if rang := after.Version != before.Version; status != want || rang != (want == http.StatusAccepted) {
+			l.Errorf("%q: %d %s, and the bell rang: %v", headers, status, text, rang)
 		}
 	}
 	post := func(want int, body string, headers ...string) {
@@ -53,7 +53,7 @@ func hooksAreVerified(l *lab) {
 	post(200, "", "X-Event-Key", "diagnostics:ping")
 	post(401, "", "X-Event-Key", "diagnostics:ping", "X-Hub-Signature", signature)
 	send(405, http.MethodGet, nil, "X-Gitlab-Token", secret)
-	large := strings.Repeat(" ", maxPayload+1)
+	large := strings.Repeat(" ", MaxPayload+1)
 	post(413, large, "X-Gitlab-Token", secret)
 	// This one does not say how long it is.
 	send(413, http.MethodPost, io.MultiReader(strings.NewReader(large)), "X-Gitlab-Token", secret)
