@@ -23,8 +23,11 @@ func (a admin) present() (dossier, error) {
 		return dossier{}, errors.New("this node is in no cluster; start one with: tend run --cluster-init --listen HOST:PORT")
 	}
 	d, _ := a.member.current()
-	if d.Departed != "" {
-		return d, fmt.Errorf("this node is no longer in a cluster (%s)", d.Departed)
+	switch d.Departed {
+	case left:
+		return d, errors.New("this node is no longer in a cluster: it has left")
+	case removed:
+		return d, errors.New("this node is no longer in a cluster: it has been removed; restart it with --join and a new token, or stop it and run: tend cluster leave")
 	}
 	return d, nil
 }
@@ -92,31 +95,11 @@ func (a admin) Relabel(ctx context.Context, change fleet.Relabelling) error {
 	return a.member.registry.Relabel(ctx, change)
 }
 
-func (a admin) Members(ctx context.Context) (fleet.Census, error) {
-	if a.member == nil {
-		members, _ := a.board.Roster().Members()
-		return fleet.Census{Members: members}, nil
+func (a admin) Unlock(ctx context.Context, name string) ([]string, error) {
+	if err := a.mayChangeMembers(); err != nil {
+		return nil, err
 	}
-	d, err := a.present()
-	if err != nil {
-		return fleet.Census{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*a.member.conn.Timing().Request())
-	defer cancel()
-	members, err := a.member.registry.Members(ctx)
-	if err == nil {
-		return fleet.Census{Members: members}, nil
-	}
-	members, known := a.board.Roster().Members()
-	if !known {
-		members = []fleet.Member{d.Node.Member(true)}
-		for _, peer := range d.Charter.Directory.Peers {
-			if peer.Name != d.Node.Name {
-				members = append(members, fleet.Member{Name: peer.Name, Role: peer.Role, Alive: !peer.Down, Address: peer.Address})
-			}
-		}
-	}
-	return fleet.Census{Members: members, Stale: true}, nil
+	return a.member.registry.Unlock(ctx, name)
 }
 
 func notYet(name string) error {

@@ -26,6 +26,9 @@ func enter(ctx context.Context, config Config) (dossier, error) {
 	}
 	if d.Departed == left {
 		config.Log.Info("this node has left its cluster", "data_set_aside_in", h.aside())
+		if config.Init && config.Token == nil {
+			config.Log.Warn("--cluster-init founds a new cluster, apart from the one that this node has left")
+		}
 		if d, err = (dossier{}), h.clear(); err != nil {
 			return d, err
 		}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -93,6 +94,40 @@ func TestARollingRestartStopsAtAnUnhealthyNode(t *testing.T) {
 		n.converged()
 		n.awaitLog("released a lock")
 	}
+}
+
+func TestTheLocksOfANodeThatIsDownCanBeFreed(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	shared := l.add("shared")
+	shared.write("version", "1")
+	voter := l.found("voter")
+	l.program = rolling(shared)
+	nodes := []*node{l.join("a"), l.add("b").start("--join", voter.token("--no-vote"))}
+	for _, n := range nodes {
+		n.converged()
+		n.write("sick", "")
+	}
+	voter.refuses("holds no lock", "cluster", "unlock", "a")
+	voter.refuses("no member is named", "cluster", "unlock", "c")
+	shared.write("version", "2")
+	holder := l.awaitStarted("2", 1)[0]
+	voter.refuses("is alive", "cluster", "unlock", holder.name)
+	holder.refuses("only a voter", "cluster", "unlock", holder.name)
+	holder.stop()
+	waiter := nodes[1-slices.Index(nodes, holder)]
+	voter.awaitAlive(waiter.name, "voter")
+	waiter.awaitNote("process", "server", "held by "+holder.name)
+	if said := voter.tend("cluster", "unlock", holder.name); !strings.Contains(said, "no longer holds restart") {
+		t.Error(said)
+	}
+	l.awaitStarted("2", 2)
+
+	// It is still a member, and now waits its turn.
+	holder.remove("sick")
+	holder.start().converged()
+	shared.write("version", "3")
+	holder.awaitNote("process", "server", "held by "+waiter.name)
 }
 
 func TestWithoutQuorumARestartWaitsAndARepairDoesNot(t *testing.T) {

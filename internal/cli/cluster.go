@@ -28,6 +28,7 @@ type clusterCommand struct {
 	Set      setCommand      `cmd:"" help:"Change the cluster's settings, and print them."`
 	Leave    leaveCommand    `cmd:"" help:"Take this node out of its cluster."`
 	Remove   removeCommand   `cmd:"" help:"Take a node out of the cluster, and lock it out."`
+	Unlock   unlockCommand   `cmd:"" help:"Free the cluster-wide locks of a node that is down."`
 	Backup   backupCommand   `cmd:"" help:"Write all that a rebuild of the cluster needs."`
 	Snapshot snapshotCommand `cmd:"" help:"Take a snapshot now, on this voter's disk."`
 	Restore  restoreCommand  `cmd:"" help:"Rebuild the cluster from a backup, with this node as its only voter."`
@@ -101,14 +102,18 @@ func (*membersCommand) Run(a *app) error {
 		return err
 	}
 	if census.Stale {
-		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("warning:"), "no voter with a quorum answers; this is the last that was known, and may lack some")
+		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("warning:"), "no voter with a quorum answers, so this list may be out of date; a voter counts as alive if it answers this node")
 	}
 	return printResult(a, struct {
 		versioned
 		fleet.Census
 	}{thisVersion(), census}, func(style.Style) string {
 		return table(census.Members, "NAME ROLE ALIVE ADDRESS LABELS", func(m fleet.Member) []string {
-			return []string{m.Name, string(m.Role), yesNo(m.Alive), m.Address, labelsText(m.Labels)}
+			alive := yesNo(m.Alive)
+			if census.Stale && m.Role == fleet.Client {
+				alive = "unknown"
+			}
+			return []string{m.Name, string(m.Role), alive, m.Address, labelsText(m.Labels)}
 		})
 	})
 }
@@ -135,7 +140,7 @@ func (c *labelCommand) Run(a *app) error {
 	if err == nil {
 		_, err = send(a, control.Relabel, fleet.Relabelling{Name: c.Name, Labels: labels})
 	}
-	return printDone(a, err, c.Name+" is relabelled; its own host.labels follow at its next start")
+	return printDone(a, err, c.Name+" is relabelled")
 }
 
 type setCommand struct{ settingFlags }
@@ -170,7 +175,8 @@ func (*leaveCommand) Run(a *app) error {
 			return printDone(a, err, "this node is in no cluster now")
 		}
 	}
-	return printDone(a, err, "this node has left the cluster; from its next start it runs alone")
+	return printDone(a, err, "this node has left the cluster. From its next start it runs alone: it undoes what it collected, and leads its own elections.\n"+
+		"Drop --cluster-init, --join, --listen and --etcd from its flags first, or it founds or joins a cluster again.")
 }
 
 // forget takes the folder's lock, since a daemon that is still joining does not answer.
@@ -193,4 +199,13 @@ type removeCommand struct {
 func (c *removeCommand) Run(a *app) error {
 	_, err := send(a, control.Remove, c.Name)
 	return printDone(a, err, c.Name+" is removed")
+}
+
+type unlockCommand struct {
+	Name string `arg:"" help:"The node that holds them."`
+}
+
+func (c *unlockCommand) Run(a *app) error {
+	freed, err := send(a, control.Unlock, c.Name)
+	return printDone(a, err, c.Name+" no longer holds "+style.Printable(strings.Join(freed, ", ")))
 }

@@ -30,6 +30,7 @@ const (
 	Leave      Order[None, None]                         = "leave"
 	Remove     Order[string, None]                       = "remove"
 	Relabel    Order[fleet.Relabelling, None]            = "label"
+	Unlock     Order[string, []string]                   = "unlock"
 	Configure  Order[fleet.Settings, fleet.Settings]     = "set"
 	Invite     Order[fleet.TokenOrder, fleet.Invitation] = "token"
 	Tokens     Order[None, []fleet.Token]                = "tokens"
@@ -48,6 +49,7 @@ func serveCluster(routes *http.ServeMux, admin fleet.Admin) {
 	Leave.serve(routes, command(func(ctx context.Context, _ None) error { return admin.Leave(ctx) }))
 	Remove.serve(routes, command(admin.Remove))
 	Relabel.serve(routes, command(admin.Relabel))
+	Unlock.serve(routes, admin.Unlock)
 	Configure.serve(routes, admin.Configure)
 	Invite.serve(routes, admin.Invite)
 	Tokens.serve(routes, query(admin.Tokens))

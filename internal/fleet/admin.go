@@ -100,7 +100,7 @@ type Relabelling struct {
 // Census lists the members.
 type Census struct {
 	Members []Member `json:"members"`
-	// Stale is set when the cluster is out of reach, and the list is the last that was known.
+	// Stale is set when the cluster is out of reach, and the list is the last that was known. A voter is then alive if it answers this node.
 	Stale bool `json:"stale,omitempty"`
 }
 
@@ -111,6 +111,8 @@ type Admin interface {
 	Leave(ctx context.Context) error
 	Remove(ctx context.Context, name string) error
 	Relabel(ctx context.Context, change Relabelling) error
+	// Unlock frees the cluster-wide locks of a node that is not alive, and names them.
+	Unlock(ctx context.Context, name string) ([]string, error)
 	// Configure changes the settings that are given, and gives all.
 	Configure(ctx context.Context, change Settings) (Settings, error)
 	Invite(ctx context.Context, order TokenOrder) (Invitation, error)
