@@ -96,7 +96,39 @@ func TestExternalEtcd(t *testing.T) {
 	l.check(c.Admin().Leave(l.ctx))
 	awaitAlive("a=true")
 	l.await("b to hear", func() bool { return b.Footing().Departed == "removed" })
-	if _, err := a.Admin().Invite(l.ctx, fleet.TokenOrder{TTL: fleet.Never}); err == nil {
-		t.Error("a token is made")
+}
+
+func TestAnExternalEtcdIsLeftToItsOwnTools(t *testing.T) {
+	l := newLab(t)
+	founder := l.found()
+	backup := founder.backup()
+	config := l.config("b")
+	config.Listen, config.External = "", External{Endpoints: []string{etcdtest.Start(t).Endpoint()}}
+	b := l.start(config)
+	refuses := func(command, want string, err error) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", command, err, want)
+		}
 	}
+	const ownTools, noVoters = "etcd's own tools", "no tokens and no voters"
+	admin := b.Admin()
+	refuses("backup", ownTools, admin.Backup(l.ctx, io.Discard))
+	refuses("rotate-ca", ownTools, admin.Rotate(l.ctx, fleet.RotationTerms{}))
+	_, err := admin.Snapshot(l.ctx, "manual")
+	refuses("snapshot", ownTools, err)
+	_, err = admin.Recover(l.ctx, true)
+	refuses("recover", ownTools, err)
+	_, err = admin.Invite(l.ctx, fleet.TokenOrder{TTL: fleet.Never})
+	refuses("token", noVoters, err)
+	_, err = admin.Configure(l.ctx, fleet.Settings{Voters: 5})
+	refuses("set", noVoters, err)
+	b.stop()
+	_, err = Restore(l.ctx, config, backup, true)
+	refuses("restore", ownTools, err)
+
+	founder.stop()
+	founder.config.Init, founder.config.Listen, founder.config.External = false, "", config.External
+	_, err = Start(l.ctx, founder.config)
+	refuses("--etcd on a member", "an etcd of its own", err)
 }

@@ -103,6 +103,13 @@ func TestRecoveryFromLostQuorum(t *testing.T) {
 	c.refuses("has a quorum", "cluster", "recover", "--yes")
 	a.kill()
 	b.kill()
+	d.awaitWarning("tend cluster recover")
+	for _, n := range []*node{c, d} {
+		census, err := ask[fleet.Census](n, "cluster", "members")
+		if err != nil || !census.Stale || !slices.Equal(liveNames(census.Members, fleet.Voter), []string{"c"}) {
+			t.Errorf("with only c left, %s lists %+v: %v", n.name, census, err)
+		}
+	}
 	d.refuses("only a voter", "cluster", "recover", "--yes")
 	c.refuses("two clusters", "cluster", "recover")
 	before := len(l.tenures())
@@ -125,6 +132,42 @@ func TestRecoveryFromLostQuorum(t *testing.T) {
 	awaitLeader(a, b, d)
 	l.checkSuccession(before + 1)
 	a.awaitAlive("a", "b", "d")
+}
+
+func TestRecoveryIsSentToTheLatestCopy(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	a := l.found("a", "--voters", "5")
+	b, c, d, e := l.join("b"), l.join("c"), l.join("d"), l.join("e")
+	a.awaitVoters(5)
+	e.stop()
+	a.tend("cluster", "set", "--voter-grace", "7m")
+	for _, n := range []*node{b, c, d} {
+		n.kill()
+	}
+	// While it still led raft, it would bring e up to date.
+	a.awaitLog("out of contact")
+	e.start()
+	e.refuses("the voter at "+a.address+" has a later copy", "cluster", "recover", "--yes")
+}
+
+func TestAForcedRestoreEndsTheClusterThatStillRuns(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	nodes := l.form("a", "b", "c")
+	a, b := nodes[0], nodes[1]
+	a.tend("cluster", "set", "--voter-grace", "7m")
+	a.tend("cluster", "backup", a.path("backup"))
+	a.stop()
+	b.tend("cluster", "set", "--voter-grace", "8m")
+	a.refuses("has a quorum", "cluster", "restore", a.path("backup"))
+	a.tend("cluster", "restore", a.path("backup"), "--force")
+	a.start().awaitAlive("a", "b", "c")
+	b.awaitLog("gives up its copy")
+	b.awaitVoters(3)
+	if settings := b.tend("cluster", "set"); !strings.Contains(settings, "voter-grace 7m") {
+		t.Error(settings)
+	}
 }
 
 func TestASecondClusterEndsWhenItMeetsTheRecoveredOne(t *testing.T) {
