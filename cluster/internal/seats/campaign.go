@@ -71,7 +71,7 @@ func (s *Seats) evict(r *round, front queue) {
 func (s *Seats) predict(e *election) (standing fleet.Leadership) {
 	e.settled = s.seatKeys.known
 	front := s.seatKeys.queues[e.name].front()
-	standing.Leaders = front.nodes()
+	standing.Leaders, standing.Unproven = front.nodes(), !s.isLone() && !s.seatKeys.known
 	if !e.candidacy.Eligible {
 		return standing
 	}

@@ -183,6 +183,19 @@ func TestStrangeKeysAndOnlookers(t *testing.T) {
 	}
 }
 
+func TestAPlanThatCannotReadTheSeatsSaysSo(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t)
+	server.Stop()
+	plan := newPeer(t, server, "plan", func(c *Config) { c.ReadOnly = true })
+	plan.Stand(vip, fleet.Candidacy{Seats: 1, Eligible: true})
+	if got := plan.Standing(vip); !got.Unproven || got.Leading {
+		t.Errorf("it stands as %+v", got)
+	}
+	server.Resume()
+	plan.await("in touch", func() bool { return !plan.Standing(vip).Unproven })
+}
+
 func TestALoneNodeLeadsAtOnceInRisingTerms(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir() + "/seats"
