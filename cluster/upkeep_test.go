@@ -198,8 +198,8 @@ func TestPlace(t *testing.T) {
 		{":7400", "[2001:db8::1]:80", place{":7400", "[2001:db8::1]:80"}, ""},
 		{"", "other.example:9", place{"192.0.2.1:1", "other.example:9"}, ""},
 		{"7400", "", place{}, "not HOST:PORT"},
-		{"192.0.2.2:0", "", place{}, "from 1 to 65534"},
-		{"192.0.2.2:65535", "", place{}, "from 1 to 65534"},
+		{"192.0.2.2:0", "", place{}, "from 1 to 65533"},
+		{"192.0.2.2:65534", "", place{}, "from 1 to 65533"},
 		{":7400", "0.0.0.0:7400", place{}, "names no host"},
 	} {
 		got, err := Config{Listen: c.listen, Advertise: c.advertise}.place(before)

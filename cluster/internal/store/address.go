@@ -9,14 +9,14 @@ import (
 	"strings"
 )
 
-// CheckAddress makes sure that other nodes could dial an address, and the port after it.
+// CheckAddress makes sure that other nodes could dial an address, and the two ports after it.
 func CheckAddress(address string) error {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return fmt.Errorf("%q is not HOST:PORT", address)
 	}
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || number == 65535 {
-		return fmt.Errorf("the port of %q must be from 1 to 65534", address)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || number > 65533 {
+		return fmt.Errorf("the port of %q must be from 1 to 65533, since the next two are used too", address)
 	}
 	ip, err := netip.ParseAddr(host)
 	isName := err != nil && host != "" && len(host) <= 253 && !strings.ContainsFunc(strings.ToLower(host), func(r rune) bool {
