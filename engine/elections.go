@@ -179,7 +179,8 @@ func (e *Engine) hasResigned() bool {
 			return false
 		}
 	}
-	return !e.seatNews.Load()
+	// Until the first Update nobody looks at the news.
+	return !e.updated || !e.seatNews.Load()
 }
 
 func (el *election) everyDependant(holds func(*member) bool) bool {
