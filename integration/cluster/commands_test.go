@@ -108,6 +108,7 @@ func TestDeployAsksWaitsAndRefuses(t *testing.T) {
 	a.awaitFollowers(1)
 	a.begin(nil, "deploys", "set", "production", "--bake", "0s", "--window", "mon-fri 22:00-04:00").ends(0, "mon-fri 22:00-04:00")
 	a.begin(nil, "deploys", "set", "production", "--window", "always").ends(0, "bake 0s  -")
+	events := a.begin(nil, "deploys", "events")
 	a.write("motd", "old\x1b[2J\n")
 
 	a.write("site/main.tend", `file "/x" { mod = "0644" }`)
@@ -142,6 +143,9 @@ func TestDeployAsksWaitsAndRefuses(t *testing.T) {
 
 	a.tend("policy", "install", "quiet.tend", "--level", "hard-mandatory")
 	a.begin(nil, "deploy", "site", "--yes").ends(1, "run 8: errored", "is loud")
+	events.awaitSaid("run 8: errored")
+	l.check(events.Process.Signal(syscall.SIGINT))
+	events.ends(0)
 	a.begin(nil, "policy", "list").ends(0, "hard-mandatory")
 	a.tend("policy", "remove", "quiet")
 	a.begin(nil, "deploys", "list").ends(0, "errored", "applied", "discarded")

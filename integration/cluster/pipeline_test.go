@@ -62,7 +62,7 @@ func (p *pipeline) exec(env []string, argv ...string) (output, diagnostics strin
 	var out, errs bytes.Buffer
 	command := exec.Command(argv[0], argv[1:]...)
 	command.Dir, command.Stdout, command.Stderr = p.folder, &out, &errs
-	command.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+p.folder, "TMPDIR="+p.folder, "GIT_CONFIG_NOSYSTEM=1")
+	command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.folder, "TMPDIR=" + p.folder, "GIT_CONFIG_NOSYSTEM=1"}, env...)
 	child, err := spawn(command)
 	p.check(err)
 	_ = child.wait()

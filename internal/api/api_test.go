@@ -202,10 +202,13 @@ func TestBadInputIsRefusedAndNothingIsStored(t *testing.T) {
 
 const revisionKeys = "public/deploy/revisions/"
 
-// stream gives a way to wait for the next event with a name, whose data must fit the description.
+// stream gives a way to wait for the next event with a name, whose data must fit the description. It is nil if the token is refused.
 func (v *voter) stream(token string) (next func(name string) string) {
-	response := v.open(token, "GET /v1/events", "") //nolint:bodyclose // The test's end closes it.
+	response := v.open(token, "GET /v1/events", "")
 	v.Cleanup(func() { response.Body.Close() })
+	if response.StatusCode == http.StatusUnauthorized {
+		return nil
+	}
 	lines := bufio.NewReader(response.Body)
 	return func(name string) string {
 		v.Helper()
@@ -253,8 +256,14 @@ func TestAStreamKeepsToItsTokenAndEndsWithIt(t *testing.T) {
 
 func TestAStreamEndsWhenItsTokenExpires(t *testing.T) {
 	v := startVoter(t)
-	brief := must(v, api.CreateToken, api.TokenOrder{Body: api.TokenTerms{Name: "brief", Roles: []access.Role{access.Viewer}, TTL: fleet.Duration(3 * time.Second)}})
-	if end := v.stream(brief.Text)("error"); !strings.Contains(end, "expired") || time.Now().Before(brief.Expires) {
+	var brief api.NewToken
+	var next func(string) string
+	// On a busy machine the first may expire before it is used.
+	for ttl := time.Second; next == nil; ttl *= 2 {
+		brief = must(v, api.CreateToken, api.TokenOrder{Body: api.TokenTerms{Name: "brief", Roles: []access.Role{access.Viewer}, TTL: fleet.Duration(ttl)}})
+		next = v.stream(brief.Text)
+	}
+	if end := next("error"); !strings.Contains(end, "expired") || time.Now().Before(brief.Expires) {
 		t.Errorf("the stream ends with %s, and the token at %s", end, brief.Expires)
 	}
 }

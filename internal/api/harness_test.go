@@ -11,7 +11,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -45,12 +44,7 @@ type voter struct {
 
 func newVoter(t *testing.T) *voter {
 	t.Parallel()
-	// The folder of a test may be too long for a socket.
-	stateDir, err := os.MkdirTemp("", "tend-api-")
-	v := &voter{T: t, host: fmt.Sprintf("127.%d.%d.%d", 1+rand.N(254), rand.N(256), 1+rand.N(253)), stateDir: stateDir, root: t.TempDir()}
-	v.check(err)
-	t.Cleanup(func() { os.RemoveAll(stateDir) })
-	return v
+	return &voter{T: t, host: fmt.Sprintf("127.%d.%d.%d", 1+rand.N(254), rand.N(256), 1+rand.N(253)), stateDir: t.TempDir(), root: t.TempDir()}
 }
 
 func startVoter(t *testing.T) *voter { return newVoter(t).start(daemon.Options{}).connect() }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -177,7 +179,7 @@ func (c *eventsCommand) Run(a *app) error {
 			fmt.Fprintf(a.stdout, "%s  %s\n", localTime(event.At), style.Printable(event.Node.Name+": "+nodeCondition(*event.Node)))
 		}
 	})
-	if a.ctx.Err() != nil {
+	if errors.Is(err, context.Canceled) {
 		return nil
 	}
 	return presentable(err)
