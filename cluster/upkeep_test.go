@@ -44,11 +44,13 @@ func TestFullStoreRecovers(t *testing.T) {
 			return errOf(session.Client.Delete(ctx, ownKey("share", "a")+fmt.Sprint(i)))
 		}))
 	}
+	l.await("the alarm to be cleared, with no write to help", func() bool { return len(a.member.server.Load().Etcd().Alarms()) == 0 })
 	for _, voter := range []*peer{a, b, c} {
 		client := a.clientOf(voter)
 		l.await(voter.config.Name+" to shrink and take writes", func() bool {
 			status, err := pb.NewMaintenanceClient(client.ActiveConnection()).Status(l.ctx, &pb.StatusRequest{})
-			return err == nil && status.DbSize < 2<<20 && errOf(client.Put(l.ctx, ownKey("share", "a"), "1")) == nil
+			// The write comes first, since only a write has etcd count its free pages anew.
+			return err == nil && errOf(client.Put(l.ctx, ownKey("share", "a"), "1")) == nil && status.DbSize < 2<<20
 		})
 	}
 }

@@ -49,6 +49,7 @@ func Run(ctx context.Context, config Config) {
 		s := &steward{
 			Config: config, timing: timing, clients: map[string]*clientv3.Client{},
 			seen: map[uint64]time.Time{}, heard: map[uint64]time.Time{}, resting: map[string]rest{},
+			upkeep: upkeep{squeezed: map[string]int64{}},
 		}
 		if s.leads() {
 			s.Log.Info("this node now leads the voters")

@@ -23,6 +23,9 @@ type upkeep struct {
 	// revision is the store's at marked, and is what the next routine compaction goes up to.
 	revision         int64
 	marked, relieved time.Time
+	// stuckAt is the revision at which a full store had nothing left to compact, and squeezed is the one at which each member was last defragmented for that.
+	stuckAt  int64
+	squeezed map[string]int64
 }
 
 // keepSmall compacts, defragments one member at most, and clears the space alarm.
@@ -33,7 +36,9 @@ func (s *steward) keepSmall(ctx context.Context, o observation) error {
 	alarms := slices.DeleteFunc(s.Etcd.Alarms(), func(alarm *pb.AlarmMember) bool { return alarm.Alarm != pb.AlarmType_NOSPACE })
 	switch pressed := len(alarms) > 0 || s.Etcd.Backend().SizeInUse() > quota/2; {
 	case pressed && time.Since(u.relieved) > relief*s.timing.Election():
-		u.relieved = time.Now()
+		if u.relieved = time.Now(); s.Etcd.KV().Rev() == s.Etcd.KV().FirstRev() {
+			u.stuckAt = s.Etcd.KV().Rev()
+		}
 		if err := s.compact(ctx, s.Etcd.KV().Rev()); err != nil {
 			return err
 		}
@@ -48,14 +53,19 @@ func (s *steward) keepSmall(ctx context.Context, o observation) error {
 		}
 	}
 
-	allUp, roomy := true, true
+	allUp, roomy, full := true, true, quota/10*9
 	for _, p := range o.peers {
-		allUp, roomy = allUp && s.isUp(p), roomy && p.status.GetDbSize() < quota/10*9
+		allUp, roomy = allUp && s.isUp(p), roomy && p.status.GetDbSize() < full
 	}
 	for _, p := range o.peers {
 		// A member serves nothing meanwhile, so the others must be there, unless the store is stuck anyway.
 		free := p.status.GetDbSize() - p.status.GetDbSizeInUse()
 		if free > quota/32 && !p.IsLearner && (len(alarms) > 0 || allUp && free > p.status.GetDbSizeInUse()) {
+			return s.defragment(ctx, p)
+		}
+		// etcd may count what a compaction has freed only at the next write, and a full store takes none.
+		if len(alarms) > 0 && !p.IsLearner && p.status.GetDbSize() >= full && u.squeezed[p.Name] != u.stuckAt {
+			u.squeezed[p.Name] = u.stuckAt
 			return s.defragment(ctx, p)
 		}
 	}
