@@ -149,7 +149,8 @@ func changes(seen view, next outcome) bool {
 	before, after := &seen.run, &next.run
 	sameState := func(a, b deploy.Wave) bool { return a.State == b.State }
 	return before.State != after.State || before.Reason != after.Reason || before.Progress.Key != after.Progress.Key ||
-		len(before.Progress.Overrides) != len(after.Progress.Overrides) || !slices.EqualFunc(before.Waves, after.Waves, sameState)
+		len(before.Progress.Overrides) != len(after.Progress.Overrides) || len(before.Progress.Baseline) != len(after.Progress.Baseline) ||
+		!slices.EqualFunc(before.Waves, after.Waves, sameState)
 }
 
 // commit does not mind losing a race, since the records are read again either way.

@@ -72,6 +72,20 @@ func TestAProbeThatFailsAnywhereDuringABakeHaltsAtOnce(t *testing.T) {
 	}
 }
 
+func TestAProbeThatNewlyFailsOutsideTheRolloutHaltsIt(t *testing.T) {
+	for _, bystander := range []string{"mute", "joiner"} {
+		w := newWorld(t, "a", "mute")
+		w.nodes["mute"].mute = true
+		run := w.submit("new", true)
+		w.untilCanaryBakes(run)
+		w.nodes["joiner"] = &modelNode{follower: follower{alive: true, report: deploy.Report{Settled: true}}}
+		w.step()
+		w.nodes[bystander].ailing, w.nodes[bystander].report.Troubles = true, []deploy.Trouble{probe("old")}
+		w.finish(run, deploy.RolledBack)
+		wantReason(t, run.Run, bystander+`: probe["old"]: refused`)
+	}
+}
+
 func TestTheBaselineWaitsForANodeThatHasJustStarted(t *testing.T) {
 	w := newWorld(t, "a", "b")
 	w.nodes["b"].lag = 8

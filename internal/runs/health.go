@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +29,31 @@ func baselineOf(names []string, nodes map[string]follower) map[string]string {
 	return baseline
 }
 
+// bystanders are the live nodes that are in no wave: they gave no plan, were offline, or have joined since.
+func (d *decider) bystanders() []string {
+	others := maps.Clone(d.seen.nodes)
+	for _, name := range nodesOf(d.run.Waves) {
+		delete(others, name)
+	}
+	maps.DeleteFunc(others, func(_ string, node follower) bool { return !node.alive })
+	return slices.Sorted(maps.Keys(others))
+}
+
+// extendBaseline takes in each bystander once it has settled on the stable release. One with no troubles gets an empty entry.
+func (d *decider) extendBaseline() {
+	extended := map[string]string{}
+	for _, name := range d.bystanders() {
+		_, known := d.run.Progress.Baseline[name]
+		if report := d.seen.nodes[name].report; !known && report.Settled && report.Run == d.env.Stable.Run {
+			extended[name] = baselineOf([]string{name}, d.seen.nodes)[name]
+		}
+	}
+	if len(extended) > 0 {
+		maps.Copy(extended, d.run.Progress.Baseline)
+		d.run.Progress.Baseline = extended
+	}
+}
+
 // findings has the first of each sort.
 type findings struct {
 	// fault ends the rollout, and doubt holds it.
@@ -38,7 +64,7 @@ type findings struct {
 	worry string
 }
 
-// examine looks at every node of the rollout, whether or not it has been admitted.
+// examine looks at every node of the environment, whether or not it has been admitted.
 func (d *decider) examine() (found findings) {
 	started := d.run.started()
 	current := started[len(started)-1].State
@@ -69,6 +95,12 @@ func (d *decider) examine() (found findings) {
 			default:
 				d.examineTroubles(&found, name, wave.State, current)
 			}
+		}
+	}
+	for _, name := range d.bystanders() {
+		if _, known := d.run.Progress.Baseline[name]; known {
+			// It may have just started, so its probes get some patience even during a bake.
+			d.examineTroubles(&found, name, waiting, converging)
 		}
 	}
 	return found

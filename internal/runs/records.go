@@ -63,7 +63,7 @@ type progress struct {
 	// Changed lists the nodes whose programs the revision changes, and Mute those that were alive but gave no plan. Both are in order.
 	Changed []string `json:"changed,omitempty"`
 	Mute    []string `json:"mute,omitempty"`
-	// Baseline has the marks of the troubles that each node had when the rollout began.
+	// Baseline has the marks of the troubles that each node had when the rollout began, or when it was first seen after that.
 	Baseline map[string]string `json:"baseline,omitempty"`
 	// Silence is fixed when the rollout begins, since the nodes act on it too.
 	Silence fleet.Duration `json:"silence,omitempty"`

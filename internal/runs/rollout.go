@@ -42,6 +42,7 @@ func (d *decider) begin() {
 	progress.Changed, progress.Mute, progress.Silence = nil, nil, fleet.Duration(d.pace.silence)
 	progress.Baseline = baselineOf(ranked, d.seen.nodes)
 	d.admit(ranked, nil)
+	d.extendBaseline()
 }
 
 func (d *decider) inWindow() bool {
@@ -114,6 +115,7 @@ func (d *decider) rollOut() {
 	d.dropStaleOverrides()
 	current := len(d.run.started()) - 1
 	state := d.run.Waves[current].State
+	d.extendBaseline()
 	found := d.examine()
 	hindrance := cmp.Or(found.doubt, found.delay)
 	if hindrance != "" && found.fault == "" && d.lasted(d.pace.timeout, timer{what: "doubt"}) {
