@@ -25,6 +25,18 @@ func TestTheCanaryIsChangedHealthyAndNoVoter(t *testing.T) {
 	wantReason(t, run.Run, "2 of 7 nodes took no part")
 }
 
+func TestTheCanaryIsSurelyChangedIfAnyNodeIs(t *testing.T) {
+	w := newWorld(t, "a-untouched", "b-unsure", "c")
+	w.nodes["a-untouched"].untouched, w.nodes["b-unsure"].unsure = true, true
+	for _, canary := range []string{"c", "b-unsure"} {
+		run := w.submit(deploy.RevisionID("for "+canary), true)
+		if w.finish(run, deploy.Applied); run.Waves[0].Nodes[0] != canary {
+			t.Errorf("the waves are %s, want %s first", wavesOf(run.Run), canary)
+		}
+		w.nodes["c"].untouched = true
+	}
+}
+
 func TestOfflineNodesDoNotSkipTheCanary(t *testing.T) {
 	w := newWorld(t, "changed", "untouched")
 	w.nodes["untouched"].untouched = true

@@ -34,6 +34,8 @@ type modelNode struct {
 	follower
 	// ailing has a probe that fails under every revision, and untouched is not changed by any.
 	ailing, untouched, mute bool
+	// unsure cannot tell whether a revision changes it.
+	unsure bool
 	// lag is how many seconds it takes to settle, and age how many it has had its release for.
 	lag, age int
 }
@@ -103,10 +105,14 @@ func (w *world) view() view {
 	}
 	edited := *same
 	edited.Edits = []deploy.Edit{{ID: motd}}
+	unknown := *same
+	unknown.Edits = []deploy.Edit{{ID: motd, Action: "unknown"}}
 	for name, node := range w.nodes {
 		if seen.nodes[name] = node.follower; node.alive && !node.mute {
 			if seen.plans[name] = &edited; node.untouched {
 				seen.plans[name] = same
+			} else if node.unsure {
+				seen.plans[name] = &unknown
 			}
 		}
 	}

@@ -90,6 +90,7 @@ func (d *decider) groupPlans() {
 	progress := &d.run.Progress
 	progress.Key, progress.Changed, progress.Mute = planKey{}, nil, nil
 	groups := map[*deploy.NodePlan]int{}
+	var perhapsChanged []string
 	for _, name := range slices.Sorted(maps.Keys(d.seen.nodes)) {
 		plan := d.planOf(name)
 		if plan == nil {
@@ -103,11 +104,19 @@ func (d *decider) groupPlans() {
 			d.plan.Groups = append(d.plan.Groups, deploy.PlanGroup{NodePlan: *plan})
 		}
 		group := &d.plan.Groups[groups[plan]]
-		if group.Nodes = append(group.Nodes, name); len(plan.Edits)+plan.Omitted > 0 {
+		if group.Nodes = append(group.Nodes, name); plan.Omitted > 0 || slices.ContainsFunc(plan.Edits, isCertain) {
 			progress.Changed = append(progress.Changed, name)
+		} else if len(plan.Edits) > 0 {
+			perhapsChanged = append(perhapsChanged, name)
 		}
 	}
+	if progress.Changed == nil {
+		progress.Changed = perhapsChanged
+	}
 }
+
+// isCertain is false for what a node that collects, or reads a secret, says of every revision. As a canary, that node may try nothing new.
+func isCertain(edit deploy.Edit) bool { return edit.Action != "unknown" }
 
 func (d *decider) judgePlans() {
 	for _, group := range d.plan.Groups {
