@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"tend/internal/api"
@@ -53,6 +54,9 @@ func (c *listRunsCommand) Run(a *app) error {
 			var by string
 			if len(run.Decisions) > 0 {
 				by = run.Decisions[0].By
+			}
+			if run.Reverts != 0 {
+				run.Message = strings.TrimSpace(fmt.Sprintf("(takes back run %d) %s", run.Reverts, run.Message))
 			}
 			return []string{
 				strconv.Itoa(run.ID), run.Environment, stateWords(run.State), shortRevision(run.Revision), localTime(run.CreatedAt), by, fmt.Sprintf("%.60s", run.Message),

@@ -127,6 +127,9 @@ func (f *follower) take(run deploy.Run) error {
 	brief := run.State == deploy.PolicyCheck || run.State == deploy.Queued && run.Reason == ""
 	if (run.State != before.State || run.Reason != before.Reason) && !run.State.Ended() && !brief {
 		fmt.Fprintln(f.stderr, stateText(s, run))
+		if run.State == deploy.Queued {
+			fmt.Fprintln(f.stderr, "To see whether a run ahead awaits a decision: tend deploys list")
+		}
 	}
 	for i, wave := range run.Waves {
 		if wave.State != "waiting" && (i >= len(before.Waves) || wave.State != before.Waves[i].State) {
@@ -154,10 +157,10 @@ func (f *follower) showPlan(before deploy.Run) error {
 	plan, err := persist(f.remote, func() (*deploy.FleetPlan, error) { return f.planOf(f.run) })
 	if f.plan = plan; plan != nil && !f.JSON {
 		s := style.For(f.stdout)
-		fmt.Fprint(f.stdout, planText(s, *plan), policiesText(s, f.run.Policies))
+		fmt.Fprint(f.stdout, planText(s, f.run, *plan), policiesText(s, f.run.Policies))
 	} else if _, isTerminal := f.terminal(); plan != nil && f.asks && isTerminal {
 		s := style.For(f.stderr)
-		fmt.Fprint(f.stderr, planText(s, *plan), policiesText(s, f.run.Policies))
+		fmt.Fprint(f.stderr, planText(s, f.run, *plan), policiesText(s, f.run.Policies))
 	}
 	return err
 }

@@ -128,7 +128,7 @@ func policiesText(s style.Style, results []deploy.PolicyResult) string {
 	return out.String()
 }
 
-func planText(s style.Style, plan deploy.FleetPlan) string {
+func planText(s style.Style, run deploy.Run, plan deploy.FleetPlan) string {
 	var out strings.Builder
 	for _, group := range plan.Groups {
 		fmt.Fprintf(&out, "%s: %s\n", s.Bold(report.Plural(len(group.Nodes), "node")), someNodes(group.Nodes))
@@ -138,6 +138,9 @@ func planText(s style.Style, plan deploy.FleetPlan) string {
 		fmt.Fprintf(&out, "%s %s\n", s.Warn("no plan from:"), someNodes(plan.Silent))
 	} else if len(plan.Groups) == 0 {
 		fmt.Fprintln(&out, s.Warn("warning:"), "no node follows deploys in this environment; one does when tend run is given no PATH")
+	}
+	if run.Reverts != 0 {
+		fmt.Fprintf(&out, "note: a node whose last rollout was run %d also undoes what that changed, which this plan does not show\n", run.Reverts)
 	}
 	return out.String()
 }
@@ -161,7 +164,7 @@ func writeGroup(out *strings.Builder, s style.Style, plan deploy.NodePlan) {
 	for _, edit := range plan.Edits {
 		effect, seen := effects[edit.ID]
 		remarks := slices.Clone(edit.Fields)
-		if seen && effect.Outcome != report.Drifted {
+		if seen && effect.Outcome != report.Drifted && string(effect.Outcome) != edit.Action {
 			remarks = append(remarks, string(effect.Outcome))
 		}
 		heading(edit.Action, edit.ID, edit.Irreversible || effect.Irreversible, remarks...)
@@ -201,11 +204,15 @@ func decisionText(d deploy.Decision) string {
 func runText(s style.Style, run deploy.Run, plan *deploy.FleetPlan) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s\n%s\n", runHeading(s, run), stateText(s, run))
-	for i := range run.Waves {
-		fmt.Fprintln(&out, waveText(s, run.Waves, i))
+	waves := slices.Clone(run.Waves)
+	for i := range waves {
+		if waves[i].State == "waiting" && (run.State.Ended() || run.State == deploy.RollingBack) {
+			waves[i].State = "untouched"
+		}
+		fmt.Fprintln(&out, waveText(s, waves, i))
 	}
 	if plan != nil {
-		out.WriteString(planText(s, *plan))
+		out.WriteString(planText(s, run, *plan))
 	}
 	out.WriteString(policiesText(s, run.Policies) + s.Bold("decisions") + "\n")
 	for _, decision := range run.Decisions {
