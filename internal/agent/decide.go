@@ -61,7 +61,7 @@ func decideOnTrial(r record, order deploy.Order, node string, from source) step 
 		r.Trial = new(*r.Trial)
 		r.Trial.Passed = true
 		return step{note, r}
-	case from == r.Source && order.Stable.Run > r.Current.Run && r.Trial.Passed:
+	case from == r.Source && order.Stable.Run > r.Current.Run && r.Trial.Passed && !slices.Contains(order.Withdrawn, r.Current.Run):
 		// The node has missed the end of its run. If in doubt, it undoes nothing.
 		r.Trial = nil
 		return step{commit, r}

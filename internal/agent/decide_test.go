@@ -39,6 +39,7 @@ func TestDecide(t *testing.T) {
 		"halted":                            {trying(true), deploy.Order{Stable: one}, rollBack, back},
 		"missed the end of a failed wave":   {trying(false), deploy.Order{Stable: three}, rollBack, back},
 		"missed the end of a passed wave":   {trying(true), deploy.Order{Stable: three}, commit, at(two)},
+		"missed the halt of a later wave":   {trying(true), deploy.Order{Stable: three, Withdrawn: []int{2}}, rollBack, back},
 		"refused once":                      {record{Current: one, Refused: two}, offer("me", ""), stay, record{Current: one, Refused: two}},
 		"missed a rollback":                 {at(two), deploy.Order{Stable: revert}, catchUp, record{Current: revert, Source: here, Undoes: 2}},
 		"an environment with nothing":       {at(two), deploy.Order{}, stay, at(two)},

@@ -95,11 +95,11 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 		return err
 	}
 	a.record, a.loaded = s.next, true
-	a.swapped(ctx, s)
+	a.swapped(s)
 	return nil
 }
 
-func (a *Agent) swapped(ctx context.Context, s step) {
+func (a *Agent) swapped(s step) {
 	switch release := s.next.Current; {
 	case s.action == rollBack && s.next.Reason != "":
 		a.Log.Warn("rolled back to "+describe(release), "reason", s.next.Reason)

@@ -44,6 +44,8 @@ type Order struct {
 	Plan *PlanRequest `json:"plan,omitempty"`
 	// Trial, if set, is being rolled out. A node that has taken it and finds it neither here nor in Stable rolls it back.
 	Trial *Trial `json:"trial,omitempty"`
+	// Withdrawn has the latest runs that were rolled back, for a node that was away until a later one had been applied.
+	Withdrawn []int `json:"withdrawn,omitempty"`
 }
 
 // Release is a revision that a run has cleared.

@@ -128,6 +128,9 @@ func TestARollbackIsAwaitedWithALimit(t *testing.T) {
 	}
 	w.finish(run, deploy.RolledBack)
 	wantReason(t, run.Run, "discarded by ann: wrong branch; a had not finished rolling back after 10m0s")
+	if got := orderOf(w.env, nil).Withdrawn; len(got) != 1 || got[0] != run.ID {
+		t.Errorf("the nodes are told that the runs %v were withdrawn", got)
+	}
 }
 
 func TestWindowsConfineWavesButNotARollback(t *testing.T) {

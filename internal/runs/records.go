@@ -28,6 +28,8 @@ type environment struct {
 	// Queue starts with the active run. Ended has the oldest first.
 	Queue []int `json:"queue,omitempty"`
 	Ended []int `json:"ended,omitempty"`
+	// Withdrawn is as in deploy.Order.
+	Withdrawn []int `json:"withdrawn,omitempty"`
 	// Keys has, of those runs, the ones whose request had a key.
 	Keys map[string]int `json:"keys,omitempty"`
 }
@@ -118,6 +120,9 @@ func (e *environment) end(r *record, state deploy.State, reason string, now time
 	r.State, r.Reason, r.EndedAt, r.Progress = state, reason, now, progress{}
 	e.Queue = slices.DeleteFunc(slices.Clone(e.Queue), func(id int) bool { return id == r.ID })
 	e.Ended = last(slices.Concat(e.Ended, []int{r.ID}), keptRuns)
+	if state == deploy.RolledBack {
+		e.Withdrawn = last(slices.Concat(e.Withdrawn, []int{r.ID}), keptRuns)
+	}
 }
 
 // remember notes a new run's key, and forgets those of runs that are no longer kept.
@@ -154,7 +159,7 @@ func first[T any](items []T, count int) []T { return items[:min(len(items), coun
 
 // orderOf gives what the nodes are told. active may be nil.
 func orderOf(e environment, active *record) deploy.Order {
-	order := deploy.Order{Version: deploy.Version, Stable: e.Stable}
+	order := deploy.Order{Version: deploy.Version, Stable: e.Stable, Withdrawn: e.Withdrawn}
 	switch {
 	case active == nil:
 	case active.State == deploy.Planning:
