@@ -39,7 +39,7 @@ func (n *Node) Footing() *fleet.Footing {
 		return f
 	}
 	for _, peer := range d.Charter.Directory.Voters() {
-		if f.Voters++; !peer.Down {
+		if f.Voters++; !peer.Down && !d.isMoving(peer) {
 			f.VotersAlive++
 		}
 	}
@@ -48,7 +48,15 @@ func (n *Node) Footing() *fleet.Footing {
 	return f
 }
 
+// isMoving reports whether a peer is this node, at an address that it has left. Two voters that both move meanwhile lose each other.
+func (d dossier) isMoving(peer store.Peer) bool {
+	return peer.Name == d.Node.Name && peer.Address != d.Address
+}
+
 func (m *member) warnings(d dossier, f *fleet.Footing) (warnings []string) {
+	if slices.ContainsFunc(d.Charter.Directory.Peers, d.isMoving) {
+		warnings = append(warnings, "raft has yet to hear of this voter's new address; move no other until it has")
+	}
 	switch {
 	case f.Voters < 3:
 		warnings = append(warnings, "too few voters to fail over: that takes three, so three nodes that have --listen and may vote")

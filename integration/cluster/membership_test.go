@@ -310,22 +310,21 @@ func TestAddressesChange(t *testing.T) {
 	}
 	a, b := l.found("a"), l.join("b")
 	move(a)
-	var token string
-	l.await(func() error {
-		// The client knew only the lone voter's old address, so it needs a token to tell it the new one.
-		if !strings.Contains(a.log(), "a voter has moved") {
-			return errors.New("raft has the old address")
-		}
-		token = a.token()
-		return nil
-	})
-	move(b, "--join", token)
+	a.awaitFooting("its move", func(f fleet.Footing) bool { return f.Connected && f.VotersAlive == 1 })
+	// The client knew only the lone voter's old address, so it needs a token to tell it the new one.
+	move(b, "--join", a.token())
 	c := l.join("c")
 	a.awaitVoters(3)
 	client := l.join("client")
 	for _, voter := range []*node{a, b, c} {
 		move(voter)
 		voter.awaitFooting("all voters", func(f fleet.Footing) bool { return f.Connected && f.VotersAlive == 3 })
+		client.await(func() error {
+			if known, _ := os.ReadFile(client.path("state/cluster/member.json")); !strings.Contains(string(known), voter.address) {
+				return errors.New("the client has not heard of the move")
+			}
+			return nil
+		})
 	}
 	a.kill()
 	client.awaitAlive("b", "c", "client")

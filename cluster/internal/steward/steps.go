@@ -36,8 +36,29 @@ type rest struct {
 
 func raftURLs(address string) []string { return types.URLs{store.RaftURL(address)}.StringSlice() }
 
-// mend has the records say what raft does, and raft use the addresses that the records have.
+// readdress has raft use the addresses that the records have.
+func (s *steward) readdress(ctx context.Context, o observation) (mended bool, err error) {
+	for _, node := range o.nodes {
+		p := o.peers[node.Name]
+		if p == nil || slices.Equal(p.PeerURLs, raftURLs(node.Address)) {
+			continue
+		}
+		_, err := s.Etcd.UpdateMember(ctx, raft.Member{ID: p.ID, RaftAttributes: raft.RaftAttributes{PeerURLs: raftURLs(node.Address), IsLearner: p.IsLearner}})
+		if errors.Is(err, raft.ErrPeerURLexists) {
+			// The member that had the address does not answer there, and the steps will replace it.
+			continue
+		}
+		s.Log.Info("a voter has moved", "node", node.Name, "address", node.Address)
+		return true, err
+	}
+	return false, nil
+}
+
+// mend has the records say what raft does. Raft hears of a move first, so that the directory tells when one is complete.
 func (s *steward) mend(ctx context.Context, o observation) (mended bool, err error) {
+	if mended, err := s.readdress(ctx, o); mended {
+		return true, err
+	}
 	var directory store.Directory
 	standings := map[string]registry.Standing{}
 	for _, node := range o.nodes {
@@ -56,18 +77,9 @@ func (s *steward) mend(ctx context.Context, o observation) (mended bool, err err
 		return true, s.Registry.Mirror(ctx, directory, standings)
 	}
 	for _, node := range o.nodes {
-		switch p := o.peers[node.Name]; {
-		case p == nil && node.Leaving:
+		if o.peers[node.Name] == nil && node.Leaving {
 			s.Log.Info("removing a member", "node", node.Name)
 			return true, s.dismiss(ctx, node)
-		case p != nil && !slices.Equal(p.PeerURLs, raftURLs(node.Address)):
-			_, err := s.Etcd.UpdateMember(ctx, raft.Member{ID: p.ID, RaftAttributes: raft.RaftAttributes{PeerURLs: raftURLs(node.Address), IsLearner: p.IsLearner}})
-			if errors.Is(err, raft.ErrPeerURLexists) {
-				// The member that had the address does not answer there, and the steps will replace it.
-				continue
-			}
-			s.Log.Info("a voter has moved", "node", node.Name, "address", node.Address)
-			return true, err
 		}
 	}
 	return false, nil
