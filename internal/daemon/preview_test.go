@@ -73,7 +73,8 @@ func TestAPlanHasEditsAndEffects(t *testing.T) {
 			t.Errorf("trusted: %t\ngot  %s\nwant %s\n%s", trusted, got, want, n.text(plan))
 		}
 	}
-	if !maps.Equal(before, n.survey(n.root)) || !n.report().Converged {
+	n.await(func() bool { return n.report().Converged })
+	if !maps.Equal(before, n.survey(n.root)) {
 		t.Errorf("a plan has disturbed the node: %+v", n.report())
 	}
 }

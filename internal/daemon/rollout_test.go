@@ -65,8 +65,10 @@ func TestARollbackLeavesTheHostAsItWas(t *testing.T) {
 			before := n.survey(n.root)
 
 			n.swap(trial, engine.Update{Begin: 2})
-			if r := n.report(); !r.Converged || n.read("junk/stray")+n.read("dropped")+n.read("unpacked/member") != "absentabsentpacked" {
-				t.Fatalf("the trial has not taken hold: %+v", r)
+			// The engine's own writes come back as events, and it is not converged while it looks at those.
+			converged := func() bool { return n.report().Converged }
+			if n.await(converged); n.read("junk/stray")+n.read("dropped")+n.read("unpacked/member") != "absentabsentpacked" {
+				t.Fatalf("the trial has not taken hold: %+v", n.report())
 			}
 			switch way {
 			case "at once":
@@ -77,7 +79,8 @@ func TestARollbackLeavesTheHostAsItWas(t *testing.T) {
 				n.send(engine.Update{Commit: 2})
 				n.boot(trial, engine.Update{}).swap(stable, engine.Update{RollBack: 2, Begin: 3})
 			}
-			if after := n.survey(n.root); !maps.Equal(before, after) || !n.report().Converged {
+			n.await(converged)
+			if after := n.survey(n.root); !maps.Equal(before, after) {
 				t.Errorf("before: %q\nafter: %q\n%+v", before, after, n.report())
 			}
 			if restarts, _ := os.ReadFile(log); len(restarts) != 3 {
