@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/metadata"
 )
 
 // pageSize keeps each answer of a long list within one attempt's deadline.
@@ -73,6 +75,11 @@ func (f *follower) list(ctx context.Context) (listed bool) {
 func (f *follower) watch(ctx context.Context) {
 	ctx, release := f.session.Bind(ctx)
 	defer release()
+	// Watches with equal metadata share a stream, and one that is refused ends it. A demoted voter
+	// goes on asking for private keys until it hears of its demotion, which takes a watch.
+	if strings.HasPrefix(f.prefix, PrivatePrefix) {
+		ctx = metadata.AppendToOutgoingContext(ctx, "tend-part", "private")
+	}
 	for response := range f.session.Client.Watch(ctx, f.prefix, clientv3.WithPrefix(), clientv3.WithRev(f.revision+1), clientv3.WithFragment()) {
 		if response.CompactRevision != 0 {
 			f.revision = 0
