@@ -163,7 +163,7 @@ func TestAForcedRestoreEndsTheClusterThatStillRuns(t *testing.T) {
 	a.refuses("has a quorum", "cluster", "restore", a.path("backup"))
 	a.tend("cluster", "restore", a.path("backup"), "--force")
 	a.start().awaitAlive("a", "b", "c")
-	b.awaitLog("gives up its copy")
+	b.awaitLog("this node is now a client")
 	b.awaitVoters(3)
 	if settings := b.tend("cluster", "set"); !strings.Contains(settings, "voter-grace 7m") {
 		t.Error(settings)
@@ -184,7 +184,7 @@ func TestASecondClusterEndsWhenItMeetsTheRecoveredOne(t *testing.T) {
 	b.start()
 	a.tend("cluster", "set", "--voter-grace", "8m")
 	c.start().awaitAlive("a", "b", "c")
-	a.awaitLog("gives up its copy")
+	a.awaitLog("this node is now a client")
 	c.awaitVoters(3)
 	if settings := c.tend("cluster", "set"); !strings.Contains(settings, "voter-grace 7m") {
 		t.Error(settings)
