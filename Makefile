@@ -24,6 +24,7 @@ test:
 
 # Needs root. Boots real systemd hosts in private namespaces.
 test-system:
+	.ci/prepare-tools
 	.ci/prepare-hosts
 	GO=$(GO) .ci/test-system
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"slices"
 	"time"
 
 	"tend/internal/access"
@@ -27,6 +28,10 @@ const (
 
 // routes is the table that serves, guards and describes the API.
 func (s *Server) routes() []route {
+	return slices.Concat(s.deployRoutes(), s.insightRoutes(), s.pauseRoutes(), s.signInRoutes())
+}
+
+func (s *Server) deployRoutes() []route {
 	return []route{
 		{access.Submit, itsEnvironment, "Check a program, store it as a revision, and start a run", bind(SubmitRun, s.submit).uploading()},
 		{access.Approve, itsEnvironment, "Start a run back to the revision before the present one", bind(RollBack, s.rollBack)},

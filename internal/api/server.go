@@ -38,6 +38,8 @@ type Config struct {
 	// Voters gives the fields of a Session with that name, and CA.
 	Voters func() (addresses []string, ca string)
 	Log    *slog.Logger
+	Pauses PauseConfig
+	SignIn SignInConfig
 }
 
 // Server answers the API's requests. It does nothing between them.

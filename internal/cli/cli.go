@@ -50,6 +50,15 @@ type commands struct {
 	Facts    factsCommand    `cmd:"" group:"Author" help:"Print what a program can know about this host."`
 	Secret   secretCommand   `cmd:"" group:"Author" help:"Make and edit encrypted files, and rotate generated secrets."`
 	Version  versionCommand  `cmd:"" group:"Author" help:"Print tend's version."`
+
+	historyCommands
+	steerCommands
+	fleetCommands
+	consoleCommands
+	pluginCommands
+	editorCommands
+	importCommands
+	setupCommands
 }
 
 // app is what a command runs with.

@@ -42,10 +42,12 @@ func withConfigFile(args []string, parsed *kong.Context, path string) ([]string,
 	if err != nil {
 		return nil, err
 	}
+	known := settingNames(parsed.Model)
+	settings = withoutSections(settings, known)
 	var added []string
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		name := strings.ReplaceAll(key, "_", "-")
-		if known := settingNames(parsed.Model); !slices.Contains(known, name) {
+		if !slices.Contains(known, name) {
 			unknown := diag.Diagnostic{Message: fmt.Sprintf("no setting is named %q", key), Hint: diag.DidYouMean(name, known)}
 			return nil, fmt.Errorf("%s: %s", path, unknown)
 		}
@@ -70,6 +72,22 @@ func readSettings(path string) (settings map[string]any, err error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return settings, nil
+}
+
+// withoutSections spells url in [splunk] as splunk-url. A table that is itself a setting, such as label, stays one.
+func withoutSections(settings map[string]any, known []string) map[string]any {
+	flat := map[string]any{}
+	for key, setting := range settings {
+		section, isTable := setting.(map[string]any)
+		if !isTable || slices.Contains(known, strings.ReplaceAll(key, "_", "-")) {
+			flat[key] = setting
+			continue
+		}
+		for name, setting := range section {
+			flat[key+"-"+name] = setting
+		}
+	}
+	return flat
 }
 
 // settingNames lists what a config file may set: the state folder, and the daemon's flags.

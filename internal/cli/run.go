@@ -21,6 +21,9 @@ type runCommand struct {
 	LogLevel slog.Level    `default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
 	Signers  string        `type:"path" placeholder:"FILE" help:"Accept only revisions that are signed by one of these SSH public keys."`
 	memberFlags
+	historyFlags
+	feedFlags
+	consoleFlags
 }
 
 func (c *runCommand) Run(a *app) error {
@@ -36,6 +39,9 @@ func (c *runCommand) Run(a *app) error {
 	}
 	options.Audit, options.Resync, options.Signers = c.Audit, c.Resync, c.Signers
 	options.APICertificate, options.APIKey = c.APICert, c.APIKey
+	if err := errors.Join(c.historyFlags.fill(a, &options), c.feedFlags.fill(a, &options), c.consoleFlags.fill(a, &options)); err != nil {
+		return err
+	}
 
 	out := logging.NewBuffer(a.stderr)
 	defer out.Close()

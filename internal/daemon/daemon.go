@@ -38,6 +38,11 @@ type daemon struct {
 	rejected *program
 	holds    holdLog
 
+	history chronicle
+	pauses  pausing
+	summary summarising
+	feeds   feeding
+
 	// busy is set while the loop knows of something that the engine has not been told yet.
 	busy     atomic.Bool
 	requests chan convergenceWait
@@ -114,19 +119,30 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 		return err
 	}
 
+	stopEarly, err := startParts(ctx, d.openHistory, d.loadPauses, d.prepareFeeds)
+	if err != nil {
+		return err
+	}
+	defer stopEarly()
+
 	config := options.engineConfig(store)
-	config.OnEvent, d.scratch = d.logEvent, store.LockPath()
+	config.OnEvent, d.scratch = d.onEvent, store.LockPath()
 	d.Log.Info("starting", "program", cmp.Or(options.Path, "from deploys"), "node", options.Name, "state", options.StateDir)
 	if err := d.start(ctx, compiled, config); err != nil {
 		return err
 	}
 	defer d.stop()
 	d.loaded()
-	if d.office, err = openOffice(options, d.node); err != nil {
+	if d.office, err = d.openOffice(); err != nil {
 		return err
 	}
 	defer d.office.close()
 	defer d.follow(ctx)()
+	stopLate, err := startParts(ctx, d.followPauses, d.startSummaries, d.startFeeds, d.openConsole)
+	if err != nil {
+		return err
+	}
+	defer stopLate()
 	stopServing, err := control.Serve(options.StateDir, d)
 	if err != nil {
 		return err
@@ -275,6 +291,7 @@ func (d *daemon) Status() report.Report {
 	if r.Cluster = d.node.Footing(); r.Cluster != nil {
 		r.Cluster.Warnings = append(r.Cluster.Warnings, d.office.warnings()...)
 	}
+	r.Warnings = slices.Concat(d.historyWarnings(), d.feedWarnings())
 	watches := d.Hub.Stats()
 
 	d.factsMu.Lock()

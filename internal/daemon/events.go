@@ -16,6 +16,14 @@ import (
 // mostChangesLogged keeps the repair of a whole tree to one line.
 const mostChangesLogged = 5
 
+// onEvent is called by the engine's driver, and must not block.
+func (d *daemon) onEvent(event engine.Event) {
+	d.logEvent(event)
+	d.recordRun(event)
+	d.countRun(event)
+	d.summariseRun(event)
+}
+
 // logEvent gives each repair, failure and drift one line.
 func (d *daemon) logEvent(event engine.Event) {
 	if d.events.Add(1); d.agent != nil {

@@ -28,6 +28,8 @@ const portInterval = 2 * time.Second
 type office struct {
 	options      Options
 	node         *cluster.Node
+	pauses       api.PauseConfig
+	signIn       api.SignInConfig
 	runs         *runs.Service
 	server       *api.Server
 	certificates *api.Certificates
@@ -36,8 +38,9 @@ type office struct {
 }
 
 // openOffice follows the node's vote until close is called.
-func openOffice(options Options, node *cluster.Node) (*office, error) {
-	o := &office{options: options, node: node, close: func() {}}
+func (d *daemon) openOffice() (*office, error) {
+	options, node := *d.Options, d.node
+	o := &office{options: options, node: node, pauses: d.pauseConfig(), signIn: d.signInConfig(), close: func() {}}
 	o.certificates = &api.Certificates{Cluster: node.Certifier(api.Alias), File: options.APICertificate, KeyFile: options.APIKey}
 	if _, err := o.certificates.Own(); err != nil || !node.IsMember() {
 		return o, err
@@ -71,6 +74,7 @@ func (o *office) furnish() {
 	git = gitfollow.New(gitfollow.Config{Store: store, Dir: filepath.Join(o.options.StateDir, "git"), Submit: intake.Submit, Log: log})
 	o.server = api.New(api.Config{
 		Node: name, Runs: o.runs, Git: git, Tokens: access.Tokens{Store: store}, Intake: intake, Relabel: o.node.Admin().Relabel, Log: log,
+		Pauses: o.pauses, SignIn: o.signIn,
 		CheckPolicy: func(name, source string) diag.List { return policy.Check(kinds, name, source) },
 		Voters: func() (addresses []string, ca string) {
 			post, _ := o.node.Post()

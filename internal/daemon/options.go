@@ -31,6 +31,10 @@ type Options struct {
 	// Signers, if set, is the file of the keys of which one must have signed a revision.
 	Signers string
 
+	History HistoryOptions
+	Feeds   FeedOptions
+	Console ConsoleOptions
+
 	Audit        bool
 	Jobs         int
 	Resync       time.Duration

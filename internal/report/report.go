@@ -42,6 +42,8 @@ type Report struct {
 	Diagnostics []diag.Flat `json:"diagnostics,omitempty"`
 	Daemon      *Daemon     `json:"daemon,omitempty"`
 	Deployment  *Deployment `json:"deployment,omitempty"`
+	// Warnings are about the daemon itself, such as its history and its feeds.
+	Warnings []string `json:"warnings,omitempty"`
 	// Cluster is for a daemon that is, or was, a member of one.
 	Cluster *fleet.Footing `json:"cluster,omitempty"`
 }

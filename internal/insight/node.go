@@ -1,0 +1,22 @@
+// Package insight is the vocabulary in which nodes tell operators how they stand.
+package insight
+
+import (
+	"context"
+
+	"tend/engine/resource"
+	"tend/internal/drawing"
+	"tend/internal/history"
+	"tend/internal/report"
+)
+
+// Node is what a running daemon can be asked, be it this one or another in its cluster.
+type Node interface {
+	history.Reader
+	Report(ctx context.Context) (report.Report, error)
+	Graph(ctx context.Context) (drawing.Graph, error)
+	// Why fails with deploy.ErrNotFound for a resource that the node does not have.
+	Why(ctx context.Context, id resource.ID) (Explanation, error)
+	// Resume ends a pause that the node keeps itself.
+	Resume(ctx context.Context, id, by, reason string) error
+}
