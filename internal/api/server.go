@@ -154,17 +154,6 @@ func (s *Server) admit(r *http.Request, route route) (caller access.Grant, err e
 	return caller, outside(caller, "this takes one for all environments")
 }
 
-func (s *Server) identify(ctx context.Context, r *http.Request) (access.Grant, error) {
-	if user, ok := ctx.Value(localUser{}).(string); ok {
-		return access.Grant{Name: user + "@" + s.Node, Roles: []access.Role{access.Admin}}, nil
-	}
-	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return access.Grant{}, refuse(Unauthenticated, "this route needs the header Authorization: Bearer TOKEN")
-	}
-	return s.Tokens.Admit(ctx, strings.TrimSpace(text))
-}
-
 func need(caller access.Grant, right access.Right) error {
 	if caller.May(right) {
 		return nil
