@@ -30,6 +30,7 @@ const (
 	Submit     Right = "submit runs"
 	Discard    Right = "discard runs"
 	Approve    Right = "approve or roll back"
+	Pause      Right = "pause or resume"
 	SeeEffects Right = "see what is on the nodes"
 	Override   Right = "override policies"
 	SetPolicy  Right = "change policies"
@@ -45,7 +46,7 @@ func (r Right) Holders() []Role {
 		return []Role{Deployer, Admin}
 	case Discard:
 		return []Role{Deployer, Approver, Admin}
-	case Approve, SeeEffects:
+	case Approve, Pause, SeeEffects:
 		return []Role{Approver, Admin}
 	case Override, SetPolicy:
 		return []Role{PolicyAdmin, Admin}
