@@ -68,6 +68,7 @@ func TestProgramsFollowLabelsAndNodesTheirEnvironment(t *testing.T) {
 	role := `file "${vars.root}/role" { content = host.labels["role"] ?? "none" }` + "\n"
 	voter.load(role)
 	voter.wantRun(voter.deploy(role+site("live")), deploy.Applied, "")
+	voter.tend("deploys", "set", "staging")
 	voter.wantRun(voter.deploy(role+site("staged"), "--env", "staging"), deploy.Applied, "")
 	web.wantVersion("live", web)
 

@@ -19,34 +19,27 @@ func (s *Server) listPolicies(ctx context.Context, caller access.Grant, _ None) 
 	return PolicyList{seen}, err
 }
 
-// mayChange refuses a policy that holds outside the caller's scope.
-func (s *Server) mayChange(ctx context.Context, caller access.Grant, name string) error {
-	all, err := s.Runs.Policies(ctx)
-	if slices.ContainsFunc(all, func(policy deploy.Policy) bool {
-		return policy.Name == name && !caller.Environments.Covers(policy.Environments)
-	}) {
+// inScopeOf refuses a policy that holds outside the caller's scope.
+func inScopeOf(caller access.Grant) func(deploy.Policy) error {
+	return func(present deploy.Policy) error {
+		if caller.Environments.Covers(present.Environments) {
+			return nil
+		}
 		return outside(caller, "a policy with this name holds elsewhere")
 	}
-	return err
 }
 
 func (s *Server) installPolicy(ctx context.Context, caller access.Grant, in Installation) (None, error) {
 	if !caller.Environments.Covers(in.Body.Environments) {
 		return None{}, outside(caller, "its policies must name their environments, from among those")
 	}
-	if err := s.mayChange(ctx, caller, in.Policy); err != nil {
-		return None{}, err
-	}
 	if faults := s.CheckPolicy(in.Policy, in.Body.Source); len(faults) > 0 {
 		return None{}, faulty("policy", faults, "")
 	}
 	policy := deploy.Policy{Version: deploy.Version, Name: in.Policy, Level: in.Body.Level, Environments: in.Body.Environments, Source: in.Body.Source}
-	return None{}, s.Runs.InstallPolicy(ctx, policy, deploy.Act{By: caller.Who(), Reason: in.Reason})
+	return None{}, s.Runs.InstallPolicy(ctx, policy, deploy.Act{By: caller.Who(), Reason: in.Reason}, inScopeOf(caller))
 }
 
 func (s *Server) removePolicy(ctx context.Context, caller access.Grant, in PolicyRef) (None, error) {
-	if err := s.mayChange(ctx, caller, in.Policy); err != nil {
-		return None{}, err
-	}
-	return None{}, s.Runs.RemovePolicy(ctx, in.Policy, deploy.Act{By: caller.Who(), Reason: in.Reason})
+	return None{}, s.Runs.RemovePolicy(ctx, in.Policy, deploy.Act{By: caller.Who(), Reason: in.Reason}, inScopeOf(caller))
 }

@@ -26,7 +26,7 @@ const (
 )
 
 type patienceFlag struct {
-	Patience fleet.Duration `default:"1h" placeholder:"DURATION" help:"How long to wait for someone else to override or approve, or never. Then it exits with 1, and the run goes on waiting (default: ${default})."`
+	Patience fleet.Duration `default:"1h" placeholder:"DURATION" help:"How long to wait in the queue, or for someone else to override or approve, or never. Then it exits with 1, and the run goes on waiting (default: ${default})."`
 }
 
 // insure lets the user of a control socket outlive its daemon, with a token for the other voters that is kept in memory only.
@@ -93,9 +93,11 @@ func (f *follower) follow(run api.Run) (err error) {
 			break
 		}
 		wait := pollLength
-		if api.Undecided(run.State) && f.patience > 0 {
+		if isQueued := run.State == deploy.Queued && run.Reason != ""; (isQueued || api.Undecided(run.State)) && f.patience > 0 {
 			if wait = min(wait, f.patience-time.Since(f.since)); wait <= 0 {
-				err = fmt.Errorf("nobody has decided within %s", f.patience)
+				if err = fmt.Errorf("nobody has decided within %s", f.patience); isQueued {
+					err = fmt.Errorf("the runs ahead have not ended within %s", f.patience)
+				}
 				break
 			}
 		}

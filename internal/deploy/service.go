@@ -82,9 +82,9 @@ type Service interface {
 	Configure(ctx context.Context, environment string, settings Settings, act Act) (Environment, error)
 
 	Policies(ctx context.Context) ([]Policy, error)
-	// InstallPolicy takes one that has been checked.
-	InstallPolicy(ctx context.Context, policy Policy, act Act) error
-	RemovePolicy(ctx context.Context, name string, act Act) error
+	// InstallPolicy takes one that has been checked. guard, if set, may refuse to have the present one replaced or removed.
+	InstallPolicy(ctx context.Context, policy Policy, act Act, guard func(present Policy) error) error
+	RemovePolicy(ctx context.Context, name string, act Act, guard func(present Policy) error) error
 
 	// Record notes a decision that was made elsewhere, such as about a token. Decisions lists the newest first.
 	Record(ctx context.Context, decision Decision) error

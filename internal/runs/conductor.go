@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -170,9 +171,25 @@ func (c *conductor) commit(ctx context.Context, next outcome) (err error) {
 	landed, err := c.store.Commit(ctx, []fleet.Guard{c.ledger.guard, c.policyGuard}, c.ledger.writes(next.env, run)...)
 	if landed && run.State != c.ledger.active.State {
 		c.log.Info("deploy "+words(run.State), "run", run.ID, "environment", c.name, "reason", run.Reason)
+		if action, worthTelling := actionOf(run.State); worthTelling {
+			c.tell(deploy.Decision{
+				At: time.Now().UTC(), By: coordinatorName, Action: action, Subject: fmt.Sprintf("run %d", run.ID), Environment: c.name, Reason: run.Reason,
+			})
+		}
 		if run.State.Ended() || run.State == deploy.AwaitingApproval || run.State == deploy.AwaitingOverride {
 			c.untidy.ring()
 		}
 	}
 	return err
+}
+
+// coordinatorName stands for a person in what the coordinator decides.
+const coordinatorName = "coordinator"
+
+// actionOf names the decision that leads to a state.
+func actionOf(state deploy.State) (action string, worthTelling bool) {
+	action = map[deploy.State]string{
+		deploy.RollingBack: "halt", deploy.RolledBack: "finish rolling back", deploy.Applied: "apply", deploy.Errored: "stop",
+	}[state]
+	return action, action != ""
 }

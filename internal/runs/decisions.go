@@ -67,11 +67,17 @@ func (s *Service) transact(ctx context.Context, act deploy.Act, action string, p
 		}
 		key := fmt.Sprintf("%s%010d-%s", decisionsPrefix, number, rand.Text()[:8])
 		decision := fleet.Write{Key: key, Value: encode(storedDecision{deploy.Version, t.decision})}
-		if landed, err := s.store.Commit(ctx, t.guards, append(t.writes, decision)...); err != nil || landed {
-			return err
+		landed, err := s.store.Commit(ctx, t.guards, append(t.writes, decision)...)
+		if err == nil && !landed {
+			// The decision's key tells a lost answer from a lost race.
+			var entry fleet.Entry
+			entry, err = s.store.Get(ctx, key)
+			landed = entry.Version != 0
 		}
-		// The decision's key tells a lost answer from a lost race.
-		if entry, err := s.store.Get(ctx, key); err != nil || entry.Version != 0 {
+		if landed {
+			s.tell(t.decision)
+		}
+		if err != nil || landed {
 			return err
 		}
 	}

@@ -229,5 +229,5 @@ func (l *lab) count(prefix string) int {
 }
 
 func (l *lab) install(name string, level deploy.Level, source string) {
-	l.must(l.InstallPolicy(l.Context(), deploy.Policy{Name: name, Level: level, Source: source}, ann))
+	l.must(l.InstallPolicy(l.Context(), deploy.Policy{Name: name, Level: level, Source: source}, ann, nil))
 }

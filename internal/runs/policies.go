@@ -37,11 +37,11 @@ func checkPolicy(policy deploy.Policy) error {
 }
 
 // InstallPolicy replaces one of the same name. Runs that have not begun to roll out are planned again.
-func (s *Service) InstallPolicy(ctx context.Context, policy deploy.Policy, act deploy.Act) error {
+func (s *Service) InstallPolicy(ctx context.Context, policy deploy.Policy, act deploy.Act, guard func(deploy.Policy) error) error {
 	if err := checkPolicy(policy); err != nil {
 		return err
 	}
-	return s.changePolicy(ctx, policy.Name, act, "install policy", func(t *transaction, exists bool, count int) ([]byte, error) {
+	return s.changePolicy(ctx, policy.Name, act, "install policy", guard, func(t *transaction, exists bool, count int) ([]byte, error) {
 		if !exists && count >= mostPolicies {
 			return nil, conflict("%d policies are installed, which is the limit", count)
 		}
@@ -52,8 +52,8 @@ func (s *Service) InstallPolicy(ctx context.Context, policy deploy.Policy, act d
 }
 
 // RemovePolicy has the same effect on runs as InstallPolicy.
-func (s *Service) RemovePolicy(ctx context.Context, name string, act deploy.Act) error {
-	return s.changePolicy(ctx, name, act, "remove policy", func(_ *transaction, exists bool, _ int) ([]byte, error) {
+func (s *Service) RemovePolicy(ctx context.Context, name string, act deploy.Act, guard func(deploy.Policy) error) error {
+	return s.changePolicy(ctx, name, act, "remove policy", guard, func(_ *transaction, exists bool, _ int) ([]byte, error) {
 		if !exists {
 			return nil, fmt.Errorf("%w: there is no policy %.80q", deploy.ErrNotFound, name)
 		}
@@ -61,19 +61,27 @@ func (s *Service) RemovePolicy(ctx context.Context, name string, act deploy.Act)
 	})
 }
 
-func (s *Service) changePolicy(ctx context.Context, name string, act deploy.Act, action string, change func(t *transaction, exists bool, count int) ([]byte, error)) error {
+func (s *Service) changePolicy(ctx context.Context, name string, act deploy.Act, action string, guard func(deploy.Policy) error,
+	change func(t *transaction, exists bool, count int) ([]byte, error),
+) error {
 	key := deploy.PoliciesPrefix + name
 	return s.transact(ctx, act, action, func(t *transaction) error {
 		latest, err := s.store.Get(ctx, policyChangeKey)
 		if err != nil {
 			return err
 		}
-		installed, err := s.store.Keys(ctx, deploy.PoliciesPrefix)
+		installed, err := s.Policies(ctx)
 		if err != nil {
 			return err
 		}
+		present := slices.IndexFunc(installed, func(p deploy.Policy) bool { return p.Name == name })
+		if present >= 0 && guard != nil {
+			if err := guard(installed[present]); err != nil {
+				return err
+			}
+		}
 		t.about("policy "+name, "")
-		value, err := change(t, slices.ContainsFunc(installed, func(e fleet.Entry) bool { return e.Key == key }), len(installed))
+		value, err := change(t, present >= 0, len(installed))
 		t.guards = []fleet.Guard{{Key: policyChangeKey, Version: latest.Version}}
 		t.writes = []fleet.Write{{Key: key, Value: value}, {Key: policyChangeKey, Value: []byte(name)}}
 		return err

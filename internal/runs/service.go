@@ -33,7 +33,9 @@ type Config struct {
 	Snapshot func(ctx context.Context) error
 	// Alongside, if set, runs while this voter coordinates. It must return when ctx ends.
 	Alongside func(ctx context.Context)
-	Log       *slog.Logger
+	// Tell, if set, hears of each decision that this voter has made for a person, or as the coordinator. It must not block.
+	Tell func(deploy.Decision)
+	Log  *slog.Logger
 }
 
 // Service is safe for concurrent use, on any number of voters.
@@ -45,6 +47,7 @@ type Service struct {
 	snapshot     func(ctx context.Context) error
 	alongside    func(ctx context.Context)
 	snapshotting chan struct{}
+	tell         func(deploy.Decision)
 	log          *slog.Logger
 }
 
@@ -52,7 +55,11 @@ var _ deploy.Service = (*Service)(nil)
 
 // New starts nothing. Runs move on while some voter calls Coordinate.
 func New(config Config) *Service {
+	if config.Tell == nil {
+		config.Tell = func(deploy.Decision) {}
+	}
 	return &Service{
+		tell: config.Tell,
 		node: config.Node, store: config.Store, roster: config.Roster, shelf: config.Shelf, snapshot: config.Snapshot,
 		alongside: config.Alongside, snapshotting: make(chan struct{}, 1), log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 	}

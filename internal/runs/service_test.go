@@ -302,8 +302,8 @@ func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 		`window 1: "25:00" is not a time`:   window(deploy.Window{From: "25:00", To: "02:00"}),
 		"no time zone":                      window(deploy.Window{From: "01:00", To: "02:00", Zone: "Mars"}),
 		"voters may differ":                 window(deploy.Window{From: "01:00", To: "02:00", Zone: "local"}),
-		`"strict" is not a level`:           l.InstallPolicy(ctx, deploy.Policy{Name: "p", Level: "strict"}, ann),
-		`"a/b" cannot name a policy`:        l.InstallPolicy(ctx, deploy.Policy{Name: "a/b", Level: deploy.Advisory}, ann),
+		`"strict" is not a level`:           l.InstallPolicy(ctx, deploy.Policy{Name: "p", Level: "strict"}, ann, nil),
+		`"a/b" cannot name a policy`:        l.InstallPolicy(ctx, deploy.Policy{Name: "a/b", Level: deploy.Advisory}, ann, nil),
 	} {
 		wantError(t, err, deploy.ErrInvalid, text)
 	}
@@ -311,8 +311,25 @@ func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 	wantError(t, err, deploy.ErrNotFound, "is not stored")
 	_, err = l.Approve(ctx, 7, ann)
 	wantError(t, err, deploy.ErrNotFound, "no run 7")
-	wantError(t, l.RemovePolicy(ctx, "p", ann), deploy.ErrNotFound, `no policy "p"`)
+	wantError(t, l.RemovePolicy(ctx, "p", ann, nil), deploy.ErrNotFound, `no policy "p"`)
 	if count := l.count(root); count != 0 {
 		t.Errorf("%d keys were stored", count)
+	}
+}
+
+func TestDecisionsAreToldOnce(t *testing.T) {
+	l := newLab(t)
+	told := make(chan deploy.Decision, 16)
+	l.config.Tell = func(d deploy.Decision) { told <- d }
+	l.config.Store = forgetful{Store: l.config.Store}
+	l.Service = New(l.config)
+	id := l.submit("one", true)
+	l.config.Store = l.config.Store.(forgetful).Store
+	l.coordinate()
+	l.await(id, deploy.Applied)
+	for _, want := range []string{"ann: submit and approve run 1", "coordinator: apply run 1"} {
+		if d := <-told; d.By+": "+d.Action+" "+d.Subject != want {
+			t.Errorf("told %+v, want %s", d, want)
+		}
 	}
 }

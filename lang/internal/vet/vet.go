@@ -29,6 +29,7 @@ type variableUse struct {
 }
 
 type vetter struct {
+	node       *builtin.Node
 	components map[*ir.Component]bool
 	variables  map[variableUse]bool
 	calls
@@ -37,7 +38,7 @@ type vetter struct {
 
 // Program lists the faults. It reads nothing but the program's own files.
 func Program(ctx context.Context, code *ir.Program, host *builtin.Host, limits eval.Limits) diag.List {
-	v := &vetter{components: map[*ir.Component]bool{}, variables: map[variableUse]bool{}, calls: newCalls()}
+	v := &vetter{node: &host.Node, components: map[*ir.Component]bool{}, variables: map[variableUse]bool{}, calls: newCalls()}
 	for _, module := range code.Modules {
 		v.block(module.Body)
 	}
@@ -55,6 +56,9 @@ func (v *vetter) block(block *ir.Block) {
 		switch stmt := stmt.(type) {
 		case *ir.Resource:
 			v.resource(stmt, block == block.Module.Body)
+			if v.node.Anonymous {
+				v.faults = append(v.faults, missingSources(stmt, block.Module.Dir, v.node.Confine)...)
+			}
 		case *ir.If:
 			v.expr(stmt.Cond, tolerated)
 			v.block(stmt.Then)
