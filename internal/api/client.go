@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -28,12 +26,19 @@ var (
 	ErrUncertain = errors.New("the request may or may not have been carried out")
 )
 
+// onlyDoorError is ErrUnreachable, in words that need no introduction.
+type onlyDoorError struct{ error }
+
+func (e onlyDoorError) Unwrap() []error { return []error{e.error, ErrUnreachable} }
+
 // Door is one way to a voter.
 type Door struct {
 	// Name is for errors, and URL comes before each path.
 	Name, URL string
 	Token     string
 	Transport http.RoundTripper
+	// Local is set for a control socket, whose daemon may be no voter.
+	Local bool
 }
 
 // Client uses the door that worked last, and the next when that fails. It is for one goroutine.
@@ -64,7 +69,10 @@ func (e Endpoint[In, Out]) Call(ctx context.Context, c *Client, in In) (out Out,
 	case RunQuery:
 		limit += time.Duration(in.Wait)
 	}
-	err = c.try(ctx, request, limit+answerMargin, func(body io.Reader) error {
+	if string(e) == string(VerifyHistory) {
+		limit = verifyLimit
+	}
+	err = c.try(ctx, &request, limit+answerMargin, func(body io.Reader) error {
 		out = *new(Out)
 		return json.NewDecoder(body).Decode(&out)
 	})
@@ -77,37 +85,27 @@ func (c *Client) Events(ctx context.Context, filter Filter, each func(deploy.Eve
 	if err != nil {
 		return err
 	}
-	return c.try(ctx, request, 0, func(body io.Reader) error {
-		lines, failed := bufio.NewReader(body), false
-		for {
-			line, err := lines.ReadString('\n')
-			if err != nil {
-				return err
-			}
-			failed = failed || line == "event: error\n"
-			if data, ok := strings.CutPrefix(line, "data: "); ok && failed {
-				return readRefusal(strings.NewReader(data), "an error")
-			} else if ok {
-				var event deploy.Event
-				if err := json.Unmarshal([]byte(data), &event); err != nil {
-					return err
-				}
-				each(event)
-			}
-		}
+	return c.try(ctx, &request, 0, func(body io.Reader) error {
+		return drain(body, func(event deploy.Event) error {
+			each(event)
+			return nil
+		})
 	})
 }
 
-func (c *Client) try(ctx context.Context, request outgoing, limit time.Duration, read func(io.Reader) error) error {
+// try looks at the request anew for each door, since read may change it.
+func (c *Client) try(ctx context.Context, request *outgoing, limit time.Duration, read func(io.Reader) error) error {
 	var failures []error
 	for range c.doors {
 		door := c.doors[c.current]
-		sent, err := door.ask(ctx, request, limit, read)
+		sent, err := door.ask(ctx, *request, limit, read)
 		code := CodeOf(err)
 		if err == nil || !slices.Contains([]Code{"", Busy, NoVoter, Unavailable}, code) {
 			return err
 		} else if ctx.Err() != nil {
 			return ctx.Err()
+		} else if len(c.doors) == 1 && (code == NoVoter || door.Local && !sent) {
+			return onlyDoorError{err}
 		}
 		c.current = (c.current + 1) % len(c.doors)
 		if sent && !request.repeatable && code != Busy && code != NoVoter {

@@ -11,6 +11,7 @@ import (
 	"tend/internal/access"
 	"tend/internal/deploy"
 	"tend/internal/diag"
+	"tend/internal/insight"
 	"tend/internal/revision"
 )
 
@@ -32,8 +33,10 @@ const (
 	Busy        Code = "busy"
 	NoVoter     Code = "no_voter"
 	Unavailable Code = "unavailable"
-	Full        Code = "full"
-	Internal    Code = "internal"
+	// Silent is for a node that the voter cannot get an answer from.
+	Silent   Code = "silent"
+	Full     Code = "full"
+	Internal Code = "internal"
 )
 
 func statuses() map[Code]int {
@@ -42,9 +45,12 @@ func statuses() map[Code]int {
 		NotFound: http.StatusNotFound, WrongMethod: http.StatusMethodNotAllowed, Conflict: http.StatusConflict,
 		TooLarge: http.StatusRequestEntityTooLarge, Faulty: http.StatusUnprocessableEntity, Busy: http.StatusTooManyRequests,
 		NoVoter: http.StatusMisdirectedRequest, Unavailable: http.StatusServiceUnavailable, Full: http.StatusInsufficientStorage,
-		Internal: http.StatusInternalServerError,
+		Internal: http.StatusInternalServerError, Silent: http.StatusBadGateway,
 	}
 }
+
+// NoCluster is why a lone node refuses the routes of deploys.
+const NoCluster = "this node is in no cluster, and deploys need one; start one with: tend run --cluster-init --listen HOST:PORT"
 
 // Error is the body of every answer that is no success.
 type Error struct {
@@ -81,6 +87,8 @@ func classify(err error) *Error {
 	switch {
 	case errors.Is(err, access.ErrRefused):
 		code = Unauthenticated
+	case errors.Is(err, insight.ErrSilent):
+		code = Silent
 	case errors.Is(err, revision.ErrTooLarge):
 		code = TooLarge
 	case errors.Is(err, revision.ErrFull):

@@ -2,9 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -16,8 +13,6 @@ const (
 	mostWatchers = 256
 	// mostBehind is how many events a reader may lag by. A wave of a thousand nodes gives a few thousand at once.
 	mostBehind = 8192
-	// pulse keeps proxies from closing a quiet stream, and shows both ends that the other is there.
-	pulse = 15 * time.Second
 )
 
 func environmentOf(event deploy.Event) string {
@@ -33,14 +28,10 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, caller acc
 	if err != nil {
 		return err
 	}
-	leave, err := enter(s.watchers, "callers waiting")
+	ctx, end, err := s.watcher(r.Context(), caller)
 	if err != nil {
 		return err
 	}
-	defer leave()
-	granted, release := s.Tokens.While(r.Context(), caller)
-	defer release()
-	ctx, end := context.WithCancelCause(granted)
 	defer end(nil)
 
 	ready, events := make(chan struct{}), make(chan deploy.Event, mostBehind)
@@ -61,37 +52,26 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, caller acc
 	case <-time.After(requestLimit):
 		return refuse(Unavailable, "this voter has no quorum")
 	}
-	w.Header().Set("Content-Type", streamType)
-	w.Header().Set("Cache-Control", "no-store")
-	for text := ": ready\n\n"; send(w, text); {
-		select {
-		case <-ctx.Done():
-		case <-time.After(pulse):
-			text = ":\n\n"
-		case event := <-events:
-			if text = frame("run", event); event.Run == nil {
-				text = frame("node", event)
-			}
+	pour(ctx, w, events, func(event deploy.Event) string {
+		if event.Run == nil {
+			return frame("node", event)
 		}
-		if ctx.Err() != nil {
-			send(w, frame("error", classify(context.Cause(ctx))))
-			break
-		}
-	}
+		return frame("run", event)
+	})
 	return nil
 }
 
-func frame[T any](name string, data T) string {
-	// Neither an event nor an error has anything that JSON cannot hold.
-	text, _ := json.Marshal(data)
-	return fmt.Sprintf("event: %s\ndata: %s\n\n", name, text)
-}
-
-func send(w http.ResponseWriter, text string) (ok bool) {
-	connection := http.NewResponseController(w)
-	if connection.SetWriteDeadline(time.Now().Add(writeLimit)) != nil {
-		return false
+// watcher takes a stream's place, and gives a context that ends with the caller's token. Its end frees the place.
+func (s *Server) watcher(ctx context.Context, caller access.Grant) (context.Context, context.CancelCauseFunc, error) {
+	leave, err := enter(s.watchers, "callers waiting")
+	if err != nil {
+		return nil, nil, err
 	}
-	_, err := io.WriteString(w, text)
-	return err == nil && connection.Flush() == nil
+	granted, release := s.Tokens.While(ctx, caller)
+	ctx, end := context.WithCancelCause(granted)
+	context.AfterFunc(ctx, func() {
+		release()
+		leave()
+	})
+	return ctx, end, nil
 }

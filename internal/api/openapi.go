@@ -51,7 +51,7 @@ func contentOf(description, mediaType string, shape *schema) *content {
 
 func (s *Server) describe(context.Context, access.Grant, None) (Description, error) {
 	d := Description{OpenAPI: "3.0.3", Paths: map[string]map[string]operation{}, Info: map[string]string{
-		"title": "tend", "version": "1", "description": "Deploys in a tend cluster. Every voter serves this, on the cluster's port plus 2.",
+		"title": "tend", "version": "1", "description": "Deploys, status and history in a tend cluster. Every voter serves this, on the cluster's port plus 2.",
 	}}
 	d.Components.Schemas = schemas{}
 	d.Components.SecuritySchemes = map[string]map[string]string{"token": {"type": "http", "scheme": "bearer"}}
@@ -93,6 +93,7 @@ func (r route) operation(known schemas) operation {
 		default:
 			o.Parameters = append(o.Parameters, parameter{
 				Name: part.name, In: part.place, Description: doc, Required: part.place == "path", Schema: known.of(part.Type),
+				Explode: part.Type == reflect.TypeFor[Repeated](),
 			})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -24,6 +25,9 @@ const (
 	archiveType        = "application/gzip"
 	streamType         = "text/event-stream"
 )
+
+// Repeated is a parameter that may be given more than once, for values that may hold commas.
+type Repeated []string
 
 // part is a field of a request.
 type part struct {
@@ -60,7 +64,9 @@ func readRequest[In any](r *http.Request) (in In, err error) {
 		case "path":
 			err = setParameter(field, r.PathValue(part.name))
 		case "query":
-			if texts := query[part.name]; len(texts) > 1 {
+			if texts := query[part.name]; field.Type() == reflect.TypeFor[Repeated]() {
+				field.Set(reflect.ValueOf(Repeated(texts)))
+			} else if len(texts) > 1 {
 				err = errors.New("it is given more than once")
 			} else if len(texts) == 1 {
 				err = setParameter(field, texts[0])
@@ -92,10 +98,16 @@ func setParameter(field reflect.Value, text string) (err error) {
 		field = field.Elem()
 	}
 	switch target := field.Addr().Interface().(type) {
+	case *time.Time:
+		if target.UnmarshalText([]byte(text)) != nil {
+			return errors.New("expected a time in RFC 3339, such as 2026-01-31T23:00:00Z")
+		}
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(text))
-	case *string:
-		*target = text
+	case *uint64:
+		if *target, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return errors.New("expected a whole number")
+		}
 	case *[]string:
 		*target = strings.Split(text, ",")
 	case *int:
@@ -106,6 +118,8 @@ func setParameter(field reflect.Value, text string) (err error) {
 		if *target, err = strconv.ParseBool(text); err != nil {
 			return errors.New("expected true or false")
 		}
+	default:
+		field.SetString(text)
 	}
 	return nil
 }
@@ -166,7 +180,9 @@ func (e Endpoint[In, Out]) prepare(in In) (out outgoing, err error) {
 			}
 			out.path = strings.Replace(out.path, "{"+part.name+"}", url.PathEscape(text), 1)
 		case "query":
-			if !field.IsZero() {
+			if texts, ok := field.Interface().(Repeated); ok && len(texts) > 0 {
+				query[part.name] = texts
+			} else if !ok && !field.IsZero() {
 				query.Set(part.name, parameterText(field))
 			}
 		case archiveType:
@@ -186,9 +202,9 @@ func (e Endpoint[In, Out]) prepare(in In) (out outgoing, err error) {
 }
 
 func parameterText(field reflect.Value) string {
-	switch value := field.Interface().(type) {
+	switch value := reflect.Indirect(field).Interface().(type) {
 	case encoding.TextMarshaler:
-		// Those of durations cannot fail.
+		// Those of durations cannot fail, nor those of times with years of four digits.
 		text, _ := value.MarshalText()
 		return string(text)
 	case []string:

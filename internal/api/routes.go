@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tend/internal/access"
+	"tend/internal/deploy"
 	"tend/internal/revision"
 )
 
@@ -26,6 +27,15 @@ const (
 	public
 )
 
+// venue says which daemons serve a route.
+type venue int
+
+const (
+	onlyVoters venue = iota
+	votersOrAlone
+	anyDaemon
+)
+
 // routes is the table that serves, guards and describes the API.
 func (s *Server) routes() []route {
 	return slices.Concat(s.deployRoutes(), s.insightRoutes(), s.pauseRoutes(), s.signInRoutes())
@@ -38,9 +48,9 @@ func (s *Server) deployRoutes() []route {
 		{access.View, narrowed, "List runs, the newest first", bind(ListRuns, s.listRuns)},
 		{access.View, itsRun, "Get a run, or wait for it to move", bind(GetRun, s.getRun).lasting(longestWait + requestLimit)},
 		{access.View, itsRun, "Get a run's plan; only approvers and admins see its effects", bind(GetPlan, s.getPlan)},
-		{access.Override, itsRun, "Let a run break its soft-mandatory policies; this is no approval", bind(OverrideRun, rule(s.Runs.Override))},
-		{access.Approve, itsRun, "Approve a run", bind(ApproveRun, rule(s.Runs.Approve))},
-		{access.Discard, itsRun, "End a run, and roll back what it has done", bind(DiscardRun, rule(s.Runs.Discard))},
+		{access.Override, itsRun, "Let a run break its soft-mandatory policies; this is no approval", bind(OverrideRun, s.ruling(deploy.Service.Override))},
+		{access.Approve, itsRun, "Approve a run", bind(ApproveRun, s.ruling(deploy.Service.Approve))},
+		{access.Discard, itsRun, "End a run, and roll back what it has done", bind(DiscardRun, s.ruling(deploy.Service.Discard))},
 
 		{access.View, narrowed, "List environments", bind(ListEnvironments, s.listEnvironments)},
 		{access.Administer, itsEnvironment, "Replace an environment's settings", bind(SetEnvironment, s.configure)},
@@ -55,8 +65,8 @@ func (s *Server) deployRoutes() []route {
 		{access.Administer, narrowed, "List tokens", bind(ListTokens, s.listTokens)},
 		{access.Administer, narrowed, "Make a token, no wider and no longer lived than the caller's", bind(CreateToken, s.createToken)},
 		{access.Administer, narrowed, "Revoke a token", bind(RevokeToken, s.revokeToken)},
-		{access.View, narrowed, "Describe the caller, and list the voters", bind(GetSession, s.session)},
-		{access.View, narrowed, "Revoke the caller's own token", bind(EndSession, s.endSession)},
+		{access.View, narrowed, "Describe the caller, and list the voters", bind(GetSession, s.session).alsoAlone()},
+		{access.View, narrowed, "Revoke the caller's own token", bind(EndSession, s.endSession).alsoAlone()},
 
 		{access.View, wholeCluster, "Tell how the following of a git repository stands", bind(GetGit, s.gitStatus)},
 		{access.Administer, wholeCluster, "Follow a git repository", bind(FollowGit, s.followGit)},
@@ -66,8 +76,15 @@ func (s *Server) deployRoutes() []route {
 
 		{access.View, narrowed, "List decisions, the newest first", bind(ListDecisions, s.listDecisions)},
 		{access.View, narrowed, "Follow changes to runs and nodes, as server-sent events", bindStream(StreamEvents, s.streamEvents)},
-		{"", public, "Get this description", bind(Describe, s.describe)},
+		{"", public, "Get this description", bind(Describe, s.describe).anywhere()},
 	}
+}
+
+// ruling does not touch the service until it is called, since a lone node has none.
+func (s *Server) ruling(decide func(deploy.Service, context.Context, int, deploy.Act) (deploy.Run, error)) func(context.Context, access.Grant, Ruling) (Run, error) {
+	return rule(func(ctx context.Context, run int, act deploy.Act) (deploy.Run, error) {
+		return decide(s.Runs, ctx, run, act)
+	})
 }
 
 type route struct {
@@ -85,6 +102,7 @@ type handler struct {
 	// alsoAccepted is set if it may answer 202 in place of 200.
 	alsoAccepted bool
 	mostBytes    int64
+	venue        venue
 	// limit is zero for a stream.
 	limit time.Duration
 	serve func(http.ResponseWriter, *http.Request, access.Grant) error
@@ -122,6 +140,18 @@ func bindRaw[In, Out any](endpoint Endpoint[In, Out], do func(http.ResponseWrite
 
 func (h handler) lasting(limit time.Duration) handler {
 	h.limit = limit
+	return h
+}
+
+// alsoAlone has a lone node serve the route, as well as voters.
+func (h handler) alsoAlone() handler {
+	h.venue = votersOrAlone
+	return h
+}
+
+// anywhere has every daemon serve the route.
+func (h handler) anywhere() handler {
+	h.venue = anyDaemon
 	return h
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"tend/internal/access"
@@ -15,6 +16,7 @@ import (
 	"tend/internal/diag"
 	"tend/internal/fleet"
 	"tend/internal/gitfollow"
+	"tend/internal/insight"
 )
 
 const (
@@ -26,9 +28,14 @@ const (
 	writeLimit = 30 * time.Second
 )
 
-// Config is what a voter gives the API.
+// Config is what a daemon gives the API. A lone node gives no Runs, Git, Intake, CheckPolicy or Relabel.
 type Config struct {
-	Node        string
+	Node string
+	// Lone is set for a node that is in no cluster.
+	Lone bool
+	// NoVoter says where to go instead, or gives "" while the node votes.
+	NoVoter     func() string
+	Fleet       insight.Overseer
 	Runs        deploy.Service
 	Git         *gitfollow.Follower
 	Tokens      access.Tokens
@@ -45,36 +52,43 @@ type Config struct {
 // Server answers the API's requests. It does nothing between them.
 type Server struct {
 	Config
-	mux *http.ServeMux
+	// mux is made for the first request, which most daemons never get.
+	mux func() *http.ServeMux
 	// uploads and watchers hold a token for each that is under way.
 	uploads, watchers chan struct{}
 }
 
 // New makes a server.
 func New(config Config) *Server {
-	s := &Server{Config: config, mux: http.NewServeMux(), uploads: make(chan struct{}, mostUploads), watchers: make(chan struct{}, mostWatchers)}
+	s := &Server{Config: config, uploads: make(chan struct{}, mostUploads), watchers: make(chan struct{}, mostWatchers)}
+	s.mux = sync.OnceValue(s.makeMux)
+	return s
+}
+
+func (s *Server) makeMux() *http.ServeMux {
+	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for _, route := range s.routes() {
-		s.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) })
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, route) })
 		method, path, _ := strings.Cut(route.pattern, " ")
 		methods[path] = append(methods[path], method)
 	}
 	for path, allowed := range methods {
-		s.mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
 			Refuse(w, refuse(WrongMethod, "%s takes %s", path, strings.Join(allowed, " or ")))
 		})
 	}
-	s.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		Refuse(w, refuse(NotFound, "there is no such route; /v1/openapi.json lists them"))
 	})
-	return s
+	return mux
 }
 
 // ServeHTTP knows its callers by their tokens.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	allow(w, requestLimit)
-	s.mux.ServeHTTP(w, r)
+	s.mux().ServeHTTP(w, r)
 }
 
 type localUser struct{}
@@ -127,8 +141,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, route route) {
 
 // admit is passed by every request, before its body is read.
 func (s *Server) admit(r *http.Request, route route) (caller access.Grant, err error) {
-	if route.reach == public {
-		return caller, nil
+	if err := s.serves(route.venue); err != nil || route.reach == public {
+		return caller, err
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), requestLimit)
 	defer cancel()
@@ -152,6 +166,17 @@ func (s *Server) admit(r *http.Request, route route) (caller access.Grant, err e
 		return caller, err
 	}
 	return caller, outside(caller, "this takes one for all environments")
+}
+
+// serves refuses what this daemon is not the place for.
+func (s *Server) serves(venue venue) error {
+	if venue == anyDaemon || venue == votersOrAlone && s.Lone {
+		return nil
+	}
+	if whereToGo := s.NoVoter(); whereToGo != "" {
+		return &Error{Code: NoVoter, Message: whereToGo}
+	}
+	return nil
 }
 
 func need(caller access.Grant, right access.Right) error {

@@ -127,8 +127,39 @@ type remote struct {
 	session api.Session
 }
 
-// connect uses the variables if they are set, or else a state folder that is named, or else the login, or else this host's daemon.
+// connect is for the commands that need a cluster.
 func (a *app) connect() (*remote, error) {
+	r, err := a.connectFleet()
+	if err == nil && r.session.CA == "" {
+		err = &api.Error{Code: api.NoVoter, Message: api.NoCluster}
+	}
+	return r, err
+}
+
+// connectNode reaches this host's daemon, whatever its role, unless another node is named. ref names the node in requests.
+func (a *app) connectNode(name string) (r *remote, ref api.NodeRef, err error) {
+	if name == "" || name == api.Self {
+		r, err = a.connectLocal()
+		return r, api.NodeRef{Node: api.Self}, err
+	}
+	r, err = a.connectFleet()
+	return r, api.NodeRef{Node: name}, err
+}
+
+// connectLocal asks nothing yet, so the remote has no session.
+func (a *app) connectLocal() (*remote, error) {
+	dir, err := a.stateDir()
+	if err != nil {
+		return nil, err
+	}
+	r := &remote{app: a}
+	r.client.Add(api.Door{Name: "the state folder " + dir, URL: control.URL, Transport: control.Client{StateDir: dir}.Transport(), Local: true})
+	return r, nil
+}
+
+// connectFleet reaches a voter, or a lone node as a fleet of one. It uses the variables if they
+// are set, or else a state folder that is named, or else the login, or else this host's daemon.
+func (a *app) connectFleet() (*remote, error) {
 	l, stored, err := a.chooseLogin()
 	if err != nil {
 		return nil, err
@@ -144,17 +175,11 @@ func (a *app) connect() (*remote, error) {
 		}
 		return r, l.open(&r.client)
 	}
-	dir, err := a.stateDir()
-	if err != nil {
+	if r, err = a.connectLocal(); err != nil {
 		return nil, err
 	}
-	r.client.Add(api.Door{Name: "the state folder " + dir, URL: "http://tend", Transport: control.Client{StateDir: dir}.Transport()})
-	switch r.session, err = api.GetSession.Call(a.ctx, &r.client, api.None{}); {
-	case errors.Is(err, control.ErrNotRunning):
-		return nil, fmt.Errorf("%w with the state folder %s; run this on a voter, or reach one with tend login", control.ErrNotRunning, dir)
-	case api.CodeOf(err) == api.NoVoter:
-		refusal, _ := errors.AsType[*api.Error](err)
-		err = refusal
+	if r.session, err = api.GetSession.Call(a.ctx, &r.client, api.None{}); errors.Is(err, control.ErrNotRunning) {
+		return nil, fmt.Errorf("%w; run this on a voter, or reach one with tend login", err)
 	}
 	return r, presentable(err)
 }

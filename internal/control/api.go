@@ -12,6 +12,9 @@ import (
 	"time"
 )
 
+// URL comes before the path of each request on the socket.
+const URL = "http://tend"
+
 type peerKey struct{}
 
 func withPeer(ctx context.Context, conn net.Conn) context.Context {
@@ -34,9 +37,9 @@ func (c Client) Transport() http.RoundTripper {
 		conn, err := c.dial(ctx, network, address)
 		switch {
 		case errors.Is(err, fs.ErrPermission):
-			return nil, errors.New("permission denied: only its owner and root may use it")
+			return nil, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
 		case err != nil:
-			return nil, fmt.Errorf("%w there", ErrNotRunning)
+			return nil, fmt.Errorf("%w with the state folder %s", ErrNotRunning, c.StateDir)
 		}
 		return conn, nil
 	}}

@@ -66,7 +66,7 @@ func call[T any](ctx context.Context, c Client, method, route string, content []
 }
 
 func (c Client) request(ctx context.Context, method, route string, content []byte, wait time.Duration) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://tend"+route, bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, URL+route, bytes.NewReader(content))
 	if err != nil {
 		return nil, err
 	}

@@ -24,12 +24,10 @@ import (
 // portInterval is how often the API's port is tried while it cannot be opened.
 const portInterval = 2 * time.Second
 
-// office is a voter's part in deploys: the API, and its turns at coordinating. It works only while the node votes.
+// office is the daemon's API. While the node votes, it also has the API's port, and takes its turns at coordinating.
 type office struct {
 	options      Options
 	node         *cluster.Node
-	pauses       api.PauseConfig
-	signIn       api.SignInConfig
 	runs         *runs.Service
 	server       *api.Server
 	certificates *api.Certificates
@@ -40,12 +38,21 @@ type office struct {
 // openOffice follows the node's vote until close is called.
 func (d *daemon) openOffice() (*office, error) {
 	options, node := *d.Options, d.node
-	o := &office{options: options, node: node, pauses: d.pauseConfig(), signIn: d.signInConfig(), close: func() {}}
+	o := &office{options: options, node: node, close: func() {}}
 	o.certificates = &api.Certificates{Cluster: node.Certifier(api.Alias), File: options.APICertificate, KeyFile: options.APIKey}
-	if _, err := o.certificates.Own(); err != nil || !node.IsMember() {
+	if _, err := o.certificates.Own(); err != nil {
 		return o, err
 	}
-	o.furnish()
+	config := api.Config{
+		Node: options.Name, Lone: !node.IsMember(), NoVoter: o.whereToGo, Voters: o.voters, Fleet: overseer{d},
+		Tokens: access.Tokens{Store: node.Store()}, Pauses: d.pauseConfig(), SignIn: d.signInConfig(), Log: options.Log,
+	}
+	if config.Lone {
+		o.server = api.New(config)
+		return o, nil
+	}
+	o.furnish(&config)
+	o.server = api.New(config)
 	ctx, cancel := context.WithCancel(context.Background())
 	var attending sync.WaitGroup
 	attending.Go(func() { o.attend(ctx) })
@@ -56,7 +63,8 @@ func (d *daemon) openOffice() (*office, error) {
 	return o, nil
 }
 
-func (o *office) furnish() {
+// furnish adds what deploys need.
+func (o *office) furnish(config *api.Config) {
 	store, name, kinds, log := o.node.Store(), o.options.Name, o.options.Kinds, o.options.Log
 	shelf := revision.NewShelf(store)
 	var git *gitfollow.Follower
@@ -72,18 +80,16 @@ func (o *office) furnish() {
 		return CheckForFleet(ctx, kinds, dir, dir)
 	})
 	git = gitfollow.New(gitfollow.Config{Store: store, Dir: filepath.Join(o.options.StateDir, "git"), Submit: intake.Submit, Log: log})
-	o.server = api.New(api.Config{
-		Node: name, Runs: o.runs, Git: git, Tokens: access.Tokens{Store: store}, Intake: intake, Relabel: o.node.Admin().Relabel, Log: log,
-		Pauses: o.pauses, SignIn: o.signIn,
-		CheckPolicy: func(name, source string) diag.List { return policy.Check(kinds, name, source) },
-		Voters: func() (addresses []string, ca string) {
-			post, _ := o.node.Post()
-			for _, voter := range post.Voters {
-				addresses = append(addresses, voter.Address)
-			}
-			return addresses, post.CA
-		},
-	})
+	config.Runs, config.Git, config.Intake, config.Relabel = o.runs, git, intake, o.node.Admin().Relabel
+	config.CheckPolicy = func(name, source string) diag.List { return policy.Check(kinds, name, source) }
+}
+
+func (o *office) voters() (addresses []string, ca string) {
+	post, _ := o.node.Post()
+	for _, voter := range post.Voters {
+		addresses = append(addresses, voter.Address)
+	}
+	return addresses, post.CA
 }
 
 // CheckForFleet is Check for a program that any node may get. If confine is set, no file outside that folder is read.
@@ -154,17 +160,18 @@ func (o *office) warnings() (warnings []string) {
 
 // ServeAPI answers on the control socket.
 func (d *daemon) ServeAPI(w http.ResponseWriter, r *http.Request, user string) {
-	if post, _ := d.node.Post(); post.Listen != "" {
-		d.office.server.ServeLocal(w, r, user)
-	} else {
-		api.Refuse(w, &api.Error{Code: api.NoVoter, Message: d.office.whereToGo(post)})
-	}
+	d.office.server.ServeLocal(w, r, user)
 }
 
-func (o *office) whereToGo(post cluster.Post) string {
+// whereToGo gives "" on a voter.
+func (o *office) whereToGo() string {
+	post, _ := o.node.Post()
+	if post.Listen != "" {
+		return ""
+	}
 	switch footing := o.node.Footing(); {
 	case footing == nil || footing.Departed != "":
-		return "this node is in no cluster, and deploys need one; start one with: tend run --cluster-init --listen HOST:PORT"
+		return api.NoCluster
 	case footing.External:
 		return "deploys need voters, which guard the policies and tokens; a cluster on an external etcd has none"
 	}

@@ -3,12 +3,16 @@ package insight
 
 import (
 	"context"
+	"errors"
 
 	"tend/engine/resource"
 	"tend/internal/drawing"
 	"tend/internal/history"
 	"tend/internal/report"
 )
+
+// ErrSilent is for a node that gives no answer that can be used.
+var ErrSilent = errors.New("no answer")
 
 // Node is what a running daemon can be asked, be it this one or another in its cluster.
 type Node interface {
@@ -19,4 +23,10 @@ type Node interface {
 	Why(ctx context.Context, id resource.ID) (Explanation, error)
 	// Resume ends a pause that the node keeps itself.
 	Resume(ctx context.Context, id, by, reason string) error
+}
+
+// Overseer is a daemon's view of its fleet.
+type Overseer interface {
+	// Reach gives a node and its environment, without asking it anything. It fails with deploy.ErrNotFound for a stranger.
+	Reach(ctx context.Context, name string) (node Node, environment string, err error)
 }
