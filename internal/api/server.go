@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tend/internal/access"
+	"tend/internal/console"
 	"tend/internal/deploy"
 	"tend/internal/diag"
 	"tend/internal/fleet"
@@ -79,6 +80,9 @@ func (s *Server) makeMux() *http.ServeMux {
 			Refuse(w, refuse(WrongMethod, "%s takes %s", path, strings.Join(allowed, " or ")))
 		})
 	}
+	pages := console.Handler()
+	mux.Handle("GET /{$}", pages)
+	mux.Handle("GET /assets/", pages)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		Refuse(w, refuse(NotFound, "there is no such route; /v1/openapi.json lists them"))
 	})

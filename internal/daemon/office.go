@@ -12,6 +12,7 @@ import (
 	"tend/cluster"
 	"tend/internal/access"
 	"tend/internal/api"
+	"tend/internal/deploy"
 	"tend/internal/diag"
 	"tend/internal/gitfollow"
 	"tend/internal/policy"
@@ -51,7 +52,7 @@ func (d *daemon) openOffice() (*office, error) {
 		o.server = api.New(config)
 		return o, nil
 	}
-	o.furnish(&config)
+	o.furnish(&config, d.recordDecision)
 	o.server = api.New(config)
 	ctx, cancel := context.WithCancel(context.Background())
 	var attending sync.WaitGroup
@@ -64,12 +65,12 @@ func (d *daemon) openOffice() (*office, error) {
 }
 
 // furnish adds what deploys need.
-func (o *office) furnish(config *api.Config) {
+func (o *office) furnish(config *api.Config, tell func(deploy.Decision)) {
 	store, name, kinds, log := o.node.Store(), o.options.Name, o.options.Kinds, o.options.Log
 	shelf := revision.NewShelf(store)
 	var git *gitfollow.Follower
 	o.runs = runs.New(runs.Config{
-		Node: name, Store: store, Roster: o.node.Link().Roster, Shelf: shelf, Log: log,
+		Node: name, Store: store, Roster: o.node.Link().Roster, Shelf: shelf, Log: log, Tell: tell,
 		Snapshot: func(ctx context.Context) error {
 			_, err := o.node.Admin().Snapshot(ctx, "deploy")
 			return err
