@@ -94,3 +94,8 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 	}
 	return true, nil
 }
+
+// admit readies the tasks whose checks have found changes, and gives those that may make them.
+func (j *job) admit(ctx context.Context, tasks []*task) []*task {
+	return j.each(ctx, tasks, (*task).writeJournal)
+}
