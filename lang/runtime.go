@@ -70,12 +70,13 @@ func New(config Config) *Runtime {
 type Program struct {
 	runtime *Runtime
 	sources *sources
+	kinds   *schema.Set
 	code    *ir.Program
 }
 
 // Compile reads and checks the program in a file or folder. The Program is never nil.
 func (r *Runtime) Compile(path string) (*Program, diag.List) {
-	p := &Program{runtime: r, sources: newSources(), code: &ir.Program{}}
+	p := &Program{runtime: r, sources: newSources(), kinds: r.kinds, code: &ir.Program{}}
 	p.sources.confine = r.host.Confine
 	resolved, errs := p.sources.load(path)
 	if len(errs) > 0 {
@@ -94,6 +95,9 @@ func (r *Runtime) Compile(path string) (*Program, diag.List) {
 func (p *Program) Vet(ctx context.Context) diag.List {
 	return vet.Program(ctx, p.code, p.runtime.host, p.runtime.limits)
 }
+
+// Kinds gives the built-in kinds, and those of the program's plugins.
+func (p *Program) Kinds() *schema.Set { return p.kinds }
 
 // Files lists the absolute path of every source that was read or looked for.
 func (p *Program) Files() []string { return p.sources.files }

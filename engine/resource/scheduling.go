@@ -20,6 +20,9 @@ type Scheduling struct {
 	// Lingers is set for what the kernel takes off a dead node, a little after its Env.Tenure has ended.
 	// With `while`, a new leader waits for that.
 	Lingers bool
+	// Lock names a lock that the resource takes, unless the program gives it one. Those that
+	// wait for it hold no worker, and their timeouts have not begun.
+	Lock string
 	// Batch groups the resources that are ready at the same time into one run.
 	Batch Batch
 }

@@ -34,6 +34,16 @@ type Kind struct {
 	Undoable        bool
 	Stoppable       bool
 	Withdrawable    bool
+	// Plugin is zero for a kind that is compiled in.
+	Plugin Plugin
+}
+
+// Plugin identifies one version of the executable behind a kind.
+type Plugin struct {
+	// Path is absolute, so it differs between revisions.
+	Path string
+	// Digest covers the executable, its manifest and its other files. It is empty where nothing will be run.
+	Digest string
 }
 
 // Struct describes the tagged fields of a Go struct.
