@@ -7,17 +7,28 @@ import (
 	"tend/internal/history"
 )
 
-// historyOptions and chronicle are the daemon's history.
-type (
-	HistoryOptions struct{}
-	chronicle      struct{ history.Reader }
-)
+// HistoryOptions says how much history is kept.
+type HistoryOptions struct{ history.Retention }
 
-func (d *daemon) openHistory(context.Context) (stop func(), err error) { return func() {}, nil }
+// chronicle is the daemon's history.
+type chronicle struct{ *history.Store }
+
+func (d *daemon) openHistory(context.Context) (stop func(), err error) {
+	d.history.Store = history.Open(history.Config{StateDir: d.StateDir, Node: d.Name, Retention: d.History.Retention, Log: d.Log})
+	d.record(history.Event{Type: history.Daemon, Action: "started"})
+	return func() {
+		d.record(history.Event{Type: history.Daemon, Action: "stopped"})
+		d.history.Close()
+	}, nil
+}
 
 // record never blocks, and may be called from any goroutine. It fills in the node, the time and the revision.
-func (d *daemon) record(history.Event) {}
+func (d *daemon) record(event history.Event) { d.history.Append(event, nil) }
 
-func (d *daemon) recordRun(engine.Event) {}
+func (d *daemon) recordRun(run engine.Event) {
+	d.record(history.Event{
+		Type: history.Resource, Resource: run.ID, Outcome: run.Outcome, Changes: run.Changes, Error: run.Error, Took: run.Took.Seconds(),
+	})
+}
 
-func (d *daemon) historyWarnings() []string { return nil }
+func (d *daemon) historyWarnings() []string { return d.history.Warnings() }

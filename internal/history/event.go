@@ -27,7 +27,7 @@ const (
 
 // Event is one thing that happened on a node. It never holds a secret.
 type Event struct {
-	// Seq rises by one with each of the node's events, from 1.
+	// Seq rises by one with each of the node's events, from 1. After damage it leaps, so that none is used twice.
 	Seq  uint64    `json:"seq"`
 	Time time.Time `json:"time"`
 	Node string    `json:"node"`
@@ -53,7 +53,24 @@ type Event struct {
 	// Revision names the program that was running, and Run the deploy that brought it, if any.
 	Revision string `json:"revision,omitempty"`
 	Run      int    `json:"run,omitempty"`
+
+	// Count is how many events this one stands for, if it tells of lost ones or has repeats folded into it.
+	Count int `json:"count,omitempty"`
+	// Through is the newest seq that a pruning removed.
+	Through uint64 `json:"through,omitempty"`
+	// Abridged is set if changes or texts were cut short.
+	Abridged bool `json:"abridged,omitempty"`
+	// Hash covers this event and all before it.
+	Hash string `json:"hash,omitempty"`
 }
+
+// The actions of the history's notes on itself.
+const (
+	actionLost    = "lost"
+	actionDamaged = "damaged"
+	actionPruned  = "pruned"
+	actionCrashed = "crashed"
+)
 
 // Writer is the process that changed a file. A drift of a file always has one.
 type Writer struct {
@@ -101,6 +118,7 @@ type Reader interface {
 	Events(ctx context.Context, query Query) (Page, error)
 	// Follow passes on each stored event that matches, in order, from query.After or else from now,
 	// until ctx ends or each fails. A slow caller only falls behind. It ignores query.Limit.
+	// An After beyond the newest event is from a history that has been replaced, and counts as 0.
 	Follow(ctx context.Context, query Query, each func(Event) error) error
 	Verify(ctx context.Context) (Verification, error)
 }
