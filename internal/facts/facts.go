@@ -1,5 +1,5 @@
-// Package facts gathers what there is to know about the host. It reads only
-// local files and the kernel: it sends nothing over any network.
+// Package facts gathers what there is to know about the host. It reads only local
+// files and the kernel. Other than for EC2, on request, it sends nothing over any network.
 package facts
 
 import (

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tend/engine/resource"
+	"tend/internal/awsconfig"
 	"tend/internal/fleet"
 	"tend/internal/value"
 )
@@ -85,6 +86,8 @@ type Host struct {
 	Node
 	// Fleet may be nil.
 	Fleet *fleet.Link
+	// AWS is nil unless the node asks for something of it.
+	AWS *awsconfig.Client
 	// StateDir is the node's private folder. It may not exist yet.
 	StateDir string
 	// FactsDirs are the folders of custom facts.

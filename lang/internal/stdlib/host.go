@@ -31,6 +31,10 @@ func hostModule() builtin.Module {
 			Name: "facts", Doc: "The custom facts, from the files and scripts in the node's facts folders.", Example: `host.facts["rack"] ?? "unknown"`,
 			Property: true, Result: types.Map(types.Str, types.Any), Call: reads(source.CustomFacts{}),
 		},
+		{
+			Name: "ec2", Doc: "What EC2 says of this instance, through IMDSv2. It is absent without `--aws-facts`.", Example: `host.ec2.region ?? "on-premises"`,
+			Property: true, Result: facts.EC2Type(), Call: reads(source.EC2{}),
+		},
 	}
 	for _, fact := range facts.Host() {
 		input := source.HostFact(fact.Name)

@@ -38,6 +38,25 @@ func secretModule() builtin.Module {
 				}),
 			},
 			{
+				Name: "ssm", Doc: "Gives a parameter of AWS SSM Parameter Store as a secret, decrypted, and reads it again at `--aws-refresh`. It is absent if there is no such parameter. It needs `--aws-secrets`.",
+				Example: `secret.ssm("/no/such/parameter") ?? "none"`, Gives: `"none"`,
+				Params: params(name), Result: types.Str,
+				Call: named(func(c builtin.Context, args []value.Value) (value.Value, error) {
+					return c.Read(source.Parameter{Name: args[0].Str()})
+				}),
+			},
+			{
+				Name: "secrets_manager", Doc: "Gives a secret of AWS Secrets Manager, by name or ARN, and reads it again at `--aws-refresh`. It is absent if there is no such secret or stage. It needs `--aws-secrets`.",
+				Example: `secret.secrets_manager("no/such/secret") ?? "none"`, Gives: `"none"`,
+				Params: params(name, optional("stage", types.Str, value.Str(source.CurrentStage))), Result: types.Str,
+				Call: named(func(c builtin.Context, args []value.Value) (value.Value, error) {
+					if args[1].IsSecret() {
+						return value.Value{}, errors.New("a stage cannot be a secret, because status and logs show it")
+					}
+					return c.Read(source.ManagedSecret{ID: args[0].Str(), Stage: args[1].Str()})
+				}),
+			},
+			{
 				Name: "password", Doc: "Gives a password of letters and digits that this node generates once and keeps. With `rotate`, it is replaced when it is that old. A changed `length` applies from the next rotation.",
 				Example: `secret.reveal(len(secret.password("db", rotate = 720h)))`, Gives: `32`,
 				Params: params(name, optional("length", types.Int, value.Int(32)), rotate), Result: types.Str,

@@ -30,6 +30,7 @@ func givenTypes() []types.Field {
 		{Name: "name", Type: types.Str}, {Name: "labels", Type: texts}, {Name: "vars", Type: texts},
 		{Name: "facts", Type: anything}, {Name: "files", Type: maybeTexts}, {Name: "now", Type: types.Str},
 		{Name: "outputs", Type: types.Map(types.Str, anything)}, {Name: "env", Type: maybeTexts}, {Name: "secrets", Type: anything},
+		{Name: "ssm", Type: maybeTexts}, {Name: "secrets_manager", Type: maybeTexts},
 		{Name: "members", Type: types.List(types.Any)}, {Name: "shared", Type: types.Map(types.Str, anything)},
 		{Name: "exports", Type: types.Map(types.Str, types.Map(types.Str, types.Map(types.Str, anything)))},
 		{Name: "holds", Type: types.Union(types.Str, types.List(types.Str))},
@@ -49,6 +50,7 @@ func factsType() *types.Type {
 		types.Field{Name: "name", Type: types.Str},
 		types.Field{Name: "labels", Type: types.Map(types.Str, types.Str)},
 		types.Field{Name: "facts", Type: types.Map(types.Str, types.Any)},
+		types.Field{Name: "ec2", Type: facts.EC2Type()},
 		types.Field{Name: "net", Type: types.Record(describe(facts.Network())...)},
 		types.Field{Name: "sys", Type: types.Record(
 			types.Field{Name: "load", Type: facts.LoadType()},

@@ -58,6 +58,12 @@ func (w *world) read(ctx context.Context, in *eval.Input) value.Value {
 		return w.lookUp(s, "facts", "sys", "disk", s.Path)
 	case source.Environment:
 		return w.lookUp(s, "env", s.Name).Conceal()
+	case source.EC2:
+		return w.lookUp(s, "facts", "ec2")
+	case source.Parameter:
+		return w.lookUp(s, "ssm", s.Name).Conceal()
+	case source.ManagedSecret:
+		return w.lookUp(s, "secrets_manager", strings.TrimSuffix(s.ID+":"+s.Stage, ":"+source.CurrentStage)).Conceal()
 	case source.Members:
 		return w.members()
 	case source.Shared:
