@@ -7,10 +7,14 @@ HELLO ?= /tmp/tend-hello
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build hello cluster-demo test test-system lint bench bench-system docs clean
+.PHONY: build dist hello cluster-demo test test-system lint bench bench-system docs clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
+
+# Archives and packages, in dist/. VERSION and ARCHES may be set.
+dist:
+	GO=$(GO) packaging/dist
 
 hello: build
 	bin/tend run examples/hello --var root=$(HELLO) --state-dir bin/hello-state
@@ -47,4 +51,4 @@ docs:
 	$(GO) test ./integration -run TestReferencePages -update
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -1,3 +1,32 @@
 package cli
 
-type setupCommands struct{}
+import (
+	"strings"
+
+	"tend/internal/command"
+	"tend/internal/scaffold"
+	"tend/internal/style"
+)
+
+type setupCommands struct {
+	Init  initCommand  `cmd:"" group:"Author" help:"Start a control repository, with roles, data, tests and a policy."`
+	Setup setupCommand `cmd:"" group:"Author" help:"Print the systemd unit, the manual page or shell completions."`
+}
+
+type initCommand struct {
+	Folder string `arg:"" optional:"" default:"." help:"Where to start it. Nothing that is there is overwritten."`
+}
+
+func (c *initCommand) Run(a *app) error {
+	written, err := scaffold.Write(c.Folder)
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		Files []string `json:"files"`
+	}{thisVersion(), written}, func(style.Style) string {
+		folder := command.Quote(c.Folder)
+		return strings.Join(written, "\n") + "\n\nNext:\n  tend test " + folder + "\n  tend plan " + folder + "\n"
+	})
+}

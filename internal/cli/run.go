@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"os"
@@ -16,10 +17,13 @@ import (
 type runCommand struct {
 	Path string `arg:"" optional:"" help:"A .tend file, or a folder with a main.tend. With none, a node in a cluster follows its environment's deploys."`
 	engineFlags
-	Audit    bool          `help:"Report drift, and change nothing."`
-	Resync   time.Duration `default:"10m" help:"Check every resource at least this often, in case an event was missed. 0 turns it off."`
-	LogLevel slog.Level    `default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
-	Signers  string        `type:"path" placeholder:"FILE" help:"Accept only revisions that are signed by one of these SSH public keys."`
+	Audit         bool          `help:"Report drift, and change nothing."`
+	Resync        time.Duration `default:"10m" help:"Check every resource at least this often, in case an event was missed. 0 turns it off."`
+	LogLevel      slog.Level    `default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
+	Signers       string        `type:"path" placeholder:"FILE" help:"Accept only revisions that are signed by one of these SSH public keys."`
+	Program       string        `placeholder:"PATH" help:"The program, where no path is named. It is for the config file."`
+	MayIdle       bool          `help:"With no program and no cluster, do nothing rather than exit. The systemd unit sets it."`
+	ConvergedFile string        `type:"path" placeholder:"FILE" help:"Create this file once a program has first converged."`
 	memberFlags
 	historyFlags
 	feedFlags
@@ -30,7 +34,7 @@ func (c *runCommand) Run(a *app) error {
 	if c.Resync != 0 && c.Resync < time.Second {
 		return errors.New("--resync must be 0, or at least 1s")
 	}
-	options, err := c.options(a, c.Path)
+	options, err := c.options(a, cmp.Or(c.Path, c.Program))
 	if err != nil {
 		return err
 	}
@@ -38,6 +42,7 @@ func (c *runCommand) Run(a *app) error {
 		return err
 	}
 	options.Audit, options.Resync, options.Signers = c.Audit, c.Resync, c.Signers
+	options.MayIdle, options.ConvergedFile = c.MayIdle, c.ConvergedFile
 	options.APICertificate, options.APIKey = c.APICert, c.APIKey
 	if err := errors.Join(c.historyFlags.fill(a, &options), c.feedFlags.fill(a, &options), c.consoleFlags.fill(a, &options)); err != nil {
 		return err

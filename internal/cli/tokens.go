@@ -1,33 +1,73 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"maps"
 	"strconv"
 	"time"
 
 	"tend/internal/control"
+	"tend/internal/deploy"
 	"tend/internal/fleet"
+	"tend/internal/install"
 	"tend/internal/style"
 )
 
 type tokenCommand struct {
 	TTL      fleet.Duration    `name:"ttl" default:"24h" placeholder:"DURATION" help:"How long the token lasts, or never (default: ${default})."`
-	Uses     int               `placeholder:"N" help:"How many nodes may join with it. Default: any number."`
+	Uses     *int              `placeholder:"N" help:"How many nodes may join with it. The default, 0, is any number."`
 	Label    map[string]string `mapsep:"none" placeholder:"KEY=VALUE" help:"Fix the joiner's labels: the cluster vouches for these and no others. Repeats."`
 	NoVote   bool              `help:"Bar the joiner from ever voting, and so from the CA's key and others' data."`
 	Approval bool              `help:"Make the joiner wait for tend cluster approve."`
+	Env      string            `placeholder:"NAME" help:"Fix the joiner's environment, which is one of its labels."`
+
+	CloudInit bool   `group:"Bootstrap" help:"Print user-data with which a new machine joins. The token is then for a node that never votes, and by default for one only."`
+	Package   string `group:"Bootstrap" and:"package" placeholder:"URL" help:"The .deb or .rpm that the machine installs, unless its image has tend."`
+	SHA256    string `group:"Bootstrap" and:"package" name:"sha256" placeholder:"HEX" help:"The hash of --package."`
+}
+
+func (c *tokenCommand) terms() (fleet.Terms, error) {
+	terms := fleet.Terms{Labels: map[string]string{}, NoVote: c.NoVote, Approval: c.Approval}
+	maps.Copy(terms.Labels, c.Label)
+	environment := c.Label[deploy.EnvironmentLabel]
+	if c.Env != "" && environment != "" && environment != c.Env {
+		return terms, errors.New("--env and --label name different environments")
+	}
+	if environment = cmp.Or(c.Env, environment); c.CloudInit {
+		// Every process on the machine can read its user-data, so the token leaves its holder no choice.
+		environment, terms.NoVote, terms.Uses = cmp.Or(environment, deploy.DefaultEnvironment), true, 1
+	} else if c.Package != "" {
+		return terms, errors.New("--package needs --cloud-init")
+	}
+	if environment != "" {
+		terms.Labels[deploy.EnvironmentLabel] = environment
+	}
+	if c.Uses != nil {
+		terms.Uses = *c.Uses
+	}
+	return terms, nil
 }
 
 func (c *tokenCommand) Run(a *app) error {
-	invitation, err := send(a, control.Invite, fleet.TokenOrder{
-		TTL: c.TTL, Terms: fleet.Terms{Uses: c.Uses, Labels: c.Label, NoVote: c.NoVote, Approval: c.Approval},
-	})
+	from := install.Package{URL: c.Package, SHA256: c.SHA256}
+	terms, err := c.terms()
+	if err = cmp.Or(err, from.Validate()); err != nil {
+		return err
+	}
+	invitation, err := send(a, control.Invite, fleet.TokenOrder{TTL: c.TTL, Terms: terms})
+	var userData string
+	if err == nil && c.CloudInit {
+		userData, err = install.UserData(invitation.Text, from)
+	}
 	if err != nil {
 		return err
 	}
 	return printResult(a, struct {
 		versioned
 		fleet.Invitation
-	}{thisVersion(), invitation}, func(style.Style) string { return invitation.Text + "\n" })
+		UserData string `json:"user_data,omitempty"`
+	}{thisVersion(), invitation, userData}, func(style.Style) string { return cmp.Or(userData, invitation.Text+"\n") })
 }
 
 type tokensCommand struct{}

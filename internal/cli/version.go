@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -8,6 +9,17 @@ import (
 	"tend/internal/report"
 	"tend/internal/style"
 )
+
+// release is set by the linker, to the version of the packages.
+var release string
+
+func ownVersion() string {
+	// Go takes the module's version from the tags and commits of the checkout.
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return cmp.Or(release, "devel")
+}
 
 type versionCommand struct{}
 
@@ -17,11 +29,7 @@ func (*versionCommand) Run(a *app) error {
 		Tend     string `json:"tend"`
 		Go       string `json:"go"`
 		Platform string `json:"platform"`
-	}{report.Version, "devel", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-	// Go takes the module's version from the tags and commits of the checkout.
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		result.Tend = info.Main.Version
-	}
+	}{report.Version, ownVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 	return printResult(a, result, func(style.Style) string {
 		return fmt.Sprintf("tend %s (%s, %s)\n", result.Tend, result.Go, result.Platform)
 	})

@@ -18,6 +18,7 @@ import (
 	"tend/internal/agent"
 	"tend/internal/control"
 	"tend/internal/diag"
+	"tend/internal/durable"
 	"tend/internal/policy"
 	"tend/internal/report"
 	"tend/internal/watch"
@@ -51,6 +52,8 @@ type daemon struct {
 	calls      chan func()
 	deployed   chan struct{}
 	relabelled <-chan struct{}
+	// idle is set in a daemon with neither a program nor a cluster.
+	idle bool
 	// announce is set until the program that was loaded last has converged.
 	announce bool
 	// events counts the engine's events, and flushedAt is that count when the hub was last flushed for a wait, or -1.
@@ -71,15 +74,18 @@ type convergenceWait struct {
 // Run keeps the host converged until ctx ends. Each signal on reload loads the program again.
 // Faults in the program at the start come as a diag.List.
 func Run(ctx context.Context, options Options, reload <-chan os.Signal) error {
+	systemd, stop := supervised()
+	defer stop()
+	defer context.AfterFunc(ctx, func() { systemd.say("STOPPING=1") })()
 	for {
 		// The second start joins again, or says why it cannot.
-		if err := run(ctx, options, reload); !errors.Is(err, errOutdated) {
+		if err := run(ctx, options, reload, systemd); !errors.Is(err, errOutdated) {
 			return ignoreInterruption(err)
 		}
 	}
 }
 
-func run(ctx context.Context, options Options, reload <-chan os.Signal) (err error) {
+func run(ctx context.Context, options Options, reload <-chan os.Signal, systemd *supervisor) (err error) {
 	options.Hub = watch.New(options.Log)
 	defer options.Hub.Close()
 	for _, kind := range options.Kinds.Kinds() {
@@ -102,12 +108,18 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	if d.node, err = options.startNode(ctx); err != nil {
+	joined := systemd.joining()
+	d.node, err = options.startNode(ctx)
+	if joined(); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.node.Close()) }()
 	if d.dormant.Load() && !d.node.IsMember() {
-		return errNoProgram
+		if !d.MayIdle {
+			return errNoProgram
+		}
+		d.idle = true
+		d.Log.Warn("there is nothing to do: set program or join-file in the config file, and restart")
 	}
 	// Joining may have changed the labels.
 	if d.takeLabels() {
@@ -115,8 +127,10 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 			return err
 		}
 	}
-	if err := d.makeAgent(); err != nil {
-		return err
+	if !d.idle {
+		if err := d.makeAgent(); err != nil {
+			return err
+		}
 	}
 
 	stopEarly, err := startParts(ctx, d.openHistory, d.loadPauses, d.prepareFeeds)
@@ -127,7 +141,7 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 
 	config := options.engineConfig(store)
 	config.OnEvent, d.scratch = d.onEvent, store.LockPath()
-	d.Log.Info("starting", "program", cmp.Or(options.Path, "from deploys"), "node", options.Name, "state", options.StateDir)
+	d.Log.Info("starting", "program", d.programName(), "node", options.Name, "state", options.StateDir)
 	if err := d.start(ctx, compiled, config); err != nil {
 		return err
 	}
@@ -150,13 +164,16 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal) (err err
 	defer stopServing()
 	ctx, release := d.untilHandedOver(ctx)
 	defer release()
+	systemd.engine.Store(d.engine)
+	defer systemd.engine.Store(nil)
+	systemd.say("READY=1\nSTATUS=program: " + d.programName())
 	return d.loop(ctx, reload)
 }
 
 // firstProgram compiles the node's own program, or else an empty one, which stands until the agent has another.
 func (d *daemon) firstProgram(ctx context.Context) (*lang.Program, error) {
 	if d.Path == "" {
-		if d.Cluster.Alone(d.StateDir) {
+		if d.Cluster.Alone(d.StateDir) && !d.MayIdle {
 			return nil, errNoProgram
 		}
 		if err := writeEmptyProgram(d.StateDir); err != nil {
@@ -172,6 +189,13 @@ func (d *daemon) firstProgram(ctx context.Context) (*lang.Program, error) {
 		d.sources.follow(compiled.Files(), d.facts.StartedAt)
 	}
 	return compiled, err
+}
+
+func (d *daemon) programName() string {
+	if d.idle {
+		return "none"
+	}
+	return cmp.Or(d.Path, "from deploys")
 }
 
 func ignoreInterruption(err error) error {
@@ -259,6 +283,7 @@ func (d *daemon) converged() {
 	if d.announce {
 		d.announce = false
 		d.Log.Info("converged", "resources", d.engine.Progress().Total, "took", time.Since(d.facts.LoadedAt).Round(100*time.Microsecond))
+		d.markConverged()
 		if d.facts.Generation == 1 {
 			// The first load leaves far more garbage than an idle daemon would ever collect.
 			go debug.FreeOSMemory()
@@ -268,6 +293,16 @@ func (d *daemon) converged() {
 		close(wait.converged)
 	}
 	d.waits = nil
+}
+
+func (d *daemon) markConverged() {
+	if d.ConvergedFile == "" || d.dormant.Load() {
+		return
+	}
+	err := durable.Create(d.ConvergedFile, []byte(time.Now().UTC().Format(time.RFC3339)+"\n"), 0o644)
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		d.Log.Warn("cannot create the file that marks convergence", "error", err)
+	}
 }
 
 func (w convergenceWait) isAbandoned() bool {

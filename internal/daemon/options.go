@@ -31,6 +31,11 @@ type Options struct {
 	// Signers, if set, is the file of the keys of which one must have signed a revision.
 	Signers string
 
+	// MayIdle keeps a daemon with no program and no cluster running.
+	MayIdle bool
+	// ConvergedFile, if set, is created once a program has first converged.
+	ConvergedFile string
+
 	History HistoryOptions
 	Feeds   FeedOptions
 	Console ConsoleOptions

@@ -1,0 +1,3 @@
+greeting: This host is managed by tend.
+web:
+  port: 8080

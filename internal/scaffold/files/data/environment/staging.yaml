@@ -1,0 +1,1 @@
+greeting: This is staging. It is managed by tend.
