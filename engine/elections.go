@@ -29,6 +29,8 @@ type election struct {
 	// decided is set once standing can be acted on, and at decideBy at the latest.
 	decided  bool
 	decideBy sched.Time
+	// abstains is set while a pause keeps the node from campaigning.
+	abstains bool
 	// told is the outputs that the program last got.
 	told value.Value
 
@@ -77,6 +79,7 @@ func (e *Engine) reviewElections(news bool) {
 			e.hear(el)
 			el.decided = true
 		}
+		e.reviewCandidacy(el)
 		if e.publish(el); el.stale {
 			e.align(el)
 		}
@@ -199,6 +202,8 @@ func (el *election) describe() string {
 		return fmt.Sprintf("leading, in term %d", standing.Term)
 	case standing.Leaving:
 		return "handing over"
+	case el.abstains:
+		return "standby: a paused node does not campaign"
 	case standing.Unproven:
 		return "standby: out of touch with the cluster"
 	case len(standing.Leaders) == 0:

@@ -16,6 +16,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/desired"
 	"tend/internal/fleet"
+	"tend/internal/pause"
 	"tend/internal/report"
 	"tend/internal/schema"
 	"tend/internal/state"
@@ -50,6 +51,11 @@ type Config struct {
 	Preview *Preview
 	// Audit treats every resource as audited.
 	Audit bool
+	// Pauses are in force from the start. If PausesKnown is set, no change begins until that is closed, since there may be more.
+	Pauses      pause.Set
+	PausesKnown <-chan struct{}
+	// HasPeers is set in a cluster, where another node can take a seat that a paused one leaves.
+	HasPeers bool
 	// Jobs is how many slow resources may run at once.
 	Jobs int
 	// Resync is the longest that a daemon goes without checking a resource, or zero.
@@ -113,6 +119,7 @@ type Engine struct {
 	spared    []string
 	departures
 	lateRefreshes
+	pausing
 	journal journal
 	reverts
 	// interrupts cut off the runs that are under way, where that harms nothing else.
@@ -148,6 +155,8 @@ func Start(config Config) *Engine {
 		e.seats = config.Fleet.Seats
 	}
 	e.runContext, e.abort = context.WithCancelCause(context.Background())
+	e.brake.pauses, e.brake.changing = config.Pauses, map[*task]struct{}{}
+	e.formerTags, e.postponed = map[resource.ID][]string{}, map[resource.ID]struct{}{}
 	e.loadRecords()
 	go e.drive()
 	return e
@@ -269,6 +278,7 @@ func (e *Engine) advance() {
 		news := e.seatNews.Swap(false)
 		e.reviewElections(news)
 		e.reviewLocks(news)
+		e.postponeUndos()
 	}
 	e.dispatch()
 	e.vacate()
@@ -305,10 +315,13 @@ func (e *Engine) shutDown() {
 	for _, m := range e.members {
 		m.unwatch()
 		if m.needsStop() {
-			stopper := &job{engine: e, timeout: defaultTimeout, tasks: []*task{e.newTask(m, stop)}}
+			last := e.newTask(m, stop)
+			// What tend keeps running cannot outlast it, paused or not.
+			last.pausable = false
+			stopper := &job{engine: e, timeout: defaultTimeout, tasks: []*task{last}}
 			stops.Go(func() {
-				if stopper.run(context.Background()); stopper.tasks[0].err != nil {
-					e.config.Log.Error("cannot stop", "resource", m.id, "error", stopper.tasks[0].err)
+				if stopper.run(context.Background()); last.err != nil {
+					e.config.Log.Error("cannot stop", "resource", m.id, "error", last.err)
 				}
 			})
 		}

@@ -49,6 +49,7 @@ func (j *job) run(ctx context.Context) {
 	j.took = time.Since(began)
 	folders := realFolders{}
 	for _, t := range j.tasks {
+		t.leave()
 		if t.conclude(); t.locate {
 			t.realPaths = folders.otherNames(t.spec)
 		}
@@ -94,7 +95,8 @@ func (j *job) recordIntent(tasks []*task) error {
 func (j *job) apply(ctx context.Context, tasks []*task) []*task {
 	var joint []*task
 	for _, t := range tasks {
-		switch {
+		switch t.err = t.admit(ctx); {
+		case t.err != nil:
 		case t.isDeposed():
 			t.err = errDeposed
 		case t.plan.Step != nil && (len(tasks) > 1 || t.plan.Apply == nil):

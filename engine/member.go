@@ -27,6 +27,8 @@ type member struct {
 	started, running bool
 	// previewed is set in a preview, where it has no part in elections or cluster-wide locks.
 	previewed bool
+	// onlyChecked is set if a pause kept its last run from changing anything.
+	onlyChecked bool
 	// noticed is guarded by Engine.mu.
 	noticed bool
 
@@ -103,7 +105,7 @@ func (e *Engine) policy(m *member) sched.Task {
 		if e.isDaemon() {
 			task.Retries = -1
 		}
-	case m.phase == paused, m.revoked:
+	case m.phase == suspended, m.revoked, m.duty != enforce && e.isPaused(m):
 		task.Paused = true
 	case m.isElection():
 		// What comes before an election only delays its first run: a leader must always be able to leave.

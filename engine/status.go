@@ -5,6 +5,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/desired"
+	"tend/internal/pause"
 	"tend/internal/report"
 	"tend/internal/value"
 )
@@ -15,7 +16,7 @@ type Goal uint8
 const (
 	// Finished means that nothing is left to run or to retry.
 	Finished Goal = iota
-	// Converged means that every resource is as it should be, or audited, and that no removal waits.
+	// Converged means that every resource is as it should be, or audited or paused, and that no removal waits.
 	Converged
 	// Resigned means that the node leads no election, and has tried to withdraw all that depends on one.
 	Resigned
@@ -91,16 +92,17 @@ func (e *Engine) Snapshot() report.Report {
 	var resources []report.Resource
 	var heldBack int
 	var converged bool
+	var pauses pause.Set
 	e.ask(func() {
 		if !e.stopping {
 			e.advance()
 		}
 		resources = append(e.describeMembers(), e.describeDeparted()...)
-		heldBack, converged = e.heldBack, e.hasReached(Converged)
+		heldBack, converged, pauses = e.heldBack, e.hasReached(Converged), e.brake.pauses
 	})
 	slices.SortFunc(resources, func(a, b report.Resource) int { return a.Compare(b.ID) })
 	snapshot := report.New(resources)
-	snapshot.HeldBack, snapshot.Converged = heldBack, converged
+	snapshot.HeldBack, snapshot.Converged, snapshot.Pauses, snapshot.Audit = heldBack, converged, pauses, e.config.Audit
 	return snapshot
 }
 
@@ -108,22 +110,24 @@ func (e *Engine) describeMembers() []report.Resource {
 	blockers := e.scheduler.Blockers()
 	resources := make([]report.Resource, 0, len(e.members))
 	for id, m := range e.members {
-		if !m.isResource() || m.duty == stop && m.last.outcome == "" {
+		if !m.isResource() || m.duty == stop && m.last.outcome == "" && !e.isPaused(m) {
 			continue
 		}
 		entry, status := e.describe(m), e.scheduler.Status(id)
 		blocker, isBlocked := blockers[id]
 		switch {
+		case m.duty != enforce && entry.Paused:
+			describePostponed(&entry)
 		case m.Hold != nil && entry.Outcome != report.Failed:
 			entry.Outcome, entry.Changes, entry.Error = report.Held, nil, m.Hold.String()
 			if m.Hold.Reason == value.Pending && e.config.DryRun {
 				entry.Outcome = report.Pending
 			}
-		case m.phase == paused:
+		case m.phase == suspended:
 			entry.Outcome, entry.Changes, entry.Error = report.Pending, nil, ""
 		case isBlocked && status.Waiting && !status.Running && m.phase == active:
 			instance, _ := desired.Instance(blocker)
-			entry.Outcome, entry.Changes, entry.Error = report.Blocked, nil, "waits for "+instance.String()
+			entry.Outcome, entry.Changes, entry.Error, entry.BlockedBy = report.Blocked, nil, "waits for "+instance.String(), instance
 		case entry.Outcome == "" || status.Waiting && !m.succeeded && entry.Outcome != report.Failed && entry.Outcome != report.Drifted:
 			entry.Outcome, entry.Changes = report.Pending, nil
 		}
@@ -140,7 +144,7 @@ func (e *Engine) describe(m *member) report.Resource {
 	id, _ := subjectOf(m.id)
 	entry := report.Resource{
 		ID: id, Outcome: m.last.outcome, Changes: m.last.changes, Error: m.last.failure, Tags: m.Spec.Common.Tags,
-		Leaving: m.duty != enforce, Refreshed: m.last.refreshed, Flapping: status.Flapping,
+		Leaving: m.duty != enforce, Refreshed: m.last.refreshed, Flapping: status.Flapping, Paused: e.isPaused(m),
 		Repairs: m.repairs, Failures: status.Failures, RetryIn: status.RetryIn.Seconds(),
 	}
 	switch el := e.elections[m.id.Name]; {
@@ -162,7 +166,11 @@ func (e *Engine) describeDeparted() []report.Resource {
 	for id := range e.undoing {
 		if e.members[id] == nil {
 			subject, _ := subjectOf(id)
-			resources = append(resources, report.Resource{ID: subject, Outcome: report.Pending, Leaving: true})
+			entry := report.Resource{ID: subject, Outcome: report.Pending, Leaving: true}
+			if e.covers(id) {
+				describePostponed(&entry)
+			}
+			resources = append(resources, entry)
 		}
 	}
 	for id := range e.departed {
@@ -175,6 +183,8 @@ func (e *Engine) describeDeparted() []report.Resource {
 			entry.Outcome, entry.Error = report.Held, "its removal waits for confirmation"
 		case e.incomplete && !e.config.DryRun:
 			entry.Outcome, entry.Error = report.Held, "it is left as it is, since a held statement may still declare it"
+		case e.covers(id):
+			describePostponed(&entry)
 		}
 		resources = append(resources, entry)
 	}

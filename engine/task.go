@@ -40,6 +40,9 @@ type task struct {
 	// lock is a handle, like member. It is set if changes need a cluster-wide lock.
 	lock      *clusterLock
 	lacksLock bool
+	// handle is what pauses know it by, if it is pausable. admitted is set once the brake has let it through.
+	handle             handle
+	pausable, admitted bool
 	// entry is set if a rollout journals its changes, and reverts if it takes such changes back.
 	entry   state.Entry
 	reverts bool
@@ -74,6 +77,9 @@ func (e *Engine) prepare(run *sched.Run) *job {
 		} else if e.held && m.duty == enforce {
 			t.mayHaveListeners, t.heard = true, e.scheduler.FinalTargets(m.id)
 		}
+		if m.onlyChecked = e.isPaused(m); m.onlyChecked {
+			m.parked = false
+		}
 		m.running, m.started = true, m.started || !t.env.DryRun || m.isElection()
 		j.tasks[i], j.timeout = t, max(j.timeout, timeoutOf(m.Spec))
 	}
@@ -91,21 +97,22 @@ func timeoutOf(spec *desired.Spec) time.Duration {
 }
 
 func (e *Engine) newTask(m *member, duty duty) *task {
-	dryRun := e.config.DryRun || e.config.Audit || m.Spec.Common.Audit
+	audited := e.config.DryRun || e.config.Audit || m.Spec.Common.Audit
+	dryRun := audited || duty == enforce && (e.isPaused(m) || m.isElection() && e.electionNamed(m.id.Name).abstains)
 	_, undoable := e.undoable[m.id]
 	id, isRevert := subjectOf(m.id)
 	t := &task{
 		engine: e, member: m, spec: m.Spec, duty: duty, turn: m.turn, entry: e.journal.entryFor(m), reverts: isRevert,
 		withdrawing: m.phase == withdrawn && duty != stop, withdraws: m.withdraws,
 		subscribe: duty == enforce && e.isDaemon() && !m.subscribed && m.Spec.Known(),
-		capture:   duty == enforce && undoable && !dryRun && !m.captured && (m.phase == active || m.withdraws),
+		capture:   duty == enforce && undoable && !audited && !m.captured && (m.phase == active || m.withdraws),
 		locate:    duty == enforce && !m.located && m.Spec.Known(),
 		env: resource.Env{
 			ID: id, First: !m.succeeded, DryRun: dryRun, Preview: e.config.Preview != nil, Daemon: e.isDaemon(), Collected: m.Collected,
 			MayPurge: e.mayPurge, Quick: !m.isSlow() && m.phase == active, Wants: e.wanted.has,
 		},
 	}
-	t.paths.index = e.paths
+	t.paths.index, t.handle, t.pausable = e.paths, e.handleOf(m.id), m.isPausable()
 	t.env.Manages, t.env.Claims = t.paths.manages, t.paths.claims
 	if duty == enforce && e.isDaemon() {
 		if t.env.OnWatch = t.watchFound; !t.subscribe {
@@ -141,6 +148,9 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 		return false, err
 	}
 	if t.duty == stop {
+		if err := t.admit(ctx); err != nil {
+			return false, err
+		}
 		return false, t.decoded.(resource.Stopper).Stop(ctx, &t.env)
 	}
 	if t.env.Preview {
@@ -151,7 +161,7 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 	if watched, ok := t.decoded.(resource.Watched); ok && t.subscribe {
 		t.subscription = t.listen(watched.Watches())
 	}
-	if t.capture {
+	if t.capture && !t.env.DryRun {
 		err = t.capturePrior(ctx)
 	}
 	if err != nil && t.withdrawing {

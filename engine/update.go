@@ -83,6 +83,7 @@ func (e *Engine) update(update Update) {
 	e.deliverLate(len(update.Linked) > 0, revealed)
 	e.queueReverts(renewed)
 	e.reviewDepartures(renewed)
+	e.forgetTags()
 	if update.Commit == e.journal.open {
 		e.journal.open = 0
 	}
@@ -144,6 +145,9 @@ func (e *Engine) remove(m *member) {
 	m.leaveLock()
 	if m.isResource() {
 		e.resources--
+	}
+	if m.Spec.Known() {
+		e.formerTags[m.id] = m.Spec.Common.Tags
 	}
 	e.dropPurger(m)
 	delete(e.linked, m)

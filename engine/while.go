@@ -26,8 +26,8 @@ type phase uint8
 
 const (
 	active phase = iota
-	// paused waits for the election, for an earlier leader's traces to go, or for its turn to be withdrawn.
-	paused
+	// suspended waits for the election, for an earlier leader's traces to go, or for its turn to be withdrawn.
+	suspended
 	withdrawn
 )
 
@@ -68,7 +68,7 @@ func (e *Engine) bind(m *member, while state.While) {
 	}
 	e.unbind(m)
 	if while.Election != "" {
-		m.election, m.phase = e.electionNamed(while.Election), paused
+		m.election, m.phase = e.electionNamed(while.Election), suspended
 		m.election.dependants[m], m.election.stale = struct{}{}, true
 		m.cutOff()
 	}
@@ -111,17 +111,17 @@ func (e *Engine) phaseFor(m *member) phase {
 	case m.duty == withdraw && (m.Spec.Known() || !e.incomplete):
 		return withdrawn
 	case !el.decided:
-		return paused
+		return suspended
 	case !el.standing.Leading:
 		return withdrawn
 	case m.duty == withdraw:
 		// A held statement may still declare it.
-		return paused
+		return suspended
 	case m.phase != active && e.isBeingRead(el):
 		// Its fields may still have the term of a standby.
-		return paused
+		return suspended
 	case m.Spec.Scheduling.Lingers && !el.standing.Clear:
-		return paused
+		return suspended
 	}
 	return active
 }
@@ -164,7 +164,7 @@ func (e *Engine) withdrawInOrder(el *election, due []*member, underWay bool) []*
 	}
 	return slices.DeleteFunc(due, func(m *member) bool {
 		if !late && (underWay || depthOf(m) < deepest) {
-			e.setPhase(m, paused)
+			e.setPhase(m, suspended)
 			return false
 		}
 		e.setPhase(m, withdrawn)
@@ -248,9 +248,9 @@ func (m *member) describeDependence(entry *report.Resource) {
 	case m.duty != enforce:
 	case m.phase == withdrawn:
 		entry.Standby, entry.Note = true, "standby: this node does not lead "+el.id.String()
-	case m.phase == paused && el.standing.Leading:
+	case m.phase == suspended && el.standing.Leading:
 		entry.Note = "waits until it is sure to have left the last leader"
-	case m.phase == paused:
+	case m.phase == suspended:
 		entry.Note = "waits for " + el.id.String()
 	}
 }

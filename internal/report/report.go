@@ -7,6 +7,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/diag"
 	"tend/internal/fleet"
+	"tend/internal/pause"
 )
 
 // Version is the version of every JSON document that tend prints.
@@ -38,6 +39,9 @@ type Report struct {
 	// HeldBack counts the removals that wait for confirmation.
 	HeldBack  int  `json:"held_back"`
 	Converged bool `json:"converged"`
+	// Pauses are those in force on the node. Audit is set if it changes nothing at all.
+	Pauses pause.Set `json:"pauses,omitempty"`
+	Audit  bool      `json:"audit,omitempty"`
 	// Diagnostics say why the program, or a daemon's last reload, was rejected.
 	Diagnostics []diag.Flat `json:"diagnostics,omitempty"`
 	Daemon      *Daemon     `json:"daemon,omitempty"`
@@ -57,6 +61,10 @@ type Resource struct {
 	Error  string         `json:"error,omitempty"`
 	Source *diag.Position `json:"source,omitempty"`
 	Tags   []string       `json:"tags,omitempty"`
+	// BlockedBy is the failed or held resource that a blocked one waits for.
+	BlockedBy resource.ID `json:"blocked_by,omitzero"`
+	// Paused is set while a pause covers it, whatever its outcome.
+	Paused bool `json:"paused,omitempty"`
 	// Leaving is set for a resource that has left the program, and is undone or purged.
 	Leaving   bool `json:"leaving,omitempty"`
 	Refreshed bool `json:"refreshed,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/pause"
 	"tend/internal/style"
 )
 
@@ -28,6 +29,15 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 	if r.Converged {
 		condition = s.Good("converged")
 	}
+	if len(r.Diagnostics) > 0 {
+		condition += s.Bad(", but the last edit is not in force")
+	}
+	if len(r.Pauses) > 0 {
+		condition += s.Warn(", with " + Plural(len(r.Pauses), "pause"))
+	}
+	if r.Audit {
+		condition += s.Warn(", in audit mode: drift is reported, and nothing is changed")
+	}
 	if d := r.Daemon; d != nil {
 		fmt.Fprintf(&out, "%s: %s\n", s.Bold(d.Node), condition)
 		fmt.Fprintf(&out, "%s; pid %d, up %s\n", style.Printable(r.program()), d.PID, time.Since(d.StartedAt).Round(time.Second))
@@ -37,6 +47,9 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 		if d.Polled > 0 {
 			fmt.Fprintf(&out, "%s %d paths could not be watched, and are polled\n", s.Warn("warning:"), d.Polled)
 		}
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(&out, s.Warn("warning:"), style.Printable(warning))
 	}
 	if r.Cluster != nil {
 		writeFooting(&out, s, r.Cluster)
@@ -62,12 +75,13 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 }
 
 func (r *Report) writeEnding(out *strings.Builder, s style.Style) {
+	out.WriteString(PausesText(s, r.Pauses))
 	// One fault can hold many statements.
 	shown := map[string]bool{}
 	for _, hold := range r.Holds {
 		if hold.Resource.Name == "" && !shown[hold.String()] {
 			shown[hold.String()] = true
-			fmt.Fprintf(out, "%s %s\n", Held.label(s), style.Printable(hold.String()))
+			fmt.Fprintf(out, "%s %s\n", Held.Label(s), style.Printable(hold.String()))
 			for _, note := range hold.Notes {
 				writeIndented(out, note.String())
 			}
@@ -96,6 +110,28 @@ func (r *Report) wayToConfirm() string {
 	return "to go ahead, run: tend apply --confirm"
 }
 
+// PausesText gives each pause a line, with who made it, until when and why.
+func PausesText(s style.Style, pauses pause.Set) string {
+	var out strings.Builder
+	for _, p := range pauses {
+		fmt.Fprintf(&out, "%s %s %s\n", s.Warn("paused  "), s.Bold(style.Printable(p.Target.String())), s.Faint("(id "+style.Printable(p.ID)+")"))
+		writeIndented(&out, p.Terms(time.Now()))
+		if len(p.Awaited) > 0 {
+			writeIndented(&out, "not taken yet by "+Some(p.Awaited))
+		}
+	}
+	return out.String()
+}
+
+// Some names the first few of a list, and counts the rest.
+func Some(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
 // Plural gives a count with its noun.
 func Plural(count int, noun string) string {
 	if count == 1 {
@@ -104,7 +140,8 @@ func Plural(count int, noun string) string {
 	return fmt.Sprintf("%d %ss", count, noun)
 }
 
-func (o Outcome) label(s style.Style) string {
+// Label gives the outcome in its colour, padded to line up with the others.
+func (o Outcome) Label(s style.Style) string {
 	padded := fmt.Sprintf("%-8s", o)
 	switch o {
 	case Kept:
@@ -119,6 +156,9 @@ func (o Outcome) label(s style.Style) string {
 
 func (r *Resource) remarks() []string {
 	var remarks []string
+	if r.Paused {
+		remarks = append(remarks, "paused")
+	}
 	if r.Note != "" {
 		remarks = append(remarks, style.Printable(r.Note))
 	}
@@ -144,7 +184,7 @@ func (r *Resource) remarks() []string {
 }
 
 func (r *Resource) writeHeading(out *strings.Builder, s style.Style) {
-	out.WriteString(r.Outcome.label(s) + " " + s.Bold(r.String()))
+	out.WriteString(r.Outcome.Label(s) + " " + s.Bold(r.String()))
 	if remarks := r.remarks(); len(remarks) > 0 {
 		out.WriteString(s.Faint(" (" + strings.Join(remarks, ", ") + ")"))
 	}
