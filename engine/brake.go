@@ -42,8 +42,8 @@ type brake struct {
 	ended chan struct{}
 }
 
-// admit is nil if the task may change the host now.
-func (t *task) admit(ctx context.Context) error {
+// passBrake is nil if the task may change the host now.
+func (t *task) passBrake(ctx context.Context) error {
 	if !t.pausable {
 		return nil
 	}

@@ -32,7 +32,7 @@ func (j *job) run(ctx context.Context) {
 	wrong := j.each(ctx, j.tasks, (*task).begin)
 	for {
 		wrong = j.each(ctx, wrong, (*task).check)
-		if wrong = j.each(ctx, wrong, (*task).writeJournal); len(wrong) == 0 {
+		if wrong = j.admit(ctx, wrong); len(wrong) == 0 {
 			break
 		}
 		if err := j.recordIntent(wrong); err != nil {
@@ -95,7 +95,7 @@ func (j *job) recordIntent(tasks []*task) error {
 func (j *job) apply(ctx context.Context, tasks []*task) []*task {
 	var joint []*task
 	for _, t := range tasks {
-		switch t.err = t.admit(ctx); {
+		switch t.err = t.passBrake(ctx); {
 		case t.err != nil:
 		case t.isDeposed():
 			t.err = errDeposed

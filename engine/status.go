@@ -109,31 +109,38 @@ func (e *Engine) Snapshot() report.Report {
 func (e *Engine) describeMembers() []report.Resource {
 	blockers := e.scheduler.Blockers()
 	resources := make([]report.Resource, 0, len(e.members))
-	for id, m := range e.members {
-		if !m.isResource() || m.duty == stop && m.last.outcome == "" && !e.isPaused(m) {
-			continue
+	for _, m := range e.members {
+		if entry, listed := e.standing(m, blockers); listed {
+			resources = append(resources, entry)
 		}
-		entry, status := e.describe(m), e.scheduler.Status(id)
-		blocker, isBlocked := blockers[id]
-		switch {
-		case m.duty != enforce && entry.Paused:
-			describePostponed(&entry)
-		case m.Hold != nil && entry.Outcome != report.Failed:
-			entry.Outcome, entry.Changes, entry.Error = report.Held, nil, m.Hold.String()
-			if m.Hold.Reason == value.Pending && e.config.DryRun {
-				entry.Outcome = report.Pending
-			}
-		case m.phase == suspended:
-			entry.Outcome, entry.Changes, entry.Error = report.Pending, nil, ""
-		case isBlocked && status.Waiting && !status.Running && m.phase == active:
-			instance, _ := desired.Instance(blocker)
-			entry.Outcome, entry.Changes, entry.Error, entry.BlockedBy = report.Blocked, nil, "waits for "+instance.String(), instance
-		case entry.Outcome == "" || status.Waiting && !m.succeeded && entry.Outcome != report.Failed && entry.Outcome != report.Drifted:
-			entry.Outcome, entry.Changes = report.Pending, nil
-		}
-		resources = append(resources, entry)
 	}
 	return resources
+}
+
+// standing gives a member's entry in a report, if it has one.
+func (e *Engine) standing(m *member, blockers map[resource.ID]resource.ID) (entry report.Resource, listed bool) {
+	if !m.isResource() || m.duty == stop && m.last.outcome == "" && !e.isPaused(m) {
+		return entry, false
+	}
+	entry, status := e.describe(m), e.scheduler.Status(m.id)
+	blocker, isBlocked := blockers[m.id]
+	switch {
+	case m.duty != enforce && entry.Paused:
+		describePostponed(&entry)
+	case m.Hold != nil && entry.Outcome != report.Failed:
+		entry.Outcome, entry.Changes, entry.Error = report.Held, nil, m.Hold.String()
+		if m.Hold.Reason == value.Pending && e.config.DryRun {
+			entry.Outcome = report.Pending
+		}
+	case m.phase == suspended:
+		entry.Outcome, entry.Changes, entry.Error = report.Pending, nil, ""
+	case isBlocked && status.Waiting && !status.Running && m.phase == active:
+		instance, _ := desired.Instance(blocker)
+		entry.Outcome, entry.Changes, entry.Error, entry.BlockedBy = report.Blocked, nil, "waits for "+instance.String(), instance
+	case entry.Outcome == "" || status.Waiting && !m.succeeded && entry.Outcome != report.Failed && entry.Outcome != report.Drifted:
+		entry.Outcome, entry.Changes = report.Pending, nil
+	}
+	return entry, true
 }
 
 func (e *Engine) describe(m *member) report.Resource {

@@ -148,7 +148,7 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 		return false, err
 	}
 	if t.duty == stop {
-		if err := t.admit(ctx); err != nil {
+		if err := t.passBrake(ctx); err != nil {
 			return false, err
 		}
 		return false, t.decoded.(resource.Stopper).Stop(ctx, &t.env)

@@ -22,10 +22,9 @@ type Update struct {
 	Approved bool
 	// Excused lists those of the removed that need no confirmation either.
 	Excused []resource.ID
-	// Begin names the run whose revision the Delta swaps in, and opens its journal in place of any other. If that
-	// is open already, as after a restart, it goes on. Commit closes the run's journal, which is kept until the next
-	// begins. RollBack, with a Delta that leads to the program before the run, undoes what the journal has, open or
-	// closed. Commit and RollBack do nothing if the journal is another run's, so each may be repeated.
+	// Begin names the run whose revision the Delta swaps in, and opens its journal. If that is open already, as after a
+	// restart, it goes on. Commit closes it. RollBack, with a Delta that leads to the program before a run, undoes the journals
+	// of that run and of later ones, short of a later one that Begin or Commit names. Each may be repeated.
 	Begin, Commit, RollBack int
 	// Spare, if set, replaces the paths that are kept from purges although no resource claims them.
 	Spare []string

@@ -1,3 +1,124 @@
 package cli
 
-type steerCommands struct{}
+import (
+	"errors"
+	"fmt"
+
+	"tend/engine/resource"
+	"tend/internal/api"
+	"tend/internal/fleet"
+	"tend/internal/pause"
+	"tend/internal/report"
+	"tend/internal/style"
+)
+
+type steerCommands struct {
+	Why    whyCommand    `cmd:"" group:"Daemon" help:"Explain a resource: how it stands, where it comes from, and what it depends on."`
+	Pause  pauseCommand  `cmd:"" group:"Daemon" help:"Have drift reported and not repaired: a resource, a tag, a node or the fleet."`
+	Resume resumeCommand `cmd:"" group:"Daemon" help:"End a pause, and repair at once."`
+}
+
+// targetFlags say what to pause or resume. With none it is all of this node.
+type targetFlags struct {
+	Kind        string `arg:"" optional:"" help:"A resource's kind. With no resource and no tag, all are meant."`
+	Name        string `arg:"" optional:"" help:"The resource's name."`
+	Tag         string `placeholder:"TAG" help:"The resources with this tag."`
+	Node        string `xor:"where" placeholder:"NAME" help:"On this node, through the cluster, rather than on this host."`
+	Environment string `xor:"where" placeholder:"NAME" help:"On every node of this environment."`
+	Fleet       bool   `xor:"where" help:"On every node."`
+	Reason      string `placeholder:"TEXT" help:"Why, for others and for the record."`
+}
+
+func (f *targetFlags) target() (pause.Target, error) {
+	target := pause.Target{Environment: f.Environment, Node: f.Node, Tag: f.Tag, Resource: resource.ID{Kind: f.Kind, Name: f.Name}}
+	if f.Kind != "" && f.Name == "" {
+		return target, fmt.Errorf("give a resource as KIND NAME; for a tag or a node, use --tag %[1]s or --node %[1]s", style.Printable(f.Kind))
+	}
+	if f.Node == "" && f.Environment == "" && !f.Fleet {
+		target.Node = api.Self
+	}
+	return target, nil
+}
+
+func (a *app) connectTarget(target pause.Target) (*remote, error) {
+	if target.Node == api.Self {
+		return a.connectLocal()
+	}
+	return a.connectFleet()
+}
+
+// connectWidest reaches a voter if it can, and otherwise this host's daemon.
+func (a *app) connectWidest() (*remote, error) {
+	r, err := a.connectFleet()
+	if api.CodeOf(err) == api.NoVoter {
+		return a.connectLocal()
+	}
+	return r, err
+}
+
+type pauseCommand struct {
+	targetFlags
+	For  fleet.Duration `placeholder:"DURATION" help:"End the pause after this long, such as 30m. By default it lasts until tend resume."`
+	List bool           `help:"Pause nothing, and list the pauses in force."`
+}
+
+func (c *pauseCommand) Run(a *app) error {
+	if c.List {
+		return c.list(a)
+	}
+	target, err := c.target()
+	if err != nil {
+		return err
+	}
+	r, err := a.connectTarget(target)
+	if err != nil {
+		return err
+	}
+	receipt, err := ask(r, api.CreatePause, api.Pausing{Body: api.PauseOrder{Target: target, Reason: c.Reason, For: c.For}})
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		Version int `json:"version"`
+		pause.Receipt
+	}{report.Version, receipt}, func(s style.Style) string { return receiptText(s, receipt) })
+}
+
+func receiptText(s style.Style, receipt pause.Receipt) string {
+	text := report.PausesText(s, pause.Set{receipt.Pause})
+	text += fmt.Sprintf("    covers %s; to end it: tend resume --id %s\n", report.Plural(receipt.Resources, "resource"), style.Printable(receipt.ID))
+	if len(receipt.Finishing) > 0 {
+		text += s.Warn("warning: ") + "changes that had begun are still under way: " + style.Printable(report.Some(receipt.Finishing)) + "\n"
+	}
+	if receipt.Warning != "" {
+		text += s.Warn("warning: ") + style.Printable(receipt.Warning) + "\n"
+	}
+	return text
+}
+
+func (c *pauseCommand) list(a *app) error {
+	if c.targetFlags != (targetFlags{}) || c.For != 0 {
+		return errors.New("--list takes no target, reason or duration")
+	}
+	r, err := a.connectWidest()
+	if err != nil {
+		return err
+	}
+	list, err := ask(r, api.ListPauses, api.None{})
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		Version int `json:"version"`
+		api.PauseList
+	}{report.Version, list}, func(s style.Style) string {
+		text := report.PausesText(s, list.Pauses)
+		if text == "" {
+			text = "nothing is paused\n"
+		}
+		if list.Partial != "" {
+			text += s.Warn("warning: ") + "this is only what reaches one node, since " + style.Printable(list.Partial) + "\n"
+		}
+		return text
+	})
+}

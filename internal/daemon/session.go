@@ -24,6 +24,9 @@ type session struct {
 	// dormant is set until anything has been deployed. The engine is told nothing
 	// meanwhile, so that what an earlier program did is neither undone nor forgotten.
 	dormant atomic.Bool
+	// book is nil until the pauses have been read. hasPeers is set in a daemon of a cluster.
+	book     *pauseBook
+	hasPeers bool
 	// sent counts the engine's updates.
 	sent          int
 	presentLabels atomic.Pointer[map[string]string]
@@ -53,6 +56,12 @@ func (s *session) labels() map[string]string { return *s.presentLabels.Load() }
 
 func (s *session) startEngine(config engine.Config) {
 	config.OnReport = func(r engine.Report) { s.deliver(func(m *mailbox) { m.reports = append(m.reports, r) }) }
+	if config.Preview == nil {
+		if s.book == nil {
+			s.book = s.readPauses()
+		}
+		config.Pauses, config.PausesKnown, config.HasPeers = s.book.inForce(), s.book.known, s.hasPeers
+	}
 	s.engine = engine.Start(config)
 }
 
@@ -146,7 +155,7 @@ func (s *session) react(ctx context.Context) {
 func (s *session) report() report.Report {
 	if s.dormant.Load() {
 		r := report.New(nil)
-		r.Converged = true
+		r.Converged, r.Pauses, r.Audit = true, s.engine.Snapshot().Pauses, s.Audit
 		return r
 	}
 	r, p := s.engine.Snapshot(), s.running.Load()

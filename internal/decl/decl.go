@@ -74,6 +74,14 @@ type Field struct {
 	Span  diag.Span
 }
 
+// Dependency is an input that a statement rests on.
+type Dependency struct {
+	// Input is as a program spells it.
+	Input string
+	// Field is empty if the input decides whether the statement's resource exists, or what its name is.
+	Field string
+}
+
 // Edge orders two resources or component instances.
 type Edge struct {
 	From, To value.Ref

@@ -183,12 +183,18 @@ func (r *Resource) remarks() []string {
 	return remarks
 }
 
-func (r *Resource) writeHeading(out *strings.Builder, s style.Style) {
+// Heading gives the line with the resource's outcome and name.
+func (r *Resource) Heading(s style.Style) string {
+	var out strings.Builder
 	out.WriteString(r.Outcome.Label(s) + " " + s.Bold(r.String()))
 	if remarks := r.remarks(); len(remarks) > 0 {
 		out.WriteString(s.Faint(" (" + strings.Join(remarks, ", ") + ")"))
 	}
-	out.WriteByte('\n')
+	return out.String() + "\n"
+}
+
+func (r *Resource) writeHeading(out *strings.Builder, s style.Style) {
+	out.WriteString(r.Heading(s))
 	writeIndented(out, r.Error)
 }
 

@@ -142,6 +142,11 @@ func (c *builtinCall) Apply(fn value.Value, args ...value.Value) (value.Value, e
 
 func (c *builtinCall) Read(source builtin.Source) (value.Value, error) {
 	v := c.e.readSource(source)
+	if c.secret && !c.x.Func.Selects {
+		if in := c.e.sources[source]; in != nil {
+			in.concealed = true
+		}
+	}
 	if u := v.Unknown(); u != nil {
 		return v, u
 	}

@@ -118,6 +118,8 @@ type Input struct {
 
 	cell      cell
 	announced bool
+	// concealed is set if a secret may have gone into naming the source.
+	concealed bool
 }
 
 // Demand lists the inputs that the program has begun to read, and those it no longer reads.

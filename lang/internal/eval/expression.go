@@ -36,14 +36,18 @@ func (e *Evaluator) load(v *ir.Var, in scope) value.Value {
 		}
 		return l.value
 	}
-	f := in.frame
+	return e.read(&e.frameOf(v, in.frame).cells[v.Slot])
+}
+
+// frameOf finds the frame that has a block's variable, as seen from f.
+func (e *Evaluator) frameOf(v *ir.Var, f *frame) *frame {
 	if module := v.Block.Module; v.Block == module.Body {
 		f = e.modules[module.Index]
 	}
 	for f.block != v.Block {
 		f = f.parent
 	}
-	return e.read(&f.cells[v.Slot])
+	return f
 }
 
 func (e *Evaluator) eval(x ir.Expr, in scope) value.Value {
