@@ -1,10 +1,7 @@
-// Package access says who may do what through the API: roles, scopes, and the tokens that carry them.
+// Package access says who may do what through the API: roles, scopes, and the tokens and sessions that carry them.
 package access
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // Role is a set of rights.
 type Role string
@@ -67,28 +64,3 @@ func (s Scope) Covers(other Scope) bool {
 	return len(s) == 0 || len(other) > 0 && !slices.ContainsFunc(other, func(environment string) bool { return !s.Has(environment) })
 }
 
-// Grant is what a token, or the user of a control socket, is known as and may do.
-type Grant struct {
-	// ID is empty for the user of a control socket.
-	ID           string `json:"id,omitempty"`
-	Name         string `json:"name"`
-	Roles        []Role `json:"roles"`
-	Environments Scope  `json:"environments,omitempty"`
-	// Expires is zero for never.
-	Expires time.Time `json:"expires,omitzero"`
-}
-
-// May reports whether one of the roles has a right.
-func (g Grant) May(right Right) bool {
-	return slices.ContainsFunc(right.Holders(), func(role Role) bool { return slices.Contains(g.Roles, role) })
-}
-
-// Who is for the record. It has the token's ID, since its maker chose the name.
-func (g Grant) Who() string {
-	if g.ID == "" {
-		return g.Name
-	}
-	return g.Name + " (token " + g.ID + ")"
-}
-
-func (g Grant) expired() bool { return !g.Expires.IsZero() && !time.Now().Before(g.Expires) }
