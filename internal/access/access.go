@@ -64,3 +64,7 @@ func (s Scope) Covers(other Scope) bool {
 	return len(s) == 0 || len(other) > 0 && !slices.ContainsFunc(other, func(environment string) bool { return !s.Has(environment) })
 }
 
+// Rights lists them all.
+func Rights() []Right {
+	return []Right{View, Submit, Discard, Approve, Pause, SeeEffects, Override, SetPolicy, Administer}
+}

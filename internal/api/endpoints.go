@@ -106,6 +106,11 @@ type Session struct {
 	// Voters has the HOST:PORT of the API on each voter that is alive, and CA, as PEM, what their certificates are under.
 	Voters []string `json:"voters"`
 	CA     string   `json:"ca"`
+	// Rights are those that the caller has in some environment. Deploys is clear on a lone node.
+	Rights  []access.Right `json:"rights"`
+	Deploys bool           `json:"deploys"`
+	// CSRF is for a browser, which sends it as X-CSRF-Token with every change.
+	CSRF string `json:"csrf,omitempty"`
 }
 
 // Pace overrides how a revision spreads.

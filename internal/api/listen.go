@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -21,6 +22,9 @@ const (
 	mostConnections = 512
 	mostHeaderBytes = 32 << 10
 	headerLimit     = 10 * time.Second
+	// mostFromOne keeps one address from taking all the connections, and mostStreams is for each that speaks HTTP/2.
+	mostFromOne = 128
+	mostStreams = 32
 )
 
 // Certificates are those that a voter may show.
@@ -64,16 +68,65 @@ func (s *Server) Listen(address string, certificates *Certificates) (stop func()
 	}
 	server := &http.Server{
 		Handler: s, ReadHeaderTimeout: headerLimit, IdleTimeout: time.Minute, MaxHeaderBytes: mostHeaderBytes,
-		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), HTTP2: &http.HTTP2Config{MaxConcurrentStreams: mostStreams},
 	}
-	secure := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificates.choose, NextProtos: []string{"http/1.1"}}
+	shared := &fairListener{Listener: netutil.LimitListener(port, mostConnections), exempt: s.SignIn.isProxy, open: map[string]int{}}
+	// Over HTTP/1.1 a browser has six connections for all its tabs, which their streams would soon use up.
+	secure := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificates.choose, NextProtos: []string{"h2", "http/1.1"}}
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		// It retries what is temporary, and otherwise ends only through stop.
-		_ = server.Serve(tls.NewListener(netutil.LimitListener(port, mostConnections), secure))
+		_ = server.Serve(tls.NewListener(shared, secure))
 	})
 	return func() {
 		server.Close()
 		serving.Wait()
 	}, nil
+}
+
+// fairListener closes at once a connection from an address that has its share.
+type fairListener struct {
+	net.Listener
+	exempt func(netip.Addr) bool
+
+	mu   sync.Mutex
+	open map[string]int
+}
+
+type countedConn struct {
+	net.Conn
+	leave func()
+}
+
+func (c countedConn) Close() error {
+	c.leave()
+	return c.Conn.Close()
+}
+
+func (l *fairListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		from := peer(conn.RemoteAddr().String())
+		if l.exempt(from) {
+			return conn, nil
+		}
+		key := network(from)
+		counted := countedConn{conn, sync.OnceFunc(func() { l.count(key, -1) })}
+		if l.count(key, 1) <= mostFromOne {
+			return counted, nil
+		}
+		counted.Close()
+	}
+}
+
+func (l *fairListener) count(key string, change int) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open[key] += change; l.open[key] == 0 {
+		delete(l.open, key)
+	}
+	return l.open[key]
 }

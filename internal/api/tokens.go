@@ -18,25 +18,13 @@ const (
 	mostScoped = 100
 )
 
-func (s *Server) session(_ context.Context, caller access.Grant, _ None) (Session, error) {
-	voters, ca := s.Voters()
-	return Session{Caller: caller, Node: s.Node, Voters: voters, CA: ca}, nil
-}
-
-func (s *Server) endSession(ctx context.Context, caller access.Grant, in Why) (None, error) {
-	if caller.ID == "" {
-		return None{}, refuse(Invalid, "the user of a control socket has no token")
-	}
-	return None{}, s.revoke(ctx, caller, caller, in)
-}
-
 func (s *Server) listTokens(ctx context.Context, caller access.Grant, _ None) (TokenList, error) {
 	all, err := s.Tokens.List(ctx)
 	return TokenList{only(all, func(token access.Token) bool { return caller.Environments.Covers(token.Environments) })}, err
 }
 
 func (s *Server) createToken(ctx context.Context, caller access.Grant, in TokenOrder) (out NewToken, err error) {
-	grant := access.Grant{Name: in.Body.Name, Roles: distinct(in.Body.Roles), Environments: distinct(in.Body.Environments), Expires: caller.Expires}
+	grant := access.Grant{Name: in.Body.Name, Roles: distinct(in.Body.Roles), Environments: distinct(in.Body.Environments), Expires: caller.Expires, Makers: caller.Lineage()}
 	if !caller.Environments.Covers(grant.Environments) {
 		return out, outside(caller, "the tokens that it makes must name their environments, from among those")
 	}
@@ -49,9 +37,7 @@ func (s *Server) createToken(ctx context.Context, caller access.Grant, in TokenO
 		}
 	}
 	if ttl := cmp.Or(in.Body.TTL, defaultTTL); ttl != fleet.Never {
-		if asked := time.Now().Add(time.Duration(ttl)).UTC(); grant.Expires.IsZero() || asked.Before(grant.Expires) {
-			grant.Expires = asked
-		}
+		grant = grant.Within(time.Duration(ttl))
 	}
 	if out.Token, out.Text, err = s.Tokens.Create(ctx, grant, caller.Who()); err != nil {
 		return out, err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 
@@ -15,8 +16,12 @@ type apiCommand struct {
 	Token struct {
 		Create createTokenCommand `cmd:"" help:"Make a token, and print it alone on standard output."`
 		List   listTokensCommand  `cmd:"" help:"List the tokens."`
-		Revoke revokeTokenCommand `cmd:"" help:"End a token, and the streams that it has open."`
+		Revoke revokeTokenCommand `cmd:"" help:"End a token, with its streams, its sessions and the tokens that it has made."`
 	} `cmd:"" help:"Make, list and revoke the API's tokens."`
+	Session struct {
+		List   listSessionsCommand  `cmd:"" help:"List the sessions of browsers that are signed in."`
+		Revoke revokeSessionCommand `cmd:"" help:"End a session, and the streams that it has open."`
+	} `cmd:"" help:"List and revoke the console's sessions."`
 	CA     caCommand     `cmd:"" name:"ca" help:"Print the CA that the API's certificates are under."`
 	Whoami whoamiCommand `cmd:"" help:"Tell who the API takes you for."`
 }
@@ -103,6 +108,9 @@ func (c *caCommand) Run(a *app) error {
 	r, err := a.connect()
 	if err != nil {
 		return err
+	}
+	if r.session.CA == "" {
+		return errors.New("this node has no API port, and so no CA; start it with --console HOST:PORT, or in a cluster")
 	}
 	trust := api.Trust{CA: r.session.CA, Pin: api.Pins(r.session.CA)}
 	return printResult(a, struct {

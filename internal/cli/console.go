@@ -1,9 +1,88 @@
 package cli
 
-import "tend/internal/daemon"
+import (
+	"fmt"
+	"time"
 
-type consoleFlags struct{}
+	"tend/internal/access"
+	"tend/internal/api"
+	"tend/internal/style"
+)
 
-func (f *consoleFlags) fill(*app, *daemon.Options) error { return nil }
+type consoleCommands struct {
+	Console consoleCommand `cmd:"" group:"Daemon" help:"Print a link that signs a browser in to the web console, once."`
+}
 
-type consoleCommands struct{}
+type consoleCommand struct{}
+
+func (*consoleCommand) Run(a *app) error {
+	r, err := a.connect()
+	if err != nil {
+		return err
+	}
+	link, err := ask(r, api.CreateLink, api.None{})
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		api.Link
+		CA string `json:"ca"`
+	}{thisVersion(), link, r.session.CA}, func(style.Style) string {
+		return fmt.Sprintf(`The console is at %s
+This link signs one browser in as %s, until %s:
+
+  %s
+
+Unless the node has an --api-cert for that address, the browser will not know its certificate.
+Run tend api ca > tend-ca.pem, and import that file among the browser's certificate authorities.
+`, style.Printable(link.URL), style.Printable(r.session.Caller.Who()), link.Expires.Local().Format(time.TimeOnly), style.Printable(link.Link))
+	})
+}
+
+type listSessionsCommand struct{}
+
+func (*listSessionsCommand) Run(a *app) error {
+	list, err := call(a, api.ListSessions, api.None{})
+	if err != nil {
+		return err
+	}
+	return printResult(a, struct {
+		versioned
+		api.SessionList
+	}{thisVersion(), list}, func(style.Style) string {
+		return table(list.Sessions, "ID WHO ROLES FROM SINCE EXPIRES", func(s access.Token) []string {
+			return []string{s.ID, s.Who(), rolesText(s.Grant), s.From, localTime(s.CreatedAt), expiryText(s.Expires)}
+		})
+	})
+}
+
+// rolesText spells roles as --oidc-group and --ldap-group do.
+func rolesText(grant access.Grant) string {
+	permits := grant.Permits
+	if len(permits) == 0 {
+		for _, role := range grant.Roles {
+			permits = append(permits, access.Permit{Role: role, Environments: grant.Environments})
+		}
+	}
+	var words []string
+	for _, permit := range permits {
+		if len(permit.Environments) == 0 {
+			words = append(words, string(permit.Role))
+		}
+		for _, environment := range permit.Environments {
+			words = append(words, string(permit.Role)+":"+environment)
+		}
+	}
+	return commas(words)
+}
+
+type revokeSessionCommand struct {
+	ID string `arg:"" name:"id" help:"The session's ID, from tend api session list."`
+	reasonFlag
+}
+
+func (c *revokeSessionCommand) Run(a *app) error {
+	_, err := call(a, api.RevokeSession, api.SessionRef{Session: c.ID, Why: c.why()})
+	return printDone(a, err, "the session is revoked")
+}

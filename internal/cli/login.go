@@ -14,7 +14,7 @@ import (
 )
 
 type loginCommand struct {
-	Address   string `arg:"" help:"HOST:PORT of the API on a voter, which is the cluster's port plus 2. Several may be given, with commas."`
+	Address   string `arg:"" help:"HOST:PORT of the API on a voter, which is the cluster's port plus 2, or a lone node's --console. Several may be given, with commas."`
 	CA        string `name:"ca" env:"TEND_CA" placeholder:"FILE" help:"The CA to trust, from tend api ca. Default: the system's."`
 	Pin       string `env:"TEND_PIN" placeholder:"sha256:HEX" help:"In place of --ca, from tend api ca --pin."`
 	TokenFile string `placeholder:"FILE" help:"The token. Default: TEND_TOKEN, or else standard input."`
@@ -52,7 +52,7 @@ func (c *loginCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	} else if l.Token == "" {
-		return errors.New("no token is given; on a voter, tend api token create makes one")
+		return errors.New("no token is given; on a voter or a lone node, tend api token create makes one")
 	}
 	r := &remote{app: a}
 	if err := r.greet(l); err != nil {

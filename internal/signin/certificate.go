@@ -68,14 +68,8 @@ func (c *Certificate) Get() (*tls.Certificate, error) {
 	return c.pair, err
 }
 
-// CA gives, as PEM, what a client must trust.
-func (c *Certificate) CA() (string, error) {
-	pair, err := c.Get()
-	if err != nil {
-		return "", err
-	}
-	return string(encode("CERTIFICATE", pair.Certificate[1])), nil
-}
+// CAOf gives, as PEM, what a client must trust for a certificate that Get has given.
+func CAOf(pair *tls.Certificate) string { return string(encode("CERTIFICATE", pair.Certificate[1])) }
 
 func (c *Certificate) suits(leaf *x509.Certificate) bool {
 	return time.Until(leaf.NotAfter) > renewalMargin && time.Now().After(leaf.NotBefore) &&

@@ -1,8 +1,12 @@
 package signin
 
 import (
+	"strings"
 	"sync"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const mostThrottled = 10_000
@@ -65,4 +69,14 @@ func (t *Throttle) makeRoom(now time.Time) {
 		}
 	}
 	delete(t.rested, least)
+}
+
+// Fold gives one spelling for those that a directory takes for the same user name, so that they share their tries.
+func Fold(user string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Letter, unicode.Number) {
+			return unicode.ToLower(unicode.ToUpper(r))
+		}
+		return -1
+	}, norm.NFKD.String(user))
 }

@@ -1,0 +1,145 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"tend/internal/access"
+	"tend/internal/signin"
+)
+
+const mostFamiliar = 20_000
+
+// Guesses limits how fast callers may fail to say who they are. Each daemon counts for itself.
+type Guesses struct {
+	// secrets and passwords are by network, accounts by user name, and sessions by token or person.
+	secrets, passwords, accounts, sessions signin.Throttle
+
+	mu sync.Mutex
+	// admitted and refused have the hashes of secrets that were tried before. To try one again is no guess: so
+	// a job with a revoked token does not shut its neighbours out, nor does a guesser those who are at work.
+	admitted, refused map[[sha256.Size]byte]bool
+}
+
+// NewGuesses has the limits that docs/signin.md states.
+func NewGuesses() *Guesses {
+	return &Guesses{
+		secrets:   signin.Throttle{Burst: 100, Interval: time.Second},
+		passwords: signin.Throttle{Burst: 20, Interval: 10 * time.Second},
+		accounts:  signin.Throttle{Burst: 5, Interval: time.Minute},
+		sessions:  signin.Throttle{Burst: 60, Interval: 10 * time.Second},
+		admitted:  map[[sha256.Size]byte]bool{}, refused: map[[sha256.Size]byte]bool{},
+	}
+}
+
+// network counts an IPv6 /64 as one, since a single host has that many addresses.
+func network(address netip.Addr) string {
+	if prefix, err := address.Prefix(64); err == nil {
+		return prefix.String()
+	}
+	return address.String()
+}
+
+func take(throttle *signin.Throttle, key, what string) (giveBack func(), err error) {
+	if wait := throttle.Take(key); wait > 0 {
+		return nil, refuse(Busy, "there have been too many %s; try again in %s", what, wait.Truncate(time.Second)+time.Second)
+	}
+	return func() { throttle.Return(key) }, nil
+}
+
+func (g *Guesses) provider(from netip.Addr) (proven func(), err error) {
+	return take(&g.passwords, network(from), "failed sign-ins from your address")
+}
+
+func (g *Guesses) password(from netip.Addr, user string) (proven func(), err error) {
+	byAddress, err := g.provider(from)
+	if err != nil {
+		return nil, err
+	}
+	account := sha256.Sum256([]byte(signin.Fold(user)))
+	byAccount, err := take(&g.accounts, string(account[:]), "failed sign-ins under that name")
+	if err != nil {
+		byAddress()
+		return nil, err
+	}
+	return func() {
+		byAddress()
+		byAccount()
+	}, nil
+}
+
+// opening keeps one token or person from filling the history.
+func (g *Guesses) opening(grant access.Grant) error {
+	_, err := take(&g.sessions, grant.ID+" "+grant.Name, "sign-ins under that name")
+	return err
+}
+
+func (g *Guesses) isFamiliar(secret [sha256.Size]byte) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.admitted[secret] || g.refused[secret]
+}
+
+func (g *Guesses) remember(among map[[sha256.Size]byte]bool, secret [sha256.Size]byte) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(among) >= mostFamiliar {
+		clear(among)
+	}
+	among[secret] = true
+}
+
+// try checks the text of a token, a session or a link, unless its sender has guessed too often.
+func (s *Server) try(ctx context.Context, r *http.Request, admit func(context.Context, string) (access.Grant, error), text string) (access.Grant, error) {
+	text = strings.TrimSpace(text)
+	g, secret := s.SignIn.Guesses, sha256.Sum256([]byte(text))
+	if g.isFamiliar(secret) {
+		return admit(ctx, text)
+	}
+	giveBack, err := take(&g.secrets, network(s.addressOf(r)), "wrong tokens from your address")
+	if err != nil {
+		return access.Grant{}, err
+	}
+	grant, err := admit(ctx, text)
+	if errors.Is(err, access.ErrRefused) {
+		g.remember(g.refused, secret)
+		return grant, err
+	}
+	if giveBack(); err == nil {
+		g.remember(g.admitted, secret)
+	}
+	return grant, err
+}
+
+func peer(hostPort string) netip.Addr {
+	address, _ := netip.ParseAddrPort(hostPort)
+	return address.Addr().Unmap().WithZone("")
+}
+
+func (c SignInConfig) isProxy(address netip.Addr) bool {
+	return slices.ContainsFunc(c.Proxies, func(proxies netip.Prefix) bool { return proxies.Contains(address) })
+}
+
+// addressOf reads X-Forwarded-For from its end, and only as far as known proxies have written it.
+func (s *Server) addressOf(r *http.Request) netip.Addr {
+	address := peer(r.RemoteAddr)
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		hop = strings.TrimSpace(hop)
+		before, err := netip.ParseAddr(hop)
+		if err != nil {
+			before = peer(hop)
+		}
+		if !s.SignIn.isProxy(address) || !before.IsValid() {
+			break
+		}
+		address = before.Unmap().WithZone("")
+	}
+	return address
+}
