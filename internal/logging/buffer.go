@@ -21,6 +21,8 @@ type Buffer struct {
 	mu      sync.Mutex
 	pending []byte
 	dropped int
+	// noteDropped gives the line that tells of dropped ones.
+	noteDropped func(count int) []byte
 
 	wake, stop, stopped chan struct{}
 }
@@ -28,6 +30,9 @@ type Buffer struct {
 // NewBuffer starts passing writes on to out.
 func NewBuffer(out io.Writer) *Buffer {
 	b := &Buffer{out: out, wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{})}
+	b.noteDropped = func(count int) []byte {
+		return fmt.Appendf(nil, "%d log lines were dropped, since nothing was reading them\n", count)
+	}
 	go b.pump()
 	return b
 }
@@ -71,11 +76,11 @@ func (b *Buffer) pump() {
 
 func (b *Buffer) flush() {
 	b.mu.Lock()
-	data, dropped := b.pending, b.dropped
+	data, dropped, noteDropped := b.pending, b.dropped, b.noteDropped
 	b.pending, b.dropped = nil, 0
 	b.mu.Unlock()
 	if dropped > 0 {
-		data = fmt.Appendf(data, "%d log lines were dropped, since nothing was reading them\n", dropped)
+		data = append(data, noteDropped(dropped)...)
 	}
 	if len(data) > 0 {
 		// A log that cannot be written has nowhere to say so.
