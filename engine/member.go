@@ -39,6 +39,8 @@ type member struct {
 	turn int
 	// broughtBy is the run whose rollout was open when the spec came, or zero.
 	broughtBy int
+	// origin is the Cause of the Update that brought the spec.
+	origin string
 	// revoked is set while only a hold keeps a spec that has been rolled back.
 	revoked bool
 

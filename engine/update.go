@@ -10,6 +10,8 @@ import (
 // Update is a change to what the engine enforces.
 type Update struct {
 	desired.Delta
+	// Cause says what brought the Delta, such as "start", "reload" or "input". Events tell it.
+	Cause string
 	// Incomplete suspends undo and purge: the program may have resources that are not known.
 	Incomplete bool
 	// Held is set while any statement is held, so that edges may be missing.
@@ -54,7 +56,7 @@ func (e *Engine) update(update Update) {
 	renewed := make([]resource.ID, 0, len(update.Put))
 	for _, put := range update.Put {
 		if e.put(put.Key, put.Value) {
-			renewed = append(renewed, put.Key)
+			renewed, e.members[put.Key].origin = append(renewed, put.Key), update.Cause
 		}
 	}
 	for _, link := range update.Linked {

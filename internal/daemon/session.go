@@ -101,6 +101,7 @@ func (s *session) adopt(p *program, update engine.Update) {
 		s.Log.Warn("a source file is empty, as after a save that failed; any undo or purge needs confirmation", "file", empty[0])
 		update.Doubtful = true
 	}
+	update.Cause = "reload"
 	previous.close()
 	s.send(update)
 }
@@ -135,7 +136,7 @@ func (s *session) react(ctx context.Context) {
 	s.mailbox = mailbox{}
 	s.mu.Unlock()
 
-	var update engine.Update
+	update := engine.Update{Cause: "input"}
 	p := s.running.Load()
 	for _, r := range mail.reports {
 		if r.Withheld {
