@@ -1,0 +1,59 @@
+// Who is signed in, and what they may do. The server decides; this only keeps useless buttons out of sight.
+import { credentials, get, path, request } from "./api.js";
+import { redraw } from "./dom.js";
+import { sleep } from "./live.js";
+import { go } from "./route.js";
+
+// As the API spells them.
+export const RIGHT = {
+  approve: "approve or roll back",
+  discard: "discard runs",
+  override: "override policies",
+  pause: "pause or resume",
+  seeEffects: "see what is on the nodes",
+};
+
+// known is set once the server has answered, and ended when it has dropped a session that was in use.
+export const session = { known: false, ended: false, error: null, caller: null, node: "", rights: [], deploys: false };
+
+export const may = (right) => session.rights.includes(right);
+
+export async function readSession() {
+  try {
+    const { caller, node, rights, deploys, csrf } = await get(path("session"));
+    Object.assign(session, { known: true, ended: false, caller, node, rights, deploys });
+    credentials.csrf = csrf;
+  } catch (error) {
+    session.error = error;
+    session.known ||= error.code === "unauthenticated";
+  }
+  redraw();
+}
+
+export async function startSession() {
+  credentials.refused = () => {
+    if (session.caller) Object.assign(session, { caller: null, ended: true });
+    redraw();
+  };
+  for (await readSession(); !session.known; await readSession()) await sleep(2000);
+  const wanted = sessionStorage.getItem("wanted");
+  sessionStorage.removeItem("wanted");
+  if (wanted && session.caller) go(wanted, { replace: true });
+}
+
+export async function signIn(method, body) {
+  await request("POST", path("signin", method), { body });
+  await readSession();
+  if (!session.caller) throw new Error("the browser did not keep the session's cookie");
+}
+
+// leaveForProvider notes the page that was asked for, since the provider sends everyone back to the first.
+export function leaveForProvider() {
+  sessionStorage.setItem("wanted", location.hash);
+}
+
+export async function signOut() {
+  await request("DELETE", path("session"));
+  Object.assign(session, { caller: null, ended: false });
+  redraw();
+}

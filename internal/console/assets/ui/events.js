@@ -1,0 +1,57 @@
+// A history's events: what happened, why, and who did it.
+import { h } from "../core/dom.js";
+import { may, RIGHT } from "../core/session.js";
+import { changes } from "./changes.js";
+import { icon } from "./icons.js";
+import { at, button, card, code, empty, faint, lines, nodeName, resourceName, revisionName, when } from "./parts.js";
+import { mark } from "./states.js";
+
+function writer(who) {
+  if (!who.known) return h("p.writer.faint", icon("question"), h("span", "The writer is unknown"));
+  const user = who.user || (who.uid !== undefined && `uid ${who.uid}`);
+  return h("p.writer", icon("person"), h("span",
+    "Written by ", who.command ? code(who.command) : "a process that had ended",
+    user && [" as ", h("strong", user)],
+    who.login && who.login !== who.user && [", logged in as ", h("strong", who.login)],
+    faint(` · pid ${who.pid}`)));
+}
+
+function headline(event, node) {
+  if (event.type === "resource" && event.resource) return [mark(event.outcome), " ", resourceName(event.resource, node)];
+  const action = event.action || event.type;
+  const what = event.error ? mark("failed", action) : h("span.mark", { "data-tone": "plain" }, icon(event.type === "decision" ? "person" : "info"), action);
+  return [what, " ", h("span.subject", event.subject)];
+}
+
+function entry(event, node, named) {
+  const remarks = [
+    named && nodeName(node),
+    event.by && `by ${event.by}`,
+    event.cause && `on ${event.cause}`,
+    revisionName(event.revision, event.run),
+  ].filter(Boolean);
+  return h("li.event", { key: `${node} ${event.seq}` },
+    h("div.event-head", h("p", headline(event, node)), at(event.time)),
+    remarks.length > 0 && h("p.remarks", remarks.map((remark, i) => [i > 0 && " · ", remark])),
+    event.reason && h("p.reason", lines(event.reason)),
+    event.writer && writer(event.writer),
+    event.error && h("p.error", lines(event.error)),
+    changes(event.changes));
+}
+
+// eventList takes [event, the node that was asked]: what an event says of its own node is that node's word.
+export function eventList(pairs, { named = false } = {}) {
+  if (pairs.length === 0) return empty("No events.");
+  return h("ol.events", pairs.map(([event, node]) => entry(event, node, named)));
+}
+
+export const withheld = () => !may(RIGHT.seeEffects) && h("p.aside", "Diffs and file contents are only shown to approvers and admins.");
+
+export function historyCard(node, history, tools) {
+  return card("History", { tools, look: "history" },
+    withheld(),
+    h("div.feed", { tabindex: 0, role: "group", "aria-label": "Events, the newest first" }, when(history, ({ events, more }) => [
+      eventList(events.map((event) => [event, node])),
+      more && h("footer.more", button("Show older", () => history.older())),
+    ])));
+}
