@@ -1,0 +1,83 @@
+// One resource on one node: why it is as it is, and what has happened to it.
+import { get, path } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { History } from "../core/history.js";
+import { nodeLink } from "../core/route.js";
+import { number, place, span } from "../core/text.js";
+import { keyOf } from "../graph/tree.js";
+import { changes } from "../ui/changes.js";
+import { historyCard } from "../ui/events.js";
+import { card, code, facts, faint, heading, lines, notice, pager, resourceName, when } from "../ui/parts.js";
+import { pauseButton, pausesCard } from "../ui/pauses.js";
+import { badge, mark } from "../ui/states.js";
+import { fleetTrail, pollEntry } from "./node.js";
+
+const part = (title, ...body) => h("section.part", { key: title }, h("h3", title), body);
+
+function condition(why, node) {
+  return [
+    why.error && notice(why.outcome === "failed" ? "bad" : "warn", h("p.error", lines(why.error)), why.blocked_by && h("p", "It waits for ", resourceName(why.blocked_by, node))),
+    why.flapping && notice("warn", "It is flapping: something else keeps changing it."),
+    why.leaving && notice("plain", "It has left the program."),
+    why.note && notice("plain", lines(why.note)),
+  ];
+}
+
+function declaration({ source, through }, node) {
+  const frames = (through ?? []).map((frame) =>
+    h("li", h("a", { href: nodeLink(node, { select: keyOf(frame) }) }, resourceName(frame)), " ", faint(place(frame.source))));
+  return part("Declared", source ? h("p", code(place(source))) : h("p.faint", "Nowhere in the program."), frames.length > 0 && [h("p.faint", "through"), h("ol.plain", frames)]);
+}
+
+function inputs(all) {
+  const input = ({ input, fields }) => h("li", code(input), " ", faint(fields?.length > 0 ? `sets ${fields.join(", ")}` : "decides whether it exists"));
+  return part("Live inputs", all?.length > 0 ? h("ul.plain", all.map(input)) : h("p.faint", "None."));
+}
+
+function prerequisite(other, node) {
+  const remarks = [other.refresh && "refreshes it", other.inferred && "inferred"].filter(Boolean).join(", ");
+  // A component has no outcome, and no page but its place in the graph.
+  const name = other.outcome ? resourceName(other, node, { "data-row": true }) : h("a", { href: nodeLink(node, { select: keyOf(other) }) }, resourceName(other));
+  return h("li", other.outcome && [mark(other.outcome), " "], name, " ", faint(remarks));
+}
+
+export function resourcePage(scope, node, id) {
+  const entry = pollEntry(scope, node);
+  const explanation = scope.poll(3000, (signal) => get(path("nodes", node, "why"), id, signal));
+  const history = scope.add(new History(node, () => id, () => explanation.soon()));
+  const paged = pager(20);
+
+  const reasons = (why) => [
+    declaration(why, node),
+    inputs(why.inputs),
+    part("Waits for", why.waits_for?.length > 0 ? paged(why.waits_for, (some) => h("ul.plain", some.map((other) => prerequisite(other, node)))) : h("p.faint", "Nothing.")),
+  ];
+
+  function view() {
+    const why = explanation.value;
+    return [
+      heading({
+        above: [fleetTrail(), [node, nodeLink(node)]],
+        title: resourceName(id),
+        beside: why && [badge(why.outcome), why.paused && badge("paused")],
+        actions: why && [
+          h("a.button", { href: nodeLink(node, { select: keyOf(id) }) }, "Show in the graph"),
+          pauseButton(scope, "Pause the resource", { node, resource: id }, null, entry.value?.environment),
+        ],
+      }),
+      why && [
+        facts([
+          ["Repairs since the start", number(why.repairs ?? 0)],
+          ["Failures in a row", why.failures && number(why.failures)],
+          ["Next try", why.retry_in && `in ${span(why.retry_in)}`],
+          ["Tags", why.tags?.map((tag) => h("span.label", tag))],
+        ]),
+        condition(why, node),
+        pausesCard(scope, why.pauses),
+        why.outcome === "drifted" && why.changes?.length > 0 && card("What a repair would change", {}, h("div.part", changes(why.changes))),
+      ],
+      h("div.columns", historyCard(node, history), card("Why", {}, when(explanation, reasons))),
+    ];
+  }
+  return { title: `${id.kind} ${id.name} on ${node}`, view };
+}

@@ -1,0 +1,58 @@
+// What people decide about runs: the buttons, each only for those who may, and the record.
+import { path, request } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { go, runLink } from "../core/route.js";
+import { may, RIGHT } from "../core/session.js";
+import { short } from "../core/text.js";
+import { ask } from "../ui/dialog.js";
+import { at, button, code, empty, lines } from "../ui/parts.js";
+
+const DISCARDABLE = ["queued", "planning", "policy_check", "awaiting_override", "awaiting_approval", "rolling_out"];
+
+export function rulingButtons(scope, run) {
+  const offer = (verb, look, text, done) => may(RIGHT[verb.toLowerCase()], run.environment) && button(`${verb}…`, () => ask({
+    title: `${verb} run ${run.id}`,
+    text,
+    verb,
+    danger: verb !== "Approve",
+    done: `Run ${run.id} is ${done}.`,
+    async act({ reason }) {
+      await request("POST", path("runs", run.id, verb.toLowerCase()), { body: { reason } });
+      scope.refresh();
+    },
+  }), look);
+  const broken = (run.policies ?? []).filter(({ level, outcome }) => level === "soft-mandatory" && ["failed", "undecided"].includes(outcome));
+  const undoes = run.state === "rolling_out" ? "The nodes that have taken the revision roll it back." : "No node is given the revision.";
+  return [
+    DISCARDABLE.includes(run.state) && offer("Discard", null, undoes, "discarded"),
+    run.state.startsWith("awaiting_") && broken.length > 0 &&
+      offer("Override", run.state === "awaiting_override" && "primary", `This lets the run break ${broken.map(({ policy }) => policy).join(", ")}. It is not an approval.`, "overridden"),
+    run.state === "awaiting_approval" &&
+      offer("Approve", "primary", ["This rolls ", code(short(run.revision)), " out to ", h("strong", run.environment), "."], "approved"),
+  ];
+}
+
+export function rollBackButton({ name, stable }) {
+  return stable && may(RIGHT.approve, name) && button("Roll back…", () => ask({
+    title: `Roll ${name} back`,
+    text: `This takes back run ${stable.run} on all nodes at once, with no canary and no further approval.`,
+    verb: "Roll back",
+    danger: true,
+    done: "The rollback has begun.",
+    async act({ reason }) {
+      const run = await request("POST", path("environments", name, "rollback"), { query: { message: reason } });
+      go(runLink(run.id));
+    },
+  }));
+}
+
+export function decisionList(decisions) {
+  if (decisions.length === 0) return empty("Nothing has been decided yet.");
+  return h("ol.events", decisions.map(({ at: time, by, action, subject, reason }) => {
+    const [, run] = /^run (\d+)$/.exec(subject) ?? [];
+    return h("li.event",
+      h("div.event-head", h("p", h("strong", action), " ", run ? h("a", { href: runLink(run) }, subject) : subject), at(time)),
+      h("p.remarks", `by ${by}`),
+      reason && h("p.reason", lines(reason)));
+  }));
+}
