@@ -1,7 +1,7 @@
 // Chooses the page for the address, and keeps it drawn.
 import { mount, redraw } from "./core/dom.js";
 import { Scope } from "./core/live.js";
-import { go, route, watchRoute } from "./core/route.js";
+import { route, watchRoute } from "./core/route.js";
 import { session, startSession } from "./core/session.js";
 import { visible } from "./core/text.js";
 import { clusterPage } from "./pages/cluster.js";
@@ -20,7 +20,7 @@ function pageFor(scope) {
   if (!session.caller) return signInPage(scope);
   const [section, first, kind, name] = route.parts;
   const depth = route.parts.length;
-  if (depth === 0 || section === "signin") return fleetPage(scope);
+  if (depth === 0) return fleetPage(scope);
   if (section === "nodes" && depth === 2) return nodePage(scope, first);
   if (section === "nodes" && depth === 4) return resourcePage(scope, first, { kind, name });
   if (session.deploys && section === "runs" && depth === 1) return runsPage(scope);
@@ -40,24 +40,23 @@ function open(key) {
   document.title = `${visible(shown.page.title)} · tend`;
   // The page is in the document once this drawing is done.
   queueMicrotask(() => {
-    const start = document.querySelector("[data-start]") ?? (arriving && document.querySelector("main"));
-    if (start) start.focus({ preventScroll: true });
+    if (arriving) document.querySelector("main.page")?.focus({ preventScroll: true });
     scrollTo(0, 0);
   });
 }
 
 function view() {
   if (!session.known) return connecting();
-  if (session.caller && route.parts[0] === "signin") go("#/", { replace: true });
   const key = JSON.stringify([Boolean(session.caller), route.parts]);
   if (shown?.key !== key) open(key);
+  shown.scope.review();
   return session.caller ? shell(shown.page, shown.scope, key) : shown.page.view();
 }
 
 watchRoute();
 watchKeys();
-mount(document.getElementById("app"), view);
 startSession();
+mount(document.getElementById("app"), view);
 document.addEventListener("visibilitychange", () => shown?.scope.attend());
 // Ages move on, and data goes out of date, with no event to say so.
 setInterval(redraw, 1000);

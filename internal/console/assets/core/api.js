@@ -31,7 +31,7 @@ async function send(method, address, { query = {}, body, signal }) {
   const response = await fetch(address + queryText(query), { method, headers, signal, body: body && JSON.stringify(body) });
   if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
-  if (response.status === 401) credentials.refused();
+  if (response.status === 401 && !address.startsWith("/v1/signin/")) credentials.refused();
   throw new Refusal(answer.code ?? "unavailable", answer.error ?? `the server answered with status ${response.status}`);
 }
 

@@ -6,7 +6,7 @@ import { Source } from "./live.js";
 const PAGE = 40;
 const PULSE = 15_000;
 
-// History's value is {events, more}, with the newest event first.
+// History's value is {events, more}, with the newest event first. query gives its filter, and moved hears of new events.
 export class History extends Source {
   #room = PAGE;
 
@@ -15,22 +15,20 @@ export class History extends Source {
     Object.assign(this, { address: path("nodes", node, "history"), query, moved });
   }
 
-  narrow(query) {
-    if (JSON.stringify(query) === JSON.stringify(this.query)) return;
-    this.query = query;
+  reset() {
     this.#room = PAGE;
-    this.reset();
+    super.reset();
   }
 
   async attempt(signal) {
-    const page = await get(this.address, { ...this.query, limit: this.#room }, signal);
+    const page = await get(this.address, { ...this.query(), limit: this.#room }, signal);
     signal.throwIfAborted();
     const first = { events: (page.events ?? []).reverse(), more: page.more };
     // Until the stream answers, a failure of the last one stands.
     this.value = first;
     redraw();
     const after = first.events[0]?.seq ?? 0;
-    await follow(`${this.address}/stream`, { ...this.query, after }, signal, (arrived) => {
+    await follow(`${this.address}/stream`, { ...this.query(), after }, signal, (arrived) => {
       const events = [...arrived.reverse(), ...this.value.events];
       this.settle({ events: events.slice(0, this.#room), more: this.value.more || events.length > this.#room }, PULSE);
       if (arrived.length > 0) this.moved();
@@ -38,12 +36,12 @@ export class History extends Source {
   }
 
   async older() {
-    const { query } = this;
+    const query = this.query();
     const before = this.value.events.at(-1).seq;
     this.#room += PAGE;
     try {
       const page = await get(this.address, { ...query, before, limit: PAGE });
-      if (query !== this.query || this.value?.events.at(-1)?.seq !== before) return;
+      if (query !== this.query() || this.value?.events.at(-1)?.seq !== before) return;
       this.value = { events: [...this.value.events, ...(page.events ?? []).reverse()], more: page.more };
       redraw();
     } catch {

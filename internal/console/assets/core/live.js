@@ -64,9 +64,9 @@ export class Source {
 class Poll extends Source {
   #wake = () => {};
 
-  constructor(every, read) {
+  constructor(every, read, patience) {
     super();
-    Object.assign(this, { every, read });
+    Object.assign(this, { every, read, patience });
   }
 
   // soon asks again without the usual wait.
@@ -81,7 +81,7 @@ class Poll extends Source {
     signal.throwIfAborted();
     // A costly question is asked less often.
     const least = Math.min(LONGEST_REST, Math.max(LEAST_REST, 2 * (performance.now() - began)));
-    this.settle(value, Math.max(least, this.every));
+    this.settle(value, Math.max(least, this.every) + this.patience);
     await Promise.all([sleep(least), Promise.race([sleep(this.every), woken])]);
   }
 }
@@ -89,6 +89,7 @@ class Poll extends Source {
 // Scope has the sources of one page.
 export class Scope {
   #sources = [];
+  #questions = [];
   attendedAt = Date.now();
 
   add(source) {
@@ -97,9 +98,23 @@ export class Scope {
     return source;
   }
 
-  // poll calls read(signal, last value) now, and then about every so many milliseconds.
-  poll(every, read) {
-    return this.add(new Poll(every, read));
+  // poll calls read(signal, last value) now, and then about every so many milliseconds. With patience, read may be that much later.
+  poll(every, read, { patience = 0 } = {}) {
+    return this.add(new Poll(every, read, patience));
+  }
+
+  // resetOn has a source start afresh whenever question() gives something else.
+  resetOn(source, question) {
+    this.#questions.push({ source, question, asked: question() });
+  }
+
+  // review comes before each drawing, so that no answer is shown beside another question.
+  review() {
+    for (const entry of this.#questions) {
+      const asked = entry.question();
+      if (asked !== entry.asked) entry.source.reset();
+      entry.asked = asked;
+    }
   }
 
   // refresh is for after a change.

@@ -23,9 +23,9 @@ export function watchRoute() {
   read();
 }
 
-// queryText leaves out what is empty.
+// queryText leaves out what is empty, and repeats a name for each item of an array.
 export function queryText(query) {
-  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  const given = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value])).filter(([, value]) => (value ?? "") !== "");
   return given.length > 0 ? `?${new URLSearchParams(given)}` : "";
 }
 

@@ -14,14 +14,19 @@ export const RIGHT = {
 };
 
 // known is set once the server has answered, and ended when it has dropped a session that was in use.
-export const session = { known: false, ended: false, error: null, caller: null, node: "", rights: [], deploys: false };
+// refusal says why a link or a provider did not sign the user in.
+export const session = { known: false, ended: false, error: null, refusal: "", caller: null, node: "", rights: {}, deploys: false };
 
-export const may = (right) => session.rights.includes(right);
+// may asks about one environment, or with none named, about any.
+export function may(right, environment) {
+  const scope = session.rights[right];
+  return Boolean(scope) && (scope.length === 0 || !environment || scope.includes(environment));
+}
 
-export async function readSession() {
+async function readSession() {
   try {
     const { caller, node, rights, deploys, csrf } = await get(path("session"));
-    Object.assign(session, { known: true, ended: false, caller, node, rights, deploys });
+    Object.assign(session, { known: true, ended: false, refusal: "", caller, node, rights, deploys });
     credentials.csrf = csrf;
   } catch (error) {
     session.error = error;
@@ -30,12 +35,26 @@ export async function readSession() {
   redraw();
 }
 
+// A link from `tend console` has its secret in the fragment, which must not stay in the browser's history.
+async function useLink() {
+  const [, link] = /^#link=(.+)$/.exec(location.hash) ?? [];
+  if (!link) return;
+  go("#/", { replace: true });
+  await signIn("link", { link }).catch((error) => (session.refusal = error.message));
+  redraw();
+}
+
 export async function startSession() {
   credentials.refused = () => {
     if (session.caller) Object.assign(session, { caller: null, ended: true });
     redraw();
   };
-  for (await readSession(); !session.known; await readSession()) await sleep(2000);
+  addEventListener("hashchange", useLink);
+  await useLink();
+  while (!session.known) {
+    await readSession();
+    if (!session.known) await sleep(2000);
+  }
   const wanted = sessionStorage.getItem("wanted");
   sessionStorage.removeItem("wanted");
   if (wanted && session.caller) go(wanted, { replace: true });

@@ -51,12 +51,13 @@ function explain(error) {
   return sentence(error.message) + (unsure ? " It may have been done all the same: look before you try again." : "");
 }
 
-// ask gets a reason, and any other fields, for act. Then it tells done.
+// ask gets a reason, and any other fields, for act. Then it tells done, along with any caveats that act gives.
 export function ask({ title, text, fields, verb, danger, act, done }) {
   const form = submission(async (values) => {
-    await act({ ...values, reason: values.reason.trim() });
+    const caveats = await act({ ...values, reason: values.reason.trim() });
     closeDialog();
-    tell(done);
+    if (caveats?.length > 0) showDialog(done, () => h("div.stack", caveats.map((text) => notice("warn", text)), h("footer", button("Close", closeDialog))));
+    else tell(done);
   });
   const reason = { name: "reason", required: true, pattern: ".*\\S.*", maxlength: 1000, autocomplete: "off", autofocus: true };
   showDialog(title, () =>

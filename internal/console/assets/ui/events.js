@@ -1,6 +1,7 @@
 // A history's events: what happened, why, and who did it.
 import { h } from "../core/dom.js";
 import { may, RIGHT } from "../core/session.js";
+import { plural } from "../core/text.js";
 import { changes } from "./changes.js";
 import { icon } from "./icons.js";
 import { at, button, card, code, empty, faint, lines, nodeName, resourceName, revisionName, when } from "./parts.js";
@@ -28,6 +29,8 @@ function entry(event, node, named) {
     named && nodeName(node),
     event.by && `by ${event.by}`,
     event.cause && `on ${event.cause}`,
+    event.count > 1 && plural(event.count, "time"),
+    event.abridged && "cut short",
     revisionName(event.revision, event.run),
   ].filter(Boolean);
   return h("li.event", { key: `${node} ${event.seq}` },
@@ -45,7 +48,7 @@ export function eventList(pairs, { named = false } = {}) {
   return h("ol.events", pairs.map(([event, node]) => entry(event, node, named)));
 }
 
-export const withheld = () => !may(RIGHT.seeEffects) && h("p.aside", "Diffs and file contents are only shown to approvers and admins.");
+const withheld = () => !may(RIGHT.seeEffects) && h("p.aside", "Diffs and file contents are only shown to approvers and admins.");
 
 export function historyCard(node, history, tools) {
   return card("History", { tools, look: "history" },
