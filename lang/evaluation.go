@@ -30,6 +30,8 @@ type PathState = inputs.PathState
 type Evaluation struct {
 	evaluator *eval.Evaluator
 	inputs    *inputs.Set
+	// release lets the program's plugins end.
+	release func()
 }
 
 // Evaluate starts an evaluation. wake is called, from any goroutine, when an
@@ -38,7 +40,7 @@ type Evaluation struct {
 func (p *Program) Evaluate(resources Resources, wake func()) *Evaluation {
 	r := p.runtime
 	evaluator := eval.New(p.code, &r.host.Node, resources == nil, r.limits)
-	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake)}
+	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake), r.plugins.Retain(p.plugins)}
 }
 
 // Succeed has reads of managed paths take the value that they have in previous, since the
@@ -69,5 +71,8 @@ func (e *Evaluation) RecheckPaths() { e.inputs.RecheckPaths() }
 // RecheckListings has the next Load list every folder again.
 func (e *Evaluation) RecheckListings() { e.inputs.RecheckListings() }
 
-// Close stops watching, and releases every output and path.
-func (e *Evaluation) Close() { e.inputs.Close() }
+// Close stops watching, and releases every output, path and plugin.
+func (e *Evaluation) Close() {
+	e.inputs.Close()
+	e.release()
+}

@@ -33,7 +33,7 @@ func IsPolicy(source []byte) bool { return rules.Is(source) }
 
 // CompilePolicy checks a policy. name is for positions.
 func CompilePolicy(kinds *schema.Set, name string, source []byte) (*Policy, diag.List) {
-	policy, errs := rules.Compile(kinds, name, source)
+	policy, errs := rules.Compile(withNamedKinds(kinds, source), name, source)
 	if len(errs) > 0 {
 		return nil, errs
 	}

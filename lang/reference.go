@@ -17,7 +17,7 @@ func (r *Runtime) DescribeBuiltins() manual.Topics {
 	return reference.Builtins(append(slices.Clip(r.builtins), trial.Module(), rules.Module()))
 }
 
-// Describe describes the components, functions and types of the program in a file or folder.
+// Describe describes the plugged kinds, components, functions and types of the program in a file or folder.
 func (r *Runtime) Describe(ctx context.Context, path string) (manual.Topics, diag.List) {
 	s := patientSources(ctx)
 	if name, source, err := s.Read(path); err == nil && IsPolicy(source) {
@@ -31,9 +31,13 @@ func (r *Runtime) Describe(ctx context.Context, path string) (manual.Topics, dia
 	if len(errs) > 0 {
 		return nil, errs
 	}
-	typeOf, errs := check.Types(resolved, r.kinds, r.builtins)
+	kinds, _, errs := r.plug(s, resolved)
+	if len(errs) > 0 {
+		return nil, errs
+	}
+	typeOf, errs := check.Types(resolved, kinds, r.builtins)
 	if len(errs) > 0 {
 		return nil, errs.Sorted()
 	}
-	return reference.Program(resolved, typeOf), nil
+	return append(manual.Plugged(kinds), reference.Program(resolved, typeOf)...), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"tend/internal/diag"
 	"tend/internal/fleet"
+	"tend/internal/plugin"
 	"tend/internal/schema"
 	"tend/internal/watch"
 	"tend/lang/internal/builtin"
@@ -20,6 +21,8 @@ import (
 // Config describes the node that programs run on.
 type Config struct {
 	Kinds *schema.Set
+	// Plugins runs the plugins of programs. Without it they give only their schemas.
+	Plugins *plugin.Host
 	// Fleet is the way to the cluster. It may be nil where nothing live is read.
 	Fleet *fleet.Link
 	// Hub may be nil: then nothing is watched, and no timer runs.
@@ -41,6 +44,7 @@ type Config struct {
 // Runtime holds what outlasts a reload.
 type Runtime struct {
 	kinds    *schema.Set
+	plugins  *plugin.Host
 	hub      *watch.Hub
 	host     *builtin.Host
 	builtins []builtin.Module
@@ -51,6 +55,7 @@ type Runtime struct {
 func New(config Config) *Runtime {
 	return &Runtime{
 		kinds:    config.Kinds,
+		plugins:  config.Plugins,
 		hub:      config.Hub,
 		builtins: stdlib.Modules(),
 		limits:   eval.DefaultLimits(),
@@ -71,18 +76,22 @@ type Program struct {
 	runtime *Runtime
 	sources *sources
 	kinds   *schema.Set
+	plugins []*plugin.Plugin
 	code    *ir.Program
 }
 
 // Compile reads and checks the program in a file or folder. The Program is never nil.
 func (r *Runtime) Compile(path string) (*Program, diag.List) {
-	p := &Program{runtime: r, sources: newSources(), kinds: r.kinds, code: &ir.Program{}}
+	p := &Program{runtime: r, sources: newSources(), code: &ir.Program{}}
 	p.sources.confine = r.host.Confine
 	resolved, errs := p.sources.load(path)
-	if len(errs) > 0 {
-		return p, errs
+	// A program with errors has its kinds too, for an editor's sake.
+	var faults diag.List
+	p.kinds, p.plugins, faults = r.plug(p.sources, resolved)
+	if errs = append(errs, faults...); len(errs) > 0 {
+		return p, errs.Sorted()
 	}
-	code, errs := check.Check(resolved, r.kinds, r.builtins)
+	code, errs := check.Check(resolved, p.kinds, r.builtins)
 	if len(errs) > 0 {
 		return p, errs.Sorted()
 	}
@@ -96,7 +105,7 @@ func (p *Program) Vet(ctx context.Context) diag.List {
 	return vet.Program(ctx, p.code, p.runtime.host, p.runtime.limits)
 }
 
-// Kinds gives the built-in kinds, and those of the program's plugins.
+// Kinds gives the built-in kinds, and those of the program's plugins, even if it has errors.
 func (p *Program) Kinds() *schema.Set { return p.kinds }
 
 // Files lists the absolute path of every source that was read or looked for.

@@ -54,7 +54,7 @@ type Built = trial.Built
 
 // Run lists why the test fails. It reads nothing of the host but the program's
 // own files. build makes the graph of the declarations.
-func (t Test) Run(ctx context.Context, build func([]decl.Change, Peers) Built) diag.List {
+func (t Test) Run(ctx context.Context, build func(*schema.Set, []decl.Change, Peers) Built) diag.List {
 	s := patientSources(ctx)
 	own := s.locate(t.path)
 	beside := func(path string) string {
@@ -74,7 +74,9 @@ func (t Test) Run(ctx context.Context, build func([]decl.Change, Peers) Built) d
 	s.store = modules.Open(filepath.Dir(cmp.Or(sourcefiles.Nearest(filepath.Dir(entry), modules.LockName), entry)))
 	sources, errs := resolve.Read(s, entry, own)
 	r := t.runtime
-	setup := trial.Setup{Kinds: r.kinds, Builtins: r.builtins, Limits: r.limits, Build: build, Modules: s.imports()}
+	kinds, _, faults := r.plug(s, sources)
+	errs = append(errs, faults...)
+	setup := trial.Setup{Kinds: kinds, Builtins: r.builtins, Limits: r.limits, Build: build, Modules: s.imports()}
 	if policy != "" && len(errs) == 0 {
 		setup.Policies, errs = s.policies(r.kinds, beside(policy))
 	}

@@ -35,8 +35,8 @@ func (c *capture) String() string {
 	return fmt.Sprintf("%s\n[%d bytes cut]\n%s", c.head, c.total-int64(c.limit), c.tail)
 }
 
-// lastWords gives the last lines of output, made safe to print.
-func lastWords(output string) string {
+// LastWords gives the last lines of output, made safe to print.
+func LastWords(output string) string {
 	const mostBytes, mostLines = 2000, 10
 	output = strings.TrimSpace(output)
 	lines := strings.Split(output[max(0, len(output)-mostBytes):], "\n")

@@ -103,7 +103,7 @@ func (r Result) Err() error {
 
 // Explain adds the end of what the command wrote, on standard error if anything, to err.
 func (r Result) Explain(err error) error {
-	if words := cmp.Or(lastWords(r.Stderr), lastWords(r.Stdout)); words != "" {
+	if words := cmp.Or(LastWords(r.Stderr), LastWords(r.Stdout)); words != "" {
 		return fmt.Errorf("%w: %s", err, words)
 	}
 	return err

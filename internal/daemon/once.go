@@ -8,6 +8,7 @@ import (
 
 	"tend/engine"
 	"tend/internal/catalog"
+	"tend/internal/plugin"
 	"tend/internal/report"
 	"tend/lang"
 )
@@ -92,7 +93,8 @@ type Pass struct {
 
 // Once converges the host, or with DryRun shows what that would change.
 func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err error) {
-	options.ReadOnly = pass.DryRun
+	options.ReadOnly, options.Plugins = pass.DryRun, plugin.NewHost(options.Log)
+	defer options.Plugins.Close()
 	compiled, err := compile(ctx, lang.New(options.Config), options.Path)
 	if err != nil {
 		return report.Report{}, err

@@ -3,6 +3,7 @@ package manual
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -95,23 +96,39 @@ func Kinds(kinds *schema.Set) Topics {
 	for _, kind := range kinds.Kinds() {
 		if kind.Name == posted.ExportKind {
 			topics = append(topics, exportTopic(kind))
-			continue
+		} else {
+			topics = append(topics, kindTopic(kind))
 		}
-		abilities := "The name is its " + kind.Identity.Name + ". " + kind.Identity.Doc
-		if kind.Refreshable {
-			abilities += " It acts on refreshes."
-		}
-		if !kind.Undoable {
-			abilities += " It has nothing to undo, so `on_remove` has no effect."
-		}
-		abilities += collecting(kind)
-		topics = append(topics, Topic{
-			Name: kind.Name, Category: Kind, Usage: fmt.Sprintf("%s %q { … }", kind.Name, strings.ToUpper(kind.Identity.Name)),
-			Doc: strings.TrimSpace(kind.Doc) + "\n\n" + abilities, Example: strings.TrimSpace(kind.Example),
-			Fields: fieldsOf(kind.Struct), Outputs: fieldsOf(kind.OutputFields),
-		})
 	}
 	return topics
+}
+
+// Plugged describes the kinds that come from plugins.
+func Plugged(kinds *schema.Set) (topics Topics) {
+	for _, kind := range kinds.Kinds() {
+		if kind.IsPlugged() {
+			topics = append(topics, kindTopic(kind))
+		}
+	}
+	return topics
+}
+
+func kindTopic(kind *schema.Kind) Topic {
+	abilities := "The name is its " + kind.Identity.Name + ". " + kind.Identity.Doc
+	if kind.Refreshable {
+		abilities += " It acts on refreshes."
+	}
+	if !kind.Undoable {
+		abilities += " It has nothing to undo, so `on_remove` has no effect."
+	}
+	if kind.IsPlugged() {
+		abilities += " It comes from the plugin `" + filepath.Base(kind.Plugin.Path) + "`."
+	}
+	return Topic{
+		Name: kind.Name, Category: Kind, Usage: fmt.Sprintf("%s %q { … }", kind.Name, strings.ToUpper(kind.Identity.Name)),
+		Doc: strings.TrimSpace(kind.Doc) + "\n\n" + abilities + collecting(kind), Example: strings.TrimSpace(kind.Example),
+		Fields: fieldsOf(kind.Struct), Outputs: fieldsOf(kind.OutputFields),
+	}
 }
 
 func commonTopic(kinds *schema.Set) Topic {

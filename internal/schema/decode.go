@@ -40,13 +40,20 @@ func (k *Kind) Canonical(name string) (string, error) {
 // gives a spec, with the fields that fit; each error is a FieldError.
 func (k *Kind) Decode(name string, fields value.Value) (resource.Spec, error) {
 	spec := k.Named(name)
+	if untagged, ok := spec.(Untagged); ok {
+		return spec, k.fill(untagged.Held(), fields)
+	}
 	return spec, k.decodeFields(fields, reflect.ValueOf(spec).Elem())
 }
 
 // Named makes a spec that holds only its name and the defaults.
 func (k *Kind) Named(name string) resource.Spec {
 	spec := k.New()
-	reflect.ValueOf(spec).Elem().FieldByIndex(k.Identity.index).SetString(name)
+	if untagged, ok := spec.(Untagged); ok {
+		untagged.Held().Name = name
+	} else {
+		reflect.ValueOf(spec).Elem().FieldByIndex(k.Identity.index).SetString(name)
+	}
 	return spec
 }
 
@@ -74,6 +81,11 @@ func (s *Set) DecodeCommon(fields value.Value) (Common, error) {
 }
 
 func (s *Struct) decodeFields(record value.Value, into reflect.Value) error {
+	return s.each(record, func(field *Field, v value.Value) error { return field.decode(v, into.FieldByIndex(field.index)) })
+}
+
+// each calls take for the fields that are set, and finds those that are unknown or lacking.
+func (s *Struct) each(record value.Value, take func(*Field, value.Value) error) error {
 	var faults []error
 	for _, entry := range record.Entries() {
 		name := entry.Key.Str()
@@ -82,7 +94,7 @@ func (s *Struct) decodeFields(record value.Value, into reflect.Value) error {
 		case field == nil:
 			faults = append(faults, &resource.FieldError{Field: name, Message: "no such field", Hint: diag.DidYouMean(name, s.Names())})
 		case !entry.Value.IsNull():
-			if err := field.decode(entry.Value, into.FieldByIndex(field.index)); err != nil {
+			if err := take(field, entry.Value); err != nil {
 				faults = append(faults, &resource.FieldError{Field: name, Message: err.Error()})
 			}
 		}

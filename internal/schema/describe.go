@@ -73,7 +73,7 @@ func (f *Field) shape(t reflect.Type) (*types.Type, decoder, error) {
 	case reflect.TypeFor[time.Duration]():
 		return types.Duration, decodeDuration, nil
 	case reflect.TypeFor[resource.Command]():
-		return types.Union(types.Str, types.List(types.Str)), decodeCommand, nil
+		return commandType, decodeCommand, nil
 	case reflect.TypeFor[resource.Data]():
 		return types.Any, decodeData, nil
 	}

@@ -11,7 +11,16 @@ import (
 )
 
 // Encode gives a tagged struct, such as a plan's outputs, as a record. It gives null for nil.
-func Encode(outputs any) value.Value { return encode(reflect.ValueOf(outputs)) }
+// For a kind with no struct, it takes a record or an Untagged.
+func Encode(outputs any) value.Value {
+	switch held := outputs.(type) {
+	case value.Value:
+		return held
+	case Untagged:
+		return held.Held().Fields
+	}
+	return encode(reflect.ValueOf(outputs))
+}
 
 func encode(v reflect.Value) value.Value {
 	switch v.Kind() {

@@ -4,6 +4,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type Set struct {
 	Common *Struct
 	kinds  []*Kind
 	byName map[string]*Kind
+	// otherwise may be nil.
+	otherwise func(name string) *Kind
 }
 
 // Kind is a resource kind with its schema.
@@ -36,7 +39,12 @@ type Kind struct {
 	Withdrawable    bool
 	// Plugin is zero for a kind that is compiled in.
 	Plugin Plugin
+	// Collectable is set for a plugin's kind whose author vouches for it as an export.
+	Collectable bool
 }
+
+// IsPlugged reports whether the kind comes from a plugin.
+func (k *Kind) IsPlugged() bool { return k.Plugin.Path != "" }
 
 // Plugin identifies one version of the executable behind a kind.
 type Plugin struct {
@@ -89,8 +97,35 @@ func NewSet(kinds ...resource.Kind) (*Set, error) {
 		set.kinds = append(set.kinds, kind)
 		set.byName[kind.Name] = kind
 	}
-	slices.SortFunc(set.kinds, func(a, b *Kind) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(set.kinds, inOrder)
 	return set, nil
+}
+
+func inOrder(a, b *Kind) int { return strings.Compare(a.Name, b.Name) }
+
+// With gives a set with further kinds, whose names are free.
+func (s *Set) With(kinds ...*Kind) *Set {
+	if len(kinds) == 0 {
+		return s
+	}
+	set := &Set{Common: s.Common, kinds: slices.Concat(s.kinds, kinds), byName: maps.Clone(s.byName)}
+	for _, kind := range kinds {
+		set.byName[kind.Name] = kind
+	}
+	slices.SortFunc(set.kinds, inOrder)
+	return set
+}
+
+// Otherwise gives a set that asks find, from any goroutine, for the kinds that it lacks. It does not list those.
+func (s *Set) Otherwise(find func(name string) *Kind) *Set {
+	set := *s
+	set.otherwise = find
+	return &set
+}
+
+// IsCommon reports whether every resource has a field of that name.
+func (s *Set) IsCommon(field string) bool {
+	return s.Common.Field(field) != nil || slices.Contains(EdgeFields(), field)
 }
 
 func (s *Set) derive(definition resource.Kind) (*Kind, error) {
@@ -106,7 +141,7 @@ func (s *Set) derive(definition resource.Kind) (*Kind, error) {
 		return nil, errors.New("no field has the name option")
 	}
 	for _, field := range fields.Fields {
-		if s.Common.Field(field.Name) != nil || slices.Contains(EdgeFields(), field.Name) {
+		if s.IsCommon(field.Name) {
 			return nil, fmt.Errorf("%s is a field of every resource", field.Name)
 		}
 	}
@@ -127,7 +162,13 @@ func (s *Set) derive(definition resource.Kind) (*Kind, error) {
 }
 
 // Kind gives the kind of that name, or nil.
-func (s *Set) Kind(name string) *Kind { return s.byName[name] }
+func (s *Set) Kind(name string) *Kind {
+	kind := s.byName[name]
+	if kind == nil && s.otherwise != nil {
+		return s.otherwise(name)
+	}
+	return kind
+}
 
 // Kinds lists the kinds by name.
 func (s *Set) Kinds() []*Kind { return s.kinds }

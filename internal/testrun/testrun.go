@@ -43,7 +43,7 @@ type Result struct {
 func Run(ctx context.Context, kinds *schema.Set, files []string, match *regexp.Regexp) (Report, error) {
 	r := Report{Version: report.Version, Tests: []Result{}}
 	runtime := lang.New(lang.Config{Kinds: kinds})
-	build := func(changes []decl.Change, given lang.Peers) lang.Built {
+	build := func(kinds *schema.Set, changes []decl.Change, given lang.Peers) lang.Built {
 		collectors := collect.New(collect.Config{Kinds: kinds, Board: peers{given}, Roster: peers{given}})
 		c := catalog.New(kinds, nil)
 		c.Apply(collectors.Step(ctx, changes))

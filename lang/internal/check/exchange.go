@@ -21,6 +21,10 @@ func (c *checker) exchange(stmt *syntax.Resource, t *target) ir.Stmt {
 	case label == posted.ExportKind || label == posted.ShareKind || label == fleet.ElectionKind || poster == nil:
 		c.report(stmt.Kind, "", "cannot %s the kind %s", stmt.Verb, label)
 		return nil
+	case t.Kind.IsPlugged() && !t.Kind.Collectable:
+		hint := `a plugin that is safe with names from other nodes says "collect": true in its schema`
+		c.report(stmt.Kind, hint, "cannot %s the kind %s, since its plugin does not allow that", stmt.Verb, label)
+		return nil
 	}
 	lowered := &ir.Resource{Header: header(stmt, stmt.Name), Verb: ir.Export, Target: t.Target, Name: c.resourceName(stmt.Name, t)}
 	c.distinct(stmt.Fields)

@@ -57,9 +57,18 @@ func (c *checker) resourceField(e *syntax.Member, ref *types.Type) *types.Type {
 		subject = kinds[0].Name + " has no"
 	}
 	fields := view.Types(c.kinds, kinds)
-	if t := fields[e.Name.Name]; t != nil {
+	t := fields[e.Name.Name]
+	// A policy outlasts every version of a plugin, so it cannot know the fields of such a kind.
+	if slices.ContainsFunc(kinds, (*schema.Kind).IsPlugged) && (t == nil || c.listed[ref] != nil && !c.everyKindHas(e.Name.Name)) {
+		return types.Any
+	}
+	if t != nil {
 		return t
 	}
 	c.report(e.Name, c.suggestOrList(e.Name.Name, slices.Sorted(maps.Keys(fields))), "%s field %s", subject, e.Name.Name)
 	return never
+}
+
+func (c *checker) everyKindHas(field string) bool {
+	return c.kinds.IsCommon(field) || view.Types(c.kinds, nil)[field] != nil
 }

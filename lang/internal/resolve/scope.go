@@ -111,6 +111,8 @@ func (r *resolver) declare(s *scope, stmts []syntax.Stmt, owner syntax.Node) {
 		case *syntax.Component:
 			topLevel(stmt, "a component")
 			r.defineLazily(s, Kinds, stmt.Name, stmt)
+		case *syntax.Plugin:
+			topLevel(stmt, "a plugin")
 		case *syntax.Import:
 			topLevel(stmt, "an import")
 			r.declareImport(s, stmt)

@@ -18,6 +18,8 @@ func (p *Parser) statement() Stmt {
 		return p.chain()
 	case p.atTest():
 		return p.test()
+	case p.atPlugin():
+		return p.plugin()
 	case p.inTest && p.second().Value == "=":
 		return p.given()
 	case usage(first.Value) != "" && !isArrow(p.second().Value):
@@ -26,6 +28,25 @@ func (p *Parser) statement() Stmt {
 		return p.chain()
 	}
 	return p.resource()
+}
+
+// atPlugin tells the statement from an instance of a component of that name, which has a body.
+func (p *Parser) atPlugin() bool {
+	if !p.is("plugin") || p.second().Type != stringToken {
+		return false
+	}
+	ahead := *p.tokens
+	ahead.Next()
+	ahead.Next()
+	after := ahead.Peek()
+	return after.EOF() || after.Type == newlineToken || after.Value == "," || after.Value == "}"
+}
+
+func (p *Parser) plugin() Stmt {
+	start := p.offset()
+	p.next()
+	path := p.plainString(p.next())
+	return &Plugin{p.since(start), path}
 }
 
 func isArrow(text string) bool { return text == "->" || text == "~>" }
@@ -115,6 +136,8 @@ func HabitHint(word string) string {
 		return `write if … else if …, or look the value up in a map: {"a": 1, "b": 2}[x]`
 	case "node":
 		return `write if host.name == "…" { … }, or test host.labels`
+	case "plugin":
+		return `write plugin "./path/to/executable", alone on its line`
 	case Export, Collect:
 		return "write " + word + ` kind "name" { field = value }`
 	}

@@ -100,6 +100,11 @@ type (
 		Path  *Literal
 		Alias *Ident
 	}
+	// Plugin is `plugin "path"`. In a policy the string is the name of a kind.
+	Plugin struct {
+		At
+		Path *Literal
+	}
 	// Let is `let name: type = value`, or a component's `output`. Type may be nil.
 	Let struct {
 		At

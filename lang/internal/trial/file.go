@@ -46,7 +46,7 @@ func Cases(path, name string, data []byte) ([]Case, diag.List) {
 	seen := map[string]bool{}
 	for _, stmt := range file.Body.Stmts {
 		switch stmt := stmt.(type) {
-		case *syntax.Import, *syntax.Let, *syntax.Func, *syntax.TypeDef, *syntax.Component:
+		case *syntax.Import, *syntax.Plugin, *syntax.Let, *syntax.Func, *syntax.TypeDef, *syntax.Component:
 		case *syntax.Test:
 			c, faults := newCase(stmt, DefaultProgram(path))
 			if seen[c.Name] {

@@ -26,7 +26,7 @@ type Setup struct {
 	Builtins []builtin.Module
 	Limits   eval.Limits
 	// Build makes the graph of a program's declarations.
-	Build func([]decl.Change, Peers) Built
+	Build func(*schema.Set, []decl.Change, Peers) Built
 	// Policies is nil unless the test has some. Modules are those that its program imports.
 	Policies []Policy
 	Modules  []rules.Import
@@ -70,7 +70,7 @@ func (c *Case) Run(ctx context.Context, setup Setup, sources *resolve.Program, e
 	if len(errs) > 0 {
 		return errs
 	}
-	built := r.Build(declarations, r.world.peers)
+	built := r.Build(r.Kinds, declarations, r.world.peers)
 	if failures, final := r.judgeTroubles(built.Troubles); final {
 		return failures
 	}
