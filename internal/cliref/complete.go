@@ -89,7 +89,16 @@ const bashScript = `_tend() {
 complete -o default -F _tend tend
 `
 
-const fishScript = `complete --command tend --arguments '(tend setup complete -- (commandline -opc)[2..] (commandline -ct | string collect --allow-empty) 2>/dev/null)'
+const fishScript = `function __tend_complete
+    set -l word (commandline -ct)
+    set -l found (tend setup complete -- (commandline -opc)[2..] "$word" 2>/dev/null)
+    if set -q found[1]
+        printf '%s\n' $found
+    else
+        __fish_complete_path "$word"
+    end
+end
+complete --command tend --no-files --arguments '(__tend_complete)'
 `
 
 const zshScript = `#compdef tend
