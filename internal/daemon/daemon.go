@@ -19,6 +19,8 @@ import (
 	"tend/internal/control"
 	"tend/internal/diag"
 	"tend/internal/durable"
+	"tend/internal/history"
+	"tend/internal/plugin"
 	"tend/internal/policy"
 	"tend/internal/report"
 	"tend/internal/watch"
@@ -88,6 +90,8 @@ func Run(ctx context.Context, options Options, reload <-chan os.Signal) error {
 func run(ctx context.Context, options Options, reload <-chan os.Signal, systemd *supervisor) (err error) {
 	options.Hub = watch.New(options.Log)
 	defer options.Hub.Close()
+	options.Plugins = plugin.NewHost(options.Log)
+	defer options.Plugins.Close()
 	for _, kind := range options.Kinds.Kinds() {
 		if kind.Feed != nil {
 			options.Hub.Prefer(kind.Feed)
@@ -360,6 +364,7 @@ func (d *daemon) Confirm() int {
 	released := d.engine.Confirm()
 	if released > 0 {
 		d.Log.Info("mass removal confirmed", "resources", released)
+		d.record(history.Event{Type: history.Decision, Action: "confirm", Subject: "the removal of " + report.Plural(released, "resource")})
 	}
 	return released
 }

@@ -48,7 +48,7 @@ type Options struct {
 
 func (o *Options) engineConfig(store *state.Store) engine.Config {
 	return engine.Config{
-		Kinds: o.Kinds, Store: store, Log: o.Log, Hub: o.Hub, Fleet: o.Fleet, DryRun: o.ReadOnly,
+		Kinds: o.Plugins.Undoing(o.Kinds, store.KindDir), Store: store, Log: o.Log, Hub: o.Hub, Fleet: o.Fleet, DryRun: o.ReadOnly,
 		Audit: o.Audit, Jobs: o.Jobs, Resync: o.Resync, RemovalLimit: o.RemovalLimit,
 	}
 }
