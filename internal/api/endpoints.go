@@ -106,9 +106,9 @@ type Session struct {
 	// Voters has the HOST:PORT of the API on each voter that is alive, and CA, as PEM, what their certificates are under.
 	Voters []string `json:"voters"`
 	CA     string   `json:"ca"`
-	// Rights are those that the caller has in some environment. Deploys is clear on a lone node.
-	Rights  []access.Right `json:"rights"`
-	Deploys bool           `json:"deploys"`
+	// Rights has the environments in which the caller has each of its rights, where none means all. Deploys is clear on a lone node.
+	Rights  map[access.Right]access.Scope `json:"rights"`
+	Deploys bool                          `json:"deploys"`
 	// CSRF is for a browser, which sends it as X-CSRF-Token with every change.
 	CSRF string `json:"csrf,omitempty"`
 }

@@ -56,8 +56,12 @@ func (s *Server) openSession(w http.ResponseWriter, r *http.Request, person sign
 }
 
 func (s *Server) session(_ context.Context, caller access.Grant, _ None) (out Session, err error) {
-	out = Session{Caller: caller, Node: s.Node, CSRF: caller.CSRF, Deploys: !s.Lone}
-	out.Rights = only(access.Rights(), func(right access.Right) bool { return caller.For(right).May(right) })
+	out = Session{Caller: caller, Node: s.Node, CSRF: caller.CSRF, Deploys: !s.Lone, Rights: map[access.Right]access.Scope{}}
+	for _, right := range access.Rights() {
+		if holder := caller.For(right); holder.May(right) {
+			out.Rights[right] = append(access.Scope{}, holder.Environments...)
+		}
+	}
 	if out.Voters, out.CA = s.Voters(); s.Lone {
 		out.CA, err = s.SignIn.LoneCA()
 	}
