@@ -181,7 +181,7 @@ func (e *Engine) releaseSuperseded(renewed []resource.ID) {
 
 func (e *Engine) release(id resource.ID) {
 	paths, waits := e.departed[id]
-	if !waits || e.unfinished[id] != nil || e.members[id] != nil {
+	if !waits || e.unfinished[id] != nil || e.members[id] != nil || e.postponesRemoval(id) {
 		return
 	}
 	delete(e.departed, id)
@@ -237,7 +237,7 @@ func (e *Engine) canUndo(id resource.ID, record state.Record) bool {
 // forget drops all trace of a departed resource that no rollback needs, and lets a purge have its paths.
 func (e *Engine) forget(id resource.ID, paths []string) {
 	e.config.Store.Update(id, func(r *state.Record) {
-		kept := state.Record{Journal: r.Journal, Revert: r.Revert, Shelved: r.Shelved}
+		kept := state.Record{Journals: r.Journals, Revert: r.Revert, Owed: r.Owed, Shelved: r.Shelved}
 		if r.Revert.Run != 0 {
 			kept.Memo, kept.SecretMemo = r.Memo, r.SecretMemo
 		}

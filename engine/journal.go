@@ -4,44 +4,82 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"tend/engine/resource"
 	"tend/internal/state"
 )
 
+// keptJournals is how many rollouts a node can take back. One that changed nothing on it does not count.
+const keptJournals = 8
+
 var errRolledBack = errors.New("its revision is being rolled back")
 
 // journal records what a rollout changes. A resource gets its entry just before
 // it is applied, so a new spec that asks for what is there already costs nothing.
 type journal struct {
-	// open is the run that is being rolled out, or zero.
-	open int
+	// open is the run that is being rolled out, or zero, and latest the last that was.
+	open, latest int
 	// clock is the highest Order among the runs that have ended.
 	clock int
-	// rolledBack is the last run that was. Workers read it.
+	// Workers read these. rolledBack keeps the tasks of a run from changing anything more.
 	rolledBack atomic.Int64
+	gate       atomic.Pointer[Gate]
 }
 
 // turnJournal does what an update asks of the journal, before its Delta is swapped in.
 func (e *Engine) turnJournal(update Update) {
-	j := &e.journal
 	if update.RollBack != 0 {
-		e.rollBack(update.RollBack)
+		spared := max(update.Begin, update.Commit)
+		e.rollBack(func(run int) bool { return run >= update.RollBack && (spared <= update.RollBack || run < spared) })
 	}
-	if update.Begin != 0 && update.Begin != j.open {
-		j.open = update.Begin
-		e.updateRecords(func(r *state.Record) {
-			if r.Journal.Run != j.open {
-				r.Journal = state.Entry{}
-			}
-			if r.Shelved.Run != j.open && r.Shelved.Run != update.RollBack {
-				r.Shelved = state.Shelved{}
-			}
-			j.clock = max(j.clock, r.Journal.Order)
-		})
-		e.config.Store.SweepJournals(j.open)
+	if update.Begin != 0 && update.Begin != e.journal.open {
+		e.openJournal(update.Begin, update.RollBack)
 	}
+}
+
+// openJournal drops the oldest journals, and those of higher runs: such a run was another
+// environment's, or came before a restore. So the numbers give the order of those that are kept.
+func (e *Engine) openJournal(run, rollBack int) {
+	j, oldest := &e.journal, e.oldestKept(run)
+	j.open, j.latest = run, run
+	// A run that was taken back to wait for an override may come again.
+	j.rolledBack.CompareAndSwap(int64(run), 0)
+	e.updateRecords(func(r *state.Record) {
+		r.Journals, _ = r.SplitJournals(func(other int) bool { return oldest <= other && other <= run })
+		if r.Shelved.Run != run && (rollBack == 0 || r.Shelved.Run < rollBack) {
+			r.Shelved = state.Shelved{}
+		}
+		for _, entry := range r.Journals {
+			j.clock = max(j.clock, entry.Order)
+		}
+	})
+	e.config.Store.SweepJournals(run)
+}
+
+func (e *Engine) oldestKept(open int) int {
+	runs := []int{open}
+	for _, id := range e.config.Store.IDs() {
+		for _, entry := range e.config.Store.Get(id).Journals {
+			if entry.Run < open && !slices.Contains(runs, entry.Run) {
+				runs = append(runs, entry.Run)
+			}
+		}
+	}
+	slices.Sort(runs)
+	return runs[max(0, len(runs)-keptJournals)]
+}
+
+// Journaled has the resources that a RollBack of a run would undo.
+func (e *Engine) Journaled(run int) map[resource.ID]bool {
+	ids := map[resource.ID]bool{}
+	for _, id := range e.config.Store.IDs() {
+		if slices.ContainsFunc(e.config.Store.Get(id).Journals, func(entry state.Entry) bool { return entry.Run >= run }) {
+			ids[id] = true
+		}
+	}
+	return ids
 }
 
 func (e *Engine) updateRecords(change func(*state.Record)) {
@@ -74,8 +112,9 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 		return true, nil
 	}
 	store, entry := t.engine.config.Store, t.entry
-	if earlier := store.Get(t.env.ID).Journal; earlier.Run == entry.Run {
-		entry = earlier
+	isOpen := func(run int) bool { return run == t.entry.Run }
+	if earlier, _ := store.Get(t.env.ID).SplitJournals(isOpen); earlier != nil {
+		entry = earlier[0]
 	}
 	env := t.env
 	env.UndoDir, env.Imminent = store.JournalDir(entry.Run, env.ID), true
@@ -86,7 +125,8 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 	store.Update(env.ID, func(r *state.Record) {
 		// The store's lock puts this either before a rollback gathers the entries, or after it has said so.
 		if goesOn = t.engine.journal.rolledBack.Load() != int64(entry.Run); goesOn {
-			r.Journal = entry
+			_, others := r.SplitJournals(isOpen)
+			r.Journals = append(others, entry)
 		}
 	})
 	if !goesOn {
@@ -97,5 +137,5 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 
 // admit readies the tasks whose checks have found changes, and gives those that may make them.
 func (j *job) admit(ctx context.Context, tasks []*task) []*task {
-	return j.each(ctx, tasks, (*task).writeJournal)
+	return j.each(ctx, j.passGate(ctx, tasks), (*task).writeJournal)
 }

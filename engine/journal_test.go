@@ -172,21 +172,62 @@ func TestARollbackWaitsForAChangeUnderWay(t *testing.T) {
 	r.expect(r.world.history, "slow=x", "slow=")
 }
 
-func TestTheLastJournalIsKeptUntilTheNextBegins(t *testing.T) {
+func TestRollbacksGoBackThroughTheJournals(t *testing.T) {
 	r := newRig(t)
 	r.settle(Update{Delta: r.kept("x", "first"), Begin: 1})
-	r.settle(Update{Commit: 1})
 	r.settle(Update{Delta: r.kept("x", "second"), Begin: 2})
-	r.settle(Update{Commit: 2})
-	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("first")}, RollBack: 1}))
+	r.settle(Update{Delta: r.kept("x", "failed"), Begin: 3})
+	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("failed")}, RollBack: 3}), "failed=")
 
-	// To take a run back is a run of its own, which may fail too.
+	// To take a run back is a run of its own, which a start repeats, and a later rollback undoes too.
 	back := r.kept("x", "third")
 	back.Removed = cellIDs("second")
-	r.expect(r.settle(Update{Delta: back, RollBack: 2, Begin: 3}), "second=", "third=x")
-	again := r.kept("x", "second")
-	again.Removed = cellIDs("third")
-	r.expect(r.settle(Update{Delta: again, RollBack: 3}), "third=", "second=x")
+	r.expect(r.settle(Update{Delta: back, RollBack: 2, Begin: 4}), "second=", "third=x")
+	r.expect(r.settle(Update{RollBack: 2, Commit: 4}))
+	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("first", "third")}, RollBack: 1, Begin: 5}), "third=", "first=")
+}
+
+func TestEachRunsChangeToAResourceIsUndoneInTurn(t *testing.T) {
+	r := newRig(t)
+	r.world.cells["a"] = "original"
+	for run, text := range []string{"one", "two", "three"} {
+		r.settle(Update{Delta: r.kept(text, "a"), Begin: run + 1})
+	}
+	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("a")}, RollBack: 1}), "a=two", "a=one", "a=original")
+	if ids := r.config.Store.IDs(); len(ids) > 0 {
+		t.Errorf("got records of %v", ids)
+	}
+}
+
+func TestOnlyTheLastJournalsAreKept(t *testing.T) {
+	r := newRig(t)
+	for i, name := range numbered(keptJournals + 1) {
+		r.settle(Update{Begin: 2*i + 1})
+		r.settle(Update{Delta: r.kept("x", name), Begin: 2*i + 2})
+	}
+	if got := r.Journaled(1); len(got) != keptJournals || got[cellID("n0")] {
+		t.Errorf("got the journals of %v", got)
+	}
+	// A lower number is another environment's, or follows a restore.
+	if r.settle(Update{Begin: 5}); len(r.Journaled(1)) != 1 {
+		t.Errorf("got the journals of %v", r.Journaled(1))
+	}
+}
+
+func TestAGateStopsNewChangesButNotRepairsOrReverts(t *testing.T) {
+	r := newRig(t)
+	r.settle(Update{Delta: r.kept("a", "old")})
+	r.Guard(func(_ context.Context, planned []report.Resource) error {
+		if planned[0].Name == "allowed" {
+			return nil
+		}
+		return errors.New("forbidden")
+	})
+	r.expect(r.settle(Update{Delta: r.kept("b", "allowed", "new"), Begin: 1}), "allowed=b")
+	r.world.cells["old"] = "drift"
+	r.expect(r.settle(Update{Recheck: cellIDs("old")}), "old=a")
+	r.Guard(func(context.Context, []report.Resource) error { return errors.New("forbidden") })
+	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("allowed", "new")}, RollBack: 1}), "allowed=")
 }
 
 func TestAResourceKeepsItsOwnWayBackThroughARollback(t *testing.T) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"tend/engine/resource"
@@ -33,25 +34,41 @@ type reverts struct {
 	unsettled bool
 }
 
-// rollBack makes a run's entries owed. Their resources need not be declared, now or ever again.
-func (e *Engine) rollBack(run int) {
-	e.journal.rolledBack.Store(int64(run))
-	wasOpen := e.journal.open == run
+// rollBack makes the entries of some runs owed. Their resources need not be declared, now or ever again.
+func (e *Engine) rollBack(undoes func(run int) bool) {
+	j := &e.journal
+	wasOpen := undoes(j.open)
 	if wasOpen {
-		e.journal.open = 0
+		j.open = 0
+	}
+	if undoes(j.latest) {
+		j.rolledBack.Store(int64(j.latest))
 	}
 	for _, id := range e.config.Store.IDs() {
 		e.config.Store.Update(id, func(r *state.Record) {
-			if r.Journal.Run != run {
+			var entries []state.Entry
+			if entries, r.Journals = r.SplitJournals(undoes); entries == nil {
 				return
 			}
-			if r.Revert.Run == 0 {
-				m := e.members[id]
-				r.Revert, e.owed[id] = r.Journal, m != nil && (m.broughtBy == run || !wasOpen && e.updated)
+			if r.Revert.Run != 0 {
+				// One that still fails leads to a state from before any later run.
+				oldest := append(slices.Clip(r.Owed), r.Revert)[0].Run
+				r.Owed = append(slices.DeleteFunc(entries, func(entry state.Entry) bool { return entry.Run >= oldest }), r.Owed...)
+				return
 			}
-			r.Journal = state.Entry{}
+			m := e.members[id]
+			r.Revert, r.Owed = popEntry(entries)
+			e.owed[id] = m != nil && (undoes(m.broughtBy) || !wasOpen && e.updated)
 		})
 	}
+}
+
+// popEntry gives a zero entry if there is none.
+func popEntry(entries []state.Entry) (last state.Entry, rest []state.Entry) {
+	if len(entries) == 0 {
+		return last, nil
+	}
+	return entries[len(entries)-1], entries[:len(entries)-1]
 }
 
 // queueReverts follows a swap. A resource that has kept its spec is left as it is. While a
@@ -127,6 +144,13 @@ func (e *Engine) finishRevert(m *member) {
 	switch {
 	case !done && !declared:
 		return
+	case done && len(e.config.Store.Get(id).Owed) > 0:
+		// Each run saved only what it changed, so the oldest entry alone would not do.
+		delete(e.undoing, m.id)
+		e.dismiss(m)
+		e.config.Store.Update(id, func(r *state.Record) { r.Revert, r.Owed = popEntry(r.Owed) })
+		e.queueRevert(id)
+		return
 	case !done:
 		e.config.Log.Warn("not rolled back; what the program does not state stays as the revision left it", "resource", id)
 	case !declared:
@@ -155,7 +179,7 @@ func (e *Engine) endRevert(m *member) {
 }
 
 func (e *Engine) dropRevert(id resource.ID) {
-	e.config.Store.Update(id, func(r *state.Record) { r.Revert = state.Entry{} })
+	e.config.Store.Update(id, func(r *state.Record) { r.Revert, r.Owed = state.Entry{}, nil })
 	_, waits := e.departed[id]
 	if _, undoing := e.undoing[id]; !waits && !undoing && e.members[id] == nil {
 		e.forget(id, nil)

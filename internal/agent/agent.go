@@ -27,35 +27,6 @@ const (
 	defaultSilence  = 30 * time.Second
 )
 
-// Host is the daemon that the agent steers.
-type Host interface {
-	// Preview says what a revision would change. Only an untrusted one may leave the node.
-	Preview(ctx context.Context, folder string, trusted bool, policies *policy.Set) deploy.NodePlan
-	// Swap makes a program the running one. A diag.List says why it is rejected.
-	Swap(ctx context.Context, swap Swap) error
-	// Commit closes a run's journal.
-	Commit(ctx context.Context, run int)
-	// Police holds the running program, and those after it, to policies.
-	Police(ctx context.Context, policies *policy.Set)
-	// Settle returns when all that can run has, and each probe has been tried since.
-	Settle(ctx context.Context)
-	Report() report.Report
-	// Wake says that Status may have changed. It must not block.
-	Wake()
-}
-
-// Swap is a change of program.
-type Swap struct {
-	// Folder is empty for a program that declares nothing.
-	Folder string
-	// Lenient is set for a program that has run here before: an error that a live input causes only holds.
-	Lenient bool
-	// Begin and RollBack are as in engine.Update.
-	Begin, RollBack int
-	// Accepted is called before anything changes. Its error calls the swap off.
-	Accepted func() error
-}
-
 // Config is what an Agent needs.
 type Config struct {
 	Node string
@@ -185,11 +156,11 @@ func (a *Agent) classify(ctx context.Context, labels map[string]string, environm
 		a.workers.Go(func() { a.inbox.followOrder(orders, a.Store, environment, a.Log) })
 	}
 	a.labels, a.environment = labels, environment
-	if a.inbox.takeReconsider() || changed {
-		a.notBefore = time.Time{}
+	if a.inbox.takeReconsider() || changed && a.policies != nil {
+		a.notBefore, a.record.Barred = time.Time{}, false
 	}
 	if installed := a.inbox.peek().policies; installed != nil && !samePolicies(*installed, a.record.Policies) {
-		a.record.Policies, changed, a.notBefore = *installed, true, time.Time{}
+		a.record.Policies, a.record.Barred, changed, a.notBefore = *installed, false, true, time.Time{}
 		a.keep(a.record)
 	}
 	if changed {
@@ -214,13 +185,13 @@ func (a *Agent) keep(next record) {
 func (a *Agent) advance(ctx context.Context) bool {
 	s := a.nextStep()
 	if s.action == stay && !a.loaded {
-		s = step{resume, a.record}
+		s = a.record.resuming()
 	}
 	waits := s.action != stay && same(s.next.Current, a.postponed) && time.Now().Before(a.notBefore)
 	if s.action == stay && a.lostAt.IsZero() {
 		a.obstacle = ""
 	}
-	a.publish(s.action != stay)
+	a.publish(s.action != stay || a.record.Trial != nil && a.record.Trial.Judging)
 	if s.action == stay || waits {
 		a.plan(ctx)
 		return false
@@ -231,10 +202,15 @@ func (a *Agent) advance(ctx context.Context) bool {
 
 // nextStep puts a program back into force before it looks at any news, unless that has failed.
 func (a *Agent) nextStep() step {
-	order := a.inbox.peek().order
+	news := a.inbox.peek()
+	order := news.order
 	switch t := a.record.Trial; {
 	case !a.loaded && a.obstacle == "":
-		return step{resume, a.record}
+		return a.record.resuming()
+	case t != nil && news.breach != nil:
+		return a.record.breaching(*news.breach)
+	case t != nil && t.Judging && news.cleared:
+		return step{note, a.record.cleared()}
 	case t != nil && !t.Passed && !a.lostAt.IsZero() && time.Since(a.lostAt) >= t.silence():
 		return a.record.rollingBack("it lost the cluster for " + t.silence().String() + " after taking the revision, and rolled back by itself")
 	case order == nil || !a.lostAt.IsZero():
@@ -271,9 +247,9 @@ func (a *Agent) alarm() <-chan time.Time {
 // publish tells the cluster and the daemon how things stand.
 func (a *Agent) publish(hasWork bool) {
 	r := a.record
-	standing := standing{environment: a.environment, loaded: a.loaded, onTrial: r.Trial != nil, release: r.Current}
+	standing := standing{environment: a.environment, loaded: a.loaded, onTrial: r.Trial != nil, judging: r.Trial != nil && r.Trial.Judging, release: r.Current}
 	if isSet(r.Refused) {
-		standing.refusal = deploy.Refusal{Run: r.Refused.Run, Reason: r.Reason}
+		standing.refusal = deploy.Refusal{Run: r.Refused.Run, Reason: r.Reason, Policy: r.Overridable}
 	}
 	if a.obstacle != "" && a.refused && a.postponed.Run > standing.refusal.Run {
 		standing.refusal = deploy.Refusal{Run: a.postponed.Run, Reason: a.obstacle}

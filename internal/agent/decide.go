@@ -35,22 +35,36 @@ func decide(r record, order deploy.Order, node string, from source) step {
 	}
 	stable, offer := order.Stable, order.Trial
 	switch {
-	case offer.Admits(node) && !same(offer.Release, r.Refused) && !same(offer.Release, r.Current):
-		next := r.taking(offer.Release, from, offer.Reverts)
+	case offer.Admits(node) && !r.refuses(offer.Release) && !same(offer.Release, r.Current):
+		next := r.taking(offer.Release, from, r.reverted(offer.Release, from))
 		next.Trial = &trial{Previous: r.Current, PreviousSource: r.Source, Silence: offer.Silence}
 		return step{try, next}
-	case !isSet(stable) || same(stable, r.Current) || same(stable, r.PassedOver):
+	case !isSet(stable) || same(stable, r.Current) || same(stable, r.PassedOver) || r.Barred && r.refuses(stable):
 		return step{stay, r}
 	case from == r.Source && stable.Run < r.Current.Run && !isSet(r.PassedOver):
 		// A restore must not take the whole fleet back at once, with no plan and no canary.
 		r.PassedOver = stable
 		return step{note, r}
 	}
-	return step{catchUp, r.taking(stable, from, stable.Reverts)}
+	return step{catchUp, r.taking(stable, from, r.reverted(stable, from))}
+}
+
+func (r record) refuses(release deploy.Release) bool {
+	return same(release, r.Refused) && !slices.Contains(release.Overridden, r.Overridable)
+}
+
+// reverted is zero for a rollback in an environment that the node only now comes to, whose journals it does not have.
+func (r record) reverted(release deploy.Release, from source) int {
+	if from != r.Source {
+		return 0
+	}
+	return release.Reverts
 }
 
 func decideOnTrial(r record, order deploy.Order, node string, from source) step {
 	switch offer := order.Trial; {
+	case same(order.Stable, r.Current) && r.Trial.Judging:
+		return step{stay, r}
 	case same(order.Stable, r.Current):
 		r.Trial = nil
 		return step{commit, r}
@@ -80,4 +94,27 @@ func (r record) rollingBack(reason string) step {
 		next.Refused, next.Reason = r.Current, reason
 	}
 	return step{rollBack, next}
+}
+
+// resuming is the first step after a start. What the revision had changed until then is no longer known, so no policy can be decided on it.
+func (r record) resuming() step {
+	switch t := r.Trial; {
+	case t != nil && t.Undecided != "":
+		return r.rollingBack("it was restarted before the policy " + t.Undecided + " could be decided, and rolled back by itself")
+	case t != nil:
+		return step{resume, r.cleared()}
+	}
+	return step{resume, r}
+}
+
+func (r record) cleared() record {
+	r.Trial = new(*r.Trial)
+	r.Trial.Judging, r.Trial.Undecided = false, ""
+	return r
+}
+
+func (r record) breaching(b breach) step {
+	s := r.rollingBack(plainly(b.Error()))
+	s.next.Overridable, s.next.Barred = b.overridable(), true
+	return s
 }

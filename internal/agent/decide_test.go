@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"tend/internal/deploy"
+	"tend/internal/pause"
+	"tend/internal/report"
 )
 
 func TestDecide(t *testing.T) {
@@ -25,31 +27,56 @@ func TestDecide(t *testing.T) {
 	offer := func(admitted, passed string) deploy.Order {
 		return deploy.Order{Stable: one, Trial: &deploy.Trial{Release: two, Admitted: []string{admitted}, Passed: []string{passed}}}
 	}
+	objecting := record{Current: one, Source: here, Refused: two, Overridable: "cap", Barred: true}
+	excused := deploy.Release{Run: 2, Revision: "b", Overridden: []string{"cap"}}
+	judging := at(two).onProbation(at(one), "cap")
 	for name, c := range map[string]struct {
 		record record
 		order  deploy.Order
 		action action
 		next   record
 	}{
-		"a new node catches up":             {record{}, offer("other", ""), catchUp, at(one)},
-		"another's wave":                    {at(one), offer("other", ""), stay, at(one)},
-		"its wave":                          {at(one), offer("me", ""), try, trying(false)},
-		"its wave passes":                   {trying(false), offer("me", "me"), note, trying(true)},
-		"applied":                           {trying(true), deploy.Order{Stable: two}, commit, at(two)},
-		"halted":                            {trying(true), deploy.Order{Stable: one}, rollBack, back},
-		"missed the end of a failed wave":   {trying(false), deploy.Order{Stable: three}, rollBack, back},
-		"missed the end of a passed wave":   {trying(true), deploy.Order{Stable: three}, commit, at(two)},
-		"missed the halt of a later wave":   {trying(true), deploy.Order{Stable: three, Withdrawn: []int{2}}, rollBack, back},
-		"refused once":                      {record{Current: one, Refused: two}, offer("me", ""), stay, record{Current: one, Refused: two}},
-		"missed a rollback":                 {at(two), deploy.Order{Stable: revert}, catchUp, record{Current: revert, Source: here, Undoes: 2}},
-		"an environment with nothing":       {at(two), deploy.Order{}, stay, at(two)},
-		"another environment's older run":   {record{Current: two, Source: elsewhere}, deploy.Order{Stable: one}, catchUp, at(one)},
-		"a restore is passed over":          {at(three), deploy.Order{Stable: one}, note, record{Current: three, Source: here, PassedOver: one}},
-		"the deploy after a restore counts": {record{Current: three, Source: here, PassedOver: one}, deploy.Order{Stable: two}, catchUp, at(two)},
+		"a new node catches up":              {record{}, offer("other", ""), catchUp, at(one)},
+		"another's wave":                     {at(one), offer("other", ""), stay, at(one)},
+		"its wave":                           {at(one), offer("me", ""), try, trying(false)},
+		"its wave passes":                    {trying(false), offer("me", "me"), note, trying(true)},
+		"applied":                            {trying(true), deploy.Order{Stable: two}, commit, at(two)},
+		"halted":                             {trying(true), deploy.Order{Stable: one}, rollBack, back},
+		"missed the end of a failed wave":    {trying(false), deploy.Order{Stable: three}, rollBack, back},
+		"missed the end of a passed wave":    {trying(true), deploy.Order{Stable: three}, commit, at(two)},
+		"missed the halt of a later wave":    {trying(true), deploy.Order{Stable: three, Withdrawn: []int{2}}, rollBack, back},
+		"refused once":                       {record{Current: one, Refused: two}, offer("me", ""), stay, record{Current: one, Refused: two}},
+		"a breach waits for its override":    {objecting, offer("me", ""), stay, objecting},
+		"a breach is not caught up to again": {objecting, deploy.Order{Stable: two}, stay, objecting},
+		"a breach is overridden":             {objecting, deploy.Order{Stable: excused}, catchUp, at(excused)},
+		"no commit before the policies pass": {judging, deploy.Order{Stable: two}, stay, judging},
+		"another environment's rollback":     {record{Current: two, Source: elsewhere}, deploy.Order{Stable: revert}, catchUp, at(revert)},
+		"missed a rollback":                  {at(two), deploy.Order{Stable: revert}, catchUp, record{Current: revert, Source: here, Undoes: 2}},
+		"an environment with nothing":        {at(two), deploy.Order{}, stay, at(two)},
+		"another environment's older run":    {record{Current: two, Source: elsewhere}, deploy.Order{Stable: one}, catchUp, at(one)},
+		"a restore is passed over":           {at(three), deploy.Order{Stable: one}, note, record{Current: three, Source: here, PassedOver: one}},
+		"the deploy after a restore counts":  {record{Current: three, Source: here, PassedOver: one}, deploy.Order{Stable: two}, catchUp, at(two)},
 	} {
 		if got := decide(c.record, c.order, "me", here); got.action != c.action || !reflect.DeepEqual(got.next, c.next) {
 			t.Errorf("%s: got %+v, want action %d to %+v", name, got, c.action, c.next)
 		}
+	}
+}
+
+func TestARestartIsNoWayPastAnUndecidedPolicy(t *testing.T) {
+	for undecided, want := range map[string]action{"": resume, "cap": rollBack} {
+		r := record{Current: deploy.Release{Run: 2, Revision: "b"}}.onProbation(record{}, undecided)
+		if got := r.resuming(); got.action != want || got.next.Trial != nil && got.next.Trial.Judging {
+			t.Errorf("with %q undecided: got %+v", undecided, got)
+		}
+	}
+}
+
+func TestAPausedChangeIsATrouble(t *testing.T) {
+	r := report.New([]report.Resource{{Outcome: report.Drifted, Paused: true, Tags: []string{"db"}}, {Outcome: report.Drifted}, {Outcome: report.Kept, Paused: true}})
+	r.Pauses = pause.Set{{Target: pause.Target{Tag: "web"}, By: "bob"}, {Target: pause.Target{Tag: "db"}, By: "ann", Reason: "failover"}}
+	if got, _ := troublesOf(r); len(got) != 1 || !got[0].Paused || got[0].Message != "paused by ann: failover" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"tend/engine/resource"
 	"tend/internal/deploy"
+	"tend/internal/pause"
 	"tend/internal/report"
 )
 
@@ -26,6 +28,10 @@ func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
 	for _, entry := range r.Resources {
 		trouble := deploy.Trouble{Resource: entry.ID, Key: string(entry.Outcome) + " " + entry.String(), Message: entry.Error}
 		switch {
+		case entry.Paused && entry.Outcome == report.Drifted:
+			trouble.Waiting, trouble.Paused = true, true
+			trouble.Message = pausedBy(r.Pauses, func(p pause.Pause) bool { return p.Covers(entry.ID, entry.Tags) })
+			causes = append(causes, trouble)
 		case entry.Outcome == report.Failed && entry.Kind == probeKind:
 			trouble.Probe = true
 			probes = append(probes, trouble)
@@ -55,11 +61,20 @@ func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
 	return troubles, pending
 }
 
-var cachedTree = regexp.MustCompile(`[^\s"'(]*/revisions/[0-9a-f]{64}/tree/`)
+// pausedBy words the first pause that covers something, and is empty if none does.
+func pausedBy(pauses pause.Set, covers func(pause.Pause) bool) string {
+	at := slices.IndexFunc(pauses, covers)
+	if at < 0 {
+		return ""
+	}
+	return plainly(strings.TrimSuffix("paused by "+pauses[at].By+": "+pauses[at].Reason, ": "))
+}
+
+var cachedTree = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s"'(]*/revisions/[0-9a-f]{64}/tree/`) })
 
 // plainly shortens a message, and names a revision's files as their author knows them.
 func plainly(text string) string {
-	if text = cachedTree.ReplaceAllString(text, ""); len(text) > longestMessage {
+	if text = cachedTree().ReplaceAllString(text, ""); len(text) > longestMessage {
 		return strings.ToValidUTF8(text[:longestMessage], "") + "…"
 	}
 	return text

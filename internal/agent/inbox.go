@@ -21,6 +21,9 @@ type news struct {
 	order      *deploy.Order
 	policies   *[]deploy.Policy
 	reconsider bool
+	// breach and cleared end the present release's probation.
+	breach  *breach
+	cleared bool
 }
 
 // inbox is where other goroutines leave news for the agent.

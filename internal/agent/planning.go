@@ -58,7 +58,7 @@ func (a *Agent) answer(ctx context.Context, key planKey, policies *policy.Set) e
 	} else if err != nil {
 		return err
 	} else {
-		plan = a.Host.Preview(ctx, folder, false, policies)
+		plan = a.Host.Preview(ctx, Proposal{Folder: folder, Policies: policies, Reverts: key.request.Reverts})
 	}
 	plan.Version, plan.Run, plan.Policies = deploy.Version, key.request.Run, key.policies
 	sealed, err := deploy.SealPlan(plan, key.request.Recipient)

@@ -23,13 +23,16 @@ type record struct {
 	Source source `json:"source,omitzero"`
 	// Trial is set until Current has been applied everywhere.
 	Trial *trial `json:"trial,omitempty"`
-	// Undoes is the run whose journal Current rolled back. A start repeats that, in case it was cut short.
+	// Undoes is the run from which on Current rolled the journals back. A start repeats that, in case it was cut short.
 	Undoes int `json:"undoes,omitempty"`
 	// PassedOver is a stable release that is older than Current, as after a restore from a backup.
 	PassedOver deploy.Release `json:"passed_over,omitzero"`
-	// Refused is the trial that the node will not take again.
-	Refused  deploy.Release  `json:"refused,omitzero"`
-	Reason   string          `json:"reason,omitempty"`
+	// Refused is the trial that the node will not take again, unless the policy Overridable is overridden.
+	Refused     deploy.Release `json:"refused,omitzero"`
+	Reason      string         `json:"reason,omitempty"`
+	Overridable string         `json:"overridable,omitempty"`
+	// Barred is set if it broke a policy while it was applied. Then it is not taken as the stable release either, until a policy or a label changes.
+	Barred   bool            `json:"barred,omitempty"`
 	Policies []deploy.Policy `json:"policies,omitempty"`
 }
 
@@ -44,6 +47,9 @@ type trial struct {
 	// Passed is set once the node's wave has. Until then, Silence out of contact rolls it back.
 	Passed  bool           `json:"passed,omitempty"`
 	Silence fleet.Duration `json:"silence,omitempty"`
+	// Judging is set until the policies have seen all that it changes. Undecided names one that its plan could not satisfy.
+	Judging   bool   `json:"judging,omitempty"`
+	Undecided string `json:"undecided,omitempty"`
 }
 
 // same tells releases apart by both, since the numbers of runs come again after a restore.

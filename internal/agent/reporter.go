@@ -10,6 +10,7 @@ import (
 
 	"tend/internal/deploy"
 	"tend/internal/fleet"
+	"tend/internal/pause"
 )
 
 const (
@@ -24,7 +25,9 @@ type standing struct {
 	environment     string
 	release         deploy.Release
 	loaded, onTrial bool
-	refusal         deploy.Refusal
+	// judging is set until the policies have seen all that the release changes. It has not settled before that.
+	judging bool
+	refusal deploy.Refusal
 }
 
 // reporter keeps the node's Report in the store true.
@@ -48,7 +51,8 @@ func newReporter(config Config, onPosted func()) *reporter {
 func (r *reporter) set(s standing) (posted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.standing.environment != s.environment || r.standing.loaded != s.loaded || r.standing.refusal != s.refusal || !same(r.standing.release, s.release) {
+	if r.standing.environment != s.environment || r.standing.loaded != s.loaded || r.standing.judging != s.judging ||
+		r.standing.refusal != s.refusal || !same(r.standing.release, s.release) {
 		signal(r.changed)
 	}
 	r.standing = s
@@ -98,7 +102,7 @@ func (r *reporter) run(ctx context.Context) {
 			continue
 		}
 		settling.follow(ctx, r.Host, s)
-		report, pending := r.sample(s, settling.settled)
+		report, pending := r.sample(s, settling.settled && !s.judging)
 		if again = nil; pending {
 			again = time.After(pendingPause)
 		}
@@ -119,7 +123,9 @@ func (r *reporter) sample(s standing, settled bool) (report deploy.Report, pendi
 	if settled {
 		// An event during the look must not be taken for good news about a healthy node.
 		r.troubled.Store(true)
-		report.Troubles, pending = troublesOf(r.Host.Report())
+		status := r.Host.Report()
+		report.Troubles, pending = troublesOf(status)
+		report.Paused = pausedBy(status.Pauses, pause.Pause.IsWhole)
 		r.troubled.Store(len(report.Troubles) > 0)
 	}
 	return report, pending

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"tend/internal/deploy"
@@ -16,6 +15,8 @@ var errOvertaken = errors.New("the order has changed")
 
 // refusal is a failure that trying again at once will not mend.
 type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
 
 func describe(release deploy.Release) string {
 	if !isSet(release) {
@@ -48,7 +49,8 @@ func (a *Agent) carryOut(ctx context.Context, s step) {
 	}
 	switch {
 	case refused && s.action == try:
-		a.record.Refused, a.record.Reason = release, reason
+		broken, _ := errors.AsType[breach](err)
+		a.record.Refused, a.record.Reason, a.record.Overridable, a.record.Barred = release, reason, broken.overridable(), false
 		a.keep(a.record)
 	case refused && s.action == resume && a.record.Trial != nil:
 		a.keep(a.record.rollingBack(reason).next)
@@ -64,8 +66,14 @@ func (a *Agent) carryOut(ctx context.Context, s step) {
 func (a *Agent) swap(ctx context.Context, s step) (err error) {
 	release, fresh := s.next.Current, s.action == try || s.action == catchUp
 	swap := Swap{Lenient: !fresh || !a.loaded, RollBack: s.next.Undoes}
-	if fresh || s.next.Trial != nil {
+	switch reverts := a.record.Current.Reverts; {
+	case fresh || s.next.Trial != nil:
 		swap.Begin = release.Run
+	case s.action == rollBack && reverts != 0 && release.Run >= reverts:
+		// The rollback that has failed used this run's journal up, and the next will need one.
+		swap.Begin = release.Run
+	default:
+		swap.Commit = release.Run
 	}
 	if isSet(release) {
 		if swap.Folder, err = a.fetch(ctx, release.Revision); err != nil {
@@ -73,19 +81,25 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 		}
 	}
 	if fresh {
-		if err := a.judge(ctx, swap.Folder, release); err != nil {
+		var undecided string
+		if swap.Probation, undecided, err = a.judge(ctx, swap.Folder, s.next); err != nil {
 			return err
+		}
+		if swap.Probation != nil {
+			s.next = s.next.onProbation(a.record, undecided)
 		}
 	}
 	swap.Accepted = func() error {
 		if now := a.nextStep(); fresh && (now.action != s.action || !same(now.next.Current, release)) {
 			return errOvertaken
 		}
-		if fresh {
-			return s.next.save(a.recordPath())
+		if !fresh {
+			// The way back must not depend on a disk that the revision may have filled.
+			a.keep(s.next)
+		} else if err := s.next.save(a.recordPath()); err != nil {
+			return err
 		}
-		// The way back must not depend on a disk that the revision may have filled.
-		a.keep(s.next)
+		a.inbox.change(func(n *news) { n.breach, n.cleared = nil, false })
 		return nil
 	}
 	err = a.Host.Swap(ctx, swap)
@@ -110,7 +124,7 @@ func (a *Agent) swapped(s step) {
 	default:
 		a.Log.Info("running " + describe(release))
 	}
-	if s.action == catchUp {
+	if s.action == catchUp && s.next.Trial == nil {
 		a.prune()
 	}
 }
@@ -147,41 +161,6 @@ func (a *Agent) whileConnected(ctx context.Context) (context.Context, context.Ca
 		}
 	})
 	return ctx, cancel
-}
-
-// judge decides what the fleet's plan could not: with the revision's commands and reads, and for a node that gave no plan.
-func (a *Agent) judge(ctx context.Context, folder string, release deploy.Release) error {
-	// The watch on the policies may be behind that on the order.
-	listing, cancel := a.whileConnected(ctx)
-	defer cancel()
-	entries, err := a.Store.List(listing, deploy.PoliciesPrefix)
-	if err != nil {
-		return err
-	}
-	installed := decodePolicies(entries)
-	if !samePolicies(installed, a.record.Policies) {
-		a.inbox.change(func(n *news) { n.policies = &installed })
-		return errOvertaken
-	}
-	binds := func(name string, level deploy.Level) bool {
-		return level == deploy.HardMandatory || level == deploy.SoftMandatory && !slices.Contains(release.Overridden, name)
-	}
-	if !slices.ContainsFunc(installed, func(p deploy.Policy) bool { return p.Covers(a.environment) && binds(p.Name, p.Level) }) {
-		return nil
-	}
-	plan := a.Host.Preview(ctx, folder, true, a.policies)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	} else if plan.Error != "" {
-		return refusal{errors.New(plan.Error)}
-	}
-	for _, verdict := range plan.Verdicts {
-		if verdict.Failed() && binds(verdict.Policy, verdict.Level) {
-			first := verdict.Violations[0]
-			return refusal{fmt.Errorf("it breaks the %s policy %s: %s", verdict.Level, verdict.Policy, about(first.Resource, first.Message))}
-		}
-	}
-	return nil
 }
 
 // prune keeps the revision that is being planned, since it is likely to be next.

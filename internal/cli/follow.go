@@ -159,10 +159,10 @@ func (f *follower) showPlan(before deploy.Run) error {
 	plan, err := persist(f.remote, func() (*deploy.FleetPlan, error) { return f.planOf(f.run) })
 	if f.plan = plan; plan != nil && !f.JSON {
 		s := style.For(f.stdout)
-		fmt.Fprint(f.stdout, planText(s, f.run, *plan), policiesText(s, f.run.Policies))
+		fmt.Fprint(f.stdout, planText(s, *plan), policiesText(s, f.run.Policies))
 	} else if _, isTerminal := f.terminal(); plan != nil && f.asks && isTerminal {
 		s := style.For(f.stderr)
-		fmt.Fprint(f.stderr, planText(s, f.run, *plan), policiesText(s, f.run.Policies))
+		fmt.Fprint(f.stderr, planText(s, *plan), policiesText(s, f.run.Policies))
 	}
 	return err
 }

@@ -92,9 +92,9 @@ func wayOn(run deploy.Run) string {
 func outcomeText(s style.Style, outcome string) string {
 	padded := style.Printable(fmt.Sprintf("%-10s", outcome))
 	switch outcome {
-	case "passed", "add":
+	case "passed", deploy.Add:
 		return s.Good(padded)
-	case "failed", "remove":
+	case "failed", deploy.Remove, deploy.Undo:
 		return s.Bad(padded)
 	}
 	return s.Warn(padded)
@@ -128,7 +128,7 @@ func policiesText(s style.Style, results []deploy.PolicyResult) string {
 	return out.String()
 }
 
-func planText(s style.Style, run deploy.Run, plan deploy.FleetPlan) string {
+func planText(s style.Style, plan deploy.FleetPlan) string {
 	var out strings.Builder
 	for _, group := range plan.Groups {
 		fmt.Fprintf(&out, "%s: %s\n", s.Bold(report.Plural(len(group.Nodes), "node")), someNodes(group.Nodes))
@@ -138,9 +138,6 @@ func planText(s style.Style, run deploy.Run, plan deploy.FleetPlan) string {
 		fmt.Fprintf(&out, "%s %s\n", s.Warn("no plan from:"), someNodes(plan.Silent))
 	} else if len(plan.Groups) == 0 {
 		fmt.Fprintln(&out, s.Warn("warning:"), "no node follows deploys in this environment; one does when tend run is given no PATH")
-	}
-	if run.Reverts != 0 {
-		fmt.Fprintf(&out, "note: a node whose last rollout was run %d also undoes what that changed, which this plan does not show\n", run.Reverts)
 	}
 	return out.String()
 }
@@ -164,7 +161,10 @@ func writeGroup(out *strings.Builder, s style.Style, plan deploy.NodePlan) {
 	for _, edit := range plan.Edits {
 		effect, seen := effects[edit.ID]
 		remarks := slices.Clone(edit.Fields)
-		if seen && effect.Outcome != report.Drifted && string(effect.Outcome) != edit.Action {
+		if edit.Action == deploy.Forget {
+			remarks = append(remarks, "stays on the host")
+		}
+		if seen && effect.Outcome != report.Drifted && effect.Outcome != report.Undone && string(effect.Outcome) != edit.Action {
 			remarks = append(remarks, string(effect.Outcome))
 		}
 		heading(edit.Action, edit.ID, edit.Irreversible || effect.Irreversible, remarks...)
@@ -212,7 +212,7 @@ func runText(s style.Style, run deploy.Run, plan *deploy.FleetPlan) string {
 		fmt.Fprintln(&out, waveText(s, waves, i))
 	}
 	if plan != nil {
-		out.WriteString(planText(s, run, *plan))
+		out.WriteString(planText(s, *plan))
 	}
 	out.WriteString(policiesText(s, run.Policies) + s.Bold("decisions") + "\n")
 	for _, decision := range run.Decisions {

@@ -18,7 +18,7 @@ import (
 func (d *daemon) makeAgent() (err error) {
 	if d.Path == "" {
 		d.agent, err = agent.New(agent.Config{
-			Node: d.Name, Membership: d.node.Membership(), Store: d.node.Store(), Labels: d.nodeLabels, Host: agentHost{d},
+			Node: d.Name, Membership: d.node.Membership(), Store: d.node.Store(), Labels: d.nodeLabels, Host: &agentHost{daemon: d},
 			Kinds: d.Kinds, StateDir: d.StateDir, Signers: d.Signers, Silent: d.Audit, Log: d.Log,
 		})
 	}
@@ -91,37 +91,41 @@ func (d *daemon) do(ctx context.Context, call func()) bool {
 }
 
 // agentHost is the daemon as its agent sees it.
-type agentHost struct{ *daemon }
-
-func (h agentHost) Preview(ctx context.Context, folder string, trusted bool, policies *policy.Set) deploy.NodePlan {
-	return h.preview(ctx, proposal{Folder: folder, Trusted: trusted, Policies: policies})
+type agentHost struct {
+	*daemon
+	// probation belongs to the loop. It is nil unless policies watch the running revision's changes.
+	probation *probation
 }
 
-func (h agentHost) Swap(ctx context.Context, swap agent.Swap) (err error) {
+func (h *agentHost) Preview(ctx context.Context, revision agent.Proposal) deploy.NodePlan {
+	return h.preview(ctx, revision)
+}
+
+func (h *agentHost) Swap(ctx context.Context, swap agent.Swap) (err error) {
 	if !h.do(ctx, func() { err = h.swap(ctx, swap) }) {
 		return ctx.Err()
 	}
 	return err
 }
 
-func (d *daemon) swap(ctx context.Context, swap agent.Swap) error {
-	path, running := swap.Folder, d.running.Load()
+func (h *agentHost) swap(ctx context.Context, swap agent.Swap) error {
+	path, running := swap.Folder, h.running.Load()
 	if path == "" {
-		path = emptyProgramPath(d.StateDir)
+		path = emptyProgramPath(h.StateDir)
 	}
-	if d.takeLabels() {
+	if h.takeLabels() {
 		// The running program must follow them if this one is rejected.
-		d.sources.force()
+		h.sources.force()
 	}
-	compiled, err := compile(ctx, d.runtime, path)
+	compiled, err := compile(ctx, h.runtime, path)
 	if err != nil {
 		return err
 	}
-	candidate, delta := d.evaluateUnder(ctx, d.policies.Warden(d.StateDir), compiled, running, d.seen, d.inputChanged)
+	candidate, delta := h.evaluateUnder(ctx, h.policies.Warden(h.StateDir), compiled, running, h.seen, h.inputChanged)
 	if swap.Lenient {
 		running = nil
 	}
-	if faults := candidate.rejections(ctx, d.Kinds, running); ctx.Err() != nil {
+	if faults := candidate.rejections(ctx, h.Kinds, running); ctx.Err() != nil {
 		err = ctx.Err()
 	} else if len(faults) > 0 {
 		err = faults
@@ -132,18 +136,24 @@ func (d *daemon) swap(ctx context.Context, swap agent.Swap) error {
 		candidate.close()
 		return err
 	}
-	d.path = path
-	d.dormant.Store(false)
-	d.adopt(candidate, engine.Update{Delta: delta, Begin: swap.Begin, RollBack: swap.RollBack})
-	d.loaded()
+	h.path = path
+	h.beginProbation(swap)
+	h.dormant.Store(false)
+	h.adopt(candidate, engine.Update{Delta: delta, Begin: swap.Begin, Commit: swap.Commit, RollBack: swap.RollBack})
+	h.loaded()
 	return nil
 }
 
-func (h agentHost) Commit(ctx context.Context, run int) {
-	h.do(ctx, func() { h.send(engine.Update{Commit: run}) })
+func (h *agentHost) Commit(ctx context.Context, run int) {
+	h.do(ctx, func() {
+		if h.probation != nil && h.probation.run == run {
+			h.liftProbation()
+		}
+		h.send(engine.Update{Commit: run})
+	})
 }
 
-func (h agentHost) Police(ctx context.Context, policies *policy.Set) {
+func (h *agentHost) Police(ctx context.Context, policies *policy.Set) {
 	h.do(ctx, func() {
 		h.policies = policies
 		if p := h.running.Load(); !h.dormant.Load() {
@@ -155,11 +165,15 @@ func (h agentHost) Police(ctx context.Context, policies *policy.Set) {
 	})
 }
 
-func (h agentHost) Settle(ctx context.Context) {
+func (h *agentHost) Settle(ctx context.Context) {
+	var watched *probation
+	h.do(ctx, func() { watched = h.probation })
 	h.awaitIdle(ctx)
 	// A probe that the revision leaves alone would otherwise speak for the one before it until its next poll.
 	h.do(ctx, func() { h.send(engine.Update{Recheck: h.running.Load().monitors()}) })
-	h.awaitIdle(ctx)
+	if h.awaitIdle(ctx); watched != nil && ctx.Err() == nil {
+		h.do(ctx, func() { h.conclude(watched) })
+	}
 }
 
 // awaitIdle returns when neither the engine nor the evaluation has anything to do, short of retries.
@@ -186,6 +200,6 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 	}
 }
 
-func (h agentHost) Report() report.Report { return h.report() }
+func (h *agentHost) Report() report.Report { return h.report() }
 
-func (h agentHost) Wake() { signal(h.deployed) }
+func (h *agentHost) Wake() { signal(h.deployed) }

@@ -3,50 +3,38 @@ package daemon
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"tend/engine"
+	"tend/internal/agent"
 	"tend/internal/deploy"
 	"tend/internal/desired"
 	"tend/internal/fleet"
-	"tend/internal/policy"
 	"tend/lang"
 )
 
-// proposal is a revision to plan.
-type proposal struct {
-	// Folder is absolute, and has the revision's main.tend.
-	Folder string
-	// Trusted is set once the revision has passed policy and approval.
-	Trusted bool
-	// Policies may be nil.
-	Policies *policy.Set
-}
-
 // previewer plans one revision.
 type previewer struct {
-	proposal
+	agent.Proposal
 	// options are the daemon's, for a pass that watches, stores and logs nothing.
 	options  Options
 	live     *session
 	running  *program
 	readings lang.Readings
-	// asked is the running program's outline.
-	asked   outline
-	sources *sourceComparer
+	comparison
 	secrecy secrecy
 }
 
 // preview says what a revision would change. It may be called from any goroutine, and disturbs nothing.
 // The caller sets the plan's Run and Policies, and drops it if ctx has ended.
-func (s *session) preview(ctx context.Context, revision proposal) deploy.NodePlan {
-	v := &previewer{proposal: revision, options: *s.Options, live: s, running: s.running.Load()}
+func (s *session) preview(ctx context.Context, revision agent.Proposal) deploy.NodePlan {
+	v := &previewer{Proposal: revision, options: *s.Options, live: s, running: s.running.Load()}
 	v.options.Path, v.options.Labels, v.options.Log = v.Folder, s.labels(), slog.New(slog.DiscardHandler)
 	v.options.Hub, v.options.ReadOnly = nil, true
 	if !v.Trusted {
 		v.options.Confine = v.Folder
 	}
-	v.readings, v.sources = v.running.evaluation.Readings(), newSourceComparer(v.running.compiled.Folder(), v.Folder)
-	v.asked = outlineOf(v.running)
+	v.readings, v.comparison = v.running.evaluation.Readings(), s.compareWith(v.running, v.Folder, v.Reverts)
 	v.secrecy = v.findSecrets()
 
 	var plan deploy.NodePlan
@@ -75,7 +63,7 @@ func (v *previewer) planTrusted(ctx context.Context, compiled *lang.Program) (pl
 		return plan, err
 	}
 	plan.Edits = v.edits(v.asked, p, nil)
-	plan.Verdicts = v.Policies.Judge(policy.Subject{Catalog: p.catalog, Modules: compiled.Modules(), Plan: &plan})
+	plan.Verdicts = v.Policies.Judge(v.subject(p, &plan))
 	return plan, nil
 }
 
@@ -89,12 +77,15 @@ func (v *previewer) planUntrusted(ctx context.Context, compiled *lang.Program) (
 		return plan, faults
 	}
 	plan.Edits = v.edits(outlineOf(before), after, before.catalog)
-	plan.Verdicts = v.Policies.Judge(policy.Subject{Catalog: after.catalog, Modules: compiled.Modules(), Plan: &plan})
+	steady := v.steadySecrets(plan.Edits, before, after)
+	plan.Edits = slices.DeleteFunc(plan.Edits, func(edit deploy.Edit) bool { return steady[edit.ID] })
+	plan.Verdicts = v.Policies.Judge(v.subject(after, &plan))
 
 	pass := newSession(&v.options)
 	p, delta := pass.evaluate(ctx, compiled.Confined(v.readings), nil, pass.seen, pass.inputChanged)
 	defer p.close()
 	plan.Effects, err = v.rehearse(ctx, pass, p, delta)
+	plan.Effects = withoutSteady(plan.Effects, steady, p)
 	return plan, err
 }
 

@@ -3,12 +3,15 @@ package daemon
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"tend/engine"
 	"tend/engine/resource"
 	"tend/internal/catalog"
 	"tend/internal/deploy"
 	"tend/internal/desired"
+	"tend/internal/policy"
+	"tend/internal/policy/view"
 	"tend/internal/value"
 )
 
@@ -32,6 +35,13 @@ func outlineOf(p *program) outline {
 	defer p.mu.RUnlock()
 	nodes := p.catalog.Graph().Nodes()
 	all := make(outline, len(nodes))
+	merged := sync.OnceValue(func() map[resource.ID]view.Declared {
+		known := map[resource.ID]view.Declared{}
+		for _, r := range p.catalog.Asked() {
+			known[r.ID] = r.Declared
+		}
+		return known
+	})
 	for _, node := range nodes {
 		spec, hold := p.catalog.Standing(node.Key)
 		if spec == nil {
@@ -39,15 +49,8 @@ func outlineOf(p *program) outline {
 		}
 		a := asked{spec: spec, own: spec.Fields, common: spec.CommonFields, whole: hold == nil && spec.Known(), purgeable: node.Value.Purgeable}
 		if !a.whole {
-			var own, common []value.Entry
-			for _, field := range p.catalog.Declaration(node.Key).Fields {
-				if spec.Kind.Field(field.Name) != nil {
-					own = append(own, value.Field(field.Name, field.Value))
-				} else {
-					common = append(common, value.Field(field.Name, field.Value))
-				}
-			}
-			a.own, a.common = value.Record(own...), value.Record(common...)
+			known := merged()[node.Key]
+			a.own, a.common = known.Fields, known.Common
 		}
 		for _, edge := range node.In() {
 			if edge.Value.Inferred || edge.From.Value.Spec == nil {
@@ -63,45 +66,109 @@ func outlineOf(p *program) outline {
 	return all
 }
 
+// comparison sets a revision against the program that runs before it.
+type comparison struct {
+	// asked is that program's outline.
+	asked   outline
+	sources *sourceComparer
+	// undone is nil unless the revision is a rollback. It has what the journals will undo.
+	undone map[resource.ID]bool
+}
+
+func (s *session) compareWith(running *program, folder string, reverts int) comparison {
+	c := comparison{asked: outlineOf(running), sources: newSourceComparer(running.compiled.Folder(), folder)}
+	if reverts != 0 {
+		c.undone = s.engine.Journaled(reverts)
+	}
+	return c
+}
+
+func (c *comparison) subject(p *program, plan *deploy.NodePlan) policy.Subject {
+	return policy.Subject{Catalog: p.catalog, Modules: p.compiled.Modules(), Plan: plan, Undone: c.undone}
+}
+
 // edits compares two programs. hiding, if set, is the catalog behind before, whose holds may hide resources.
-func (v *previewer) edits(before outline, p *program, hiding *catalog.Catalog) []deploy.Edit {
+func (c *comparison) edits(before outline, p *program, hiding *catalog.Catalog) []deploy.Edit {
 	after, edits := outlineOf(p), []deploy.Edit{}
 	for id, now := range after {
-		edit := deploy.Edit{ID: id, Action: "change"}
+		edit := deploy.Edit{ID: id, Action: deploy.Change, Irreversible: engine.Irreversible(id, now.spec, false)}
 		switch was, existed := before[id]; {
 		case existed:
-			edit.Fields = slices.Concat(v.sources.differences(now.spec.Kind, was.own, now.own), v.sources.differences(now.spec.Kind, was.common, now.common))
-			if !maps.Equal(was.followsAmong(after), now.followsAmong(before)) {
-				edit.Fields = append(edit.Fields, "edges")
-			}
-			if slices.Sort(edit.Fields); edit.Fields == nil && was.whole && now.whole {
+			switch edit.Fields = c.differences(id, before, after); {
+			case edit.Fields == nil && was.whole && now.whole:
 				continue
-			} else if edit.Fields == nil {
-				edit.Action = "unknown"
+			case edit.Fields == nil:
+				edit.Action = deploy.Unknown
+			case c.undone[id]:
+				edit.Action, edit.Irreversible = deploy.Undo, edit.Irreversible || engine.Irreversible(id, was.spec, false)
 			}
 		case hiding != nil && hiding.MayDeclare(id) != nil:
-			edit.Action = "unknown"
+			edit.Action = deploy.Unknown
 		default:
-			edit.Action = "add"
+			edit.Action = deploy.Add
 		}
-		edit.Irreversible = engine.Irreversible(id, now.spec, false)
 		edits = append(edits, edit)
 	}
+	purged := after.purged()
 	for id, was := range before {
 		if _, stays := after[id]; stays {
 			continue
 		}
-		edit := deploy.Edit{ID: id, Action: "remove", Irreversible: was.purgeable || was.spec.Common.Undo() && engine.Irreversible(id, was.spec, true)}
+		edit := c.departure(id, was, was.purgeable && isBeneathAny(was.spec, purged))
 		if p.catalog.MayDeclare(id) != nil {
-			edit.Action = "unknown"
+			edit.Action = deploy.Unknown
 		}
 		edits = append(edits, edit)
 	}
 	for _, id := range heldStatements(p) {
-		edits = append(edits, deploy.Edit{ID: id, Action: "unknown"})
+		edits = append(edits, deploy.Edit{ID: id, Action: deploy.Unknown})
 	}
 	slices.SortFunc(edits, func(a, b deploy.Edit) int { return a.Compare(b.ID) })
 	return edits
+}
+
+func (c *comparison) differences(id resource.ID, before, after outline) []string {
+	was, now := before[id], after[id]
+	fields := slices.Concat(c.sources.differences(now.spec.Kind, was.own, now.own), c.sources.differences(now.spec.Kind, was.common, now.common))
+	if !maps.Equal(was.followsAmong(after), now.followsAmong(before)) {
+		fields = append(fields, "edges")
+	}
+	if was.spec.Kind.Plugin.Digest != now.spec.Kind.Plugin.Digest {
+		fields = append(fields, "plugin")
+	}
+	slices.Sort(fields)
+	return fields
+}
+
+// departure says what becomes of a resource that leaves the program.
+func (c *comparison) departure(id resource.ID, was asked, purged bool) deploy.Edit {
+	// The spec of one that is held may have only its name.
+	spec, kind := was.spec, was.spec.Kind
+	onRemove, _ := was.common.Field("on_remove")
+	_, elected := was.common.Field("while")
+	switch undoes := (spec.Common.Undo() || onRemove.Str() == "undo") && !spec.Common.Audit; {
+	case c.undone[id]:
+		return deploy.Edit{ID: id, Action: deploy.Undo, Irreversible: engine.Irreversible(id, spec, false)}
+	case purged || undoes || kind.Stoppable || kind.Monitor || elected:
+		return deploy.Edit{ID: id, Action: deploy.Remove, Irreversible: purged || undoes && engine.Irreversible(id, spec, true)}
+	}
+	return deploy.Edit{ID: id, Action: deploy.Forget, Irreversible: c.undone != nil && engine.Irreversible(id, spec, false)}
+}
+
+// purged lists the folders that are.
+func (o outline) purged() (folders []string) {
+	for _, a := range o {
+		if a.spec.Relations.Purges {
+			folders = append(folders, a.spec.Paths()...)
+		}
+	}
+	return folders
+}
+
+func isBeneathAny(spec *desired.Spec, folders []string) bool {
+	return slices.ContainsFunc(spec.Paths(), func(path string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool { return isWithin(path, folder) })
+	})
 }
 
 // followsAmong leaves out the edges that come or go with a resource, which has an edit of its own.

@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"maps"
 	"slices"
 
 	"tend/engine"
+	"tend/engine/resource"
 	"tend/internal/deploy"
 	"tend/internal/report"
 )
@@ -12,7 +14,7 @@ import (
 func (v *previewer) effects(run report.Report, p *program) []deploy.Effect {
 	effects := []deploy.Effect{}
 	for _, found := range run.Resources {
-		if found.Outcome == report.Kept || found.Outcome == report.Undone {
+		if found.Outcome == report.Kept || found.Outcome == report.Undone || v.undoesForGood(found.ID, p) {
 			continue
 		}
 		effect := deploy.Effect{Resource: report.Resource{
@@ -32,8 +34,20 @@ func (v *previewer) effects(run report.Report, p *program) []deploy.Effect {
 		v.secrecy.scrub(&effect.Resource)
 		effects = append(effects, effect)
 	}
+	for _, id := range slices.SortedFunc(maps.Keys(v.undone), resource.ID.Compare) {
+		if was := v.asked[id].spec; v.undoesForGood(id, p) {
+			undo := report.Resource{ID: id, Outcome: report.Undone, Changes: []report.Change{}, Leaving: true}
+			effects = append(effects, deploy.Effect{Resource: undo, Irreversible: was != nil && engine.Irreversible(id, was, false)})
+		}
+	}
 	for _, id := range heldStatements(p) {
 		effects = append(effects, deploy.Effect{Resource: report.Resource{ID: id, Outcome: report.Unknown, Changes: []report.Change{}}})
 	}
 	return effects
+}
+
+// undoesForGood reports whether a journal undoes a resource that p does not declare. What that
+// brings back is not shown, since it may be a secret that no program reads any more.
+func (v *previewer) undoesForGood(id resource.ID, p *program) bool {
+	return v.undone[id] && !p.catalog.Declares(id) && p.catalog.MayDeclare(id) == nil
 }

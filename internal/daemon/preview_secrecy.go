@@ -60,12 +60,13 @@ func (s secrecy) isReachedBy(spec *desired.Spec) bool {
 			paths = append(paths, decl.Texts(v)...)
 		}
 	}
-	within := func(path, folder string) bool {
-		return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
-	}
 	return slices.ContainsFunc(withRealNames(paths), func(path string) bool {
-		return slices.ContainsFunc(s.places, func(place string) bool { return within(path, place) || spec.Relations.Tree && within(place, path) })
+		return slices.ContainsFunc(s.places, func(place string) bool { return isWithin(path, place) || spec.Relations.Tree && isWithin(place, path) })
 	})
+}
+
+func isWithin(path, folder string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
 func (s secrecy) scrub(entry *report.Resource) {

@@ -40,7 +40,8 @@ func (c *sourceComparer) confined(spec *desired.Spec) bool {
 }
 
 func (c *sourceComparer) same(running, fresh *desired.Spec) bool {
-	return len(c.differences(fresh.Kind, running.Fields, fresh.Fields)) == 0 && value.Identical(running.CommonFields, fresh.CommonFields)
+	return running.Kind.Plugin.Digest == fresh.Kind.Plugin.Digest &&
+		len(c.differences(fresh.Kind, running.Fields, fresh.Fields)) == 0 && value.Identical(running.CommonFields, fresh.CommonFields)
 }
 
 // differences names the fields in which two records differ.

@@ -14,6 +14,7 @@ import (
 
 	"tend/engine"
 	"tend/engine/resource"
+	"tend/internal/agent"
 	"tend/internal/deploy"
 	"tend/internal/policy"
 )
@@ -24,7 +25,7 @@ func (n *testNode) plan(files tree, trusted bool, policies ...string) deploy.Nod
 	for i, source := range policies {
 		installed = append(installed, deploy.Policy{Name: fmt.Sprint("p", i), Level: deploy.HardMandatory, Source: source})
 	}
-	return n.preview(n.Context(), proposal{Folder: n.revision(files), Trusted: trusted, Policies: policy.Compile(n.Kinds, policy.Node{}, installed)})
+	return n.preview(n.Context(), agent.Proposal{Folder: n.revision(files), Trusted: trusted, Policies: policy.Compile(n.Kinds, policy.Node{}, installed)})
 }
 
 // describe gives a plan on one line. A "!" marks what is irreversible.
@@ -238,6 +239,62 @@ func TestAPlanGivesNothingAway(t *testing.T) {
 		if plan := nodes[0].text(nodes[0].plan(mainOnly(source), false)); !strings.Contains(plan, "alpha") {
 			t.Errorf("an approver cannot see what %s does: %s", source, plan)
 		}
+	}
+}
+
+func TestAnUnchangedUseOfASecretIsNoEdit(t *testing.T) {
+	t.Parallel()
+	running := tree{"key": "hush", "conf.tmpl": "{{ .key }}", "main.tend": `
+		let prefix = "key="
+		component vault(text: str) { file "$ROOT/${name}" { content = text, mode = "0600" } }
+		vault "a" { text = prefix + secret.file("key") }
+		file "$ROOT/b" { content = template("conf.tmpl", {key = secret.password("db")}) }
+		exec "restart" { run = "true", refresh_only = true, env = {KEY = secret.password("db")} }
+		file "$ROOT/plain" { content = "1", notify = @exec["restart"] }
+	`}
+	n := newNode(t).boot(running, engine.Update{})
+	const a, b = `unknown file["/a"]; unknown file["/a"]`, `unknown file["/b"]; unknown file["/b"]`
+	for _, c := range []struct{ file, old, fresh, want string }{
+		{"main.tend", "let prefix", `let other = 1` + "\n\nlet   prefix", ""},
+		{"main.tend", `"1"`, `"2"`, `change file["/plain"] content; unknown exec["restart"]!; drifted file["/plain"]`},
+		{"main.tend", "let prefix", `vault "c" { text = secret.file("key") }` + "\nlet prefix", `add file["/c"]; unknown file["/c"]`},
+		{"main.tend", `"key="`, `"KEY="`, a},
+		{"main.tend", "content = text", `content = if secret.reveal(text) == "key=hush" { text } else { "" }`, a},
+		{"main.tend", "let prefix", `file "$ROOT/b" { content = secret.env("PATH") }` + "\nlet prefix", b},
+		{"main.tend", `file "$ROOT/plain"`, `file "$ROOT/b" { mode = "0666" }` + "\n" + `file "$ROOT/plain"`, `change file["/b"] mode; unknown file["/b"]`},
+		{"key", "hush", "other", a},
+		{"conf.tmpl", "{{", "x{{", b},
+	} {
+		next := maps.Clone(running)
+		next[c.file] = strings.Replace(next[c.file], c.old, c.fresh, 1)
+		if got := n.describe(n.plan(next, false)); got != c.want {
+			t.Errorf("with %s\ngot  %s\nwant %s", c.fresh, got, c.want)
+		}
+	}
+}
+
+func TestARollbacksPlanSaysWhatWillHappen(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.fill(n.root, tree{"there": "x", "list": "named", "junk/stray": ""})
+	old := mainOnly(`file "$ROOT/config" { content = "1" }`)
+	n.boot(old, engine.Update{}).swap(mainOnly(`
+		file "$ROOT/config" { content = "2" }
+		file "$ROOT/added" { content = "x" }
+		file "$ROOT/there" { content = "x" }
+		file "$ROOT/${fs.read("$ROOT/list")}" { content = "x" }
+		dir "$ROOT/junk" { purge = true }
+		exec "migrate" { run = "true", always = true }`), engine.Update{Begin: 2})
+	capped := policy.Compile(n.Kinds, policy.Node{}, []deploy.Policy{{Level: deploy.HardMandatory, Source: `assert policy.changes == []`}})
+	plan := n.preview(n.Context(), agent.Proposal{Folder: n.revision(old), Reverts: 2, Policies: capped})
+	const want = `undo dir["/junk"]!; forget exec["migrate"]!; undo file["/added"]; undo file["/config"] content; forget file["/there"]; ` +
+		`drifted file["/config"]; undone dir["/junk"]!; undone file["/added"]; undone file["/named"]`
+	if got := n.describe(plan); got != want || plan.Verdicts[0].Failed() {
+		t.Errorf("got  %s\nwant %s\n%+v", got, want, plan.Verdicts)
+	}
+	n.swap(old, engine.Update{RollBack: 2, Begin: 3})
+	if got := n.read("added") + n.read("named") + n.read("config") + n.read("there"); got != "absentabsent1x" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -54,7 +54,7 @@ type Release struct {
 	Revision RevisionID `json:"revision"`
 	// Overridden names the soft-mandatory policies that it may break.
 	Overridden []string `json:"overridden,omitempty"`
-	// Reverts is set for `tend rollback`: the run whose changes the nodes undo, if they still have its journal.
+	// Reverts is set for `tend rollback`. The nodes undo what that run and later ones changed, if they still have the journals.
 	Reverts int `json:"reverts,omitempty"`
 }
 
@@ -62,6 +62,8 @@ type Release struct {
 type PlanRequest struct {
 	Run      int        `json:"run"`
 	Revision RevisionID `json:"revision"`
+	// Reverts is as in Release.
+	Reverts int `json:"reverts,omitempty"`
 	// Recipient is the age key that plans are encrypted to, since other nodes can read them.
 	// It is new each time that the nodes must plan again.
 	Recipient string `json:"recipient"`
@@ -90,6 +92,8 @@ type Report struct {
 	Settled bool `json:"settled"`
 	// Troubles lists, in order, what fails or is held now, up to a limit. Failing probes come first.
 	Troubles []Trouble `json:"troubles,omitempty"`
+	// Paused is set while a pause covers the whole node, and says whose.
+	Paused string `json:"paused,omitempty"`
 	// Refusal is set when the node could not or would not take a run's revision, or has rolled it back alone.
 	Refusal *Refusal `json:"refusal,omitempty"`
 }
@@ -102,7 +106,9 @@ type Trouble struct {
 	Key   string `json:"key"`
 	Probe bool   `json:"probe,omitempty"`
 	// Waiting is set if it has not failed, but waits for another resource, a lock or an input.
-	Waiting bool   `json:"waiting,omitempty"`
+	Waiting bool `json:"waiting,omitempty"`
+	// Paused is set if only a pause keeps it from being changed.
+	Paused  bool   `json:"paused,omitempty"`
 	Message string `json:"message"`
 }
 
@@ -110,4 +116,6 @@ type Trouble struct {
 type Refusal struct {
 	Run    int    `json:"run"`
 	Reason string `json:"reason"`
+	// Policy is set if the node would take the revision once this soft-mandatory policy is overridden.
+	Policy string `json:"policy,omitempty"`
 }

@@ -23,13 +23,26 @@ type NodePlan struct {
 	OmittedEffects int `json:"omitted_effects,omitempty"`
 }
 
+// The actions of an Edit.
+const (
+	Add    = "add"
+	Change = "change"
+	// Remove is for a resource that leaves the program, and is undone, purged or stopped. With Forget, the host stays as it is.
+	Remove = "remove"
+	Forget = "forget"
+	// Undo is for one whose changes a rollback takes back, by the node's journals.
+	Undo = "undo"
+	// Unknown is for one that depends on secrets or on files of the host.
+	Unknown = "unknown"
+)
+
 // Edit is a resource that a revision adds, changes or removes.
 type Edit struct {
 	resource.ID
-	// Action is "add", "change", "remove", or "unknown" if Fields depend on secrets or on files of the host.
+	// Action is "add", "change", "remove", "forget", "undo" or "unknown".
 	Action string   `json:"action"`
 	Fields []string `json:"fields,omitempty"`
-	// Irreversible is set if a rollback cannot undo it.
+	// Irreversible is set if a rollback cannot undo it. In a rollback's plan, that is said of what is taken back.
 	Irreversible bool `json:"irreversible,omitempty"`
 }
 

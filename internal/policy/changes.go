@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tend/engine/resource"
@@ -12,61 +13,114 @@ import (
 	"tend/lang"
 )
 
+// These end the list of a directory with more changes than a plan shows, and count the rest.
 const (
-	add    = "add"
-	change = "change"
-	remove = "remove"
-
-	// furtherChanges ends the list of a directory with more changes than a plan shows.
-	furtherChanges = "further changes"
+	furtherChanges  = "further changes"
+	furtherRemovals = "further removals"
+	// mostSwept bounds the list, far above any limit that a policy would set.
+	mostSwept = 100_000
 )
 
-// changesOf joins a plan's edits with its effects, and tells nothing of what the host holds. more is set if the list may fall short.
-func changesOf(plan *deploy.NodePlan) (changes []lang.PolicyChange, more bool) {
+// changeList joins a plan's edits with its effects, and tells nothing of what the host holds.
+type changeList struct {
+	byID map[resource.ID]lang.PolicyChange
+	// swept has what is deleted from beneath a directory, under the directory's name.
+	swept []lang.PolicyChange
+	// leaving has the names of the resources that leave, which count as themselves.
+	leaving map[string]bool
+	// undone is nil unless the plan is a rollback's. What that takes back is no change
+	// to a policy, or a cap on removals could keep a bad revision in place.
+	undone map[resource.ID]bool
+	more   bool
+}
+
+// changesOf sets more if the list may fall short.
+func changesOf(plan *deploy.NodePlan, undone map[resource.ID]bool) (changes []lang.PolicyChange, more bool) {
 	if plan == nil {
 		return nil, true
 	}
-	more = plan.Omitted > 0 || plan.Error != "" || plan.Effects == nil
-	byID := map[resource.ID]lang.PolicyChange{}
+	l := &changeList{byID: map[resource.ID]lang.PolicyChange{}, leaving: map[string]bool{}, undone: undone}
+	l.more = plan.Omitted > 0 || plan.Error != "" || plan.Effects == nil
+	for id := range undone {
+		l.leaving[id.Name] = true
+	}
+	for _, effect := range plan.Effects {
+		l.leaving[effect.Name] = l.leaving[effect.Name] || effect.Leaving
+	}
 	for _, edit := range plan.Edits {
-		if edit.Action != add && edit.Action != change && edit.Action != remove {
-			more = true
-			continue
-		}
-		byID[edit.ID] = lang.PolicyChange{ID: edit.ID, Action: edit.Action, Fields: edit.Fields, Irreversible: edit.Irreversible}
-	}
-	// What is swept from beneath a directory counts under the directory's name, unless it is a resource that leaves.
-	var swept []lang.PolicyChange
-	leaving := map[string]bool{}
-	for _, effect := range plan.Effects {
-		leaving[effect.Name] = leaving[effect.Name] || effect.Leaving
+		l.addEdit(edit)
 	}
 	for _, effect := range plan.Effects {
-		if effect.Outcome == report.Kept {
-			continue
-		}
-		known := effect.Leaving || effect.Outcome == report.Drifted || effect.Outcome == report.Repaired
-		if more = more || !known; !known && len(effect.Changes) == 0 {
-			continue
-		}
-		c := byID[effect.ID]
-		c.ID, c.Irreversible = effect.ID, c.Irreversible || effect.Irreversible
-		if action := actionOf(effect); c.Action == "" || action == remove {
-			c.Action = action
-		}
-		for _, detail := range effect.Changes {
-			field, beneath := fieldOf(detail)
-			c.Fields, more = append(slices.Clip(c.Fields), field), more || field == furtherChanges
-			if beneath != "" && field == "state" && isGone(detail.To) && !leaving[path.Join(effect.Name, beneath)] {
-				swept = append(swept, lang.PolicyChange{ID: effect.ID, Action: remove, Irreversible: effect.Irreversible})
-			}
-		}
-		c.Fields = slices.Compact(slices.Sorted(slices.Values(c.Fields)))
-		byID[effect.ID] = c
+		l.addEffect(effect)
 	}
-	changes = append(slices.Collect(maps.Values(byID)), swept...)
+	changes = append(slices.Collect(maps.Values(l.byID)), l.swept...)
 	slices.SortStableFunc(changes, func(a, b lang.PolicyChange) int { return a.Compare(b.ID) })
-	return changes, more
+	return changes, l.more
+}
+
+func (l *changeList) takesBack(id resource.ID, leaves bool) bool {
+	return l.undone[id] || l.undone != nil && leaves
+}
+
+func (l *changeList) addEdit(edit deploy.Edit) {
+	leaves := edit.Action == deploy.Remove || edit.Action == deploy.Forget
+	if leaves {
+		l.leaving[edit.Name], edit.Action = true, deploy.Remove
+	}
+	switch {
+	case l.takesBack(edit.ID, leaves):
+	case edit.Action == deploy.Unknown:
+		l.more = true
+	default:
+		l.byID[edit.ID] = lang.PolicyChange{ID: edit.ID, Action: edit.Action, Fields: edit.Fields, Irreversible: edit.Irreversible}
+	}
+}
+
+func (l *changeList) addEffect(effect deploy.Effect) {
+	if effect.Outcome == report.Kept || l.takesBack(effect.ID, effect.Leaving) {
+		return
+	}
+	known := effect.Leaving || effect.Outcome == report.Drifted || effect.Outcome == report.Repaired
+	if l.more = l.more || !known; !known && len(effect.Changes) == 0 {
+		return
+	}
+	c := l.byID[effect.ID]
+	c.ID, c.Irreversible = effect.ID, c.Irreversible || effect.Irreversible
+	if action := actionOf(effect); c.Action == "" || action == deploy.Remove {
+		c.Action = action
+	}
+	counts := l.undone == nil || len(effect.Changes) == 0
+	for _, detail := range effect.Changes {
+		field, beneath := fieldOf(detail)
+		c.Fields, l.more = append(slices.Clip(c.Fields), field), l.more || field == furtherChanges
+		removal := lang.PolicyChange{ID: effect.ID, Action: deploy.Remove, Irreversible: effect.Irreversible}
+		switch sweeps := beneath != "" && field == "state" && isGone(detail.To); {
+		case detail.Field == furtherRemovals:
+			count, _ := strconv.Atoi(detail.To)
+			// The resources that leave may be among them.
+			if count = min(count-l.leavingUnlisted(effect), mostSwept-len(l.swept)); count > 0 {
+				counts, l.swept = true, append(l.swept, slices.Repeat([]lang.PolicyChange{removal}, count)...)
+			}
+		case !sweeps:
+			counts = true
+		case !l.leaving[path.Join(effect.Name, beneath)]:
+			counts, l.swept = true, append(l.swept, removal)
+		}
+	}
+	if c.Fields = slices.Compact(slices.Sorted(slices.Values(c.Fields))); counts {
+		l.byID[effect.ID] = c
+	}
+}
+
+// leavingUnlisted counts the resources beneath a directory that leave, and that its changes do not name.
+func (l *changeList) leavingUnlisted(effect deploy.Effect) (count int) {
+	for name, leaves := range l.leaving {
+		beneath, within := strings.CutPrefix(name, effect.Name+"/")
+		if leaves && within && !slices.ContainsFunc(effect.Changes, func(c report.Change) bool { return c.Field == beneath+": state" }) {
+			count++
+		}
+	}
+	return count
 }
 
 // fieldOf splits the path from a change beneath a directory, such as "conf/a.txt: mode".
@@ -80,18 +134,18 @@ func fieldOf(detail report.Change) (field, beneath string) {
 
 func actionOf(effect deploy.Effect) string {
 	if effect.Leaving {
-		return remove
+		return deploy.Remove
 	}
 	for _, detail := range effect.Changes {
 		switch {
 		case detail.Field != "state":
 		case isGone(detail.To):
-			return remove
+			return deploy.Remove
 		case isGone(detail.From):
-			return add
+			return deploy.Add
 		}
 	}
-	return change
+	return deploy.Change
 }
 
 func isGone(state string) bool { return state == "absent" || state == "purged" }

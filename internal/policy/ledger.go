@@ -102,8 +102,7 @@ func writeMark(sum io.Writer, v value.Value) {
 	}
 }
 
-// Save writes the ledger if it has changed.
-func (w *warden) Save() error {
+func (w *warden) saveLedger() error {
 	l := w.ledger
 	if l.path == "" || !l.stale {
 		return nil

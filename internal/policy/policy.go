@@ -89,6 +89,43 @@ type Subject struct {
 	Modules []lang.Module
 	// Plan gives the changes, by its Edits and Effects. If it or its Effects are nil, there may be others.
 	Plan *deploy.NodePlan
+	// Undone is set for a rollback, and has the resources that its journals undo.
+	Undone map[resource.ID]bool
+	Stage  Stage
+}
+
+// Stage says how far a Subject's plan has been carried out.
+type Stage uint8
+
+// The stages.
+const (
+	Planned Stage = iota
+	// Applying has only the changes so far.
+	Applying
+	// Applied has them all, so what is still unknown is no part of it.
+	Applied
+)
+
+// Binds reports whether a revision may not break a policy.
+func Binds(name string, level deploy.Level, overridden []string) bool {
+	return level == deploy.HardMandatory || level == deploy.SoftMandatory && !slices.Contains(overridden, name)
+}
+
+// BeyondWarden gives the policies that bind a revision, and have rules that no warden holds it to. It is nil if there are none.
+func (s *Set) BeyondWarden(overridden []string) *Set {
+	const onPlans = lang.AllAsserts &^ (lang.EachResource | lang.ResourcesTogether)
+	policies := slices.DeleteFunc(slices.Clone(s.policies), func(p *installed) bool {
+		return !Binds(p.name, p.level, overridden) || p.level == deploy.HardMandatory && p.code != nil && !p.code.Has(onPlans)
+	})
+	if len(policies) == 0 {
+		return nil
+	}
+	return &Set{kinds: s.kinds, node: s.node, policies: policies}
+}
+
+// Has reports whether a policy is in the set.
+func (s *Set) Has(name string) bool {
+	return s != nil && slices.ContainsFunc(s.policies, func(p *installed) bool { return p.name == name })
 }
 
 // Judge gives a verdict for each policy, in the order of their names.
@@ -98,8 +135,8 @@ func (s *Set) Judge(subject Subject) []deploy.Verdict {
 	}
 	world := s.world(subject.Catalog.Asked())
 	world.MoreResources = subject.Catalog.Hides()
-	world.Changes, world.MoreChanges = changesOf(subject.Plan)
-	world.MoreChanges = world.MoreChanges || world.MoreResources
+	world.Changes, world.MoreChanges = changesOf(subject.Plan, subject.Undone)
+	world.MoreChanges = subject.Stage == Applying || subject.Stage == Planned && (world.MoreChanges || world.MoreResources)
 	for _, m := range subject.Modules {
 		world.Modules = append(world.Modules, lang.PolicyImport{URL: m.URL, Ref: m.Ref, Commit: m.Commit})
 	}

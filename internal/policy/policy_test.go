@@ -160,6 +160,21 @@ func TestChanges(t *testing.T) {
 	n.judges(&deploy.NodePlan{Edits: append(plan.Edits, deploy.Edit{ID: fileID("/x"), Action: "unknown"}), Effects: plan.Effects}, unsure)
 }
 
+func TestRemovalsAreCountedOnceAndNotAgainstARollback(t *testing.T) {
+	n := newNode(t)
+	n.declare()
+	plan := &deploy.NodePlan{
+		Edits:   []deploy.Edit{{ID: fileID("/tree/listed"), Action: deploy.Remove}, {ID: fileID("/tree/unlisted"), Action: deploy.Remove}, {ID: fileID("/x"), Action: deploy.Forget}},
+		Effects: []deploy.Effect{effect("/tree", report.Drifted, "listed: state|file|absent", "further removals||201"), effect("/added", report.Drifted, "state|file|absent")},
+	}
+	const counts = `assert false, "${len([c for c in policy.changes if c.action == "remove"])}"`
+	for want, undone := range map[string]map[resource.ID]bool{"204": nil, "200": {fileID("/added"): true}} {
+		if got := hard(n.kinds, counts).Judge(Subject{Catalog: n.catalog, Plan: plan, Undone: undone})[0]; got.Violations[0].Message != want {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+}
+
 // Whatever passes Check can be judged and enforced, and what a plan finds on one resource the warden holds.
 func FuzzPolicies(f *testing.F) {
 	for _, seed := range []string{

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
 	"tend/engine/resource"
@@ -26,6 +28,7 @@ type warden struct {
 	standing []objection
 	stale    bool
 	ledger   *ledger
+	standIns *standIns
 	// judged counts the resources that have been shown to a policy.
 	judged int
 }
@@ -58,7 +61,7 @@ type objection struct {
 }
 
 // Warden gives a fresh one for one catalog, or nil if no hard policy is about resources.
-// It keeps a file in stateDir, unless that is empty.
+// It keeps files in stateDir, unless that is empty.
 func (s *Set) Warden(stateDir string) catalog.Warden {
 	if s == nil {
 		return nil
@@ -81,7 +84,7 @@ func (s *Set) Warden(stateDir string) catalog.Warden {
 	for _, p := range w.each {
 		w.errors = append(w.errors, objections(p, p.code.Judge(s.world(nil), lang.EachResource))...)
 	}
-	if w.together == nil && w.errors == nil {
+	if w.standIns = openStandIns(stateDir); w.together == nil && w.errors == nil {
 		stateDir = ""
 	}
 	w.ledger = openLedger(stateDir)
@@ -101,6 +104,7 @@ func (w *warden) Review(proposals []catalog.Proposal, waiting bool) (review cata
 	if len(w.entries) == 0 && slices.ContainsFunc(proposals, func(p catalog.Proposal) bool { return p.Last != nil }) {
 		// The engine is running, so nothing that had room is still on its way.
 		w.ledger.release(false)
+		w.standIns.forgetCollected()
 	}
 	var changed []*entry
 	var unjudged, earlier []*version
@@ -111,8 +115,10 @@ func (w *warden) Review(proposals []catalog.Proposal, waiting bool) (review cata
 			}
 			continue
 		}
-		if w.entries[p.ID] == nil && p.Last != nil && !p.Unchanged {
-			earlier = append(earlier, w.version(p, p.Last, true))
+		if w.entries[p.ID] == nil {
+			if last := cmp.Or(p.Last, w.standIns.recall(w.kinds, p)); last != nil && !p.Unchanged {
+				earlier = append(earlier, w.version(p, last, true))
+			}
 		}
 		e, isNew := w.want(p)
 		if changed = append(changed, e); isNew {
@@ -130,6 +136,10 @@ func (w *warden) Review(proposals []catalog.Proposal, waiting bool) (review cata
 	}
 	for _, e := range changed {
 		review.Rulings = append(review.Rulings, e.ruling())
+		w.standIns.note(e.wanted.ID, e.standIn())
+	}
+	if !waiting {
+		w.standIns.stopWaiting()
 	}
 	w.ledger.stale = w.ledger.stale || w.errors != nil && review.Rulings != nil
 	for _, o := range slices.Concat(w.errors, w.standing) {
@@ -163,6 +173,7 @@ func (w *warden) drop(id resource.ID) bool {
 		w.vacate(e)
 		delete(w.entries, id)
 		delete(w.unseated, e)
+		w.standIns.note(id, nil)
 	}
 	return e != nil
 }
@@ -225,6 +236,17 @@ func (e *entry) ruling() catalog.Ruling {
 	}
 	return ruling
 }
+
+// standIn gives what is enforced in place of a spec that is refused, or nil.
+func (e *entry) standIn() *version {
+	if e.refusal == nil {
+		return nil
+	}
+	return e.enforced
+}
+
+// Save writes what has changed.
+func (w *warden) Save() error { return errors.Join(w.saveLedger(), w.standIns.save()) }
 
 func (w *warden) show(versions []*version) lang.PolicyWorld {
 	w.judged += len(versions)

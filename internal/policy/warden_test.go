@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"tend/internal/decl"
 	"tend/internal/deploy"
+	"tend/internal/value"
 )
 
 func TestAViolatingChangeIsHeldAtItsLastAllowedSpec(t *testing.T) {
@@ -28,6 +30,46 @@ func TestAViolatingChangeIsHeldAtItsLastAllowedSpec(t *testing.T) {
 		n.enforces("/a=0640 /b=0600")
 		n.says("")
 	}
+}
+
+func TestTheLastAllowedSpecOutlastsRestarts(t *testing.T) {
+	for _, source := range []string{`for f in policy.resources("file") { assert len(f.content ?? "") < 9 }`, budget} {
+		n := newNode(t, source)
+		n.declare(file("/a", "content", "\xff\xfe", "on_remove", "undo"), sized("/b", 1))
+		n.declare(sized("/a", 50), sized("/b", 50))
+		for range 2 {
+			// One of them comes only with an input.
+			n.restart()
+			n.put("if", held(&decl.Statement{})).declare(sized("/a", 50))
+			n.put("if", nil).declare(sized("/b", 60))
+			n.enforces("/a=2! /b=1!")
+		}
+		if spec := n.catalog.Graph().Node(fileID("/a")).Value.Spec; !spec.Common.Undo() {
+			t.Errorf("it has lost its common fields: %v", spec.CommonFields)
+		}
+
+		// What was allowed before the last allowed spec, or before the resource left, does not come back.
+		n.put("/b", nil).declare(sized("/a", 3))
+		n.restart()
+		n.declare(sized("/a", 50), sized("/b", 50))
+		n.enforces("/a! /b!")
+	}
+}
+
+func TestASpecIsNotRecalledWithASecretOrAgainstAPolicy(t *testing.T) {
+	n := newNode(t, noWorldWritable)
+	key := file("/key", "mode", "0600")
+	key.Resource.Fields = append(key.Resource.Fields, decl.Field{Name: "content", Value: value.Str("hunter2").Conceal()})
+	n.declare(key, file("/a", "mode", "0644"), file("/b", "mode", "0600"))
+	open := []*decl.Statement{file("/key", "mode", "0666"), file("/a", "mode", "0666"), file("/b", "mode", "0666")}
+	n.declare(open...)
+	if text, err := os.ReadFile(filepath.Join(n.dir, standInsName)); err != nil || bytes.Contains(text, []byte("hunter2")) {
+		t.Errorf("got %s, %v", text, err)
+	}
+	n.set = hard(n.kinds, `for f in policy.resources("file") { assert !policy.grants(f.mode, "o+rw") }`)
+	n.restart()
+	n.declare(open...)
+	n.enforces("/a! /b=0600! /key!")
 }
 
 func TestACollectedResourceIsHeldToo(t *testing.T) {

@@ -14,7 +14,7 @@ type act func(env *environment, run *record, decision deploy.Decision) error
 
 func words(state deploy.State) string { return strings.ReplaceAll(string(state), "_", " ") }
 
-// override covers a policy that is undecided, too: nothing else could keep a node from refusing the revision over it.
+// override covers a policy that is undecided, too: a node would otherwise stop the rollout to ask.
 func override(_ *environment, run *record, _ deploy.Decision) error {
 	if run.State != deploy.AwaitingOverride && run.State != deploy.AwaitingApproval {
 		return conflict("run %d is not awaiting an override; its state is %s", run.ID, words(run.State))

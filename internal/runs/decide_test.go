@@ -112,9 +112,60 @@ func TestTheStableRevisionRunsAgainForANodeThatRefusesIt(t *testing.T) {
 	w.finish(w.submit("one", true), deploy.Applied)
 	w.nodes["joiner"] = &modelNode{follower: follower{alive: true, report: deploy.Report{Refusal: &deploy.Refusal{Run: 1}}}}
 	run := w.submit("one", true)
-	if w.finish(run, deploy.Applied); w.env.Stable.Run != run.ID || len(w.env.Lineage) != 1 {
+	if w.finish(run, deploy.Applied); w.env.Stable.Run != run.ID || len(w.env.Lineage) != 1 || w.env.Lineage[0].Run != 1 {
 		t.Errorf("the environment is %+v", w.env)
 	}
+}
+
+func (w *world) pass(span time.Duration) {
+	for range int(span.Seconds()) {
+		w.step()
+	}
+}
+
+func TestASoftPolicyThatFailsOnANodeAwaitsAnOverride(t *testing.T) {
+	for level, want := range map[deploy.Level]deploy.State{deploy.SoftMandatory: deploy.Applied, deploy.HardMandatory: deploy.RolledBack} {
+		w := newWorld(t, "a", "b", "c", "d")
+		w.nodes["b"].objects = "late"
+		run := w.submit("new", true)
+		w.untilCanaryBakes(run)
+		w.policies = []deploy.Policy{{Name: "late", Level: level}}
+		if w.pass(time.Hour); level == deploy.SoftMandatory {
+			if run.State != deploy.AwaitingOverride || w.nodes["a"].report.Run != run.ID || w.nodes["d"].report.Run != 0 {
+				t.Fatalf("the run is %s", encode(run))
+			}
+			if err := override(&w.env, run, deploy.Decision{}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		w.finish(run, want)
+	}
+}
+
+func TestAPauseHoldsARolloutForAsLongAsItLasts(t *testing.T) {
+	w := newWorld(t, "a", "b", "c")
+	w.nodes["a"].paused = "paused by ann"
+	w.step()
+	run := w.submit("new", true)
+	w.untilCanaryBakes(run)
+	w.nodes["b"].paused = "paused by bob"
+	for _, c := range []struct{ node, waves string }{{"b", "[b]baking [c a]waiting"}, {"a", "[b]passed [c]passed [a]waiting"}} {
+		if w.pass(time.Hour); wavesOf(run.Run) != c.waves {
+			t.Fatalf("the waves are %s, want %s", wavesOf(run.Run), c.waves)
+		}
+		wantReason(t, run.Run, "waiting for a pause to end: "+c.node+": paused by")
+		w.nodes[c.node].paused = ""
+	}
+	w.finish(run, deploy.Applied)
+
+	run = w.submit("newer", true)
+	w.untilCanaryBakes(run)
+	w.nodes["a"].paused = "paused by ann"
+	if err := discard(&w.env, run, deploy.Decision{}); err != nil {
+		t.Fatal(err)
+	}
+	w.finish(run, deploy.RolledBack)
+	wantReason(t, run.Run, "a pause keeps a from undoing")
 }
 
 func TestARollbackIsAwaitedWithALimit(t *testing.T) {

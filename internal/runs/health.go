@@ -62,6 +62,10 @@ type findings struct {
 	delay string
 	// worry gives the doubt in words that stay the same while it lasts.
 	worry string
+	// objector is a node that waits for a soft-mandatory policy to be overridden.
+	objector string
+	// pause holds the rollout for as long as it lasts. A node that changes nothing would pass any revision.
+	pause string
 }
 
 // examine looks at every node of the environment, whether or not it has been admitted.
@@ -80,7 +84,7 @@ func (d *decider) examine() (found findings) {
 			case !present:
 				found.fault = cmp.Or(found.fault, name+" left the environment, or stopped following deploys, during its wave")
 			case node.report.Refusal != nil && node.report.Refusal.Run == d.run.ID:
-				found.fault = cmp.Or(found.fault, name+" refused the revision: "+node.report.Refusal.Reason)
+				d.examineRefusal(&found, name, *node.report.Refusal)
 			case !node.alive:
 				// It may have been cut off by the revision before it could say that it had taken it.
 				silent := name + " has gone silent"
@@ -93,6 +97,9 @@ func (d *decider) examine() (found findings) {
 			case !node.report.Settled:
 				found.delay = cmp.Or(found.delay, name+" has not settled")
 			default:
+				if pause := node.pause(); pause != "" && wave.State != passed {
+					found.pause = cmp.Or(found.pause, name+": "+pause)
+				}
 				d.examineTroubles(&found, name, wave.State, current)
 			}
 		}
@@ -106,6 +113,25 @@ func (d *decider) examine() (found findings) {
 	return found
 }
 
+func (d *decider) examineRefusal(found *findings, name string, refusal deploy.Refusal) {
+	switch {
+	case d.seen.policies.levels[refusal.Policy] != deploy.SoftMandatory:
+		found.fault = cmp.Or(found.fault, name+" refused the revision: "+refusal.Reason)
+	case d.run.Progress.Overrides[refusal.Policy] == "":
+		found.objector = cmp.Or(found.objector, name)
+	default:
+		found.delay = cmp.Or(found.delay, name+" has not taken the revision")
+	}
+}
+
+// pause says what keeps a node from making its changes, if anything does.
+func (f follower) pause() string {
+	if at := slices.IndexFunc(f.report.Troubles, func(t deploy.Trouble) bool { return t.Paused }); at >= 0 && f.report.Paused == "" {
+		return about(f.report.Troubles[at].Resource, cmp.Or(f.report.Troubles[at].Message, "paused"))
+	}
+	return f.report.Paused
+}
+
 func (d *decider) isNew(name string, trouble deploy.Trouble) bool {
 	return !strings.Contains(d.run.Progress.Baseline[name], mark(trouble))
 }
@@ -116,7 +142,7 @@ func (d *decider) examineTroubles(found *findings, name, own, current string) {
 	// What depends on a service that is still starting gets as long as its probe.
 	warming := own == converging && slices.ContainsFunc(report.Troubles, func(t deploy.Trouble) bool { return t.Probe && d.isNew(name, t) })
 	for _, trouble := range report.Troubles {
-		if own == waiting && !trouble.Probe || !d.isNew(name, trouble) {
+		if own == waiting && !trouble.Probe || trouble.Paused || !d.isNew(name, trouble) {
 			continue
 		}
 		text := name + ": " + about(trouble.Resource, trouble.Message)

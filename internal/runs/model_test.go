@@ -36,6 +36,8 @@ type modelNode struct {
 	ailing, untouched, mute bool
 	// unsure cannot tell whether a revision changes it.
 	unsure bool
+	// objects names a policy that fails on it unless it is overridden, and paused is as in its report.
+	objects, paused string
 	// lag is how many seconds it takes to settle, and age how many it has had its release for.
 	lag, age int
 }
@@ -153,6 +155,10 @@ func (n *modelNode) obey(order deploy.Order, name string, fateOf func(deploy.Rev
 		release = order.Trial.Release
 	}
 	fate := fateOf(release.Revision, name)
+	if n.objects != "" && order.Trial.Admits(name) && !slices.Contains(release.Overridden, n.objects) {
+		n.report.Refusal = &deploy.Refusal{Run: release.Run, Reason: "it breaks a policy", Policy: n.objects}
+		return
+	}
 	if n.age++; n.report.Run != release.Run {
 		n.age = 0
 	}
@@ -164,7 +170,7 @@ func (n *modelNode) obey(order deploy.Order, name string, fateOf func(deploy.Rev
 		n.alive = false
 		return
 	}
-	n.report = deploy.Report{Run: release.Run, Revision: release.Revision, Settled: n.age >= n.lag && fate != hangs}
+	n.report = deploy.Report{Run: release.Run, Revision: release.Revision, Settled: n.age >= n.lag && fate != hangs, Paused: n.paused}
 	for _, trouble := range []struct {
 		holds bool
 		deploy.Trouble

@@ -116,7 +116,7 @@ func (d *decider) groupPlans() {
 }
 
 // isCertain is false for what a node that collects, or reads a secret, says of every revision. As a canary, that node may try nothing new.
-func isCertain(edit deploy.Edit) bool { return edit.Action != "unknown" }
+func isCertain(edit deploy.Edit) bool { return edit.Action != deploy.Unknown }
 
 func (d *decider) judgePlans() {
 	for _, group := range d.plan.Groups {
@@ -181,6 +181,25 @@ func (d *decider) checkPolicies() {
 	default:
 		d.run.State, d.run.Reason = deploy.RollingOut, ""
 	}
+}
+
+// awaitOverride holds a rollout for a policy that a node could decide only once the run had been approved.
+func (d *decider) awaitOverride(node string) {
+	refusal := d.seen.nodes[node].report.Refusal
+	d.run.State, d.run.Reason = deploy.AwaitingOverride, node+" refused the revision: "+refusal.Reason
+	result := deploy.PolicyResult{
+		Policy: refusal.Policy, Level: deploy.SoftMandatory, Outcome: failed, Nodes: []string{node}, Violations: []deploy.Violation{{Message: refusal.Reason}},
+	}
+	// The policy may have been installed or changed since the plan.
+	at, known := slices.BinarySearchFunc(d.run.Policies, result.Policy, func(r deploy.PolicyResult, name string) int { return strings.Compare(r.Policy, name) })
+	rest := d.run.Policies[at:]
+	if known {
+		rest = rest[1:]
+	}
+	d.run.Policies = slices.Concat(d.run.Policies[:at], []deploy.PolicyResult{result}, rest)
+	judged := fingerprints{}
+	maps.Copy(judged, d.run.Progress.Judged)
+	judged[result.Policy], d.run.Progress.Judged = d.seen.policies.each[result.Policy], judged
 }
 
 // breach describes the first policy of a level that has failed, if one has.

@@ -140,11 +140,13 @@ func (e *environment) remember(r *record) {
 
 // adopt makes a run's revision the stable one.
 func (e *environment) adopt(r *record) {
+	brought := r.ID
 	if r.Reverts != 0 || r.Revision == e.Stable.Revision {
-		e.Lineage = e.Lineage[:len(e.Lineage)-1]
+		// The nodes have the revision's changes in the journal of the run that first brought it.
+		brought, e.Lineage = e.Lineage[len(e.Lineage)-1].Run, e.Lineage[:len(e.Lineage)-1]
 	}
 	if e.Stable = r.release(); r.Reverts == 0 {
-		e.Lineage = last(slices.Concat(e.Lineage, []ancestor{{r.ID, r.Revision, r.Progress.Overrides}}), keptRevisions)
+		e.Lineage = last(slices.Concat(e.Lineage, []ancestor{{brought, r.Revision, r.Progress.Overrides}}), keptRevisions)
 	}
 }
 
@@ -163,8 +165,8 @@ func orderOf(e environment, active *record) deploy.Order {
 	switch {
 	case active == nil:
 	case active.State == deploy.Planning:
-		order.Plan = &deploy.PlanRequest{Run: active.ID, Revision: active.Revision, Recipient: active.Progress.Key.Recipient}
-	case active.State == deploy.RollingOut && active.begun():
+		order.Plan = &deploy.PlanRequest{Run: active.ID, Revision: active.Revision, Reverts: active.Reverts, Recipient: active.Progress.Key.Recipient}
+	case active.begun() && (active.State == deploy.RollingOut || active.State == deploy.AwaitingOverride):
 		started := active.started()
 		order.Trial = &deploy.Trial{Release: active.release(), Admitted: nodesOf(started), Silence: active.Progress.Silence}
 		if started[len(started)-1].State != passed {

@@ -33,6 +33,9 @@ func (d *decider) begin() {
 		}
 		return
 	}
+	if d.awaitsResumption(ranked[0]) {
+		return
+	}
 	// A node's troubles are not known until it has settled, and those missing from the baseline would count as new.
 	unsettled := func(name string) bool { return !d.seen.nodes[name].report.Settled }
 	if d.run.Reverts == 0 && slices.ContainsFunc(ranked, unsettled) && !d.lasted(patience, timer{what: "baseline"}) {
@@ -54,6 +57,15 @@ func (d *decider) inWindow() bool {
 	return open
 }
 
+// awaitsResumption keeps a revision from a node that is paused as a whole.
+func (d *decider) awaitsResumption(name string) bool {
+	pause := d.seen.nodes[name].report.Paused
+	if pause != "" {
+		d.run.Reason = "waiting for a pause to end: " + name + ": " + pause
+	}
+	return pause != ""
+}
+
 func (d *decider) changes(node string) bool {
 	_, found := slices.BinarySearch(d.run.Progress.Changed, node)
 	return found
@@ -70,7 +82,7 @@ func (d *decider) rank() []string {
 	}
 	demerits := func(name string) (sum int) {
 		node := d.seen.nodes[name]
-		for _, demerit := range []bool{!d.changes(name), len(node.report.Troubles) > 0 || !node.report.Settled, node.voter} {
+		for _, demerit := range []bool{!d.changes(name), node.report.Paused != "", len(node.report.Troubles) > 0 || !node.report.Settled, node.voter} {
 			if sum *= 2; demerit {
 				sum++
 			}
@@ -98,8 +110,15 @@ func (d *decider) lackOfCanary(ranked []string) string {
 	return ""
 }
 
-// admit starts a wave with the first of the ready nodes, and deals the others into the waves to come.
+// admit starts a wave with the first of the ready nodes, and deals the others into the waves to come. Those that are paused go last.
 func (d *decider) admit(ready, away []string) {
+	isPaused := func(name string) bool { return d.seen.nodes[name].report.Paused != "" }
+	paused := slices.DeleteFunc(slices.Clone(ready), func(name string) bool { return !isPaused(name) })
+	ready, away = slices.DeleteFunc(slices.Clone(ready), isPaused), slices.Concat(paused, away)
+	if len(ready) == 0 {
+		d.awaitsResumption(paused[0])
+		return
+	}
 	waves := slices.Clone(d.run.started())
 	total := len(nodesOf(waves)) + len(ready) + len(away)
 	wave := first(ready, d.pace.size(len(waves), total))
@@ -117,6 +136,14 @@ func (d *decider) rollOut() {
 	state := d.run.Waves[current].State
 	d.extendBaseline()
 	found := d.examine()
+	if d.run.State = deploy.RollingOut; found.fault == "" && found.objector != "" {
+		d.awaitOverride(found.objector)
+		return
+	}
+	if found.fault == "" && found.pause != "" {
+		d.run.Reason = "waiting for a pause to end: " + found.pause
+		return
+	}
 	hindrance := cmp.Or(found.doubt, found.delay)
 	if hindrance != "" && found.fault == "" && d.lasted(d.pace.timeout, timer{what: "doubt"}) {
 		found.fault = fmt.Sprintf("wave %d did not converge within %s: %s", current+1, d.pace.timeout, hindrance)
@@ -174,7 +201,7 @@ func (d *decider) apply(reason string) {
 
 // awaitReturn ends a rollback once the nodes that can be heard are back.
 func (d *decider) awaitReturn() {
-	var late, unheard []string
+	var late, unheard, paused []string
 	for _, name := range nodesOf(d.run.started()) {
 		switch node, present := d.seen.nodes[name]; {
 		case !present:
@@ -182,6 +209,8 @@ func (d *decider) awaitReturn() {
 			unheard = append(unheard, name)
 		case node.report.Run == d.run.ID, node.report.Run != 0 && !node.report.Settled:
 			late = append(late, name)
+		case node.pause() != "":
+			paused = append(paused, name)
 		}
 	}
 	reason := d.run.Reason
@@ -194,6 +223,9 @@ func (d *decider) awaitReturn() {
 	}
 	if len(unheard) > 0 {
 		reason += fmt.Sprintf("; the rollback of %s is not confirmed", some(unheard))
+	}
+	if len(paused) > 0 {
+		reason += fmt.Sprintf("; a pause keeps %s from undoing all of it, until that ends", some(paused))
 	}
 	d.end(deploy.RolledBack, reason)
 }

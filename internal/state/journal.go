@@ -27,6 +27,18 @@ func (e Entry) equal(other Entry) bool {
 	return e.Run == other.Run && e.Order == other.Order && bytes.Equal(e.Prior, other.Prior) && slices.Equal(e.Notify, other.Notify)
 }
 
+// SplitJournals parts the record's entries into those of the runs that selects takes, and the others.
+func (r Record) SplitJournals(selects func(run int) bool) (selected, others []Entry) {
+	for _, entry := range r.Journals {
+		if selects(entry.Run) {
+			selected = append(selected, entry)
+		} else {
+			others = append(others, entry)
+		}
+	}
+	return selected, others
+}
+
 // Shelved is a resource's own way back, while a rollout that may yet be rolled back has no use for it.
 type Shelved struct {
 	Run   int            `json:"run"`
@@ -80,7 +92,10 @@ func (s *Store) namedRuns() map[int]bool {
 	defer s.mu.Unlock()
 	runs := map[int]bool{s.openRun: true}
 	for _, record := range s.records {
-		runs[record.Journal.Run], runs[record.Revert.Run] = true, true
+		runs[record.Revert.Run] = true
+		for _, entry := range slices.Concat(record.Journals, record.Owed) {
+			runs[entry.Run] = true
+		}
 	}
 	return runs
 }

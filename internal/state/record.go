@@ -28,9 +28,11 @@ type Record struct {
 	Undo  Undo     `json:"undo,omitzero"`
 	While While    `json:"while,omitzero"`
 
-	// Journal is the resource's part in the last rollout, and Revert one that is still to be rolled back.
-	Journal Entry   `json:"journal,omitzero"`
+	// Journals has the resource's parts in the last rollouts, the oldest first.
+	Journals []Entry `json:"journals,omitempty"`
+	// Revert is one that is being rolled back. Those in Owed follow it, from the last.
 	Revert  Entry   `json:"revert,omitzero"`
+	Owed    []Entry `json:"owed,omitempty"`
 	Shelved Shelved `json:"shelved,omitzero"`
 }
 
@@ -66,7 +68,8 @@ func (u Undo) equal(other Undo) bool {
 func (r Record) equal(other Record) bool {
 	return r.Refresh == other.Refresh && r.SecretMemo == other.SecretMemo && bytes.Equal(r.Memo, other.Memo) &&
 		r.Changed == other.Changed && r.While == other.While && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo) &&
-		r.Journal.equal(other.Journal) && r.Revert.equal(other.Revert) && r.Shelved.equal(other.Shelved)
+		slices.EqualFunc(r.Journals, other.Journals, Entry.equal) && r.Revert.equal(other.Revert) && slices.EqualFunc(r.Owed, other.Owed, Entry.equal) &&
+		r.Shelved.equal(other.Shelved)
 }
 
 func (r Record) needsUndoDir() bool { return len(r.Undo.Prior)+len(r.Shelved.Prior) > 0 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -129,18 +128,16 @@ func (j *judging) modules(builtin.Context, []value.Value) (value.Value, error) {
 	return value.List(items...), nil
 }
 
-var permissionsPattern = regexp.MustCompile(`^([ugoa]+)\+([rwxst]+)$`)
-
 func permissionBits(spelled string) (int64, error) {
-	parts := permissionsPattern.FindStringSubmatch(spelled)
-	if parts == nil {
+	classes, letters, _ := strings.Cut(spelled, "+")
+	if classes == "" || letters == "" || strings.Trim(classes, "ugoa")+strings.Trim(letters, "rwxst") != "" {
 		return 0, fmt.Errorf(`permissions are written like "o+w" or "ug+s", not %q`, spelled)
 	}
 	var who, what int64
-	for _, class := range parts[1] {
+	for _, class := range classes {
 		who |= [...]int64{0o4700, 0o2070, 0o1007, 0o7777}[strings.IndexRune("ugoa", class)]
 	}
-	for _, letter := range parts[2] {
+	for _, letter := range letters {
 		what |= [...]int64{0o444, 0o222, 0o111, 0o6000, 0o1000}[strings.IndexRune("rwxst", letter)]
 	}
 	if who&what == 0 {

@@ -15,9 +15,10 @@ const MaxListed = 50
 
 // changeList gathers the changes of a resource that covers many paths.
 type changeList struct {
-	root     string
-	changes  []resource.Change
-	unlisted int
+	root    string
+	changes []resource.Change
+	// Removals are counted apart, since a policy may limit them.
+	unlisted, unlistedRemovals int
 }
 
 // add lists changes at a path. Any but the root's own are named as in "conf/a.txt: mode".
@@ -25,7 +26,7 @@ func (l *changeList) add(path string, changes ...resource.Change) {
 	for _, change := range changes {
 		if path != l.root {
 			if len(l.changes) >= MaxListed {
-				l.unlisted++
+				l.count(change)
 				continue
 			}
 			change.Field = oneLine(strings.TrimPrefix(path, l.root+"/")) + ": " + change.Field
@@ -34,9 +35,20 @@ func (l *changeList) add(path string, changes ...resource.Change) {
 	}
 }
 
+func (l *changeList) count(change resource.Change) {
+	if change.Field == "state" && change.To == "absent" {
+		l.unlistedRemovals++
+	} else {
+		l.unlisted++
+	}
+}
+
 func (l *changeList) done() []resource.Change {
 	if l.unlisted > 0 {
-		return append(l.changes, resource.Change{Field: "further changes", To: strconv.Itoa(l.unlisted)})
+		l.changes = append(l.changes, resource.Change{Field: "further changes", To: strconv.Itoa(l.unlisted)})
+	}
+	if l.unlistedRemovals > 0 {
+		l.changes = append(l.changes, resource.Change{Field: "further removals", To: strconv.Itoa(l.unlistedRemovals)})
 	}
 	return l.changes
 }

@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"tend/internal/deploy"
+	"tend/internal/policy"
+)
+
+// breach is the verdict of a policy that a revision may not break, and does.
+type breach deploy.Verdict
+
+func (b breach) Error() string {
+	first := b.Violations[0]
+	return fmt.Sprintf("it breaks the %s policy %s: %s", b.Level, b.Policy, about(first.Resource, first.Message))
+}
+
+// overridable names the policy, if an override would lift it.
+func (b breach) overridable() string {
+	if b.Level != deploy.SoftMandatory {
+		return ""
+	}
+	return b.Policy
+}
+
+// worstBreach puts a hard one first, since no override is worth waiting for then. It is nil if there is none.
+func worstBreach(verdicts []deploy.Verdict, overridden []string) (worst *breach) {
+	for _, verdict := range slices.Backward(verdicts) {
+		if verdict.Failed() && policy.Binds(verdict.Policy, verdict.Level, overridden) && (worst == nil || worst.Level != deploy.HardMandatory || verdict.Level == worst.Level) {
+			worst = new(breach(verdict))
+		}
+	}
+	return worst
+}
+
+// judge decides what the fleet's plan could not: with the revision's commands and reads, and for a node that gave no plan.
+// Even this plan is only a forecast, so the policies go on watching. undecided names one of those that it leaves open.
+func (a *Agent) judge(ctx context.Context, folder string, next record) (_ *Probation, undecided string, err error) {
+	if err := a.refreshPolicies(ctx); err != nil {
+		return nil, "", err
+	}
+	overridden := next.Current.Overridden
+	if !slices.ContainsFunc(a.record.Policies, func(p deploy.Policy) bool {
+		return p.Covers(a.environment) && policy.Binds(p.Name, p.Level, overridden)
+	}) {
+		return nil, "", nil
+	}
+	plan := a.Host.Preview(ctx, Proposal{Folder: folder, Trusted: true, Policies: a.policies, Reverts: next.Undoes})
+	switch broken := worstBreach(plan.Verdicts, overridden); {
+	case ctx.Err() != nil:
+		return nil, "", ctx.Err()
+	case plan.Error != "":
+		return nil, "", refusal{errors.New(plan.Error)}
+	case broken != nil:
+		return nil, "", refusal{*broken}
+	}
+	watching := a.policies.BeyondWarden(overridden)
+	if watching == nil {
+		return nil, "", nil
+	}
+	for _, verdict := range plan.Verdicts {
+		if verdict.Undecided && watching.Has(verdict.Policy) {
+			undecided = verdict.Policy
+		}
+	}
+	return &Probation{Policies: watching, Review: a.review}, undecided, nil
+}
+
+// refreshPolicies is for when the watch on the policies is behind that on the order.
+func (a *Agent) refreshPolicies(ctx context.Context) error {
+	listing, cancel := a.whileConnected(ctx)
+	defer cancel()
+	entries, err := a.Store.List(listing, deploy.PoliciesPrefix)
+	if err != nil {
+		return err
+	}
+	if installed := decodePolicies(entries); !samePolicies(installed, a.record.Policies) {
+		a.inbox.change(func(n *news) { n.policies = &installed })
+		return errOvertaken
+	}
+	return nil
+}
+
+// review is called by the host.
+func (a *Agent) review(verdicts []deploy.Verdict, settled bool) error {
+	if broken := worstBreach(verdicts, nil); broken != nil {
+		a.inbox.change(func(n *news) { n.breach = broken })
+		return broken
+	}
+	if settled {
+		a.inbox.change(func(n *news) { n.cleared = true })
+	}
+	return nil
+}
+
+// onProbation makes even a stable release a trial on this node, which needs a way back from it.
+func (r record) onProbation(before record, undecided string) record {
+	if r.Trial == nil {
+		r.Trial = &trial{Previous: before.Current, PreviousSource: before.Source, Passed: true}
+	}
+	r.Trial.Judging, r.Trial.Undecided = true, undecided
+	return r
+}
