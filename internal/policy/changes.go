@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tend/engine/resource"
+	"tend/internal/catalog"
 	"tend/internal/deploy"
 	"tend/internal/report"
 	"tend/lang"
@@ -30,18 +31,20 @@ type changeList struct {
 	leaving map[string]bool
 	// undone is nil unless the plan is a rollback's. What that takes back is no change
 	// to a policy, or a cap on removals could keep a bad revision in place.
-	undone map[resource.ID]bool
-	more   bool
+	undone   map[resource.ID]bool
+	declared *catalog.Catalog
+	more     bool
 }
 
 // changesOf sets more if the list may fall short.
-func changesOf(plan *deploy.NodePlan, undone map[resource.ID]bool) (changes []lang.PolicyChange, more bool) {
+func changesOf(subject Subject) (changes []lang.PolicyChange, more bool) {
+	plan := subject.Plan
 	if plan == nil {
 		return nil, true
 	}
-	l := &changeList{byID: map[resource.ID]lang.PolicyChange{}, leaving: map[string]bool{}, undone: undone}
+	l := &changeList{byID: map[resource.ID]lang.PolicyChange{}, leaving: map[string]bool{}, undone: subject.Undone, declared: subject.Catalog}
 	l.more = plan.Omitted > 0 || plan.Error != "" || plan.Effects == nil
-	for id := range undone {
+	for id := range l.undone {
 		l.leaving[id.Name] = true
 	}
 	for _, effect := range plan.Effects {
@@ -78,6 +81,10 @@ func (l *changeList) addEdit(edit deploy.Edit) {
 
 func (l *changeList) addEffect(effect deploy.Effect) {
 	if effect.Outcome == report.Kept || l.takesBack(effect.ID, effect.Leaving) {
+		return
+	}
+	if effect.Leaving && effect.Outcome == report.Pending && l.declared.MayDeclare(effect.ID) != nil {
+		l.more = true
 		return
 	}
 	known := effect.Leaving || effect.Outcome == report.Drifted || effect.Outcome == report.Repaired

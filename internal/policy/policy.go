@@ -135,7 +135,7 @@ func (s *Set) Judge(subject Subject) []deploy.Verdict {
 	}
 	world := s.world(subject.Catalog.Asked())
 	world.MoreResources = subject.Catalog.Hides()
-	world.Changes, world.MoreChanges = changesOf(subject.Plan, subject.Undone)
+	world.Changes, world.MoreChanges = changesOf(subject)
 	world.MoreChanges = subject.Stage == Applying || subject.Stage == Planned && (world.MoreChanges || world.MoreResources)
 	for _, m := range subject.Modules {
 		world.Modules = append(world.Modules, lang.PolicyImport{URL: m.URL, Ref: m.Ref, Commit: m.Commit})

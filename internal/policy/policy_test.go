@@ -153,6 +153,9 @@ func TestChanges(t *testing.T) {
 		fmt.Sprintf(capped, 4): "",
 		`for c in policy.changes { assert c.action != "add", "no" }`: `file["/new"]: no`,
 	})
+	waiting := newNode(t)
+	waiting.put("if", held(&decl.Statement{})).declare()
+	waiting.judges(&deploy.NodePlan{Effects: []deploy.Effect{leaving}}, map[string]string{fmt.Sprintf(capped, 0): "undecided"})
 	unsure := map[string]string{fmt.Sprintf(capped, 4): "undecided", fmt.Sprintf(capped, 0): "undecided; too many", budget: ""}
 	n.judges(&deploy.NodePlan{Edits: plan.Edits}, unsure)
 	n.judges(&deploy.NodePlan{Edits: plan.Edits, Effects: plan.Effects, Omitted: 1}, unsure)
