@@ -17,7 +17,7 @@ type foundWatches struct {
 func (t *task) listen(watches []resource.Watch) *watch.Subscription {
 	// The callback lasts, so it must not keep the task alive.
 	engine, m := t.engine, t.member
-	return engine.config.Hub.Subscribe(watches, func() { engine.notice(m) })
+	return engine.config.Hub.Witness(watches, t.spec.Paths(), func() { engine.notice(m) })
 }
 
 // watchFound ends the earlier watches only once the new ones are in force, so that no event falls between.

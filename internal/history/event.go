@@ -74,11 +74,14 @@ const (
 
 // Writer is the process that changed a file. A drift of a file always has one.
 type Writer struct {
-	// Known is clear when the kernel did not say. Nothing else is set then.
+	// Known is clear when the kernel did not say, or named several processes. Only Among is set then.
 	Known bool `json:"known"`
+	// Among lists those several.
+	Among []Writer `json:"among,omitempty"`
 	PID   int  `json:"pid,omitempty"`
 	// The rest is empty where the process had ended before it could be read.
 	Command string `json:"command,omitempty"`
+	Executable string `json:"executable,omitempty"`
 	UID     *int   `json:"uid,omitempty"`
 	User    string `json:"user,omitempty"`
 	// Login is the user who logged in, before any sudo.

@@ -6,6 +6,8 @@
 // is thrown away and resolved afresh, and only then are its subscribers told.
 // A directory that cannot be watched is polled, and yields the same events.
 //
+// As root, fanotify tells who changed the paths that a subscriber has witnessed.
+//
 // The kernel does not report writes through a hard link in another directory,
 // through a memory map, or from another machine. Those need a slow resync.
 package watch
@@ -14,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,6 +39,9 @@ type Hub struct {
 	// These wake the upkeep goroutine.
 	overflowed, remounted, unsettled signal
 
+	// listener is nil until a path is witnessed, and where fanotify is not to be had.
+	listener atomic.Pointer[listener]
+
 	mu            sync.Mutex
 	trie          *trie
 	subscriptions int
@@ -48,6 +54,8 @@ type Subscription struct {
 	notify  func()
 	targets []target
 	topics  []*listener
+	// sightings is nil while there are none.
+	sightings atomic.Pointer[[]sighting]
 	closed  atomic.Bool
 	// due is set while the subscription is in the trie's list of those to notify.
 	due bool
@@ -73,7 +81,7 @@ func New(log *slog.Logger) *Hub {
 	h := &Hub{log: log, pollInterval: time.Second, overflowed: newSignal(), remounted: newSignal(), unsettled: newSignal()}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.feeds = newFeeds(log)
-	h.trie = newTrie(log, h.listen)
+	h.trie = newTrie(log, h.listen, h.startListener)
 	return h
 }
 
@@ -84,13 +92,18 @@ func New(log *slog.Logger) *Hub {
 // notify must not block. It is called from the hub's goroutines, perhaps from
 // several at once, with no lock held, and perhaps before Subscribe returns.
 func (h *Hub) Subscribe(watches []resource.Watch, notify func()) *Subscription {
+	return h.Witness(watches, nil, notify)
+}
+
+// Witness is Subscribe, and notes who changes those of the watched entries that are among paths. See Subscription.Testify.
+func (h *Hub) Witness(watches []resource.Watch, paths []string, notify func()) *Subscription {
 	s := &Subscription{hub: h, notify: notify}
 	for _, w := range watches {
 		if w.Feed != nil {
 			s.topics = append(s.topics, h.feeds.join(w.Feed, w.Topic, s.wake))
 		}
 		if w.Path != "" {
-			s.targets = append(s.targets, newTarget(s, w))
+			s.targets = append(s.targets, newTarget(s, w, w.Scope == resource.Entry && slices.Contains(paths, w.Path)))
 		}
 	}
 	if len(s.targets) > 0 {
@@ -138,6 +151,7 @@ func (h *Hub) Close() {
 	h.cancel()
 	h.trie.kernel.close()
 	h.mu.Unlock()
+	h.listener.Load().close()
 	h.feeds.close()
 	h.workers.Wait()
 }

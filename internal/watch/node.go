@@ -40,6 +40,11 @@ type facts struct {
 	watch          *kernelWatch
 	// snapshot is set while the node is polled.
 	snapshot *snapshot
+	// witnessed counts the hooks of witnessed targets on the directory's entries.
+	witnessed int
+	// marked is set once fanotify has been asked to report on them, and key if it does.
+	marked bool
+	key    folderKey
 }
 
 type inode struct{ device, number uint64 }
@@ -112,13 +117,13 @@ type target struct {
 	subscription *Subscription
 	path         string
 	scope        resource.Scope
-	follow       bool
+	follow, witnessed bool
 	// hooks chains through hook.sibling.
 	hooks *hook
 }
 
-func newTarget(s *Subscription, w resource.Watch) target {
-	t := target{subscription: s, path: w.Path, scope: w.Scope, follow: w.Follow}
+func newTarget(s *Subscription, w resource.Watch, witnessed bool) target {
+	t := target{subscription: s, path: w.Path, scope: w.Scope, follow: w.Follow, witnessed: witnessed}
 	if !path.IsAbs(t.path) {
 		t.path, _ = filepath.Abs(t.path)
 	}
@@ -162,6 +167,9 @@ func (t *target) detach() *hook {
 }
 
 func (h *hook) count(delta int) {
+	if h.target.witnessed && h.node.parent != nil {
+		h.node.parent.witnessed += delta
+	}
 	if h.reach != resource.Entry {
 		h.node.listers += delta
 	}

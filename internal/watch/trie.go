@@ -24,6 +24,7 @@ type trie struct {
 	log    *slog.Logger
 	root   *node
 	kernel kernel
+	marks  marks
 	mounts mountTable
 
 	// stale lists the nodes to resolve afresh, and due the subscriptions to notify after that.
@@ -35,11 +36,12 @@ type trie struct {
 	warned       map[shortage]bool
 }
 
-func newTrie(log *slog.Logger, listen func(*fsnotify.Watcher)) *trie {
+func newTrie(log *slog.Logger, listen func(*fsnotify.Watcher), hear func(fd int)) *trie {
 	return &trie{
 		log:    log,
 		root:   &node{},
 		kernel: kernel{listen: listen, byPath: map[string]*kernelWatch{}, byInode: map[inode]*kernelWatch{}},
+		marks:  marks{log: log, listen: hear},
 		polled: map[*node]struct{}{},
 		warned: map[shortage]bool{},
 	}
@@ -78,7 +80,9 @@ func (t *trie) resolve(target *target) {
 		}
 	}
 	if !at.isDir() || target.scope == resource.Entry {
-		target.attach(at, resource.Entry)
+		if target.attach(at, resource.Entry); target.witnessed && rest == "" && at.parent != nil {
+			t.marks.add(at.parent)
+		}
 		return
 	}
 	target.attach(at, target.scope)
@@ -210,6 +214,8 @@ func (t *trie) trim(n *node) bool {
 	if n.inUse() {
 		if n.isDir() && !n.needsEvents() {
 			t.disarm(n)
+		} else if n.isDir() && n.witnessed == 0 {
+			t.marks.remove(n)
 		}
 		return false
 	}
@@ -229,6 +235,7 @@ func (t *trie) forget(n *node) {
 
 func (t *trie) disarm(n *node) {
 	t.stale = append(t.stale, t.kernel.remove(n)...)
+	t.marks.remove(n)
 	n.snapshot = nil
 	delete(t.polled, n)
 }

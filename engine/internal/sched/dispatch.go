@@ -12,6 +12,8 @@ const parallelBatches = 4
 // Run is work for one worker: a node, or several of one batch.
 type Run struct {
 	Items []Item
+	// At is when it was dispatched. No event that came before is left for a later run.
+	At Time
 
 	lane  *lane
 	group *group
@@ -108,7 +110,7 @@ func (s *Scheduler) drain(l *lane, runs []*Run) []*Run {
 	for l.free > 0 && len(l.tickets) > 0 {
 		next := l.tickets[0]
 		l.tickets[0], l.tickets = ticket{}, l.tickets[1:]
-		run := &Run{lane: l, group: next.group}
+		run := &Run{At: s.now, lane: l, group: next.group}
 		if next.group == nil {
 			s.board(run, next.node)
 		} else {

@@ -1,0 +1,122 @@
+package watch
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// mostSightings bounds what is kept for a subscription whose owner does not look.
+const mostSightings = 16
+
+// sighting is what one process was seen to do to a witnessed path.
+type sighting struct {
+	by   Process
+	own  bool
+	mask uint64
+	// at is when it was read, which is no earlier than it happened.
+	at time.Time
+}
+
+// sight is called with the listener's lock held.
+func (s *Subscription) sight(seen sighting) {
+	var all []sighting
+	if kept := s.sightings.Load(); kept != nil {
+		all = *kept
+	}
+	switch last := len(all) - 1; {
+	case last < 0 && seen.own:
+		// Tend's own writes matter only as the end of others'.
+		return
+	case last >= 0 && all[last].own == seen.own && all[last].by.PID == seen.by.PID:
+		if seen.mask |= all[last].mask; seen.by.Executable == "" && all[last].by.Command != "" {
+			seen.by = all[last].by
+		}
+		all[last] = seen
+	case len(all) == mostSightings:
+		// It stands for all those that there is no room for.
+		all[last] = sighting{mask: markedEvents, at: seen.at}
+	default:
+		all = append(all, seen)
+	}
+	s.sightings.Store(&all)
+}
+
+// Testimony tells which other processes changed a subscription's witnessed paths.
+type Testimony struct{ sightings []sighting }
+
+// Writers gives the processes that can have changed the content, or else the mode
+// or owner, or either. It is empty if none was seen, or if some may have been missed.
+func (t *Testimony) Writers(content, attributes bool) (writers []Process) {
+	wanted := uint64(entryEvents)
+	if content {
+		wanted |= contentEvents
+	}
+	if attributes {
+		wanted |= unix.FAN_ATTRIB
+	}
+	for _, seen := range t.sightings {
+		switch {
+		case seen.own || seen.mask&wanted == 0:
+		case seen.by.PID == 0:
+			return nil
+		case !slices.ContainsFunc(writers, func(p Process) bool { return p.PID == seen.by.PID }):
+			writers = append(writers, seen.by)
+		}
+	}
+	return writers
+}
+
+// Testify is for the end of a look at the paths, which began at a time and found something wrong. It tells what
+// happened between the look before and this one, or the repair that followed it. It gives nil if no path is witnessed.
+// Either it or Acquit must follow every look.
+func (s *Subscription) Testify(began time.Time) *Testimony {
+	if s == nil || !slices.ContainsFunc(s.targets, func(t target) bool { return t.witnessed }) {
+		return nil
+	}
+	l := s.hub.listener.Load()
+	if l == nil {
+		return &Testimony{}
+	}
+	complete := l.catchUp()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	seen := s.takeSightings(began)
+	if !complete || len(seen) > 0 && !l.lostAt.Before(seen[0].at.Add(-lossDoubt)) {
+		return &Testimony{}
+	}
+	return &Testimony{seen}
+}
+
+// lossDoubt is how long after a loss of events a writer may have had company unseen.
+const lossDoubt = time.Second
+
+// Acquit is Testify for a look that found nothing wrong.
+func (s *Subscription) Acquit(began time.Time) {
+	if s != nil && s.sightings.Load() != nil {
+		l := s.hub.listener.Load()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		s.takeSightings(began)
+	}
+}
+
+// takeSightings gives those that a look may have seen the effects of, and keeps those that it may have missed.
+func (s *Subscription) takeSightings(began time.Time) []sighting {
+	kept := s.sightings.Swap(nil)
+	if kept == nil {
+		return nil
+	}
+	all := *kept
+	seen, missed := all, slices.DeleteFunc(slices.Clone(all), func(one sighting) bool { return one.own || one.at.Before(began) })
+	for i, one := range all {
+		if one.own && !one.at.Before(began) {
+			seen, missed = all[:i], slices.Clone(all[i+1:])
+		}
+	}
+	if len(missed) > 0 {
+		s.sightings.Store(&missed)
+	}
+	return seen
+}
