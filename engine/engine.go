@@ -68,14 +68,6 @@ type Config struct {
 	OnReport func(Report)
 }
 
-// Event is a run that is worth telling: a repair, a failure, new drift, or recovery.
-type Event struct {
-	report.Resource
-	Took time.Duration
-	// Lacking is set for a failure that only waits for something that is missing.
-	Lacking bool
-}
-
 // Report is the latest result of an observed resource.
 type Report struct {
 	ID resource.ID

@@ -12,13 +12,17 @@ import (
 // finish takes a job's results back into the driver.
 func (e *Engine) finish(run *sched.Run, j *job) {
 	results := make([]sched.Result, len(j.tasks))
-	notable := make([]bool, len(j.tasks))
+	events := make([]*Event, len(j.tasks))
 	for i, t := range j.tasks {
 		if t.env.DryRun && errors.Is(t.err, resource.ErrMissing) && e.followsUnmadeChange(t.env.ID) {
 			t.result.outcome = report.Pending
 		}
 		results[i] = e.verdict(t)
-		notable[i] = e.absorb(t, run.Items[i].Cause)
+		cause := e.causeOf(t, run.Items[i].Cause)
+		notable := e.absorb(t, run.Items[i].Cause)
+		if testimony := e.testimony(t, run, cause); notable && e.config.OnEvent != nil {
+			events[i] = &Event{Took: j.took, Lacking: results[i].Lacking, Cause: cause, Testimony: testimony}
+		}
 	}
 	e.scheduler.Finish(run, results)
 	e.storeMarks()
@@ -26,8 +30,9 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 	review := false
 	for i, t := range j.tasks {
 		m := t.member
-		if notable[i] && e.config.OnEvent != nil {
-			e.config.OnEvent(Event{Resource: e.describe(m), Took: j.took, Lacking: results[i].Lacking})
+		if event := events[i]; event != nil {
+			event.Resource = e.describe(m)
+			e.config.OnEvent(*event)
 		}
 		if results[i].Withhold {
 			m.unreleased++

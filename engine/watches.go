@@ -13,18 +13,22 @@ type foundWatches struct {
 	subscription *watch.Subscription
 }
 
-// listen has events wake the task's resource.
+// listen has events wake the task's resource, and has the hub note who changes its files.
 func (t *task) listen(watches []resource.Watch) *watch.Subscription {
+	return t.engine.config.Hub.Witness(watches, t.spec.Paths(), t.waker())
+}
+
+func (t *task) waker() func() {
 	// The callback lasts, so it must not keep the task alive.
 	engine, m := t.engine, t.member
-	return engine.config.Hub.Witness(watches, t.spec.Paths(), func() { engine.notice(m) })
+	return func() { engine.notice(m) }
 }
 
 // watchFound ends the earlier watches only once the new ones are in force, so that no event falls between.
 func (t *task) watchFound(watches []resource.Watch) {
 	if !slices.Equal(watches, t.found.watches) {
 		earlier := t.found.subscription
-		t.found = foundWatches{slices.Clone(watches), t.listen(watches)}
+		t.found = foundWatches{slices.Clone(watches), t.engine.config.Hub.Subscribe(watches, t.waker())}
 		earlier.Close()
 	}
 }

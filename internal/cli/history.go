@@ -1,9 +1,306 @@
 package cli
 
-import "tend/internal/daemon"
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-type historyFlags struct{}
+	"tend/internal/api"
+	"tend/internal/control"
+	"tend/internal/daemon"
+	"tend/internal/history"
+	"tend/internal/report"
+	"tend/internal/style"
+)
 
-func (f *historyFlags) fill(*app, *daemon.Options) error { return nil }
+const (
+	// smallestHistory leaves room for a few events of the largest size.
+	smallestHistory = 1_000_000
+	// eventsShown is the limit if neither it nor a span of time is given.
+	eventsShown = 50
+	// reconnectWait paces the attempts of --follow to reach a node again.
+	reconnectWait = time.Second
+)
 
-type historyCommands struct{}
+type historyFlags struct {
+	HistoryAge  string `default:"365d" placeholder:"DURATION" help:"Keep events for this long (default: ${default})."`
+	HistorySize string `default:"1GiB" placeholder:"SIZE" help:"Keep at most this much history; the oldest goes first (default: ${default})."`
+}
+
+func (f *historyFlags) fill(_ *app, options *daemon.Options) (err error) {
+	keep := &options.History
+	if keep.Age, err = history.ParseSpan(f.HistoryAge); err != nil {
+		return fmt.Errorf("--history-age: %w", err)
+	}
+	switch keep.Size, err = history.ParseSize(f.HistorySize); {
+	case err != nil:
+		return fmt.Errorf("--history-size: %w", err)
+	case keep.Size < smallestHistory:
+		return errors.New("--history-size must be at least 1MB")
+	case keep.Age < time.Second:
+		return errors.New("--history-age must be at least 1s")
+	}
+	return nil
+}
+
+type historyCommands struct {
+	History historyCommand `cmd:"" group:"Daemon" help:"Show what changed, who changed it, and what tend did."`
+}
+
+type historyCommand struct {
+	Kind    string `arg:"" optional:"" help:"Only resources of this kind."`
+	Name    string `arg:"" optional:"" help:"Only the resource of this name."`
+	Type    string `placeholder:"TYPE" help:"Only this type of event: resource, reload, decision or daemon."`
+	Outcome string `placeholder:"OUTCOME" help:"Only this outcome: repaired, drifted, failed, undone, kept or pending."`
+	Since   string `placeholder:"TIME" help:"Only from this time on: 2h, 3d, 03:15, yesterday, 2026-03-01 or RFC 3339."`
+	Until   string `placeholder:"TIME" help:"Only before this time."`
+	Limit   *int   `short:"n" placeholder:"COUNT" help:"Only the newest of them; 0 for all. Default: 50, or all with --since."`
+	Diff    bool   `default:"true" negatable:"" help:"Show the diffs."`
+	Follow  bool   `short:"f" help:"Go on to show events as they happen. With --json, one on each line."`
+	Verify  bool   `help:"Check the hash chain, and exit with 1 if it is broken."`
+	Node    string `placeholder:"NAME" help:"Another node's history, through a voter."`
+}
+
+func (c *historyCommand) Run(a *app) error {
+	query, err := c.query()
+	if err != nil {
+		return err
+	}
+	source, err := c.source(a)
+	if err != nil {
+		return err
+	}
+	if c.Verify {
+		return verifyHistory(a, source)
+	}
+	limit := eventsShown
+	if c.Limit != nil {
+		limit = *c.Limit
+	} else if c.Since != "" {
+		limit = 0
+	}
+	out := &eventPrinter{app: a, style: style.For(a.stdout), diffs: c.Diff, streams: c.Follow}
+	newest, err := source.Events(a.ctx, history.Query{Limit: 1})
+	if err != nil {
+		return err
+	}
+	// The listing ends where the following begins.
+	var end uint64
+	for _, event := range newest.Events {
+		end = event.Seq
+	}
+	past := query
+	past.Before = end + 1
+	more, err := listEvents(a.ctx, source, past, limit, out.print)
+	if err != nil {
+		return err
+	} else if !c.Follow {
+		return out.finish(more)
+	}
+	query.After = &end
+	if err := source.Follow(a.ctx, query, out.print); a.ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func (c *historyCommand) query() (q history.Query, err error) {
+	q = history.Query{Type: history.Type(c.Type), Kind: c.Kind, Name: c.Name, Outcome: report.Outcome(c.Outcome)}
+	if c.Since != "" {
+		if q.Since, err = history.ParseTime(c.Since, time.Now()); err != nil {
+			return q, fmt.Errorf("--since: %w", err)
+		}
+	}
+	if c.Until != "" {
+		if q.Until, err = history.ParseTime(c.Until, time.Now()); err != nil {
+			return q, fmt.Errorf("--until: %w", err)
+		}
+	}
+	// A resource may be spelt as tend prints it, and a path needs no kind.
+	if kind, name, found := strings.Cut(c.Kind, "["); found && c.Name == "" && json.Unmarshal([]byte(strings.TrimSuffix(name, "]")), &q.Name) == nil {
+		q.Kind = kind
+	} else if strings.HasPrefix(c.Kind, "/") && c.Name == "" {
+		q.Kind, q.Name = "", c.Kind
+	}
+	switch {
+	case c.Verify && (q != history.Query{} || c.Follow || c.Limit != nil):
+		return q, errors.New("--verify checks the whole history, so it takes no filter, --limit or --follow")
+	case c.Follow && c.Until != "":
+		return q, errors.New("--follow cannot be used with --until")
+	case c.Limit != nil && *c.Limit < 0:
+		return q, errors.New("--limit cannot be negative")
+	}
+	return q, q.Check()
+}
+
+// source gives this node's daemon, which knows of the very latest events, or else its state folder.
+func (c *historyCommand) source(a *app) (history.Reader, error) {
+	r, node, err := a.connectNode(c.Node)
+	if err != nil {
+		return nil, err
+	}
+	served := servedHistory{r, node}
+	if node.Node != api.Self {
+		return served, nil
+	}
+	dir, err := a.stateDir()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(dir); err != nil {
+		return nil, fmt.Errorf("cannot read the state folder: %w", err)
+	}
+	// Asking makes the daemon store what it has queued. The files then serve just as well, and outlast its restarts.
+	if _, err := served.Events(a.ctx, history.Query{Limit: 1}); err == nil && !c.Follow {
+		return served, nil
+	} else if err != nil && !errors.Is(err, control.ErrNotRunning) {
+		fmt.Fprintf(a.stderr, "tend: reading the state folder, since the daemon does not answer: %v\n", err)
+	}
+	return history.Folder{StateDir: dir}, nil
+}
+
+func verifyHistory(a *app, source history.Reader) error {
+	result, err := source.Verify(a.ctx)
+	if err != nil {
+		return err
+	}
+	document := struct {
+		Version int `json:"version"`
+		history.Verification
+	}{report.Version, result}
+	if err := printResult(a, document, result.Text); err != nil || len(result.Faults) == 0 {
+		return err
+	}
+	return exitFailed
+}
+
+// listEvents passes on the newest events up to a limit, or with none all, the oldest first. It reports whether it left any out.
+func listEvents(ctx context.Context, source history.Reader, query history.Query, limit int, each func(history.Event) error) (more bool, err error) {
+	var pages [][]history.Event
+	if limit == 0 {
+		query.After = new(uint64(0))
+	}
+	for left := limit; ; {
+		if query.Limit = min(left, history.MostEvents); limit == 0 {
+			query.Limit = history.MostEvents
+		}
+		page, err := source.Events(ctx, query)
+		if err != nil {
+			return false, err
+		}
+		pages, left = slices.Insert(pages, 0, page.Events), left-len(page.Events)
+		done := !page.More || len(page.Events) == 0 || limit > 0 && left <= 0
+		if !done && limit > 0 {
+			query.Before = page.Events[0].Seq
+			continue
+		}
+		for _, event := range slices.Concat(pages...) {
+			if err := each(event); err != nil {
+				return false, err
+			}
+			query.After = &event.Seq
+		}
+		if pages = nil; done {
+			return page.More, nil
+		}
+	}
+}
+
+// eventPrinter prints events as they come, so that a year of them need not fit in memory.
+type eventPrinter struct {
+	*app
+	style style.Style
+	// streams is set if there is no end, and so no one JSON document.
+	diffs, streams bool
+	count          int
+}
+
+func (p *eventPrinter) print(event history.Event) error {
+	p.count++
+	if p.printed = true; !p.JSON {
+		_, err := io.WriteString(p.stdout, event.Text(p.style, p.diffs))
+		return err
+	}
+	for i := 0; i < len(event.Changes) && !p.diffs; i++ {
+		event.Changes[i].Diff = ""
+	}
+	var text strings.Builder
+	if !p.streams && p.count == 1 {
+		text.WriteString(documentOpening())
+	} else if !p.streams {
+		text.WriteString(",\n")
+	}
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(event); err != nil {
+		return err
+	}
+	line := text.String()
+	if !p.streams {
+		line = strings.TrimSuffix(line, "\n")
+	}
+	_, err := io.WriteString(p.stdout, line)
+	return err
+}
+
+func documentOpening() string {
+	return fmt.Sprintf("{\"version\": %d, \"events\": [\n", report.Version)
+}
+
+func (p *eventPrinter) finish(more bool) (err error) {
+	switch {
+	case p.JSON && p.count == 0:
+		_, err = fmt.Fprintf(p.stdout, "%s], \"more\": false}\n", documentOpening())
+	case p.JSON:
+		_, err = fmt.Fprintf(p.stdout, "\n], \"more\": %t}\n", more)
+	case p.count == 0:
+		_, err = fmt.Fprintln(p.stderr, "no events match")
+	case more:
+		_, err = fmt.Fprintf(p.stderr, "these are the newest %d; --limit or --since shows more\n", p.count)
+	}
+	return err
+}
+
+// servedHistory is a node's history, through the API.
+type servedHistory struct {
+	*remote
+	node api.NodeRef
+}
+
+func (h servedHistory) Events(_ context.Context, query history.Query) (history.Page, error) {
+	return ask(h.remote, api.NodeHistory, api.HistoryQuery{NodeRef: h.node, Query: query})
+}
+
+func (h servedHistory) Verify(context.Context) (history.Verification, error) {
+	return ask(h.remote, api.VerifyHistory, h.node)
+}
+
+// Follow outlasts the restarts of the node and of the voters, but not a refusal.
+func (h servedHistory) Follow(ctx context.Context, query history.Query, each func(history.Event) error) error {
+	for complained := false; ; complained = true {
+		var failure error
+		err := h.client.FollowHistory(ctx, api.HistoryQuery{NodeRef: h.node, Query: query}, func(event history.Event) error {
+			query.After, complained, failure = &event.Seq, false, each(event)
+			return failure
+		})
+		if failure != nil || ctx.Err() != nil || isRefusal(err) {
+			return presentable(err)
+		} else if !complained {
+			fmt.Fprintf(h.stderr, "tend: lost %s; trying again\n", style.Printable(h.node.Node))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(reconnectWait):
+		}
+	}
+}
+
+func isRefusal(err error) bool {
+	return slices.Contains([]api.Code{api.Invalid, api.NotFound, api.Forbidden, api.Unauthenticated}, api.CodeOf(err))
+}

@@ -2,12 +2,15 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"tend/engine"
+	"tend/internal/desired"
 	"tend/internal/diag"
+	"tend/internal/history"
 	"tend/internal/logging"
 	"tend/lang"
 )
@@ -44,9 +47,22 @@ func (d *daemon) reload(ctx context.Context) {
 		d.reject(candidate, faults, forced)
 	default:
 		d.Log.Info("program reloaded", "changed", len(delta.Put), "removed", len(delta.Removed), "took", time.Since(began).Round(100*time.Microsecond))
+		d.recordReload(compiled, running.compiled, delta, forced)
 		d.adopt(candidate, engine.Update{Delta: delta})
 		d.loaded()
 	}
+}
+
+// recordReload passes over a save that changed nothing.
+func (d *daemon) recordReload(fresh, running *lang.Program, delta desired.Delta, forced bool) {
+	if !forced && fresh.Digest() == running.Digest() && len(delta.Put)+len(delta.Removed) == 0 && d.diagnostics == nil {
+		return
+	}
+	event := history.Event{Type: history.Reload, Action: "reloaded", Subject: d.Path}
+	if event.Reason = fmt.Sprintf("%d changed, %d removed", len(delta.Put), len(delta.Removed)); d.Path != "" {
+		event.Revision = fresh.Digest()
+	}
+	d.record(event)
 }
 
 // emptied refuses a source that has lost all its text, which is what a failed save leaves.
@@ -72,7 +88,9 @@ func (d *daemon) loaded() {
 	d.factsMu.Lock()
 	defer d.factsMu.Unlock()
 	d.facts.LoadedAt, d.diagnostics = time.Now(), nil
-	d.facts.Generation++
+	if d.facts.Generation++; d.facts.Generation == 1 && d.Path != "" {
+		d.record(history.Event{Type: history.Reload, Action: "loaded", Subject: d.Path})
+	}
 }
 
 func (d *daemon) reject(candidate *program, faults diag.List, forced bool) {
@@ -83,6 +101,7 @@ func (d *daemon) reject(candidate *program, faults diag.List, forced bool) {
 	defer d.factsMu.Unlock()
 	if forced || faults.Error() != d.diagnostics.Error() {
 		d.Log.Error("edit rejected; the last good program stays enforced", logging.BlockKey, faults.Render(d.Style))
+		d.record(history.Event{Type: history.Reload, Action: "rejected", Subject: d.Path, Error: faults.Error()})
 	}
 	d.diagnostics = faults
 }

@@ -78,12 +78,12 @@ type Writer struct {
 	Known bool `json:"known"`
 	// Among lists those several.
 	Among []Writer `json:"among,omitempty"`
-	PID   int  `json:"pid,omitempty"`
+	PID   int      `json:"pid,omitempty"`
 	// The rest is empty where the process had ended before it could be read.
-	Command string `json:"command,omitempty"`
+	Command    string `json:"command,omitempty"`
 	Executable string `json:"executable,omitempty"`
-	UID     *int   `json:"uid,omitempty"`
-	User    string `json:"user,omitempty"`
+	UID        *int   `json:"uid,omitempty"`
+	User       string `json:"user,omitempty"`
 	// Login is the user who logged in, before any sudo.
 	Login string `json:"login,omitempty"`
 }

@@ -56,7 +56,7 @@ type Subscription struct {
 	topics  []*listener
 	// sightings is nil while there are none.
 	sightings atomic.Pointer[[]sighting]
-	closed  atomic.Bool
+	closed    atomic.Bool
 	// due is set while the subscription is in the trie's list of those to notify.
 	due bool
 }

@@ -114,9 +114,9 @@ func (n *node) inUse() bool {
 
 // target is one watched path of a subscription.
 type target struct {
-	subscription *Subscription
-	path         string
-	scope        resource.Scope
+	subscription      *Subscription
+	path              string
+	scope             resource.Scope
 	follow, witnessed bool
 	// hooks chains through hook.sibling.
 	hooks *hook

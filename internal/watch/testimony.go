@@ -69,9 +69,9 @@ func (t *Testimony) Writers(content, attributes bool) (writers []Process) {
 }
 
 // Testify is for the end of a look at the paths, which began at a time and found something wrong. It tells what
-// happened between the look before and this one, or the repair that followed it. It gives nil if no path is witnessed.
+// happened between the look before and this one, or its repair if there was one. It gives nil if no path is witnessed.
 // Either it or Acquit must follow every look.
-func (s *Subscription) Testify(began time.Time) *Testimony {
+func (s *Subscription) Testify(began time.Time, repaired bool) *Testimony {
 	if s == nil || !slices.ContainsFunc(s.targets, func(t target) bool { return t.witnessed }) {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (s *Subscription) Testify(began time.Time) *Testimony {
 	complete := l.catchUp()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	seen := s.takeSightings(began)
+	seen := s.takeSightings(began, repaired)
 	if !complete || len(seen) > 0 && !l.lostAt.Before(seen[0].at.Add(-lossDoubt)) {
 		return &Testimony{}
 	}
@@ -98,18 +98,22 @@ func (s *Subscription) Acquit(began time.Time) {
 		l := s.hub.listener.Load()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		s.takeSightings(began)
+		s.takeSightings(began, false)
 	}
 }
 
 // takeSightings gives those that a look may have seen the effects of, and keeps those that it may have missed.
-func (s *Subscription) takeSightings(began time.Time) []sighting {
+func (s *Subscription) takeSightings(began time.Time, repaired bool) []sighting {
 	kept := s.sightings.Swap(nil)
 	if kept == nil {
 		return nil
 	}
 	all := *kept
 	seen, missed := all, slices.DeleteFunc(slices.Clone(all), func(one sighting) bool { return one.own || one.at.Before(began) })
+	if repaired {
+		// Unless tend's own write is among them, those that were read late may have come after it.
+		seen = slices.DeleteFunc(slices.Clone(all), func(one sighting) bool { return !one.at.Before(began) })
+	}
 	for i, one := range all {
 		if one.own && !one.at.Before(began) {
 			seen, missed = all[:i], slices.Clone(all[i+1:])

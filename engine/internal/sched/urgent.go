@@ -21,7 +21,7 @@ func (s *Scheduler) rush(runs []*Run) []*Run {
 				continue
 			}
 			s.express.free--
-			run = &Run{lane: &s.express, group: g}
+			run = &Run{At: s.now, lane: &s.express, group: g}
 			if runs = append(runs, run); g != nil {
 				g.runs++
 				boarding[g] = run
