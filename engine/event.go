@@ -29,8 +29,8 @@ func (e *Engine) causeOf(t *task, scheduled sched.Cause) string {
 		return "election"
 	case t.duty != enforce:
 		return "removal"
-	case m.last.spec != t.spec && m.origin != "":
-		return m.origin
+	case m.last.spec != t.spec:
+		return "program"
 	case t.refresh && t.spec.Kind.Refreshable && (scheduled == sched.Asked || m.last.outcome != report.Failed):
 		return "refresh"
 	case scheduled == sched.Noticed:
@@ -39,6 +39,8 @@ func (e *Engine) causeOf(t *task, scheduled sched.Cause) string {
 		return "election"
 	case scheduled == sched.Asked || m.last.outcome == report.Pending:
 		return "recheck"
+	case m.last.outcome == report.Drifted && !t.env.DryRun:
+		return "resume"
 	case m.last.outcome == report.Failed && !m.isMonitor():
 		return "retry"
 	case t.spec.Common.Poll > 0 || t.spec.Scheduling.Poll > 0:
@@ -53,7 +55,7 @@ func (e *Engine) testimony(t *task, run *sched.Run, cause string) *watch.Testimo
 	switch {
 	case !e.isCurrent(t) || e.isVoid(t) || t.result.outcome == report.Pending:
 		return nil
-	case len(t.changes) == 0 || t.duty != enforce || t.withdrawing || t.env.First && cause != "start" && t.subscribe:
+	case len(t.changes) == 0 || t.duty != enforce || t.withdrawing || t.subscribe && cause != "start":
 		// What differs from a new spec is nobody's doing.
 		subscription.Acquit(began)
 		return nil

@@ -71,7 +71,7 @@ func (e *Engine) isCurrent(t *task) bool {
 // isVoid reports whether a run ended early for a reason that is no fault of its resource.
 func (e *Engine) isVoid(t *task) bool {
 	cutOff := t.err != nil && (t.member.turn != t.turn || t.election != "" && e.members[t.env.ID] != t.member)
-	return cutOff || errors.Is(t.err, resource.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack)
+	return cutOff || errors.Is(t.err, resource.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack) || errors.Is(t.err, errPaused)
 }
 
 func (e *Engine) verdict(t *task) sched.Result {
@@ -160,7 +160,7 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 	case errors.Is(t.err, resource.ErrSlow):
 		m.slow = true
 		e.scheduler.Put(m.id, e.policy(m), true)
-	case errors.Is(t.err, errDeposed), errors.Is(t.err, errRolledBack):
+	case errors.Is(t.err, errDeposed), errors.Is(t.err, errRolledBack), errors.Is(t.err, errPaused):
 		e.scheduler.Resume(m.id)
 	case t.withdrawing && e.isCurrent(t):
 		return e.finishWithdrawal(t)

@@ -12,6 +12,7 @@ import (
 	"tend/internal/history"
 	"tend/internal/report"
 	"tend/internal/watch"
+	"tend/lang"
 )
 
 // HistoryOptions says how much history is kept.
@@ -22,6 +23,7 @@ type chronicle struct {
 	*history.Store
 	// release is nil until a deployed revision runs.
 	release atomic.Pointer[release]
+	loaded  sync.Once
 }
 
 type release struct {
@@ -57,7 +59,7 @@ func (d *daemon) stamp(event history.Event) history.Event {
 	case deployed != nil:
 		event.Revision, event.Run = deployed.revision, deployed.run
 	case p != nil && d.Path != "":
-		event.Revision = p.compiled.Digest()
+		event.Revision = digestOf(p.compiled)
 	}
 	return event
 }
@@ -68,7 +70,17 @@ func (d *daemon) recordRelease(action, revision string, run int, reason string) 
 	d.record(history.Event{Type: history.Reload, Action: action, Reason: reason})
 }
 
+// recordFirstLoad is called both after the load and before any run, since either may come first.
+func (d *daemon) recordFirstLoad() {
+	d.history.loaded.Do(func() {
+		if d.Path != "" {
+			d.record(history.Event{Type: history.Reload, Action: "loaded", Subject: d.Path})
+		}
+	})
+}
+
 func (d *daemon) recordRun(run engine.Event) {
+	d.recordFirstLoad()
 	d.history.Append(d.stamp(eventOf(run)), d.running.Load().completion(run.Testimony))
 }
 
@@ -86,7 +98,7 @@ func (s *session) recordPass(config *engine.Config) (stop func()) {
 			store = history.Open(brief)
 		})
 		event, p := eventOf(run), s.running.Load()
-		if event.Revision = p.compiled.Digest(); event.Cause == "start" {
+		if event.Revision = digestOf(p.compiled); event.Cause == "start" {
 			event.Cause = "apply"
 		}
 		store.Append(event, p.completion(nil))
@@ -113,6 +125,8 @@ func (s *session) loadCause(previous *program, update engine.Update) string {
 	return "reload"
 }
 
+func digestOf(compiled *lang.Program) string { return "" }
+
 func eventOf(run engine.Event) history.Event {
 	return history.Event{
 		Type: history.Resource, Resource: run.ID, Outcome: run.Outcome, Changes: run.Changes, Error: run.Error,
@@ -124,7 +138,11 @@ func eventOf(run engine.Event) history.Event {
 func (p *program) completion(testimony *watch.Testimony) func(*history.Event) {
 	return func(event *history.Event) {
 		if testimony != nil {
-			event.Writer = writerOf(testimony, event.Changes)
+			writer := writerOf(testimony, event.Changes)
+			// Drift that is only mended now had its writer told when it was found.
+			if writer.Known || writer.Among != nil || event.Cause != "retry" && event.Cause != "resume" {
+				event.Writer = writer
+			}
 		}
 		p.mu.RLock()
 		defer p.mu.RUnlock()

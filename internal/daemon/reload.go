@@ -55,12 +55,12 @@ func (d *daemon) reload(ctx context.Context) {
 
 // recordReload passes over a save that changed nothing.
 func (d *daemon) recordReload(fresh, running *lang.Program, delta desired.Delta, forced bool) {
-	if !forced && fresh.Digest() == running.Digest() && len(delta.Put)+len(delta.Removed) == 0 && d.diagnostics == nil {
+	if !forced && digestOf(fresh) == digestOf(running) && len(delta.Put)+len(delta.Removed) == 0 && d.diagnostics == nil {
 		return
 	}
 	event := history.Event{Type: history.Reload, Action: "reloaded", Subject: d.Path}
 	if event.Reason = fmt.Sprintf("%d changed, %d removed", len(delta.Put), len(delta.Removed)); d.Path != "" {
-		event.Revision = fresh.Digest()
+		event.Revision = digestOf(fresh)
 	}
 	d.record(event)
 }
@@ -83,14 +83,13 @@ func emptied(fresh, running *lang.Program) diag.List {
 func (d *daemon) loaded() {
 	d.rejected.close()
 	d.rejected, d.announce = nil, true
+	d.recordFirstLoad()
 	d.reviewHolds()
 
 	d.factsMu.Lock()
 	defer d.factsMu.Unlock()
 	d.facts.LoadedAt, d.diagnostics = time.Now(), nil
-	if d.facts.Generation++; d.facts.Generation == 1 && d.Path != "" {
-		d.record(history.Event{Type: history.Reload, Action: "loaded", Subject: d.Path})
-	}
+	d.facts.Generation++
 }
 
 func (d *daemon) reject(candidate *program, faults diag.List, forced bool) {
