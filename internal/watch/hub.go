@@ -39,8 +39,8 @@ type Hub struct {
 	// These wake the upkeep goroutine.
 	overflowed, remounted, unsettled signal
 
-	// listener is nil until a path is witnessed, and where fanotify is not to be had.
-	listener atomic.Pointer[listener]
+	// lookout is nil until a path is witnessed, and where fanotify is not to be had.
+	lookout atomic.Pointer[lookout]
 
 	mu            sync.Mutex
 	trie          *trie
@@ -81,7 +81,7 @@ func New(log *slog.Logger) *Hub {
 	h := &Hub{log: log, pollInterval: time.Second, overflowed: newSignal(), remounted: newSignal(), unsettled: newSignal()}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.feeds = newFeeds(log)
-	h.trie = newTrie(log, h.listen, h.startListener)
+	h.trie = newTrie(log, h.listen, h.startLookout)
 	return h
 }
 
@@ -151,7 +151,7 @@ func (h *Hub) Close() {
 	h.cancel()
 	h.trie.kernel.close()
 	h.mu.Unlock()
-	h.listener.Load().close()
+	h.lookout.Load().close()
 	h.feeds.close()
 	h.workers.Wait()
 }

@@ -19,7 +19,7 @@ type sighting struct {
 	at time.Time
 }
 
-// sight is called with the listener's lock held.
+// sight is called with the lookout's lock held.
 func (s *Subscription) sight(seen sighting) {
 	var all []sighting
 	if kept := s.sightings.Load(); kept != nil {
@@ -75,7 +75,7 @@ func (s *Subscription) Testify(began time.Time, repaired bool) *Testimony {
 	if s == nil || !slices.ContainsFunc(s.targets, func(t target) bool { return t.witnessed }) {
 		return nil
 	}
-	l := s.hub.listener.Load()
+	l := s.hub.lookout.Load()
 	if l == nil {
 		return &Testimony{}
 	}
@@ -95,7 +95,7 @@ const lossDoubt = time.Second
 // Acquit is Testify for a look that found nothing wrong.
 func (s *Subscription) Acquit(began time.Time) {
 	if s != nil && s.sightings.Load() != nil {
-		l := s.hub.listener.Load()
+		l := s.hub.lookout.Load()
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		s.takeSightings(began, false)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// After listenBurst reads in quick succession the listener reads once every listenPace. The kernel
+	// After listenBurst reads in quick succession the lookout reads once every listenPace. The kernel
 	// merges what one process does to one file meanwhile, so a busy neighbour costs next to nothing.
 	listenBurst, listenPace = 200, 10 * time.Millisecond
 	// acquaintance is how long a pid is taken to mean the same process: far too short for pids to come round.
@@ -92,8 +92,8 @@ func (m *marks) witnesses(event *fanotifyEvent) (found []*Subscription) {
 	return found
 }
 
-// listener reads fanotify's events, and leaves them with the subscriptions that they concern.
-type listener struct {
+// lookout reads fanotify's events, and leaves them with the subscriptions that they concern.
+type lookout struct {
 	hub  *Hub
 	file *os.File
 	conn syscall.RawConn
@@ -117,15 +117,15 @@ type acquainted struct {
 	at time.Time
 }
 
-// startListener takes the descriptor over. The hub's lock is held.
-func (h *Hub) startListener(fd int) {
-	l := &listener{hub: h, file: os.NewFile(uintptr(fd), "fanotify"), self: os.Getpid(), blind: !procIsOurs()}
+// startLookout takes the descriptor over. The hub's lock is held.
+func (h *Hub) startLookout(fd int) {
+	l := &lookout{hub: h, file: os.NewFile(uintptr(fd), "fanotify"), self: os.Getpid(), blind: !procIsOurs()}
 	l.conn, _ = l.file.SyscallConn() // It fails only for a nil file.
-	h.listener.Store(l)
+	h.lookout.Store(l)
 	h.workers.Go(l.run)
 }
 
-func (l *listener) run() {
+func (l *lookout) run() {
 	// paidUntil is a leaky bucket, kept as the time at which it will be empty.
 	var paidUntil time.Time
 	_ = l.conn.Read(func(fd uintptr) bool {
@@ -143,13 +143,13 @@ func (l *listener) run() {
 }
 
 // catchUp takes in what has happened so far, and reports whether it could.
-func (l *listener) catchUp() (emptied bool) {
+func (l *lookout) catchUp() (emptied bool) {
 	_ = l.conn.Control(func(fd uintptr) { emptied = l.hear(int(fd)) })
 	return emptied
 }
 
 // hear reads some events, and reports whether there are no more.
-func (l *listener) hear(fd int) (emptied bool) {
+func (l *lookout) hear(fd int) (emptied bool) {
 	var due []*Subscription
 	l.mu.Lock()
 	for range mostReads {
@@ -173,7 +173,7 @@ func (l *listener) hear(fd int) (emptied bool) {
 }
 
 // take gives the subscriptions that have seen another process at work.
-func (l *listener) take(event *fanotifyEvent) []*Subscription {
+func (l *lookout) take(event *fanotifyEvent) []*Subscription {
 	if event.pidfd >= 0 {
 		defer unix.Close(event.pidfd)
 	}
@@ -197,7 +197,7 @@ func (l *listener) take(event *fanotifyEvent) []*Subscription {
 	return witnesses
 }
 
-func (l *listener) identify(event *fanotifyEvent, now time.Time) Process {
+func (l *lookout) identify(event *fanotifyEvent, now time.Time) Process {
 	known := Process{PID: event.pid}
 	for _, p := range l.recent {
 		if p.PID == event.pid && now.Sub(p.at) < acquaintance {
@@ -221,7 +221,7 @@ func (l *listener) identify(event *fanotifyEvent, now time.Time) Process {
 	return known
 }
 
-func (l *listener) close() {
+func (l *lookout) close() {
 	if l != nil {
 		l.file.Close()
 	}
