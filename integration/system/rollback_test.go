@@ -50,7 +50,7 @@ func TestARollbackTakesBackPackagesServicesAccountsAndNetwork(t *testing.T) {
 	h := bootWithPackages(t, `deb tool 1; deb old 1; offer_debs; apt-get install -qqy old >/dev/null
 		useradd -c 'by hand' byhand
 		printf '[Service]\nExecStart=/bin/sleep infinity\n' >/etc/systemd/system/manual.service; systemctl daemon-reload; systemctl start manual
-		echo 0 >/proc/sys/net/ipv4/ip_forward; ip link add v0 type veth peer name v1; ip link set v1 up`)
+		echo 0 >/proc/sys/net/ipv4/ip_forward; ip link add v0 type veth peer name v1; ip link set v0 up; ip link set v1 up`)
 	// With no path, it follows deploys.
 	h.StartDaemonOn("--cluster-init", "--listen", "127.0.0.1:7400").Await(converged)
 	deploy := func(program, flags string) (string, int) {
