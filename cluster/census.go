@@ -10,6 +10,17 @@ import (
 )
 
 func (a admin) Members(ctx context.Context) (fleet.Census, error) {
+	census, err := a.census(ctx)
+	for i, member := range census.Members {
+		if member.Labels == nil {
+			// JSON would spell it as null.
+			census.Members[i].Labels = map[string]string{}
+		}
+	}
+	return census, err
+}
+
+func (a admin) census(ctx context.Context) (fleet.Census, error) {
 	if a.member == nil {
 		members, _ := a.board.Roster().Members()
 		return fleet.Census{Members: members}, nil

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"strconv"
 	"sync"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"tend/cluster/internal/desk"
 	"tend/cluster/internal/pki"
 	"tend/cluster/internal/store"
+	"tend/internal/fleet"
 )
 
 // renewalCheck is short beside a certificate's life, so that a clock that is set, or a host that sleeps, does no harm.
@@ -38,17 +41,22 @@ func (m *member) keepAlive() {
 		if lease == 0 {
 			lease, _, err = m.conn.Grant(m.ctx, seconds)
 		}
+		sign := fleet.SignOfLife{Life: strconv.FormatInt(int64(lease), 16)}
 		if err == nil {
 			err = m.conn.Do(m.ctx, func(ctx context.Context, session *store.Session) (err error) {
 				if shown {
 					_, err = session.Client.KeepAliveOnce(ctx, lease)
 				} else {
-					_, err = session.Client.Put(ctx, store.AliveKey(m.conn.Node()), "{}", clientv3.WithLease(lease))
+					// A struct of one string cannot fail.
+					text, _ := json.Marshal(sign)
+					_, err = session.Client.Put(ctx, store.AliveKey(m.conn.Node()), string(text), clientv3.WithLease(lease))
 				}
 				return err
 			})
 		}
-		if shown = shown || err == nil; shown {
+		if !shown && err == nil {
+			shown = true
+			m.noteLife(sign.Life)
 			announce()
 		}
 		if errors.Is(err, rpctypes.ErrLeaseNotFound) {

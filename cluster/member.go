@@ -13,6 +13,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"tend/cluster/internal/exchange"
 	"tend/cluster/internal/pki"
 	"tend/cluster/internal/registry"
 	"tend/cluster/internal/store"
@@ -27,6 +28,7 @@ type member struct {
 	credentials pki.Credentials
 	conn        *store.Conn
 	registry    *registry.Registry
+	exchange    *exchange.Exchange
 	place       place
 	// hints are the addresses of a token that was given to a node that is a member already.
 	hints []string
@@ -54,12 +56,15 @@ type member struct {
 	voterErr error
 	// snapshotErr is why the last snapshot failed, if it did.
 	snapshotErr error
+	// reborn is closed, and replaced, when life is.
+	life   string
+	reborn chan struct{}
 }
 
 func openMember(config Config, d dossier) (*member, error) {
 	m := &member{
 		config: config, home: homeIn(config.StateDir), dossier: d, place: d.place, seed: maphash.MakeSeed(), began: time.Now(),
-		changed: make(chan struct{}), shown: make(chan struct{}), outdated: make(chan struct{}),
+		changed: make(chan struct{}), shown: make(chan struct{}), outdated: make(chan struct{}), reborn: make(chan struct{}),
 	}
 	setup := store.Config{Node: d.Node.Name, Timing: d.timing(), Connect: d.External.dial(d.timing())}
 	if !d.External.given() {
@@ -76,7 +81,7 @@ func openMember(config Config, d dossier) (*member, error) {
 	}
 	setup.Endpoints = m.endpoints(d)
 	m.conn = store.Open(setup)
-	m.registry = registry.New(m.conn)
+	m.registry, m.exchange = registry.New(m.conn), exchange.New(setup.Timing, m.ring)
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.voterCtx, m.stopVoter = context.WithCancel(context.Background())
 	if !config.Lasting {

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 
+	"tend/cluster/internal/desk"
 	"tend/cluster/internal/pki"
 	"tend/cluster/internal/steward"
 	"tend/cluster/internal/store"
@@ -124,7 +126,7 @@ func (m *member) discardStores() {
 // serve runs a member until it fails, the node stops, or the dossier changes in a way that needs a new start.
 func (m *member) serve(d dossier) error {
 	setup := d.voterConfig(m.config, &m.credentials)
-	setup.Timing, setup.Desk = m.conn.Timing(), m.registry.Desk()
+	setup.Timing, setup.Desk, setup.Lines = m.conn.Timing(), m.registry.Desk(), []grpc.StreamDesc{desk.HandleLine(m.exchange.Serve)}
 	if !voter.HasData(setup.Dir) && d.Node.Role == fleet.Voter {
 		// Starting afresh under the same ID would break the promises that it has made to raft.
 		return fmt.Errorf("%w: %s is missing", voter.ErrDamaged, setup.Dir)

@@ -66,6 +66,8 @@ func (e Endpoint[In, Out]) Call(ctx context.Context, c *Client, in In) (out Out,
 	switch in := any(in).(type) {
 	case Submission:
 		limit = uploadLimit
+	case FleetQuery:
+		limit = inventoryLimit
 	case RunQuery:
 		limit += time.Duration(in.Wait)
 	}

@@ -87,6 +87,8 @@ func classify(err error) *Error {
 	switch {
 	case errors.Is(err, access.ErrRefused):
 		code = Unauthenticated
+	case errors.Is(err, insight.ErrVeiled):
+		code = Forbidden
 	case errors.Is(err, insight.ErrSilent):
 		code = Silent
 	case errors.Is(err, revision.ErrTooLarge):

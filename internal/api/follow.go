@@ -15,6 +15,9 @@ import (
 
 // streamHistory leaves a slow reader behind in the node's store, so it needs no buffer.
 func (s *Server) streamHistory(w http.ResponseWriter, r *http.Request, caller access.Grant, in HistoryQuery) error {
+	if err := in.Check(); err != nil {
+		return refuse(Invalid, "%v", err)
+	}
 	if last := r.Header.Get("Last-Event-ID"); last != "" {
 		seq, err := strconv.ParseUint(last, 10, 64)
 		if err != nil {

@@ -17,7 +17,7 @@ const Self = "-"
 
 // The endpoints about one node.
 const (
-	NodeStatus    Endpoint[NodeRef, report.Report]           = "GET /v1/nodes/{node}/status"
+	NodeStatus    Endpoint[StatusQuery, report.Report]       = "GET /v1/nodes/{node}/status"
 	NodeGraph     Endpoint[NodeRef, drawing.Graph]           = "GET /v1/nodes/{node}/graph"
 	NodeWhy       Endpoint[ResourceRef, insight.Explanation] = "GET /v1/nodes/{node}/why"
 	NodeHistory   Endpoint[HistoryQuery, history.Page]       = "GET /v1/nodes/{node}/history"
@@ -31,6 +31,12 @@ const verifyLimit = 10 * time.Minute
 // NodeRef names a node.
 type NodeRef struct {
 	Node string `path:"node" doc:"A node's name, or - for the daemon that answers."`
+}
+
+// StatusQuery asks how a node stands.
+type StatusQuery struct {
+	NodeRef
+	Brief bool `query:"brief" doc:"Leave out the resources that are simply kept, and the changes and sources of the rest."`
 }
 
 // ResourceRef names a resource on a node.
@@ -71,10 +77,16 @@ func (s *Server) node(ctx context.Context, caller access.Grant, name string) (in
 	switch missing := err != nil && classify(err).Code == NotFound; {
 	case len(caller.Environments) > 0 && (missing || err == nil && !caller.Environments.Has(environment)):
 		return nil, outside(caller, "has no such node")
-	case err != nil || caller.May(access.SeeEffects):
-		return node, err
+	case err != nil:
+		return nil, err
 	}
-	return veiled{node}, nil
+	if !caller.MayIn(access.SeeEffects, environment) {
+		node = veiled{edited{node, veilEvent}}
+	}
+	if len(caller.Environments) > 0 {
+		node = edited{node, keepToNode}
+	}
+	return node, nil
 }
 
 func askNode[Out any](ctx context.Context, s *Server, caller access.Grant, in NodeRef, ask func(insight.Node, context.Context) (Out, error)) (out Out, err error) {
@@ -85,8 +97,11 @@ func askNode[Out any](ctx context.Context, s *Server, caller access.Grant, in No
 	return ask(node, ctx)
 }
 
-func (s *Server) nodeStatus(ctx context.Context, caller access.Grant, in NodeRef) (report.Report, error) {
-	return askNode(ctx, s, caller, in, insight.Node.Report)
+func (s *Server) nodeStatus(ctx context.Context, caller access.Grant, in StatusQuery) (report.Report, error) {
+	if in.Brief {
+		return askNode(ctx, s, caller, in.NodeRef, insight.Node.Brief)
+	}
+	return askNode(ctx, s, caller, in.NodeRef, insight.Node.Report)
 }
 
 func (s *Server) nodeGraph(ctx context.Context, caller access.Grant, in NodeRef) (drawing.Graph, error) {
@@ -107,6 +122,9 @@ func (s *Server) nodeWhy(ctx context.Context, caller access.Grant, in ResourceRe
 }
 
 func (s *Server) nodeHistory(ctx context.Context, caller access.Grant, in HistoryQuery) (history.Page, error) {
+	if err := in.Check(); err != nil {
+		return history.Page{}, refuse(Invalid, "%v", err)
+	}
 	return askNode(ctx, s, caller, in.NodeRef, func(node insight.Node, ctx context.Context) (history.Page, error) {
 		return node.Events(ctx, in.Query)
 	})

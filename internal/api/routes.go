@@ -38,7 +38,7 @@ const (
 
 // routes is the table that serves, guards and describes the API.
 func (s *Server) routes() []route {
-	return slices.Concat(s.deployRoutes(), s.insightRoutes(), s.pauseRoutes(), s.signInRoutes())
+	return slices.Concat(s.deployRoutes(), s.insightRoutes(), s.overviewRoutes(), s.pauseRoutes(), s.signInRoutes())
 }
 
 func (s *Server) deployRoutes() []route {
@@ -62,9 +62,9 @@ func (s *Server) deployRoutes() []route {
 		{access.SetPolicy, narrowed, "Install or replace a policy", bind(InstallPolicy, s.installPolicy)},
 		{access.SetPolicy, narrowed, "Remove a policy", bind(RemovePolicy, s.removePolicy)},
 
-		{access.Administer, narrowed, "List tokens", bind(ListTokens, s.listTokens)},
-		{access.Administer, narrowed, "Make a token, no wider and no longer lived than the caller's", bind(CreateToken, s.createToken)},
-		{access.Administer, narrowed, "Revoke a token", bind(RevokeToken, s.revokeToken)},
+		{access.Administer, narrowed, "List tokens", bind(ListTokens, s.listTokens).alsoAlone()},
+		{access.Administer, narrowed, "Make a token, no wider and no longer lived than the caller's", bind(CreateToken, s.createToken).alsoAlone()},
+		{access.Administer, narrowed, "Revoke a token", bind(RevokeToken, s.revokeToken).alsoAlone()},
 		{access.View, narrowed, "Describe the caller, and list the voters", bind(GetSession, s.session).alsoAlone()},
 		{access.View, narrowed, "Revoke the caller's own token", bind(EndSession, s.endSession).alsoAlone()},
 

@@ -11,6 +11,7 @@ import (
 
 	"tend/internal/access"
 	"tend/internal/deploy"
+	"tend/internal/insight"
 )
 
 type schema struct {
@@ -50,6 +51,8 @@ func special(t reflect.Type) *schema {
 		return &schema{Type: "object"}
 	case Code:
 		return enum(slices.Sorted(maps.Keys(statuses()))...)
+	case insight.Standing:
+		return enum(insight.Standings()...)
 	case access.Role:
 		return enum(access.Roles()...)
 	case deploy.Level:

@@ -17,6 +17,7 @@ import (
 	"tend/internal/diag"
 	"tend/internal/fleet"
 	"tend/internal/gitfollow"
+	"tend/internal/history"
 	"tend/internal/insight"
 )
 
@@ -153,6 +154,7 @@ func (s *Server) admit(r *http.Request, route route) (caller access.Grant, err e
 	if caller, err = s.identify(ctx, r); err != nil {
 		return caller, err
 	}
+	caller = caller.For(route.right)
 	if err := need(caller, route.right); err != nil || len(caller.Environments) == 0 {
 		return caller, err
 	}
@@ -236,6 +238,10 @@ func enter(places chan struct{}, what string) (leave func(), err error) {
 
 // record notes a decision that the service has not made itself.
 func (s *Server) record(ctx context.Context, caller access.Grant, decision deploy.Decision) error {
+	if s.Lone {
+		s.SignIn.Record(history.Event{Type: history.Decision, Action: decision.Action, Subject: decision.Subject, By: caller.Who(), Reason: decision.Reason})
+		return nil
+	}
 	decision.At, decision.By = time.Now().UTC(), caller.Who()
 	if err := s.Runs.Record(ctx, decision); err != nil {
 		s.Log.Warn("a decision could not be recorded", "by", decision.By, "action", decision.Action, "subject", decision.Subject, "error", err)

@@ -49,27 +49,67 @@ func veilResource(r report.Resource) report.Resource {
 	return r
 }
 
+func veilWriter(writer history.Writer) history.Writer {
+	writer.Command, _, _ = strings.Cut(writer.Command, " ")
+	writer.Among = veilEach(writer.Among, veilWriter)
+	return writer
+}
+
+// veilEvent drops the hash too, against which a short value could be guessed.
 func veilEvent(event history.Event) history.Event {
-	event.Changes, event.Error = veilEach(event.Changes, veilChange), veilText(event.Error)
+	event.Changes, event.Error, event.Hash = veilEach(event.Changes, veilChange), veilText(event.Error), ""
 	if event.Writer != nil {
-		event.Writer = new(*event.Writer)
-		event.Writer.Command, _, _ = strings.Cut(event.Writer.Command, " ")
+		event.Writer = new(veilWriter(*event.Writer))
 	}
 	return event
 }
 
-func (v veiled) Events(ctx context.Context, query history.Query) (history.Page, error) {
-	page, err := v.Node.Events(ctx, query)
-	page.Events = veilEach(page.Events, veilEvent)
+// keepToNode leaves only the verb of a decision that may be about another environment, as a voter's are.
+func keepToNode(event history.Event) history.Event {
+	if event.Type != history.Decision || event.Cause != "cluster" && slices.Contains([]string{"pause", "resume", "expire"}, event.Action) {
+		return event
+	}
+	return history.Event{
+		Seq: event.Seq, Time: event.Time, Node: event.Node, Type: event.Type, Action: event.Action,
+		Subject: "(only a token for all environments sees the rest)",
+	}
+}
+
+// edited is a node whose events are changed on their way out.
+type edited struct {
+	insight.Node
+	edit func(history.Event) history.Event
+}
+
+func (e edited) Events(ctx context.Context, query history.Query) (history.Page, error) {
+	page, err := e.Node.Events(ctx, query)
+	page.Events = veilEach(page.Events, e.edit)
 	return page, err
 }
 
-func (v veiled) Follow(ctx context.Context, query history.Query, each func(history.Event) error) error {
-	return v.Node.Follow(ctx, query, func(event history.Event) error { return each(veilEvent(event)) })
+func (e edited) Follow(ctx context.Context, query history.Query, each func(history.Event) error) error {
+	return e.Node.Follow(ctx, query, func(event history.Event) error { return each(e.edit(event)) })
+}
+
+func (e edited) Why(ctx context.Context, id resource.ID) (insight.Explanation, error) {
+	why, err := e.Node.Why(ctx, id)
+	why.Events = veilEach(why.Events, e.edit)
+	return why, err
 }
 
 func (v veiled) Report(ctx context.Context) (report.Report, error) {
-	r, err := v.Node.Report(ctx)
+	return veilReport(v.Node.Report(ctx))
+}
+
+func (v veiled) Brief(ctx context.Context) (report.Report, error) {
+	return veilReport(v.Node.Brief(ctx))
+}
+
+func veilReport(r report.Report, err error) (report.Report, error) {
+	if r.Deployment != nil {
+		r.Deployment = new(*r.Deployment)
+		r.Deployment.Note = veilText(r.Deployment.Note)
+	}
 	r.Resources, r.Diagnostics = veilEach(r.Resources, veilResource), veilEach(r.Diagnostics, veilFault)
 	r.Holds = veilEach(r.Holds, func(hold report.Hold) report.Hold {
 		hold.Flat = veilFault(hold.Flat)
@@ -89,6 +129,8 @@ func (v veiled) Graph(ctx context.Context) (drawing.Graph, error) {
 
 func (v veiled) Why(ctx context.Context, id resource.ID) (insight.Explanation, error) {
 	why, err := v.Node.Why(ctx, id)
-	why.Resource, why.Events = veilResource(why.Resource), veilEach(why.Events, veilEvent)
+	if why.Resource = veilResource(why.Resource); why.Blocker != nil {
+		why.Blocker = new(veilResource(*why.Blocker))
+	}
 	return why, err
 }

@@ -1,3 +1,106 @@
 package cli
 
-type fleetCommands struct{}
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tend/internal/api"
+	"tend/internal/insight"
+	"tend/internal/style"
+)
+
+type fleetCommands struct {
+	Inventory inventoryCommand `cmd:"" group:"Daemon" help:"Search the fleet's nodes by their facts and labels."`
+}
+
+// selection picks nodes.
+type selection struct {
+	Env   string   `placeholder:"ENV" help:"Only the nodes of this environment."`
+	Where []string `sep:"none" placeholder:"CONDITION" help:"Only the nodes that meet this, such as os.family=debian, 'memory>8GiB', 'name=web*' or '!labels.zone'. May be repeated."`
+}
+
+func (s selection) ask(r *remote, facts []string) (insight.Fleet, error) {
+	return ask(r, api.GetFleet, api.FleetQuery{Filter: api.Filter{Environment: s.Env}, Where: s.Where, Facts: facts})
+}
+
+// printFleet also warns of what the answer cannot tell.
+func printFleet(a *app, fleet insight.Fleet, text func(style.Style) string) error {
+	warning := style.For(a.stderr).Warn("warning:")
+	if fleet.NoQuorum {
+		fmt.Fprintln(a.stderr, warning, "the voter has no quorum, so it cannot tell how any node stands")
+	}
+	for _, node := range fleet.Unanswered {
+		fmt.Fprintf(a.stderr, "%s the facts of %s are unknown: %s\n", warning, style.Printable(node.Name), style.Printable(node.Error))
+	}
+	return printResult(a, struct {
+		versioned
+		insight.Fleet
+	}{thisVersion(), fleet}, text)
+}
+
+type inventoryCommand struct {
+	selection
+	Show  []string `placeholder:"FACT" help:"Show these facts, such as os.version, labels or facts.rack. May be repeated."`
+	Names bool     `help:"Print only the names, one on each line."`
+}
+
+func (c *inventoryCommand) Run(a *app) error {
+	show := c.Show
+	if len(show) == 0 && !c.Names {
+		show = []string{"environment", "address", "os.id", "os.version", "arch"}
+	}
+	r, err := a.connectFleet()
+	if err != nil {
+		return err
+	}
+	fleet, err := c.ask(r, show)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(fleet.Nodes, func(a, b insight.FleetNode) int { return strings.Compare(a.Name, b.Name) })
+	err = printFleet(a, fleet, func(style.Style) string {
+		if !c.Names {
+			return inventoryText(fleet.Nodes, show)
+		}
+		var out strings.Builder
+		for _, node := range fleet.Nodes {
+			fmt.Fprintln(&out, style.Printable(node.Name))
+		}
+		return out.String()
+	})
+	if err == nil && (fleet.NoQuorum || len(fleet.Unanswered) > 0) {
+		return exitFailed
+	}
+	return err
+}
+
+// inventoryText gives a group of facts, such as os, a column for each that any node has.
+func inventoryText(nodes []insight.FleetNode, show []string) string {
+	found := map[string]bool{}
+	for _, node := range nodes {
+		for name := range node.Facts {
+			found[name] = true
+		}
+	}
+	var columns []string
+	for _, name := range show {
+		under := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(other string) bool { return !strings.HasPrefix(other, name+".") })
+		if len(under) == 0 || found[name] {
+			columns = append(columns, name)
+		}
+		columns = append(columns, under...)
+	}
+	heading := "NAME STANDING"
+	for _, name := range columns {
+		heading += " " + style.Printable(strings.ToUpper(strings.Join(strings.Fields(name), "_")))
+	}
+	return table(nodes, heading, func(node insight.FleetNode) []string {
+		cells := []string{node.Name, string(node.Standing)}
+		for _, name := range columns {
+			cells = append(cells, node.Facts[name])
+		}
+		return cells
+	})
+}

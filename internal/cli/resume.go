@@ -71,7 +71,7 @@ func (c *resumeCommand) survey(a *app, target pause.Target) (r *remote, pauses p
 	}
 	if c.ID == "" && target.Node == api.Self {
 		// The node's status has just those that reach it, and needs no quorum.
-		status, err := ask(r, api.NodeStatus, api.NodeRef{Node: api.Self})
+		status, err := ask(r, api.NodeStatus, api.StatusQuery{NodeRef: api.NodeRef{Node: api.Self}, Brief: true})
 		return r, status.Pauses, err
 	}
 	list, err := ask(r, api.ListPauses, api.None{})

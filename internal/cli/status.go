@@ -1,30 +1,38 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
+	"tend/internal/api"
 	"tend/internal/control"
+	"tend/internal/insight"
 	"tend/internal/report"
 	"tend/internal/style"
 )
 
 type statusCommand struct {
-	Wait time.Duration `placeholder:"DURATION" help:"Wait this long for the daemon to start and converge, and exit with 1 if it does not."`
-	All  bool          `help:"List every resource, not only those that need attention."`
+	Wait  time.Duration `placeholder:"DURATION" help:"Wait this long for the daemon to start and converge, and exit with 1 if it does not."`
+	All   bool          `help:"List every resource or node, not only those that need attention."`
+	Node  string        `placeholder:"NAME" xor:"whom" help:"Ask another node, through a voter."`
+	Fleet bool          `xor:"whom" help:"Show every node, the worst first. Exits with 2 unless there are some, and all are compliant."`
+	selection
 }
 
+// fleetInterval is how often a wait looks at the fleet.
+const fleetInterval = 500 * time.Millisecond
+
 func (c *statusCommand) Run(a *app) error {
-	dir, err := a.stateDir()
-	if err != nil {
-		return err
+	switch {
+	case c.Fleet:
+		return c.showFleet(a)
+	case c.Env != "" || len(c.Where) > 0:
+		return errors.New("--env and --where need --fleet")
+	case c.Node != "" && c.Wait > 0:
+		return fmt.Errorf("--wait is for this node or the fleet; try: tend status --fleet --where name=%s --wait %s", c.Node, c.Wait)
 	}
-	var r report.Report
-	if client := (control.Client{StateDir: dir}); c.Wait > 0 {
-		r, err = client.AwaitConverged(a.ctx, c.Wait)
-	} else {
-		r, err = client.Status(a.ctx)
-	}
+	r, err := c.report(a)
 	if err != nil {
 		return err
 	}
@@ -35,6 +43,47 @@ func (c *statusCommand) Run(a *app) error {
 		return fmt.Errorf("not converged after %s", c.Wait)
 	}
 	return nil
+}
+
+func (c *statusCommand) report(a *app) (report.Report, error) {
+	if c.Node != "" {
+		r, node, err := a.connectNode(c.Node)
+		if err != nil {
+			return report.Report{}, err
+		}
+		return ask(r, api.NodeStatus, api.StatusQuery{NodeRef: node})
+	}
+	dir, err := a.stateDir()
+	if err != nil {
+		return report.Report{}, err
+	}
+	client := control.Client{StateDir: dir}
+	if c.Wait > 0 {
+		return client.AwaitConverged(a.ctx, c.Wait)
+	}
+	return client.Status(a.ctx)
+}
+
+func (c *statusCommand) showFleet(a *app) error {
+	r, err := a.connectFleet()
+	if err != nil {
+		return err
+	}
+	isWell := func(fleet insight.Fleet) bool {
+		return len(fleet.Nodes) > 0 && fleet.Counts[insight.Compliant] == len(fleet.Nodes) && len(fleet.Unanswered) == 0
+	}
+	fleet, err := c.ask(r, nil)
+	for deadline := time.Now().Add(c.Wait); err == nil && !isWell(fleet) && time.Now().Before(deadline); {
+		time.Sleep(fleetInterval)
+		fleet, err = c.ask(r, nil)
+	}
+	if err == nil {
+		err = printFleet(a, fleet, func(s style.Style) string { return fleetText(s, fleet, c.All) })
+	}
+	if err == nil && !isWell(fleet) {
+		return exitChanged
+	}
+	return err
 }
 
 type confirmCommand struct{}

@@ -211,6 +211,7 @@ func ignoreInterruption(err error) error {
 
 func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) error {
 	for {
+		d.summary.Stir()
 		converged := d.whenConverged()
 		d.busy.Store(d.running.Load().evaluation.Busy())
 		select {

@@ -11,5 +11,5 @@ func (d *daemon) recordDecision(decision deploy.Decision) {
 	if decision.Environment != "" && subject != "environment "+decision.Environment {
 		subject += " in " + decision.Environment
 	}
-	d.record(history.Event{Type: history.Decision, Action: decision.Action, Subject: subject, By: decision.By, Reason: decision.Reason})
+	d.record(history.Event{Type: history.Decision, Cause: "cluster", Action: decision.Action, Subject: subject, By: decision.By, Reason: decision.Reason})
 }

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"tend/cluster"
-	"tend/internal/access"
 	"tend/internal/api"
 	"tend/internal/deploy"
 	"tend/internal/diag"
 	"tend/internal/gitfollow"
+	"tend/internal/overview"
 	"tend/internal/policy"
 	"tend/internal/revision"
 	"tend/internal/runs"
@@ -30,6 +30,7 @@ type office struct {
 	options      Options
 	node         *cluster.Node
 	runs         *runs.Service
+	overview     *overview.Overview
 	server       *api.Server
 	certificates *api.Certificates
 	close        func()
@@ -39,14 +40,14 @@ type office struct {
 // openOffice follows the node's vote until close is called.
 func (d *daemon) openOffice() (*office, error) {
 	options, node := *d.Options, d.node
-	o := &office{options: options, node: node, close: func() {}}
+	o := &office{options: options, node: node, overview: d.newOverview(), close: func() {}}
 	o.certificates = &api.Certificates{Cluster: node.Certifier(api.Alias), File: options.APICertificate, KeyFile: options.APIKey}
 	if _, err := o.certificates.Own(); err != nil {
 		return o, err
 	}
 	config := api.Config{
-		Node: options.Name, Lone: !node.IsMember(), NoVoter: o.whereToGo, Voters: o.voters, Fleet: overseer{d},
-		Tokens: access.Tokens{Store: node.Store()}, Pauses: d.pauseConfig(), SignIn: d.signInConfig(), Log: options.Log,
+		Node: options.Name, Lone: !node.IsMember(), NoVoter: o.whereToGo, Voters: o.voters, Fleet: o.overview,
+		Tokens: d.tokens(), Pauses: d.pauseConfig(), SignIn: d.signInConfig(), Log: options.Log,
 	}
 	if config.Lone {
 		o.server = api.New(config)
@@ -119,6 +120,7 @@ func (o *office) serve(ctx context.Context, address string) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	work.Go(func() { o.runs.Coordinate(ctx) })
+	work.Go(func() { o.overview.Attend(ctx) })
 	work.Go(func() { o.listen(ctx, address) })
 	for post, changed := o.node.Post(); post.Listen == address && ctx.Err() == nil; post, changed = o.node.Post() {
 		select {

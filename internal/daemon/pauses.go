@@ -97,6 +97,7 @@ func (d *daemon) pauseCount() int { return int(d.pauses.count.Load()) }
 func (d *daemon) applyPauses() {
 	inForce := d.book.inForce()
 	d.engine.Pause(inForce)
+	d.summary.Stir()
 	d.pauses.count.Store(int64(len(inForce)))
 	if signal(d.pauses.news); d.agent != nil {
 		d.agent.Notice(true)

@@ -98,17 +98,19 @@ func (g *Gate) Unary(ctx context.Context, request any, info *grpc.UnaryServerInf
 
 // Stream is a grpc.StreamServerInterceptor.
 func (g *Gate) Stream(server any, inner grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	holder, _, err := holderOf(inner.Context())
+	holder, from, err := holderOf(inner.Context())
 	if err != nil {
 		return err
 	}
-	s := &stream{ServerStream: inner}
+	s := &stream{ServerStream: inner, isLine: info.FullMethod == desk.Line}
 	s.ctx, s.end = context.WithCancelCause(inner.Context())
 	defer s.end(nil)
 	if s.node, err = g.identify(s.ctx, holder); err != nil {
 		return err
 	}
-	if err := Method(s.node, info.FullMethod); err != nil {
+	if s.isLine {
+		s.ctx = desk.WithCaller(s.ctx, desk.Caller{Holder: holder, From: from, Node: s.node})
+	} else if err := Method(s.node, info.FullMethod); err != nil {
 		return err
 	}
 	defer g.track(s)()
@@ -166,6 +168,8 @@ type stream struct {
 	node store.Node
 	ctx  context.Context
 	end  context.CancelCauseFunc
+	// isLine is set for a desk.Line, which asks nothing of the store.
+	isLine bool
 }
 
 func (s *stream) Context() context.Context { return s.ctx }
@@ -176,6 +180,8 @@ func (s *stream) RecvMsg(into any) error {
 	}
 	if s.ctx.Err() != nil {
 		return errChanged
+	} else if s.isLine {
+		return nil
 	}
 	message, _ := into.(proto.Message)
 	return Request(s.node, message)

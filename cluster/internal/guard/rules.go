@@ -105,10 +105,14 @@ func requestOf(op *pb.RequestOp) proto.Message {
 // mayRead wants the end after the key, since an end of one zero byte means that there is none.
 func mayRead(node store.Node, key, end []byte) error {
 	from, to := string(key), string(end)
-	for _, prefix := range []string{store.PublicPrefix, store.OwnPrefix} {
-		if strings.HasPrefix(from, prefix) && (to == "" || from <= to && to <= clientv3.GetPrefixRangeEnd(prefix)) {
-			return nil
-		}
+	within := func(prefix string) bool {
+		return strings.HasPrefix(from, prefix) && (to == "" || from <= to && to <= clientv3.GetPrefixRangeEnd(prefix))
+	}
+	if own, ok := store.ParseOwn(from); ok && own.Node == node.Name && within(store.Own{Class: own.Class, Subject: own.Subject, Node: own.Node}.Key()) {
+		return nil
+	}
+	if within(store.PublicPrefix) || within(store.OwnPrefix) && !store.IsConfidential(from, to) {
+		return nil
 	}
 	return refuse(node, "read from %.200q to %.200q", from, to)
 }

@@ -77,7 +77,7 @@ func (f *follower) watch(ctx context.Context) {
 	defer release()
 	// Watches with equal metadata share a stream, and one that is refused ends it. A demoted voter
 	// goes on asking for private keys until it hears of its demotion, which takes a watch.
-	if strings.HasPrefix(f.prefix, PrivatePrefix) {
+	if own, _ := ParseOwn(f.prefix); strings.HasPrefix(f.prefix, PrivatePrefix) || IsConfidential(f.prefix, "") && own.Node != f.conn.Node() {
 		ctx = metadata.AppendToOutgoingContext(ctx, "tend-part", "private")
 	}
 	for response := range f.session.Client.Watch(ctx, f.prefix, clientv3.WithPrefix(), clientv3.WithRev(f.revision+1), clientv3.WithFragment()) {

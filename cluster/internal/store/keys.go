@@ -2,7 +2,11 @@ package store
 
 import (
 	"net/url"
+	"slices"
 	"strings"
+
+	"tend/internal/deploy"
+	"tend/internal/fleet"
 )
 
 // Root is the prefix of every key. Its number is the version of the layout and of the records.
@@ -14,7 +18,7 @@ const (
 	PublicPrefix = Root + "public/"
 	// PrivatePrefix is for voters only.
 	PrivatePrefix = Root + "private/"
-	// OwnPrefix is read by every node. Each key in it is written by the node that it names.
+	// OwnPrefix is read by every node, but for what IsConfidential. Each key in it is written by the node that it names.
 	OwnPrefix = Root + "own/"
 
 	// EpochKey holds an Epoch. A store that has none is in the zero one.
@@ -34,13 +38,21 @@ const (
 )
 
 // AliveClass is the class of the key that each daemon keeps under a lease. Its subject and name are empty.
-const AliveClass = "alive"
+const AliveClass = fleet.Alive
 
 // The classes of the keys of elections and of locks.
 const (
 	SeatClass = "seat"
 	LockClass = "lock"
 )
+
+// IsConfidential reports whether a range has own keys that tell of a node's host. With no end it is one key.
+func IsConfidential(from, to string) bool {
+	return slices.ContainsFunc([]string{fleet.Confided, deploy.ReportClass}, func(class string) bool {
+		prefix := ClassPrefix(class)
+		return strings.HasPrefix(from, prefix) || from < prefix && prefix < to
+	})
+}
 
 // AliveKey gives a node's key of the AliveClass.
 func AliveKey(node string) string { return Own{Class: AliveClass, Node: node}.Key() }

@@ -32,7 +32,7 @@ func (s *Server) serveAPI(listener net.Listener) {
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: time.Minute}),
 	)
 	position := desk.Position.Handle(func(ctx context.Context, _ desk.Caller, _ struct{}) (store.Position, error) { return s.Position(ctx) })
-	s.api.RegisterService(&grpc.ServiceDesc{ServiceName: desk.Service, Methods: append([]grpc.MethodDesc{position}, s.config.Desk...)}, nil)
+	s.api.RegisterService(&grpc.ServiceDesc{ServiceName: desk.Service, Methods: append([]grpc.MethodDesc{position}, s.config.Desk...), Streams: s.config.Lines}, nil)
 	go func() { s.fail(s.api.Serve(listener)) }()
 	s.Attend(func(context.Context) {
 		s.follow(store.NodesPrefix, func() { gate.Review("") }, func(key *mvccpb.KeyValue, _ bool) {

@@ -32,9 +32,10 @@ type Config struct {
 	Credentials *pki.Credentials
 	Timing      store.Timing
 	Limits      Limits
-	// Desk has the calls to serve beside etcd's.
-	Desk []grpc.MethodDesc
-	Log  *slog.Logger
+	// Desk and Lines have the calls and the streams to serve beside etcd's.
+	Desk  []grpc.MethodDesc
+	Lines []grpc.StreamDesc
+	Log   *slog.Logger
 }
 
 // Limits are in bytes. Zero stands for the default.

@@ -12,6 +12,7 @@ import (
 
 	"tend/internal/types"
 	"tend/internal/value"
+	"tend/internal/versions"
 	"tend/lang/internal/builtin"
 )
 
@@ -59,7 +60,7 @@ func strConvertFuncs() []*builtin.Func {
 			Example: `[str.compare_versions("1.10", "1.9"), str.compare_versions("2.0~rc1", "2.0")]`, Gives: `[1, -1]`,
 			Params: strParams("a", "b"), Result: types.Int,
 			Call: pure(func(args []value.Value) value.Value {
-				return value.Int(int64(compareVersions(args[0].Str(), args[1].Str())))
+				return value.Int(int64(versions.Compare(args[0].Str(), args[1].Str())))
 			}),
 		},
 	}
@@ -186,37 +187,4 @@ func parseBytes(text string) (value.Value, bool) {
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 	return value.Int(int64(math.Round(n * scale))), err == nil && n >= 0 && n*scale < math.MaxInt64
-}
-
-func compareVersions(a, b string) int {
-	isDigit := func(r rune) bool { return r >= '0' && r <= '9' }
-	for a != "" || b != "" {
-		for versionRank(a) != 0 || versionRank(b) != 0 {
-			if order := cmp.Compare(versionRank(a), versionRank(b)); order != 0 {
-				return order
-			}
-			a, b = a[1:], b[1:]
-		}
-		a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
-		restA, restB := strings.TrimLeftFunc(a, isDigit), strings.TrimLeftFunc(b, isDigit)
-		digitsA, digitsB := a[:len(a)-len(restA)], b[:len(b)-len(restB)]
-		if order := cmp.Or(cmp.Compare(len(digitsA), len(digitsB)), cmp.Compare(digitsA, digitsB)); order != 0 {
-			return order
-		}
-		a, b = restA, restB
-	}
-	return 0
-}
-
-// versionRank orders first characters: ~, then a digit or the end (0), then letters, then the rest.
-func versionRank(s string) int {
-	switch {
-	case s == "" || s[0] >= '0' && s[0] <= '9':
-		return 0
-	case s[0] == '~':
-		return -1
-	case unicode.IsLetter(rune(s[0])):
-		return int(s[0])
-	}
-	return int(s[0]) + 256
 }
