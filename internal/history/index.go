@@ -128,11 +128,11 @@ func storedIndex(s segment, buffer *bytes.Buffer) index {
 	}
 	defer file.Close()
 	buffer.Reset()
-	if info, err := file.Stat(); err != nil || info.Size() > mostRead {
+	info, err := file.Stat()
+	if err != nil || info.Size() > mostRead {
 		return index{}
-	} else {
-		buffer.Grow(int(info.Size()) + bytes.MinRead)
 	}
+	buffer.Grow(int(info.Size()) + bytes.MinRead)
 	_, err = buffer.ReadFrom(file)
 	text, found := bytes.CutPrefix(buffer.Bytes(), []byte(indexMagic))
 	end := len(text) - indexTrailer

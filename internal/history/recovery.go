@@ -40,7 +40,7 @@ func (w *writer) takeUp() (findings, error) {
 	}
 	switch {
 	case e.damaged:
-		found.damage = e.segment.name() + " is not as it was written"
+		found.damage = e.segment.damage()
 	case e.seq < known.Seq:
 		found.damage = missing(e.seq, known.Seq) + " at the end"
 	case e.seq == known.Seq && e.hash != known.Hash:

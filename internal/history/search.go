@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 )
@@ -86,6 +87,9 @@ func (s *search) visit(segment segment) error {
 func (s *search) complete(segment segment, x *index) error {
 	changed, err := x.catchUp(segment)
 	if changed && err == nil && s.onDamage != nil && segment.first < s.tip.segment.first {
+		if e, err := inspect(segment, math.MaxUint64); err == nil && e.damaged {
+			s.onDamage(segment.damage())
+		}
 		x.save(segment)
 	}
 	return err
@@ -135,7 +139,7 @@ func (s *search) load(segment segment, file *os.File, e entry) (event Event, err
 		err = nil
 	}
 	if s.onDamage != nil && (err != nil || !follows(hashOf(text[:lead]), text[lead:])) {
-		s.onDamage(segment.name() + " is not as it was written")
+		s.onDamage(segment.damage())
 	}
 	return event, err
 }

@@ -34,6 +34,8 @@ func (s segment) path() string { return filepath.Join(s.folder, s.name()) }
 
 func (s segment) indexPath() string { return strings.TrimSuffix(s.path(), segmentSuffix) + indexSuffix }
 
+func (s segment) damage() string { return s.name() + " is not as it was written" }
+
 // listSegments gives the oldest first.
 func listSegments(folder string) ([]segment, error) {
 	entries, err := os.ReadDir(folder)

@@ -139,18 +139,22 @@ func (s *Store) noteDamage(damage string) {
 	}
 }
 
-// flush lets a reader see what was appended before it, unless the disk is slow.
-func (s *Store) flush(ctx context.Context) {
+// hasten starts a round, and gives a channel that is closed at its end.
+func (s *Store) hasten() <-chan struct{} {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.flushed == nil {
 		s.flushed = make(chan struct{})
 	}
-	flushed := s.flushed
-	s.mu.Unlock()
 	signal(s.hurry)
 	signal(s.wake)
+	return s.flushed
+}
+
+// flush lets a reader see what was appended before it, unless the disk is slow.
+func (s *Store) flush(ctx context.Context) {
 	select {
-	case <-flushed:
+	case <-s.hasten():
 	case <-s.done:
 	case <-ctx.Done():
 	case <-time.After(longestFlush):

@@ -13,12 +13,12 @@ import (
 const (
 	// An event's changes and texts are cut to roomUsual bytes, and to roomThrifty while the allowance is spent.
 	roomUsual   = 64 << 10
-	roomThrifty = 1 << 10
-	// overhead is about what an event, or one of its changes, takes besides its texts.
+	roomThrifty = 2 << 10
+	// These are about what an event, or one of its changes, takes besides its texts.
 	eventOverhead  = 400
 	changeOverhead = 40
-	// foldWindow is how often a resource may repeat an outcome while the allowance is spent.
-	foldWindow = time.Hour
+	// While the allowance is spent, a resource has this many events of an outcome in each window, and one for the rest.
+	unfolded, foldWindow = 3, time.Hour
 )
 
 func (e *Event) weight() int {
@@ -60,65 +60,70 @@ func (e *Event) abridge(room int) {
 	e.Changes = changes
 }
 
-// thrift keeps a storm from pushing old evidence out. Its allowance is a sixteenth of the store,
-// and grows back at the rate that would fill the store in the time for which events are kept.
+// thrift keeps a storm from pushing old evidence out. Its allowance is a sixteenth of the store, and
+// grows back at the rate that would fill three quarters of it in the time for which events are kept.
 type thrift struct {
 	spent float64
 	at    time.Time
-	// folds has the repeats of the window that ends at windowEnd. A fold without any has no Count.
-	folds     map[foldKey]Event
+	// folds is nil until the allowance is spent, and again after windowEnd.
+	folds     map[resource.ID][]fold
 	windowEnd time.Time
 }
 
-type foldKey struct {
-	resource resource.ID
-	outcome  report.Outcome
+// fold is what a resource has had of one outcome in this window.
+type fold struct {
+	outcome report.Outcome
+	seen    int
+	// latest stands for those that have not been stored. It has no Count if there are none.
+	latest Event
 }
 
 // admit gives the events to store now, in place of events.
-func (t *thrift) admit(events []Event, r Retention, now time.Time) []Event {
+func (t *thrift) admit(events []Event, r Retention, now time.Time) (admitted []Event) {
 	allowance := float64(r.Size) / 16
-	if !t.at.IsZero() {
-		t.spent = max(t.spent-float64(r.Size)*now.Sub(t.at).Seconds()/r.Age.Seconds(), 0)
-	}
-	var admitted []Event
-	if t.at = now; !now.Before(t.windowEnd) {
-		admitted = t.release()
+	t.spent = max(t.spent-0.75*float64(r.Size)*now.Sub(t.at).Seconds()/r.Age.Seconds(), 0)
+	if t.at = now; t.folds != nil && !now.Before(t.windowEnd) {
+		admitted, t.folds = unfold(slices.Concat(slices.Collect(maps.Values(t.folds))...)), nil
 	}
 	for _, event := range events {
 		if event.Type == Resource && t.spent > allowance {
 			if event.abridge(roomThrifty); t.fold(event, now) {
 				continue
 			}
-		} else if key := (foldKey{event.Resource, event.Outcome}); t.folds[key].Count > 0 {
-			// The repeats must not be told after what followed them.
-			admitted = append(admitted, t.folds[key])
-			t.folds[key] = Event{}
 		}
+		// Repeats must not be told after what followed them.
+		admitted = append(append(admitted, unfold(t.folds[event.Resource])...), event)
 		t.spent = min(t.spent+float64(event.weight()), 2*allowance)
-		admitted = append(admitted, event)
 	}
 	return admitted
 }
 
-// fold reports whether the event is a repeat. The latest stands for them all.
+// fold reports whether the event is one repeat too many.
 func (t *thrift) fold(event Event, now time.Time) bool {
 	if t.folds == nil {
-		t.folds, t.windowEnd = map[foldKey]Event{}, now.Add(foldWindow)
+		t.folds, t.windowEnd = map[resource.ID][]fold{}, now.Add(foldWindow)
 	}
-	key := foldKey{event.Resource, event.Outcome}
-	earlier, seen := t.folds[key]
-	if t.folds[key] = (Event{}); seen {
-		event.Count = earlier.Count + 1
-		t.folds[key] = event
+	folds := t.folds[event.Resource]
+	i := slices.IndexFunc(folds, func(f fold) bool { return f.outcome == event.Outcome })
+	if i < 0 {
+		i, folds = len(folds), append(folds, fold{outcome: event.Outcome})
+		t.folds[event.Resource] = folds
 	}
-	return seen
+	f := &folds[i]
+	if f.seen++; f.seen > unfolded {
+		event.Count = f.latest.Count + 1
+		f.latest = event
+	}
+	return f.seen > unfolded
 }
 
-// release ends the window, and gives its folds.
-func (t *thrift) release() []Event {
-	folded := slices.DeleteFunc(slices.Collect(maps.Values(t.folds)), func(e Event) bool { return e.Count == 0 })
-	slices.SortFunc(folded, func(a, b Event) int { return a.Time.Compare(b.Time) })
-	t.folds = nil
-	return folded
+// unfold takes the events out of folds.
+func unfold(folds []fold) (events []Event) {
+	for i := range folds {
+		if f := &folds[i]; f.latest.Count > 0 {
+			events, f.latest = append(events, f.latest), Event{}
+		}
+	}
+	slices.SortFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	return events
 }

@@ -34,9 +34,9 @@ func (s *Subscription) sight(seen sighting) {
 			seen.by = all[last].by
 		}
 		all[last] = seen
-	case len(all) == mostSightings:
-		// It stands for all those that there is no room for.
-		all[last] = sighting{mask: markedEvents, at: seen.at}
+	case len(all) >= mostSightings:
+		// Two by nobody in particular stand for the first and the last of them.
+		all = []sighting{{mask: markedEvents, at: all[0].at}, {mask: markedEvents, at: all[last].at}, seen}
 	default:
 		all = append(all, seen)
 	}
