@@ -58,7 +58,8 @@ func (g *Guesses) provider(from netip.Addr) (proven func(), err error) {
 	return take(&g.passwords, network(from), "failed sign-ins from your address")
 }
 
-func (g *Guesses) password(from netip.Addr, user string) (proven func(), err error) {
+// password holds any failure against the address, and only a wrong password against the account.
+func (g *Guesses) password(from netip.Addr, user string) (settle func(outcome error), err error) {
 	byAddress, err := g.provider(from)
 	if err != nil {
 		return nil, err
@@ -69,9 +70,13 @@ func (g *Guesses) password(from netip.Addr, user string) (proven func(), err err
 		byAddress()
 		return nil, err
 	}
-	return func() {
-		byAddress()
-		byAccount()
+	return func(outcome error) {
+		if outcome == nil {
+			byAddress()
+		}
+		if failure, failed := errors.AsType[*signin.Error](outcome); !failed || failure.Fault != signin.Unproven {
+			byAccount()
+		}
 	}, nil
 }
 
@@ -103,13 +108,15 @@ func (s *Server) try(ctx context.Context, r *http.Request, admit func(context.Co
 	if g.isFamiliar(secret) {
 		return admit(ctx, text)
 	}
-	giveBack, err := take(&g.secrets, network(s.addressOf(r)), "wrong tokens from your address")
+	from := s.addressOf(r)
+	giveBack, err := take(&g.secrets, network(from), "wrong tokens from your address")
 	if err != nil {
 		return access.Grant{}, err
 	}
 	grant, err := admit(ctx, text)
 	if errors.Is(err, access.ErrRefused) {
 		g.remember(g.refused, secret)
+		s.Log.Info("a caller of the API was not let in", "from", from.String(), "error", err)
 		return grant, err
 	}
 	if giveBack(); err == nil {

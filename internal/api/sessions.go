@@ -55,17 +55,17 @@ func (s *Server) openSession(w http.ResponseWriter, r *http.Request, person sign
 	return session.Grant, nil
 }
 
-func (s *Server) session(_ context.Context, caller access.Grant, _ None) (out Session, err error) {
-	out = Session{Caller: caller, Node: s.Node, CSRF: caller.CSRF, Deploys: !s.Lone, Rights: map[access.Right]access.Scope{}}
+func (s *Server) session(_ context.Context, caller access.Grant, _ None) (Session, error) {
+	out := Session{Caller: caller, Node: s.Node, CSRF: caller.CSRF, Deploys: !s.Lone, Rights: map[access.Right]access.Scope{}}
 	for _, right := range access.Rights() {
 		if holder := caller.For(right); holder.May(right) {
 			out.Rights[right] = append(access.Scope{}, holder.Environments...)
 		}
 	}
 	if out.Voters, out.CA = s.Voters(); s.Lone {
-		out.CA, err = s.SignIn.LoneCA()
+		out.CA = s.SignIn.LoneCA()
 	}
-	return out, err
+	return out, nil
 }
 
 // endSession leaves a session's token as it is.

@@ -74,7 +74,7 @@ type SignInConfig struct {
 	// Address gives the console's HOST:PORT, or "" if this daemon serves none.
 	Address func() string
 	// LoneCA gives what a lone node's certificate is under, or "".
-	LoneCA  func() (string, error)
+	LoneCA  func() string
 	Record  func(history.Event)
 	Guesses *Guesses
 }
@@ -179,14 +179,13 @@ func (s *Server) provePassword(r *http.Request, in PasswordSignIn) (person signi
 	if s.SignIn.LDAP == nil {
 		return person, refuse(NotFound, "sign-in by LDAP is not set up on %s", s.Node)
 	}
-	proven, err := s.SignIn.Guesses.password(s.addressOf(r), in.Body.User)
+	settle, err := s.SignIn.Guesses.password(s.addressOf(r), in.Body.User)
 	if err != nil {
 		return person, err
 	}
-	person, err = s.SignIn.LDAP.SignIn(r.Context(), in.Body.User, in.Body.Password)
-	if failure, failed := errors.AsType[*signin.Error](err); !failed || failure.Fault != signin.Unproven {
-		proven()
-	}
+	// A guesser who hangs up must not pass for an outage. The directory's own timeout ends this.
+	person, err = s.SignIn.LDAP.SignIn(context.WithoutCancel(r.Context()), in.Body.User, in.Body.Password)
+	settle(err)
 	return person, err
 }
 
@@ -195,9 +194,6 @@ func (s *Server) turnAway(r *http.Request, via access.Method, err error) error {
 	from := s.addressOf(r).String()
 	failure, ok := errors.AsType[*signin.Error](err)
 	switch {
-	case errors.Is(err, access.ErrRefused):
-		s.Log.Info("a sign-in was refused", "via", via, "from", from, "error", err)
-		return err
 	case !ok:
 		return err
 	case failure.Fault == signin.Outage:

@@ -77,15 +77,16 @@ func (o ConsoleOptions) hosts() []string {
 	return hosts
 }
 
-func (d *daemon) loneCA() (string, error) {
+// loneCA leaves its failure to the warnings, since every command asks for the CA and few need it.
+func (d *daemon) loneCA() string {
 	if !d.hasLoneConsole() {
-		return "", nil
+		return ""
 	}
-	pair, err := d.office.certificates.Cluster(context.Background())
-	if err != nil {
-		return "", err
+	pair, _ := d.office.certificates.Cluster(context.Background())
+	if pair == nil {
+		return ""
 	}
-	return signin.CAOf(pair), nil
+	return signin.CAOf(pair)
 }
 
 // openConsole is called once d.office exists.
@@ -116,5 +117,9 @@ func (d *daemon) consoleWarnings() []string {
 	if !d.hasLoneConsole() {
 		return nil
 	}
-	return d.office.warnings()
+	warnings := d.office.warnings()
+	if _, err := d.office.certificates.Cluster(context.Background()); err != nil {
+		warnings = append(warnings, err.Error())
+	}
+	return warnings
 }

@@ -58,7 +58,10 @@ func (c *Certificate) Get() (*tls.Certificate, error) {
 	if err == nil {
 		err = durable.Write(c.Path, text, 0o600)
 	}
-	if err != nil {
+	if err != nil && c.pair != nil && time.Now().Before(c.pair.Leaf.NotAfter) {
+		// A full disk is when the console is needed.
+		return c.pair, nil
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot make the console's certificate: %w", err)
 	}
 	pair, err := tls.X509KeyPair(text, text)
