@@ -6,7 +6,7 @@ import { session } from "../core/session.js";
 import { byName, matcher, number, plural, since } from "../core/text.js";
 import { field } from "../ui/dialog.js";
 import { ago, card, choice, empty, faint, heading, labels, notice, pager, revisionName, search, table, tabs, when } from "../ui/parts.js";
-import { pauseButton, pausesCard, pollPauses, tagField } from "../ui/pauses.js";
+import { pauseButton, pausesCard, tagField } from "../ui/pauses.js";
 import { badge, lookOf, mark, OUTCOMES, STANDINGS } from "../ui/states.js";
 import { timeline } from "../ui/timeline.js";
 
@@ -70,7 +70,7 @@ export function fleetPage(scope) {
     const [, , hours] = PERIODS.find(([name]) => name === setting("period")) ?? PERIODS[0];
     return get(path("fleet", "timeline"), { environment: setting("environment"), since: new Date(Date.now() - hours * HOUR).toISOString() }, signal);
   });
-  const pauses = pollPauses(scope);
+  const pauses = scope.poll(3000, (signal) => get(path("pauses"), {}, signal));
   scope.resetOn(matching, () => setting("where"));
   scope.resetOn(past, () => `${setting("period")} ${setting("environment")}`);
 
@@ -107,7 +107,8 @@ export function fleetPage(scope) {
       when(fleet, ({ no_quorum: noQuorum }) => [
         noQuorum && notice("bad", `${session.node} is out of contact with a quorum of voters, so no node's standing is known. The nodes go on enforcing.`),
         tiles(nodes),
-        pausesCard(scope, pauses.value),
+        pauses.value?.partial && notice("warn", `There may be more pauses than are listed: ${pauses.value.partial}.`),
+        pausesCard(scope, pauses.value?.pauses),
         card("Timeline", { tools: tabs("Period", "period", PERIODS) }, when(past, ({ samples }) => drawTimeline(samples))),
         nodesCard(nodes),
       ]),

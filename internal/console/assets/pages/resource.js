@@ -7,7 +7,7 @@ import { number, place, span } from "../core/text.js";
 import { keyOf } from "../graph/tree.js";
 import { changes } from "../ui/changes.js";
 import { historyCard } from "../ui/events.js";
-import { card, code, facts, faint, heading, lines, notice, pager, resourceName, when } from "../ui/parts.js";
+import { card, code, facts, faint, heading, lines, notice, pager, resourceName, sentence, when } from "../ui/parts.js";
 import { pauseButton, pausesCard } from "../ui/pauses.js";
 import { badge, mark } from "../ui/states.js";
 import { fleetTrail, pollEntry } from "./node.js";
@@ -18,24 +18,27 @@ function condition(why, node) {
   return [
     why.error && notice(why.outcome === "failed" ? "bad" : "warn", h("p.error", lines(why.error)), why.blocked_by && h("p", "It waits for ", resourceName(why.blocked_by, node))),
     why.flapping && notice("warn", "It is flapping: something else keeps changing it."),
+    why.audit && notice("plain", "It is only audited: drift is reported, and is not repaired."),
     why.leaving && notice("plain", "It has left the program."),
     why.note && notice("plain", lines(why.note)),
   ];
 }
 
-function declaration({ source, through }, node) {
-  const frames = (through ?? []).map((frame) =>
-    h("li", h("a", { href: nodeLink(node, { select: keyOf(frame) }) }, resourceName(frame)), " ", faint(place(frame.source))));
-  return part("Declared", source ? h("p", code(place(source))) : h("p.faint", "Nowhere in the program."), frames.length > 0 && [h("p.faint", "through"), h("ol.plain", frames)]);
+function declaration({ source, through, exporter, retained }, node) {
+  const frame = (one) => h("li", faint("in "), h("a", { href: nodeLink(node, { select: keyOf(one) }) }, resourceName(one)), " ", faint(place(one.source)));
+  return h("ul.plain",
+    h("li", code(place(source)), exporter && faint(` collected from ${exporter}`), retained && faint(" kept only by a hold")),
+    (through ?? []).toReversed().map(frame));
 }
 
 function inputs(all) {
-  const input = ({ input, fields }) => h("li", code(input), " ", faint(fields?.length > 0 ? `sets ${fields.join(", ")}` : "decides whether it exists"));
+  const effects = ({ fields, decides }) => [fields?.length > 0 && `sets ${fields.join(", ")}`, decides && "decides whether it exists"].filter(Boolean).join("; ");
+  const input = (one) => h("li", code(one.input), " ", faint(effects(one)));
   return part("Live inputs", all?.length > 0 ? h("ul.plain", all.map(input)) : h("p.faint", "None."));
 }
 
 function prerequisite(other, node) {
-  const remarks = [other.refresh && "refreshes it", other.inferred && "inferred"].filter(Boolean).join(", ");
+  const remarks = [other.refresh && "refreshes it", other.inferred && "inferred", other.paused && "paused"].filter(Boolean).join(", ");
   // A component has no outcome, and no page but its place in the graph.
   const name = other.outcome ? resourceName(other, node, { "data-row": true }) : h("a", { href: nodeLink(node, { select: keyOf(other) }) }, resourceName(other));
   return h("li", other.outcome && [mark(other.outcome), " "], name, " ", faint(remarks));
@@ -48,9 +51,11 @@ export function resourcePage(scope, node, id) {
   const paged = pager(20);
 
   const reasons = (why) => [
-    declaration(why, node),
+    part("Declared", why.declarations?.length > 0 ? why.declarations.map((one) => declaration(one, node)) : h("p.faint", "Nowhere in the program.")),
     inputs(why.inputs),
-    part("Waits for", why.waits_for?.length > 0 ? paged(why.waits_for, (some) => h("ul.plain", some.map((other) => prerequisite(other, node)))) : h("p.faint", "Nothing.")),
+    part("Waits for", why.waits_for?.length > 0 ? paged(why.waits_for, (some) => h("ul.plain", some.map((other) => prerequisite(other, node)))) : h("p.faint", "Nothing."),
+      why.more_waits && h("p.faint", `and ${number(why.more_waits)} more`)),
+    (why.gaps ?? []).map((gap) => notice("warn", lines(sentence(gap)))),
   ];
 
   function view() {

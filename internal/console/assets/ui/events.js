@@ -7,14 +7,20 @@ import { icon } from "./icons.js";
 import { at, button, card, code, empty, faint, lines, nodeName, resourceName, revisionName, when } from "./parts.js";
 import { mark } from "./states.js";
 
+function process({ command, executable, user, uid, login, pid }) {
+  const who = user || (uid !== undefined && `uid ${uid}`);
+  return [
+    command || executable ? h("code", { title: executable }, command || executable) : "a process that had ended",
+    who && [" as ", h("strong", who)],
+    login && login !== user && [", logged in as ", h("strong", login)],
+    faint(` · pid ${pid}`),
+  ];
+}
+
 function writer(who) {
-  if (!who.known) return h("p.writer.faint", icon("question"), h("span", "The writer is unknown"));
-  const user = who.user || (who.uid !== undefined && `uid ${who.uid}`);
-  return h("p.writer", icon("person"), h("span",
-    "Written by ", who.command ? code(who.command) : "a process that had ended",
-    user && [" as ", h("strong", user)],
-    who.login && who.login !== who.user && [", logged in as ", h("strong", who.login)],
-    faint(` · pid ${who.pid}`)));
+  if (who.known) return h("p.writer", icon("person"), h("span", "Written by ", process(who)));
+  const several = who.among?.length > 0 && ["Several wrote it:", who.among.map((one) => h("span.line", " ", process(one)))];
+  return h("p.writer", icon("question"), several ? h("span", several) : faint("The writer is unknown"));
 }
 
 function headline(event, node) {

@@ -1,5 +1,5 @@
 // The pauses in force, and the dialogs that begin and end one.
-import { get, path, request } from "../core/api.js";
+import { path, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { may, RIGHT } from "../core/session.js";
 import { clock, until } from "../core/text.js";
@@ -8,8 +8,6 @@ import { ago, button, card, code, faint, lines, nodeName, nodeNames, resourceNam
 import { mark } from "./states.js";
 
 const LENGTHS = [["15m", "15 minutes"], ["1h", "1 hour"], ["4h", "4 hours"], ["24h", "24 hours"], ["168h", "7 days"], ["never", "Until it is resumed"]];
-
-export const pollPauses = (scope) => scope.poll(3000, async (signal) => (await get(path("pauses"), {}, signal)).pauses ?? []);
 
 function covered({ environment, node, tag, resource }) {
   const what = [resource && resourceName(resource, node), resource && tag && ", ", tag && ["all tagged ", code(tag)]];
