@@ -1,0 +1,89 @@
+//go:build system
+
+package console
+
+import (
+	"bytes"
+	"fmt"
+	"image/png"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"tend/integration/internal/rig"
+	"tend/internal/feeds/feedtest"
+	"tend/internal/history"
+	"tend/internal/report"
+)
+
+// tuning edits the file in place, with the shell's own commands, so that the script itself is the writer.
+const tuning = `printf 'worker_connections 4096;\nclient_max_body_size 2g;\nkeepalive_timeout 30s;\n' 1<>` + limits
+
+func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
+	t.Parallel()
+	const removed, restored, writer = "-client_max_body_size 2g;", "+client_max_body_size 8m;", "/srv/bin/tune-uploads"
+	splunk := feedtest.NewHEC(t, feedtest.HECOptions{TLS: true})
+	nodes := cluster(t, splunk.Flags(), "db1", "web1", "web2")
+	voter, edited := nodes[0], nodes[2]
+	voter.deploy(shop(t), "--yes")
+	splunk.AwaitEvent(func(event feedtest.Event) bool { return event.Node == edited.name && event.Resource.Name == "/srv/current" })
+	page := admin(t, voter)
+	page.click("td a", edited.name)
+	page.see(".event", limits)
+	page.see(".pulse", "Live")
+
+	splunk.Down()
+	pid := edited.script("tune-uploads", tuning)
+	isRepair := func(event history.Event) bool {
+		return event.Node == edited.name && event.Resource.Name == limits && event.Outcome == report.Repaired && event.Cause == "drift" &&
+			len(event.Changes) == 1 && strings.Contains(event.Changes[0].Diff, removed+"\n"+restored) &&
+			event.Writer != nil && event.Writer.PID == pid && event.Writer.User == "root" && strings.Contains(event.Writer.Command, writer)
+	}
+
+	page.see(".event:first-child del", removed)
+	page.see(".event:first-child ins", restored)
+	page.see(".event:first-child .writer", fmt.Sprintf("Written by sh %s as root", writer))
+	page.see(".event:first-child .writer", fmt.Sprint("pid ", pid))
+	check(t, rig.HasContent(edited.path(limits), limitsText))
+
+	for _, text := range []string{edited.tend("history", "file", limits), voter.tend("history", "--node", edited.name, "file", limits)} {
+		for _, part := range []string{removed, restored, writer} {
+			if !strings.Contains(text, part) {
+				t.Errorf("tend history does not have %q:\n%s", part, text)
+			}
+		}
+	}
+	stored, err := ask[history.Page](edited, "history")
+	if err != nil || !slices.ContainsFunc(stored.Events, isRepair) {
+		t.Errorf("the history has %+v: %v", stored, err)
+	}
+
+	feedtest.Await(t, "an attempt that fails", func() bool { return bytes.Contains(splunk.Traffic(), []byte(writer)) })
+	isSent := func(event feedtest.Event) bool { return isRepair(event.Event) }
+	if slices.ContainsFunc(splunk.Events(), isSent) {
+		t.Fatal("the receiver took the event while it was down")
+	}
+	splunk.Up()
+	splunk.AwaitEvent(isSent)
+
+	if *update {
+		page.illustrate(edited)
+	}
+}
+
+// illustrate takes the README's picture: the repair, beside a graph that has something to show.
+func (t *tab) illustrate(n *node) {
+	n.write("srv/down", "")
+	t.see(".box[data-state=failed]", "storefront")
+	t.see(".title .badge", "failing")
+	picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
+	check(t, err)
+	decoded, err := png.Decode(bytes.NewReader(picture))
+	check(t, err)
+	var smaller bytes.Buffer
+	check(t, (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&smaller, decoded))
+	check(t, os.WriteFile("../../docs/console.png", smaller.Bytes(), 0o644))
+}
