@@ -115,6 +115,7 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 	defer func() { err = errors.Join(err, node.Close()) }()
 
 	s := newSession(&options)
+	s.recallPauses(ctx, node)
 	if err := s.start(ctx, compiled, options.engineConfig(store)); err != nil {
 		return report.Report{}, err
 	}
