@@ -107,8 +107,11 @@ func (e *Engine) policy(m *member) sched.Task {
 		if e.isDaemon() {
 			task.Retries = -1
 		}
-	case m.phase == suspended, m.revoked, m.duty != enforce && e.isPaused(m):
+	case m.phase == suspended, m.revoked:
 		task.Paused = true
+	case m.duty != enforce && e.isPaused(m):
+		// It has no check to make meanwhile, and must not keep the node from converging.
+		task.Paused, task.Blank = true, true
 	case m.isElection():
 		// What comes before an election only delays its first run: a leader must always be able to leave.
 		task.Urgent = m.started

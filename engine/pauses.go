@@ -35,7 +35,9 @@ func (e *Engine) Pause(pauses pause.Set) {
 				continue
 			}
 			e.scheduler.Put(id, e.policy(m), false)
-			if m.parked || !paused && m.onlyChecked {
+			if !paused && m.duty != enforce {
+				e.scheduler.Resume(id)
+			} else if m.parked || !paused && m.onlyChecked {
 				// One that is parked gives up its place in the queue for its lock.
 				m.parked, resumed = false, append(resumed, id)
 				e.scheduler.Resume(id)

@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -123,7 +125,7 @@ func (d *daemon) expirePauses() {
 	now := time.Now()
 	if own := d.book.own.Unexpired(now); len(own) < len(d.book.own) {
 		for _, p := range d.book.own.Where(func(p pause.Pause) bool { return p.Expired(now) }) {
-			d.recordPause("expire", p, "", p.Reason)
+			d.recordPause("expire", p, "tend", p.Reason)
 		}
 		d.book.own = own
 		_ = d.saveOwn() // An expired pause does no harm in the file.
@@ -133,7 +135,8 @@ func (d *daemon) expirePauses() {
 }
 
 func (d *daemon) recordPause(action string, p pause.Pause, by, reason string) {
-	d.Log.Info(action, "target", p.Subject(), "by", by, "reason", reason)
+	attrs := []slog.Attr{slog.String("target", p.Subject()), slog.String("by", by), slog.String("reason", reason)}
+	d.Log.LogAttrs(context.Background(), slog.LevelInfo, action, slices.DeleteFunc(attrs, func(a slog.Attr) bool { return a.Value.String() == "" })...)
 	d.record(history.Event{Type: history.Decision, Action: action, Subject: p.Subject(), Resource: p.Resource, By: by, Reason: reason})
 }
 
