@@ -148,7 +148,7 @@ func Start(config Config) *Engine {
 	}
 	e.runContext, e.abort = context.WithCancelCause(context.Background())
 	e.brake.pauses, e.brake.changing = config.Pauses, map[*task]struct{}{}
-	e.formerTags, e.postponed = map[resource.ID][]string{}, map[resource.ID]struct{}{}
+	e.formerTags, e.unmade, e.postponed = map[resource.ID][]string{}, map[resource.ID]struct{}{}, map[resource.ID]struct{}{}
 	e.loadRecords()
 	go e.drive()
 	return e
@@ -290,7 +290,10 @@ func (e *Engine) dispatch() {
 		go func() {
 			job.run(ctx)
 			interrupt(nil)
-			e.post(func() { e.finish(run, job) })
+			e.post(func() {
+				e.noteArrears(job)
+				e.finish(run, job)
+			})
 		}()
 	}
 }

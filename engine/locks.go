@@ -140,7 +140,7 @@ func (e *Engine) isDoneWith(l *clusterLock) bool {
 	busy, running := false, false
 	for m := range l.members {
 		status := e.scheduler.Status(m.id)
-		if running = running || status.Running; status.Waiting || m.parked || l.used && m.last.outcome == report.Failed {
+		if running = running || status.Running; status.Waiting || m.parked || l.used && (m.last.outcome == report.Failed || m.faulted) {
 			busy, l.obstacle = true, m.id
 		}
 	}

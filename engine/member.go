@@ -44,6 +44,7 @@ type member struct {
 	// revoked is set while only a hold keeps a spec that has been rolled back.
 	revoked bool
 
+	arrears
 	dependence
 	lock *clusterLock
 	// parked is set while it has changes to make, and waits for its lock.

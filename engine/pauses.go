@@ -15,6 +15,8 @@ type pausing struct {
 	brake brake
 	// formerTags has those of the resources that have left the program, and are not done with.
 	formerTags map[resource.ID][]string
+	// unmade has the paused resources with arrears.
+	unmade map[resource.ID]struct{}
 	// postponed has the undos and reverts whose turn came during a pause.
 	postponed map[resource.ID]struct{}
 }

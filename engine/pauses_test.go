@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -67,6 +68,32 @@ func TestAPauseStopsARunBetweenItsCheckAndItsChange(t *testing.T) {
 	close(known)
 	if got := r.converge(desired.Delta{}).Summary; got != (report.Summary{Repaired: 1, Drifted: 1}) || r.world.read("a") != "" {
 		t.Errorf("got %+v, and %v", got, r.world.history)
+	}
+}
+
+func TestPausingAFailedResourceDoesNotLetItsDependantsGoAhead(t *testing.T) {
+	r := newRig(t)
+	r.world.onApply = func(context.Context, string) error { return errors.New("broken") }
+	delta := r.cells(value.Str("x"), "migration", "app")
+	delta.Linked = append(delta.Linked, link("migration", "app", false))
+	r.converge(delta)
+	r.Pause(pauseOf("migration"))
+	r.world.onApply = func(context.Context, string) error { return nil }
+	r.Update(Update{Recheck: []resource.ID{cellID("migration")}})
+	if got := r.converge(desired.Delta{}); got.Summary != (report.Summary{Drifted: 2}) || got.Resources[0].BlockedBy != cellID("migration") {
+		t.Errorf("got %+v", got)
+	}
+	r.Pause(nil)
+	r.await(Converged)
+
+	// The same goes for a new spec.
+	r.Pause(pauseOf("migration"))
+	if got := r.converge(r.cells(value.Str("y"), "migration", "app")).Summary; got != (report.Summary{Drifted: 2}) {
+		t.Errorf("got %+v", got)
+	}
+	r.converge(desired.Delta{Unlinked: delta.Linked})
+	if want := []string{"migration=x", "app=x", "app=y"}; !slices.Equal(r.world.history, want) {
+		t.Errorf("got %v, want %v", r.world.history, want)
 	}
 }
 

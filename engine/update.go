@@ -85,6 +85,7 @@ func (e *Engine) update(update Update) {
 	e.queueReverts(renewed)
 	e.reviewDepartures(renewed)
 	e.forgetTags()
+	e.reviewUnmade(update)
 	if update.Commit == e.journal.open {
 		e.journal.open = 0
 	}
@@ -115,7 +116,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 	e.addPurger(m)
 	if renewed = node.Spec != old; renewed {
 		m.subscribed, m.captured, m.succeeded, m.located, m.slow = false, false, false, false, false
-		m.broughtBy = e.journal.open
+		m.broughtBy, m.unproven = e.journal.open, e.updated || e.journal.open != 0
 		e.paths.add(node.Spec.Paths())
 		e.paths.remove(old.Paths())
 		e.wanted.replace(old, node.Spec)

@@ -61,7 +61,7 @@ func TestAFleetsPauseReachesNodesThatWereOffAndOutlastsAnOutage(t *testing.T) {
 	// The node has never heard of the pause, and asks before its first change.
 	client.write("motd", "by hand")
 	client.start().awaitDrift("by hand")
-	if _, err := client.try("resume", "--id", receipt.ID); err == nil || !strings.Contains(err.Error(), "only a voter") {
+	if _, err := client.try("resume", "--id", receipt.ID); err == nil || !strings.Contains(err.Error(), "not a voter") {
 		t.Errorf("a client's resume gave %v", err)
 	}
 

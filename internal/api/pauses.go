@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"tend/engine/resource"
@@ -157,7 +156,7 @@ func (s *Server) endPause(ctx context.Context, caller access.Grant, in PauseRef)
 		}
 	}
 	if err := s.serves(onlyVoters); err != nil {
-		return None{}, fmt.Errorf("only a voter can end a pause of the cluster's: %w", err)
+		return None{}, err
 	}
 	return None{}, s.resumeFleet(ctx, caller, in)
 }

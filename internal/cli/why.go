@@ -75,6 +75,9 @@ func verdict(why insight.Explanation) string {
 		if why.Paused {
 			return on + "it differs from the program, and is left so because of a pause."
 		}
+		if why.Blocker != nil {
+			return on + "it differs from the program, and is left so until the paused " + why.BlockedBy.String() + " has run."
+		}
 		return on + "it differs from the program, and is left so because it is audited."
 	case report.Failed:
 		return on + "its last run failed."

@@ -101,7 +101,7 @@ func (s *session) adopt(p *program, update engine.Update) {
 		s.Log.Warn("a source file is empty, as after a save that failed; any undo or purge needs confirmation", "file", empty[0])
 		update.Doubtful = true
 	}
-	update.Cause = "reload"
+	update.Cause = s.loadCause(previous, update)
 	previous.close()
 	s.send(update)
 }

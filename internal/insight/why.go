@@ -22,7 +22,7 @@ type Explanation struct {
 	// WaitsFor lists what runs directly before it, the unsettled first. MoreWaits counts those that are left out.
 	WaitsFor  []Prerequisite `json:"waits_for"`
 	MoreWaits int            `json:"more_waits,omitempty"`
-	// Blocker is the failed or held resource that blocks it.
+	// Blocker is the failed, held or paused resource that blocks it.
 	Blocker *report.Resource `json:"blocker,omitempty"`
 	Pauses  []pause.Pause    `json:"pauses"`
 	// Events are the latest, the oldest first.

@@ -61,7 +61,7 @@ type Resource struct {
 	Error  string         `json:"error,omitempty"`
 	Source *diag.Position `json:"source,omitempty"`
 	Tags   []string       `json:"tags,omitempty"`
-	// BlockedBy is the failed or held resource that a blocked one waits for.
+	// BlockedBy is the failed, held or paused resource that it waits for.
 	BlockedBy resource.ID `json:"blocked_by,omitzero"`
 	// Paused is set while a pause covers it, whatever its outcome.
 	Paused bool `json:"paused,omitempty"`

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"maps"
+
+	"tend/engine/resource"
+	"tend/internal/report"
+)
+
+// arrears is what a member has yet to get done. A pause of one with arrears must not let what
+// comes after it go ahead, as it does where the host has merely drifted from what was once right.
+type arrears struct {
+	// unproven is set from a change of its spec until that has been found right.
+	unproven bool
+	// faulted is set while the last attempt to change it has failed.
+	faulted bool
+	// behind is the paused ancestor that kept its last run from changing anything.
+	behind resource.ID
+}
+
+// unmadeAncestor gives a paused resource with arrears that a member comes after, or the zero ID.
+func (e *Engine) unmadeAncestor(m *member) resource.ID {
+	if len(e.unmade) > 0 && m.isPausable() {
+		for ancestor := range e.scheduler.Ancestors(m.id) {
+			if _, found := e.unmade[ancestor]; found {
+				return ancestor
+			}
+		}
+	}
+	return resource.ID{}
+}
+
+// noteArrears follows a job, before anything else is dispatched.
+func (e *Engine) noteArrears(j *job) {
+	cleared := false
+	for _, t := range j.tasks {
+		m, outcome := t.member, t.result.outcome
+		if t.duty != enforce || !e.isCurrent(t) || e.isVoid(t) || outcome == report.Pending && !t.env.DryRun {
+			continue
+		}
+		if outcome == report.Kept || outcome == report.Repaired {
+			m.unproven, m.faulted = false, false
+		} else if !t.env.DryRun {
+			m.faulted = outcome == report.Failed
+		}
+		_, was := e.unmade[m.id]
+		if m.onlyChecked && m.behind == (resource.ID{}) && isUnmade(outcome) && !m.Spec.Common.Audit && !m.Collected && (m.unproven || m.faulted || t.env.Refresh) {
+			e.unmade[m.id] = struct{}{}
+		} else if was {
+			delete(e.unmade, m.id)
+			cleared = true
+		}
+	}
+	if cleared {
+		e.catchUp()
+	}
+}
+
+// reviewUnmade follows an update, which may have taken such a resource away, or an edge from it.
+func (e *Engine) reviewUnmade(update Update) {
+	if len(e.unmade) > 0 && len(update.Removed)+len(update.Unlinked) > 0 {
+		maps.DeleteFunc(e.unmade, func(id resource.ID, _ struct{}) bool { return e.declared(id) == nil })
+		e.catchUp()
+	}
+}
+
+func (e *Engine) catchUp() {
+	for id, m := range e.members {
+		if m.behind != (resource.ID{}) {
+			e.scheduler.Resume(id)
+		}
+	}
+}
