@@ -153,6 +153,9 @@ func (e *Engine) usualPolicy(m *member) sched.Task {
 	if task.Lock, task.LockCount = common.Lock.Name, common.Lock.Count; common.Lock.Cluster {
 		task.LockCount = 1
 	}
+	if task.Lock == "" && scheduling.Lock != "" {
+		task.Lock, task.LockCount = scheduling.Lock, 1
+	}
 	if e.isDaemon() {
 		task.Debounce, task.Resync = common.Debounce, e.config.Resync
 		if task.Poll = common.Poll; task.Poll == 0 {

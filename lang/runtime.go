@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"tend/internal/awsconfig"
 	"tend/internal/diag"
 	"tend/internal/fleet"
 	"tend/internal/plugin"
@@ -25,6 +26,8 @@ type Config struct {
 	Plugins *plugin.Host
 	// Fleet is the way to the cluster. It may be nil where nothing live is read.
 	Fleet *fleet.Link
+	// AWS is nil unless the node asks for facts or secrets from it.
+	AWS *awsconfig.Client
 	// Hub may be nil: then nothing is watched, and no timer runs.
 	Hub          *watch.Hub
 	Name         string
@@ -62,6 +65,7 @@ func New(config Config) *Runtime {
 		host: &builtin.Host{
 			Node:       builtin.Node{Name: config.Name, Labels: config.Labels, Vars: config.Vars, Confine: config.Confine, Anonymous: config.Anonymous},
 			Fleet:      config.Fleet,
+			AWS:        config.AWS,
 			StateDir:   config.StateDir,
 			FactsDirs:  config.FactsDirs,
 			Identities: config.Identities,
@@ -77,6 +81,7 @@ type Program struct {
 	sources *sources
 	kinds   *schema.Set
 	plugins []*plugin.Plugin
+	digest  string
 	code    *ir.Program
 }
 
@@ -95,7 +100,7 @@ func (r *Runtime) Compile(path string) (*Program, diag.List) {
 	if len(errs) > 0 {
 		return p, errs.Sorted()
 	}
-	p.code = code
+	p.code, p.digest = code, p.sources.digest(p.plugins)
 	return p, nil
 }
 
@@ -107,6 +112,9 @@ func (p *Program) Vet(ctx context.Context) diag.List {
 
 // Kinds gives the built-in kinds, and those of the program's plugins, even if it has errors.
 func (p *Program) Kinds() *schema.Set { return p.kinds }
+
+// Digest names the text of the sources and of the plugins, wherever they are kept.
+func (p *Program) Digest() string { return p.digest }
 
 // Files lists the absolute path of every source that was read or looked for.
 func (p *Program) Files() []string { return p.sources.files }

@@ -2,14 +2,17 @@ package lang
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"tend/internal/diag"
+	"tend/internal/plugin"
 	"tend/internal/sourcefiles"
 	"tend/internal/watch"
 	"tend/lang/internal/modules"
@@ -28,6 +31,9 @@ type sources struct {
 	busy         bool
 	read         func(path string, limit int64) ([]byte, error)
 
+	// sum covers all that Read has given.
+	sum hash.Hash
+
 	seen map[string]bool
 	// firstNames gives, for a file's real path, the path by which it was first reached.
 	firstNames map[string]string
@@ -41,7 +47,7 @@ type sources struct {
 
 func newSources() *sources {
 	workDir, _ := os.Getwd() // Without it, names are shown in full.
-	return &sources{read: watch.ReadSettled, seen: map[string]bool{}, firstNames: map[string]string{}, workDir: workDir}
+	return &sources{read: watch.ReadSettled, sum: sha256.New(), seen: map[string]bool{}, firstNames: map[string]string{}, workDir: workDir}
 }
 
 // patientSources is for commands that run once: it waits for a file that is being written.
@@ -183,5 +189,14 @@ func (s *sources) Read(path string) (name string, data []byte, err error) {
 	case len(data) == 0:
 		s.empty = append(s.empty, path)
 	}
+	fmt.Fprintln(s.sum, len(data))
+	s.sum.Write(data)
 	return name, data, nil
+}
+
+func (s *sources) digest(plugins []*plugin.Plugin) string {
+	for _, p := range plugins {
+		fmt.Fprintln(s.sum, p.Digest)
+	}
+	return fmt.Sprintf("%.8x", s.sum.Sum(nil))
 }

@@ -70,7 +70,8 @@ func (c *Catalog) specOf(v *vertex, kind *schema.Kind) *desired.Spec {
 	own, common := c.split(fields, kind)
 	partial := e.hold() != nil
 	last := c.lastGood(v.Key, e.collected)
-	if !partial && e.invalid == nil && last.Known() && value.Identical(last.Fields, own) && value.Identical(last.CommonFields, common) {
+	if !partial && e.invalid == nil && last.Known() && last.Kind.Plugin == kind.Plugin &&
+		value.Identical(last.Fields, own) && value.Identical(last.CommonFields, common) {
 		return last
 	}
 	spec, err := c.decode(kind, v.Key.Name, own, common)

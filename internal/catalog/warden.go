@@ -7,6 +7,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/desired"
 	"tend/internal/diag"
+	"tend/internal/schema"
 	"tend/internal/value"
 )
 
@@ -27,6 +28,8 @@ type Proposal struct {
 	// Unchanged is set if the engine has Wanted.
 	Unchanged bool
 	Exporter  string
+	// Kinds is the program's.
+	Kinds *schema.Set
 }
 
 // Review is a warden's answer.
@@ -97,7 +100,7 @@ func (c *Catalog) consultWarden() {
 }
 
 func (c *Catalog) propose(v *vertex) Proposal {
-	p, e := Proposal{ID: v.Key}, &v.Value
+	p, e := Proposal{ID: v.Key, Kinds: c.kinds}, &v.Value
 	if !e.declared {
 		delete(c.vetoes, v)
 		return p

@@ -105,7 +105,7 @@ func (f *planPolicyFlags) policies(a *app) (all []deploy.Policy, err error) {
 func judge(config lang.Config, policies []deploy.Policy, declared *catalog.Catalog, program *lang.Program, r report.Report) (verdicts []localVerdict) {
 	plan := &deploy.NodePlan{Effects: []deploy.Effect{}}
 	for _, entry := range r.Resources {
-		kind := config.Kinds.Kind(entry.Kind)
+		kind := program.Kinds().Kind(entry.Kind)
 		plan.Effects = append(plan.Effects, deploy.Effect{Resource: entry, Irreversible: kind == nil || !kind.Undoable})
 	}
 	node := policy.Node{Name: config.Name, Labels: config.Labels, Environment: config.Labels[deploy.EnvironmentLabel]}

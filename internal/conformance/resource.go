@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 
 	"tend/engine/resource"
 	"tend/internal/schema"
@@ -25,7 +24,7 @@ type Resource struct {
 	// Outputs are those of the last check.
 	Outputs any
 
-	t       testing.TB
+	t       T
 	kind    *schema.Kind
 	fields  value.Value
 	secrets []string
@@ -34,10 +33,16 @@ type Resource struct {
 }
 
 // Declare makes a resource of kind. The test ends if it is not valid.
-func Declare(t testing.TB, kind resource.Kind, name string, fields Fields) *Resource {
+func Declare(t T, kind resource.Kind, name string, fields Fields) *Resource {
+	t.Helper()
+	return DeclareAs(t, derive(t, kind), name, fields)
+}
+
+// DeclareAs is Declare for a kind that has its schema already.
+func DeclareAs(t T, kind *schema.Kind, name string, fields Fields) *Resource {
 	t.Helper()
 	state := t.TempDir()
-	r := &Resource{t: t, kind: derive(t, kind), log: &logBuffer{}}
+	r := &Resource{t: t, kind: kind, log: &logBuffer{}}
 	r.Env = resource.Env{
 		Log:      slog.New(slog.NewTextHandler(r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		StateDir: filepath.Join(state, "kind"), UndoDir: filepath.Join(state, "undo"), MayPurge: true,
@@ -79,14 +84,14 @@ func (r *Resource) declare(name string, fields Fields) {
 }
 
 // Faults gives what a user would be told is wrong with a declaration, or nil.
-func Faults(t testing.TB, kind resource.Kind, name string, fields Fields) error {
+func Faults(t T, kind resource.Kind, name string, fields Fields) error {
 	t.Helper()
 	_, err := validate(derive(t, kind), name, fields.record())
 	return err
 }
 
 // Find picks a kind by name.
-func Find(t testing.TB, kinds []resource.Kind, name string) resource.Kind {
+func Find(t T, kinds []resource.Kind, name string) resource.Kind {
 	t.Helper()
 	at := slices.IndexFunc(kinds, func(kind resource.Kind) bool { return kind.Name == name })
 	if at < 0 {
@@ -95,7 +100,7 @@ func Find(t testing.TB, kinds []resource.Kind, name string) resource.Kind {
 	return kinds[at]
 }
 
-func derive(t testing.TB, kind resource.Kind) *schema.Kind {
+func derive(t T, kind resource.Kind) *schema.Kind {
 	t.Helper()
 	set, err := schema.NewSet(kind)
 	if err != nil {

@@ -57,27 +57,45 @@ type Drift struct {
 func Run(t *testing.T, kind resource.Kind, cases ...Case) {
 	t.Helper()
 	described := derive(t, kind)
-	t.Run("documented", func(t *testing.T) { documented(t, described) })
+	t.Run("documented", func(t *testing.T) { Documented(t, described) })
 	if len(cases) == 0 {
 		t.Error("a kind needs at least one case")
 	}
 	for _, c := range cases {
-		part := func(name string, test func(*trial)) {
-			t.Run(c.Name+"/"+name, func(t *testing.T) { test(newTrial(t, kind, c.Setup(t))) })
-		}
-		if kind.Monitor {
-			part("reports", (*trial).reports)
-			continue
-		}
-		part("converges", (*trial).converges)
-		part("repairs", (*trial).repairs)
-		if described.Undoable {
-			part("undoes", (*trial).undoes)
+		for _, part := range Parts(described) {
+			t.Run(c.Name+"/"+part.Name, func(t *testing.T) { part.Run(t, c.Setup(t), patience) })
 		}
 	}
 }
 
-func documented(t *testing.T, kind *schema.Kind) {
+// Part is one part of the suite.
+type Part struct {
+	Name string
+	kind *schema.Kind
+	test func(*trial)
+}
+
+// Parts lists those that apply to a kind.
+func Parts(kind *schema.Kind) []Part {
+	if kind.Monitor {
+		return []Part{{"reports", kind, (*trial).reports}}
+	}
+	parts := []Part{{"converges", kind, (*trial).converges}, {"repairs", kind, (*trial).repairs}}
+	if kind.Undoable {
+		parts = append(parts, Part{"undoes", kind, (*trial).undoes})
+	}
+	return parts
+}
+
+// Run needs a fresh subject. patience bounds the wait for an event.
+func (p Part) Run(t T, subject Subject, patience time.Duration) {
+	trial := newTrial(t, p.kind, subject)
+	trial.patience = patience
+	p.test(trial)
+}
+
+// Documented sees that the manual has all it needs of a kind.
+func Documented(t T, kind *schema.Kind) {
 	if summary, _, _ := strings.Cut(kind.Doc, "\n\n"); !strings.Contains(summary, ".") {
 		t.Error("Doc must begin with a sentence")
 	}
@@ -90,7 +108,7 @@ func documented(t *testing.T, kind *schema.Kind) {
 	}
 	for _, field := range fields {
 		if !strings.HasSuffix(field.Doc, ".") {
-			t.Errorf("field %s needs a doc tag in whole sentences", field.Name)
+			t.Errorf("field %s needs a doc in whole sentences", field.Name)
 		}
 	}
 }
@@ -100,11 +118,12 @@ type trial struct {
 	*Resource
 	Subject
 	// found holds the watches that a check last named.
-	found []resource.Watch
+	found    []resource.Watch
+	patience time.Duration
 }
 
-func newTrial(t *testing.T, kind resource.Kind, subject Subject) *trial {
-	r := Declare(t, kind, subject.Name, subject.Fields)
+func newTrial(t T, kind *schema.Kind, subject Subject) *trial {
+	r := DeclareAs(t, kind, subject.Name, subject.Fields)
 	r.Manage(subject.Managed...)
 	t.Cleanup(func() {
 		if stopper, ok := r.Spec().(resource.Stopper); ok {
@@ -148,7 +167,7 @@ func (t *trial) converges() {
 }
 
 func (t *trial) expectOutputType() {
-	if t.Outputs != nil && reflect.TypeOf(t.Outputs) != reflect.TypeOf(t.kind.Outputs) {
+	if t.Outputs != nil && !t.kind.IsPlugged() && reflect.TypeOf(t.Outputs) != reflect.TypeOf(t.kind.Outputs) {
 		t.t.Errorf("the outputs are a %T, but the kind declares a %T", t.Outputs, t.kind.Outputs)
 	}
 }
@@ -237,7 +256,7 @@ func (t *trial) follow(drift Drift, react func() bool) {
 		notify()
 	}
 	// An event may come before the drift has taken full effect; then another must follow.
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(t.patience); ; {
 		select {
 		case <-events:
 		case <-deadline:

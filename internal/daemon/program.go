@@ -43,7 +43,7 @@ func (o *Options) evaluate(ctx context.Context, compiled *lang.Program, previous
 
 // evaluateUnder has warden, which may be nil, hold what policies forbid.
 func (o *Options) evaluateUnder(ctx context.Context, warden catalog.Warden, compiled *lang.Program, previous *program, seen *observations, wake func()) (*program, desired.Delta) {
-	p, kinds := &program{compiled: compiled}, o.Kinds
+	p, kinds := &program{compiled: compiled}, compiled.Kinds()
 	p.collectors = collect.New(collect.Config{Kinds: kinds, Board: o.Fleet.Board, Roster: o.Fleet.Roster, Wake: wake, Patient: o.Hub == nil})
 	if previous == nil {
 		p.catalog = catalog.New(kinds, nil)
@@ -152,7 +152,7 @@ func isError(t catalog.Trouble) bool {
 // rejections lists why a newly evaluated program must not run: the faults that need no live input, and in
 // an edit, every error that the running program lacks. At a start, errors that live inputs
 // cause only hold, so that a restart never turns a hold into an outage.
-func (p *program) rejections(ctx context.Context, kinds *schema.Set, running *program) diag.List {
+func (p *program) rejections(ctx context.Context, _ *schema.Set, running *program) diag.List {
 	if len(p.faults(anyTrouble)) == 0 {
 		return nil
 	}
@@ -165,5 +165,5 @@ func (p *program) rejections(ctx context.Context, kinds *schema.Set, running *pr
 	faults := p.faults(func(t catalog.Trouble) bool {
 		return t.Certain || running != nil && isError(t) && !known[t.Cause.Message]
 	})
-	return append(faults, evaluateStatic(ctx, kinds, p.compiled).faults(anyTrouble)...).Sorted()
+	return append(faults, evaluateStatic(ctx, p.compiled.Kinds(), p.compiled).faults(anyTrouble)...).Sorted()
 }

@@ -68,6 +68,23 @@ func (p *Plugin) copyTo(folder string) error {
 	return durable.Write(filepath.Join(folder, pinName), nil, 0o600)
 }
 
+// Copy gives the plugin as it would be kept for an undo, in a folder that exists.
+func (p *Plugin) Copy(folder string) (*Plugin, error) {
+	if err := p.copyTo(folder); err != nil {
+		return nil, err
+	}
+	return p.host.loadAlone(filepath.Join(folder, filesName, filepath.Base(p.Path)))
+}
+
+// loadAlone is for a copy, whose kinds were let in when it was made.
+func (h *Host) loadAlone(path string) (*Plugin, error) {
+	none, err := schema.NewSet()
+	if err != nil {
+		return nil, err
+	}
+	return h.Load(path, Disk{}, none)
+}
+
 // sweep removes the versions that no undo folder needs.
 func sweep(versions string) (err error) {
 	entries, _ := os.ReadDir(versions) // There may be none yet.
@@ -88,11 +105,7 @@ func (h *Host) kept(env *resource.Env, was prior) (*Plugin, error) {
 	if p := h.inUse(id); p != nil {
 		return p, nil
 	}
-	none, err := schema.NewSet()
-	if err != nil {
-		return nil, err
-	}
-	p, err := h.Load(id.Path, Disk{}, none)
+	p, err := h.loadAlone(id.Path)
 	if err == nil && p.Plugin != id {
 		err = errors.New(id.Path + " has been changed")
 	}

@@ -183,7 +183,7 @@ func (v *version) is(p catalog.Proposal) bool {
 }
 
 func (w *warden) version(p catalog.Proposal, spec *desired.Spec, incumbent bool) *version {
-	v := &version{spec: spec, Resource: view.New(w.kinds, view.Declared{ID: p.ID, Fields: spec.Fields, Common: spec.CommonFields, Exporter: p.Exporter})}
+	v := &version{spec: spec, Resource: view.New(cmp.Or(p.Kinds, w.kinds), view.Declared{ID: p.ID, Fields: spec.Fields, Common: spec.CommonFields, Exporter: p.Exporter})}
 	v.incumbent = incumbent || w.ledger.allowed(v)
 	return v
 }

@@ -1,0 +1,9 @@
+// This plugin serves the very kind that examples/embedding builds in.
+package main
+
+import (
+	"tend/examples/embedding/hardlink"
+	"tend/plugin"
+)
+
+func main() { plugin.Main(hardlink.Kind()) }
