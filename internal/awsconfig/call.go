@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"tend/internal/outbound"
 )
@@ -95,7 +96,8 @@ func (c *Client) attempt(ctx context.Context, service Service, operation string,
 	request.Header.Set("Content-Type", "application/x-amz-json-"+version)
 	request.Header.Set("X-Amz-Target", prefix+"."+operation)
 	digest := sha256.Sum256(body)
-	if err := c.signer.SignHTTP(ctx, credentials, request, hex.EncodeToString(digest[:]), string(service), region, time.Now()); err != nil {
+	// A signer remembers keys by their id, and so would miss a secret key that was corrected.
+	if err := v4.NewSigner().SignHTTP(ctx, credentials, request, hex.EncodeToString(digest[:]), string(service), region, time.Now()); err != nil {
 		return nil, err
 	}
 	// AWS answers a bad signature with the whole request, session token and all.

@@ -20,7 +20,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
 	"tend/internal/outbound"
@@ -58,7 +57,6 @@ type Settings struct {
 type Client struct {
 	settings Settings
 	http     *http.Client
-	signer   *v4.Signer
 	retryer  aws.Retryer
 	// credentials and metadata are nil unless they were asked for.
 	credentials aws.CredentialsProvider
@@ -88,7 +86,7 @@ func New(settings Settings) (*Client, error) {
 
 func newClient(settings Settings, services, direct *http.Client) (c *Client, err error) {
 	c = &Client{
-		settings: settings, http: services, signer: v4.NewSigner(), outages: map[Service]outage{},
+		settings: settings, http: services, outages: map[Service]outage{},
 		retryer: retry.NewStandard(func(o *retry.StandardOptions) { o.MaxBackoff = time.Second }),
 		region:  cmp.Or(settings.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
 	}

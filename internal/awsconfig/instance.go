@@ -66,10 +66,9 @@ func (c *Client) optionalMetadata(ctx context.Context, path string) (string, err
 	return string(content), metadataError(err)
 }
 
-// isMissing leaves out a 404 for the token, which says that there is no IMDSv2.
 func isMissing(err error) bool {
 	failure, ok := errors.AsType[*smithyhttp.ResponseError](err)
-	return ok && failure.HTTPStatusCode() == http.StatusNotFound && !strings.Contains(err.Error(), "getToken")
+	return ok && failure.HTTPStatusCode() == http.StatusNotFound
 }
 
 // metadataError drops the SDK's wrappers, and the bodies that they quote.
@@ -80,8 +79,13 @@ func metadataError(err error) error {
 	if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failure.HTTPStatusCode() >= http.StatusMultipleChoices {
 		return fmt.Errorf("the instance metadata service answers %s", outbound.Answer{Status: failure.HTTPStatusCode()})
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	// The SDK gives the cause of a failure to get a token only as text.
+	_, noToken, _ := strings.Cut(err.Error(), "getToken, ")
+	if errors.Is(err, context.DeadlineExceeded) || strings.Contains(noToken, context.DeadlineExceeded.Error()) {
 		return errors.New("the instance metadata service does not answer; in a container, the instance's hop limit must be 2")
+	}
+	if noToken != "" {
+		return fmt.Errorf("the instance metadata service gives no IMDSv2 token: %s", outbound.Excerpt(noToken))
 	}
 	return fmt.Errorf("the instance metadata service cannot be read: %s", outbound.Excerpt(outbound.Cause(err).Error()))
 }

@@ -26,11 +26,12 @@ func (c *factsCommand) Run(a *app) error {
 		return err
 	}
 	inventory, problems := facts.Inventory(a.ctx, config.Name, config.Labels, config.FactsDirs)
+	inventory, unreachable := facts.WithEC2(a.ctx, inventory, config.AWS)
 	chosen, err := selectFact(inventory, strings.TrimPrefix(c.Fact, "host."))
 	if err == nil {
 		err = printFacts(a, chosen)
 	}
-	return errors.Join(problems, err)
+	return errors.Join(problems, unreachable, err)
 }
 
 func selectFact(v value.Value, path string) (value.Value, error) {

@@ -37,6 +37,7 @@ type nodeFlags struct {
 	Var      map[string]string `mapsep:"none" placeholder:"KEY=VALUE" help:"A variable, in vars. Repeats."`
 	FactsDir []string          `sep:"none" placeholder:"DIR" help:"Folder of custom facts. Repeats. Default: facts.d in tend's config folder."`
 	Identity []string          `sep:"none" placeholder:"FILE" help:"File of age keys that decrypt secrets. Repeats. Default: identity.age in the state folder."`
+	AWS      awsFlags          `group:"AWS" embed:"" prefix:"aws-"`
 }
 
 // config gives the language's settings for this node.
@@ -59,6 +60,9 @@ func (f *nodeFlags) config(a *app) (config lang.Config, err error) {
 		factsDirs = []string{filepath.Join(dir, "facts.d")}
 	}
 	if config.FactsDirs, err = absolute(factsDirs); err != nil {
+		return config, err
+	}
+	if config.AWS, err = f.AWS.client(); err != nil {
 		return config, err
 	}
 	config.Identities, err = absolute(f.Identity)

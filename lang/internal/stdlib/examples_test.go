@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"tend/internal/awsconfig/awstest"
 	"tend/internal/decl"
 	"tend/internal/schema"
 	"tend/internal/watch"
@@ -29,6 +30,9 @@ type program struct {
 	dir   string
 	woken chan struct{}
 	holds map[*decl.Site]string
+	aws   *awstest.Server
+	// confined is for a program that nobody has approved.
+	confined bool
 }
 
 func newProgram(t *testing.T) *program {
@@ -57,6 +61,12 @@ func (p *program) start(source string) {
 	hub := watch.New(slog.New(slog.DiscardHandler))
 	p.t.Cleanup(hub.Close)
 	config := lang.Config{Kinds: kinds, Hub: hub, Name: "web1", StateDir: p.t.TempDir(), FactsDirs: []string{filepath.Join(p.dir, "facts.d")}}
+	if p.aws != nil {
+		config.AWS = p.aws.Client(p.t)
+	}
+	if p.confined {
+		config.Confine = p.dir
+	}
 	compiled, errs := lang.New(config).Compile(p.dir)
 	if len(errs) > 0 {
 		p.t.Fatalf("%v\nin: %s", errs, source)
@@ -113,6 +123,7 @@ func TestExamples(t *testing.T) {
 		}
 	}
 	p := newProgram(t)
+	p.aws = awstest.Start(t)
 	p.write("templates/site.conf.tmpl", "{{ .port }}")
 	p.start(source.String())
 	p.await("")
