@@ -21,6 +21,8 @@ var errRolledBack = errors.New("its revision is being rolled back")
 type journal struct {
 	// open is the run that is being rolled out, or zero, and latest the last that was.
 	open, latest int
+	// sparing is the run that the last rollback began with, if that was a run of its own.
+	sparing int
 	// clock is the highest Order among the runs that have ended.
 	clock int
 	// Workers read these. rolledBack keeps the tasks of a run from changing anything more.
@@ -31,8 +33,11 @@ type journal struct {
 // turnJournal does what an update asks of the journal, before its Delta is swapped in.
 func (e *Engine) turnJournal(update Update) {
 	if update.RollBack != 0 {
-		spared := max(update.Begin, update.Commit)
-		e.rollBack(func(run int) bool { return run >= update.RollBack && (spared <= update.RollBack || run < spared) })
+		own := max(update.Begin, update.Commit)
+		if e.journal.sparing = 0; own > update.RollBack {
+			e.journal.sparing = update.RollBack
+		}
+		e.rollBack(update.RollBack, func(run int) bool { return run >= update.RollBack && (own <= update.RollBack || run < own) })
 	}
 	if update.Begin != 0 && update.Begin != e.journal.open {
 		e.openJournal(update.Begin, update.RollBack)
@@ -47,7 +52,7 @@ func (e *Engine) openJournal(run, rollBack int) {
 	// A run that was taken back to wait for an override may come again.
 	j.rolledBack.CompareAndSwap(int64(run), 0)
 	e.updateRecords(func(r *state.Record) {
-		r.Journals, _ = r.SplitJournals(func(other int) bool { return oldest <= other && other <= run })
+		r.Journals, _ = r.SplitJournals(func(entry state.Entry) bool { return oldest <= entry.Run && entry.Run <= run })
 		if r.Shelved.Run != run && (rollBack == 0 || r.Shelved.Run < rollBack) {
 			r.Shelved = state.Shelved{}
 		}
@@ -75,7 +80,7 @@ func (e *Engine) oldestKept(open int) int {
 func (e *Engine) Journaled(run int) map[resource.ID]bool {
 	ids := map[resource.ID]bool{}
 	for _, id := range e.config.Store.IDs() {
-		if slices.ContainsFunc(e.config.Store.Get(id).Journals, func(entry state.Entry) bool { return entry.Run >= run }) {
+		if slices.ContainsFunc(e.config.Store.Get(id).Journals, func(entry state.Entry) bool { return entry.Run >= run && entry.Spared != run }) {
 			ids[id] = true
 		}
 	}
@@ -112,9 +117,10 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 		return true, nil
 	}
 	store, entry := t.engine.config.Store, t.entry
-	isOpen := func(run int) bool { return run == t.entry.Run }
+	isOpen := func(other state.Entry) bool { return other.Run == t.entry.Run }
 	if earlier, _ := store.Get(t.env.ID).SplitJournals(isOpen); earlier != nil {
 		entry = earlier[0]
+		entry.Spared = 0
 	}
 	env := t.env
 	env.UndoDir, env.Imminent = store.JournalDir(entry.Run, env.ID), true

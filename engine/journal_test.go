@@ -187,6 +187,18 @@ func TestRollbacksGoBackThroughTheJournals(t *testing.T) {
 	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("first", "third")}, RollBack: 1, Begin: 5}), "third=", "first=")
 }
 
+func TestANodeThatSkippedARunCanStillTakeItBack(t *testing.T) {
+	r := newRig(t)
+	r.settle(Update{Delta: r.kept("x", "second", "third"), Begin: 3})
+	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("third")}, RollBack: 3, Begin: 4}), "third=")
+	if err := r.config.Store.Sync(); err != nil {
+		t.Fatal(err)
+	}
+	r = r.restartFrom(r.crashImage())
+	r.expect(r.settle(Update{Delta: r.kept("x", "second"), RollBack: 3, Commit: 4}))
+	r.expect(r.settle(Update{Delta: desired.Delta{Removed: cellIDs("second")}, RollBack: 2, Begin: 5}), "second=")
+}
+
 func TestEachRunsChangeToAResourceIsUndoneInTurn(t *testing.T) {
 	r := newRig(t)
 	r.world.cells["a"] = "original"

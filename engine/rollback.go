@@ -35,7 +35,7 @@ type reverts struct {
 }
 
 // rollBack makes the entries of some runs owed. Their resources need not be declared, now or ever again.
-func (e *Engine) rollBack(undoes func(run int) bool) {
+func (e *Engine) rollBack(first int, undoes func(run int) bool) {
 	j := &e.journal
 	wasOpen := undoes(j.open)
 	if wasOpen {
@@ -47,7 +47,7 @@ func (e *Engine) rollBack(undoes func(run int) bool) {
 	for _, id := range e.config.Store.IDs() {
 		e.config.Store.Update(id, func(r *state.Record) {
 			var entries []state.Entry
-			if entries, r.Journals = r.SplitJournals(undoes); entries == nil {
+			if entries, r.Journals = r.SplitJournals(func(entry state.Entry) bool { return undoes(entry.Run) && entry.Spared != first }); entries == nil {
 				return
 			}
 			if r.Revert.Run != 0 {
@@ -87,6 +87,8 @@ func (e *Engine) queueReverts(renewed []resource.ID) {
 		switch stays := unchanged && m != nil && m.Hold == nil; {
 		case stays && e.held:
 			continue
+		case stays && e.journal.sparing != 0:
+			e.spareRevert(id)
 		case stays, kind == nil || !kind.Undoable:
 			e.dropRevert(id)
 		case m != nil && m.election != nil:
@@ -101,6 +103,18 @@ func (e *Engine) queueReverts(renewed []resource.ID) {
 		}
 		delete(e.owed, id)
 	}
+}
+
+// spareRevert is for a node that skipped a revision, and so has that one's changes in a later journal.
+func (e *Engine) spareRevert(id resource.ID) {
+	e.config.Store.Update(id, func(r *state.Record) {
+		entries := append(slices.Clone(r.Owed), r.Revert)
+		for i := range entries {
+			entries[i].Spared = e.journal.sparing
+		}
+		r.Journals, r.Revert, r.Owed = slices.Concat(r.Journals, entries), state.Entry{}, nil
+		slices.SortFunc(r.Journals, func(a, b state.Entry) int { return a.Run - b.Run })
+	})
 }
 
 func (e *Engine) queueRevert(id resource.ID) {

@@ -28,6 +28,25 @@ type step struct {
 	next   record
 }
 
+// word says what a node does with the release that the step leads to.
+func (a action) word() string {
+	switch a {
+	case try:
+		return "trying"
+	case rollBack:
+		return "rolled back"
+	}
+	return "running"
+}
+
+// reason is set for a rollback that is the node's own decision.
+func (s step) reason() string {
+	if s.action != rollBack {
+		return ""
+	}
+	return s.next.Reason
+}
+
 // decide gives a node's next step under an order. It has no clock and does no I/O.
 func decide(r record, order deploy.Order, node string, from source) step {
 	if r.Trial != nil {
@@ -39,6 +58,9 @@ func decide(r record, order deploy.Order, node string, from source) step {
 		next := r.taking(offer.Release, from, r.reverted(offer.Release, from))
 		next.Trial = &trial{Previous: r.Current, PreviousSource: r.Source, Silence: offer.Silence}
 		return step{try, next}
+	case offer.Admits(node):
+		// To catch up now would wipe out the refusal, and the node would try the trial again.
+		return step{stay, r}
 	case !isSet(stable) || same(stable, r.Current) || same(stable, r.PassedOver) || r.Barred && r.refuses(stable):
 		return step{stay, r}
 	case from == r.Source && stable.Run < r.Current.Run && !isSet(r.PassedOver):

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"tend/internal/deploy"
+	"tend/internal/history"
+	"tend/internal/pause"
 	"tend/internal/policy"
 	"tend/internal/report"
 )
@@ -21,6 +23,10 @@ type Host interface {
 	// Settle returns when all that can run has, and each probe has been tried since.
 	Settle(ctx context.Context)
 	Report() report.Report
+	// Pauses gives those in force on the node.
+	Pauses() pause.Set
+	// Record adds to the node's history.
+	Record(history.Event)
 	// Wake says that Status may have changed. It must not block.
 	Wake()
 }
@@ -39,6 +45,9 @@ type Proposal struct {
 
 // Swap is a change of program.
 type Swap struct {
+	Release deploy.Release
+	// Action and Reason are for the history.
+	Action, Reason string
 	// Folder is empty for a program that declares nothing.
 	Folder string
 	// Lenient is set for a program that has run here before: an error that a live input causes only holds.

@@ -44,7 +44,7 @@ func (a *Agent) judge(ctx context.Context, folder string, next record) (_ *Proba
 	}
 	overridden := next.Current.Overridden
 	if !slices.ContainsFunc(a.record.Policies, func(p deploy.Policy) bool {
-		return p.Covers(a.environment) && policy.Binds(p.Name, p.Level, overridden)
+		return p.Covers(a.environment)
 	}) {
 		return nil, "", nil
 	}
@@ -56,6 +56,11 @@ func (a *Agent) judge(ctx context.Context, folder string, next record) (_ *Proba
 		return nil, "", refusal{errors.New(plan.Error)}
 	case broken != nil:
 		return nil, "", refusal{*broken}
+	}
+	for _, verdict := range plan.Verdicts {
+		if verdict.Failed() && verdict.Level == deploy.Advisory {
+			a.Log.Warn(describe(next.Current) + " goes ahead, though " + plainly(breach(verdict).Error()))
+		}
 	}
 	watching := a.policies.BeyondWarden(overridden)
 	if watching == nil {

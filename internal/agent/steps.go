@@ -8,6 +8,8 @@ import (
 
 	"tend/internal/deploy"
 	"tend/internal/diag"
+	"tend/internal/history"
+	"tend/internal/pause"
 	"tend/internal/revision"
 )
 
@@ -29,6 +31,7 @@ func (a *Agent) carryOut(ctx context.Context, s step) {
 	if s.action == note || s.action == commit {
 		if s.action == commit {
 			a.Host.Commit(ctx, s.next.Current.Run)
+			a.Host.Record(history.Event{Type: history.Reload, Action: "committed"})
 			defer a.prune()
 		}
 		a.keep(s.next)
@@ -46,6 +49,9 @@ func (a *Agent) carryOut(ctx context.Context, s step) {
 	reason, release := plainly(err.Error()), s.next.Current
 	if reason != a.obstacle {
 		a.Log.Error("cannot take "+describe(release), "error", reason)
+		if refused {
+			a.Host.Record(history.Event{Type: history.Reload, Action: "rejected", Revision: string(release.Revision), Run: release.Run, Error: reason})
+		}
 	}
 	switch {
 	case refused && s.action == try:
@@ -55,17 +61,23 @@ func (a *Agent) carryOut(ctx context.Context, s step) {
 	case refused && s.action == resume && a.record.Trial != nil:
 		a.keep(a.record.rollingBack(reason).next)
 	default:
-		pause := retryInterval
+		wait := retryInterval
 		if refused {
-			pause = refusalInterval
+			wait = refusalInterval
 		}
-		a.postponed, a.obstacle, a.refused, a.notBefore = release, reason, refused, time.Now().Add(pause)
+		a.postponed, a.obstacle, a.refused, a.notBefore = release, reason, refused, time.Now().Add(wait)
 	}
 }
 
 func (a *Agent) swap(ctx context.Context, s step) (err error) {
 	release, fresh := s.next.Current, s.action == try || s.action == catchUp
-	swap := Swap{Lenient: !fresh || !a.loaded, RollBack: s.next.Undoes}
+	if s.action == catchUp {
+		// What it changed after the pause would have no journal, and no policy would see it.
+		if paused := pausedBy(a.Host.Pauses(), pause.Pause.IsWhole); paused != "" {
+			return errors.New("the node is " + paused)
+		}
+	}
+	swap := Swap{Release: release, Action: s.action.word(), Reason: s.reason(), Lenient: !fresh || !a.loaded, RollBack: s.next.Undoes}
 	switch reverts := a.record.Current.Reverts; {
 	case fresh || s.next.Trial != nil:
 		swap.Begin = release.Run
@@ -114,15 +126,13 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 }
 
 func (a *Agent) swapped(s step) {
-	switch release := s.next.Current; {
-	case s.action == rollBack && s.next.Reason != "":
-		a.Log.Warn("rolled back to "+describe(release), "reason", s.next.Reason)
+	switch release := describe(s.next.Current); {
+	case s.reason() != "":
+		a.Log.Warn("rolled back to "+release, "reason", s.reason())
 	case s.action == rollBack:
-		a.Log.Warn("rolled back to " + describe(release))
-	case s.action == try:
-		a.Log.Info("trying " + describe(release))
+		a.Log.Warn("rolled back to " + release)
 	default:
-		a.Log.Info("running " + describe(release))
+		a.Log.Info(s.action.word() + " " + release)
 	}
 	if s.action == catchUp && s.next.Trial == nil {
 		a.prune()

@@ -9,6 +9,8 @@ import (
 	"tend/engine"
 	"tend/internal/agent"
 	"tend/internal/deploy"
+	"tend/internal/history"
+	"tend/internal/pause"
 	"tend/internal/policy"
 	"tend/internal/report"
 	"tend/lang"
@@ -138,6 +140,7 @@ func (h *agentHost) swap(ctx context.Context, swap agent.Swap) error {
 	}
 	h.path = path
 	h.beginProbation(swap)
+	h.recordRelease(swap.Action, string(swap.Release.Revision), swap.Release.Run, swap.Reason)
 	h.dormant.Store(false)
 	h.adopt(candidate, engine.Update{Delta: delta, Begin: swap.Begin, Commit: swap.Commit, RollBack: swap.RollBack})
 	h.loaded()
@@ -201,5 +204,9 @@ func (d *daemon) awaitIdle(ctx context.Context) {
 }
 
 func (h *agentHost) Report() report.Report { return h.report() }
+
+func (h *agentHost) Pauses() pause.Set { return h.pausesInForce() }
+
+func (h *agentHost) Record(event history.Event) { h.record(event) }
 
 func (h *agentHost) Wake() { signal(h.deployed) }

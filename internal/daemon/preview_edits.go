@@ -94,10 +94,14 @@ func (c *comparison) edits(before outline, p *program, hiding *catalog.Catalog) 
 		edit := deploy.Edit{ID: id, Action: deploy.Change, Irreversible: engine.Irreversible(id, now.spec, false)}
 		switch was, existed := before[id]; {
 		case existed:
-			switch edit.Fields = c.differences(id, before, after); {
-			case edit.Fields == nil && was.whole && now.whole:
+			if edit.Fields = c.differences(id, before, after); hiding == nil && !now.whole {
+				// A field that is not known yet may turn out as it was.
+				edit.Fields = slices.DeleteFunc(edit.Fields, now.lacks)
+			}
+			switch {
+			case len(edit.Fields) == 0 && was.whole && now.whole:
 				continue
-			case edit.Fields == nil:
+			case len(edit.Fields) == 0:
 				edit.Action = deploy.Unknown
 			case c.undone[id]:
 				edit.Action, edit.Irreversible = deploy.Undo, edit.Irreversible || engine.Irreversible(id, was.spec, false)
@@ -169,6 +173,12 @@ func isBeneathAny(spec *desired.Spec, folders []string) bool {
 	return slices.ContainsFunc(spec.Paths(), func(path string) bool {
 		return slices.ContainsFunc(folders, func(folder string) bool { return isWithin(path, folder) })
 	})
+}
+
+func (a asked) lacks(field string) bool {
+	_, own := a.own.Field(field)
+	_, common := a.common.Field(field)
+	return !own && !common && field != "plugin"
 }
 
 // followsAmong leaves out the edges that come or go with a resource, which has an edit of its own.

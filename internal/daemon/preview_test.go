@@ -273,6 +273,19 @@ func TestAnUnchangedUseOfASecretIsNoEdit(t *testing.T) {
 	}
 }
 
+func TestWhatACommandWillPrintIsNoChangeYet(t *testing.T) {
+	t.Parallel()
+	program := func(command string) tree {
+		return mainOnly(`exec "x" { run = "` + command + `", always = true }
+			file "$ROOT/f" { content = @exec["x"].stdout }`)
+	}
+	n := newNode(t).boot(program("printf 1"), engine.Update{})
+	plan := n.plan(program("printf  1"), true, `for c in policy.changes { assert c.kind != "file" }`)
+	if verdict := plan.Verdicts[0]; verdict.Failed() || !verdict.Undecided {
+		t.Errorf("got %+v for %s", verdict, n.describe(plan))
+	}
+}
+
 func TestARollbacksPlanSaysWhatWillHappen(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)

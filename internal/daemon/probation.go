@@ -39,7 +39,7 @@ func (h *agentHost) beginProbation(swap agent.Swap) {
 	}
 	p := &probation{
 		Probation: swap.Probation, comparison: h.compareWith(h.running.Load(), swap.Folder, swap.RollBack),
-		run: swap.Begin, effects: map[resource.ID]deploy.Effect{},
+		run: swap.Release.Run, effects: map[resource.ID]deploy.Effect{},
 	}
 	h.probation = p
 	h.engine.Guard(func(ctx context.Context, planned []report.Resource) (err error) {
@@ -79,9 +79,12 @@ func (h *agentHost) admit(p *probation, planned []report.Resource) error {
 	return h.judge(p, policy.Applying)
 }
 
-// conclude is for a revision that has settled. While anything is held or has failed, more may follow, so the gate stays.
+// conclude is for a revision that has settled. While anything is held, is paused or has failed, more may follow, so the gate stays.
 func (h *agentHost) conclude(p *probation) {
-	if p == h.probation && h.judge(p, policy.Applied) == nil && !h.running.Load().catalog.Held() && h.engine.Snapshot().Converged {
+	if p != h.probation || h.judge(p, policy.Applied) != nil || h.running.Load().catalog.Held() {
+		return
+	}
+	if now := h.engine.Snapshot(); now.Converged && now.Summary.Drifted == 0 {
 		h.liftProbation()
 	}
 }

@@ -44,13 +44,14 @@ func readReport(value []byte) deploy.Report {
 		return deploy.Report{Version: deploy.Version, Troubles: []deploy.Trouble{{Key: "report", Message: "the node's report cannot be read"}}}
 	}
 	troubles := first(report.Troubles, deploy.MostTroubles)
+	report.Paused = clip(report.Paused, mostMessage)
 	report.Troubles, report.Revision = nil, deploy.RevisionID(clip(string(report.Revision), 128))
 	for _, trouble := range troubles {
 		trouble.Resource, trouble.Message = clipID(trouble.Resource), clip(trouble.Message, mostMessage)
 		report.Troubles = append(report.Troubles, trouble)
 	}
 	if report.Refusal != nil {
-		report.Refusal.Reason = clip(report.Refusal.Reason, mostText)
+		report.Refusal.Reason, report.Refusal.Policy = clip(report.Refusal.Reason, mostText), clip(report.Refusal.Policy, 64)
 	}
 	return report
 }

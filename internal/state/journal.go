@@ -21,16 +21,18 @@ type Entry struct {
 	// Order is above that of every change that had ended when this one began. The highest is undone first.
 	Order  int           `json:"order"`
 	Notify []resource.ID `json:"notify,omitempty"`
+	// Spared names a run whose rollback left the resource as it is. One that goes further back may still need the entry.
+	Spared int `json:"spared,omitempty"`
 }
 
 func (e Entry) equal(other Entry) bool {
-	return e.Run == other.Run && e.Order == other.Order && bytes.Equal(e.Prior, other.Prior) && slices.Equal(e.Notify, other.Notify)
+	return e.Run == other.Run && e.Order == other.Order && e.Spared == other.Spared && bytes.Equal(e.Prior, other.Prior) && slices.Equal(e.Notify, other.Notify)
 }
 
-// SplitJournals parts the record's entries into those of the runs that selects takes, and the others.
-func (r Record) SplitJournals(selects func(run int) bool) (selected, others []Entry) {
+// SplitJournals parts the record's entries into those that selects takes, and the others.
+func (r Record) SplitJournals(selects func(Entry) bool) (selected, others []Entry) {
 	for _, entry := range r.Journals {
-		if selects(entry.Run) {
+		if selects(entry) {
 			selected = append(selected, entry)
 		} else {
 			others = append(others, entry)
