@@ -36,7 +36,7 @@ type trie struct {
 	warned       map[shortage]bool
 }
 
-func newTrie(log *slog.Logger, listen func(*fsnotify.Watcher), hear func(fd int)) *trie {
+func newTrie(log *slog.Logger, listen func(*fsnotify.Watcher), hear func(fd int) error) *trie {
 	return &trie{
 		log:    log,
 		root:   &node{},

@@ -2,11 +2,9 @@ package watch
 
 import (
 	"errors"
-	"log/slog"
 	"os"
-	"slices"
+	"runtime"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +14,8 @@ const (
 	// After listenBurst reads in quick succession the lookout reads once every listenPace. The kernel
 	// merges what one process does to one file meanwhile, so a busy neighbour costs next to nothing.
 	listenBurst, listenPace = 200, 10 * time.Millisecond
+	// repairTime is how long the lookout rests after a sighting, so that the repair's own writes do not wake it.
+	repairTime = time.Millisecond
 	// acquaintance is how long a pid is taken to mean the same process: far too short for pids to come round.
 	acquaintance = 50 * time.Millisecond
 	// longestEvent has room for a handle, a name and a pidfd.
@@ -24,85 +24,18 @@ const (
 	mostReads = 8
 )
 
-// marks has fanotify report on the folders of witnessed paths. The hub's lock guards it.
-type marks struct {
-	log    *slog.Logger
-	listen func(fd int)
-	// fd is negative if there is no group. opened is set once there has been an attempt.
-	fd     int
-	opened bool
-	// folders has several nodes for one that is reached by several names.
-	folders map[folderKey][]*node
-}
-
-func (m *marks) add(dir *node) {
-	if !m.opened {
-		var err error
-		if m.fd, err = openFanotify(); err != nil {
-			m.log.Debug("fanotify is not available, so the writers of files stay unknown", "error", err)
-		} else {
-			m.listen(m.fd)
-		}
-		m.opened, m.folders = true, map[folderKey][]*node{}
-	}
-	if m.fd < 0 || dir.marked {
-		return
-	}
-	dir.marked = true
-	if err := withFolder(dir, func(fd int, key folderKey) error {
-		if err := unix.FanotifyMark(m.fd, unix.FAN_MARK_ADD, markedEvents, fd, ""); err != nil {
-			return err
-		}
-		dir.key, m.folders[key] = key, append(m.folders[key], dir)
-		return nil
-	}); err != nil {
-		m.log.Debug("the writers of files in a folder stay unknown", "folder", dir.path, "error", err)
-	}
-}
-
-func (m *marks) remove(dir *node) {
-	key := dir.key
-	if dir.marked, dir.key = false, ""; key == "" {
-		return
-	}
-	if m.folders[key] = slices.DeleteFunc(m.folders[key], func(n *node) bool { return n == dir }); len(m.folders[key]) == 0 {
-		delete(m.folders, key)
-		// A folder that has been moved away keeps its mark until it is deleted, and its events are passed over.
-		_ = withFolder(dir, func(fd int, _ folderKey) error {
-			return unix.FanotifyMark(m.fd, unix.FAN_MARK_REMOVE, markedEvents, fd, "")
-		})
-	}
-}
-
-// witnesses gives the subscriptions that want to know who caused an event.
-func (m *marks) witnesses(event *fanotifyEvent) (found []*Subscription) {
-	for _, n := range m.folders[folderKey(event.folder)] {
-		if string(event.name) != "." {
-			n = n.children[string(event.name)]
-		}
-		if n == nil {
-			continue
-		}
-		for h := n.hooks; h != nil; h = h.next {
-			if h.target.witnessed {
-				found = append(found, h.target.subscription)
-			}
-		}
-	}
-	return found
-}
-
 // lookout reads fanotify's events, and leaves them with the subscriptions that they concern.
 type lookout struct {
-	hub  *Hub
-	file *os.File
-	conn syscall.RawConn
+	hub *Hub
+	// stop is an eventfd.
+	stop *os.File
 	self int
 	// blind is set if /proc tells of other processes than the pids mean.
 	blind bool
 
 	// mu keeps the events in order. It guards the rest, and the subscriptions' sightings.
 	mu     sync.Mutex
+	fd     int
 	buffer [8 * longestEvent]byte
 	// recent has the processes that were looked up last. So one that writes a
 	// temporary file, renames it and ends is known from before it was in a hurry.
@@ -118,42 +51,53 @@ type acquainted struct {
 }
 
 // startLookout takes the descriptor over. The hub's lock is held.
-func (h *Hub) startLookout(fd int) {
-	l := &lookout{hub: h, file: os.NewFile(uintptr(fd), "fanotify"), self: os.Getpid(), blind: !procIsOurs()}
-	l.conn, _ = l.file.SyscallConn() // It fails only for a nil file.
+func (h *Hub) startLookout(fd int) error {
+	stop, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return errors.Join(err, unix.Close(fd))
+	}
+	l := &lookout{hub: h, fd: fd, stop: os.NewFile(uintptr(stop), "stop"), self: os.Getpid(), blind: !procIsOurs()}
 	h.lookout.Store(l)
-	h.workers.Go(l.run)
+	h.workers.Go(func() { l.run(fd, stop) })
+	return nil
 }
 
-func (l *lookout) run() {
+// run has a thread of its own, which ends with it. Most writers end within a fraction
+// of a millisecond, so the thread asks the scheduler to be let in ahead of them.
+func (l *lookout) run(fd, stop int) {
+	runtime.LockOSThread()
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Nice: -20, Runtime: uint64(100 * time.Microsecond), Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0)
 	// paidUntil is a leaky bucket, kept as the time at which it will be empty.
 	var paidUntil time.Time
-	_ = l.conn.Read(func(fd uintptr) bool {
-		for emptied := false; !emptied && l.hub.ctx.Err() == nil; {
-			now := time.Now()
-			if paidUntil.Before(now) {
-				paidUntil = now
-			}
-			paidUntil = paidUntil.Add(listenPace)
-			time.Sleep(paidUntil.Sub(now) - listenBurst*listenPace)
-			emptied = l.hear(int(fd))
+	for l.hub.ctx.Err() == nil {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(stop), Events: unix.POLLIN}}, -1)
+		_, sighted := l.hear()
+		now, rest := time.Now(), time.Duration(0)
+		if paidUntil.Before(now) {
+			paidUntil = now
 		}
-		return false
-	})
+		if paidUntil = paidUntil.Add(listenPace); sighted {
+			rest = repairTime
+		}
+		time.Sleep(max(rest, paidUntil.Sub(now)-listenBurst*listenPace))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, l.fd = errors.Join(unix.Close(fd), l.stop.Close()), -1
 }
 
 // catchUp takes in what has happened so far, and reports whether it could.
-func (l *lookout) catchUp() (emptied bool) {
-	_ = l.conn.Control(func(fd uintptr) { emptied = l.hear(int(fd)) })
+func (l *lookout) catchUp() bool {
+	emptied, _ := l.hear()
 	return emptied
 }
 
-// hear reads some events, and reports whether there are no more.
-func (l *lookout) hear(fd int) (emptied bool) {
+// hear reads some events, and reports whether there are no more, and whether any concerned a subscription.
+func (l *lookout) hear() (emptied, sighted bool) {
 	var due []*Subscription
 	l.mu.Lock()
 	for range mostReads {
-		n, err := unix.Read(fd, l.buffer[:])
+		n, err := unix.Read(l.fd, l.buffer[:])
 		if err != nil && !errors.Is(err, unix.EAGAIN) {
 			l.lostAt = time.Now()
 		}
@@ -169,7 +113,7 @@ func (l *lookout) hear(fd int) (emptied bool) {
 	for _, s := range due {
 		s.wake()
 	}
-	return emptied
+	return emptied, len(due) > 0
 }
 
 // take gives the subscriptions that have seen another process at work.
@@ -223,6 +167,6 @@ func (l *lookout) identify(event *fanotifyEvent, now time.Time) Process {
 
 func (l *lookout) close() {
 	if l != nil {
-		l.file.Close()
+		_, _ = l.stop.Write([]byte{1, 0, 0, 0, 0, 0, 0, 1})
 	}
 }
