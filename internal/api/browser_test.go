@@ -26,23 +26,30 @@ import (
 	"tend/resources/fs"
 )
 
-// startAlone runs a lone node with a console, whose log is the file log in v.root.
+// startAlone runs a lone node with a console.
 func (v *voter) startAlone(console daemon.ConsoleOptions) (stop func()) {
+	console.Listen = v.host + ":7402"
+	stop = v.run("lone", daemon.Options{Console: console})
+	v.connect()
+	return stop
+}
+
+// run starts a daemon with an empty program. Its log is the file log in v.root.
+func (v *voter) run(name string, options daemon.Options) (stop func()) {
 	kinds, err := schema.NewSet(fs.Kinds()...)
 	v.check(err)
 	program := filepath.Join(v.TempDir(), "main.tend")
 	v.check(os.WriteFile(program, nil, 0o600))
 	log, err := os.Create(filepath.Join(v.root, "log"))
 	v.check(err)
-	console.Listen = v.host + ":7402"
+	options.Path, options.Jobs = program, 1
+	options.Config = lang.Config{Kinds: kinds, Fleet: &fleet.Link{}, Name: name, StateDir: v.stateDir}
+	options.Log = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() {
 		defer log.Close()
-		ended <- daemon.Run(ctx, daemon.Options{
-			Path: program, Config: lang.Config{Kinds: kinds, Fleet: &fleet.Link{}, Name: "lone", StateDir: v.stateDir},
-			Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})), Jobs: 1, Console: console,
-		}, nil)
+		ended <- daemon.Run(ctx, options, nil)
 	}()
 	stop = sync.OnceFunc(func() {
 		cancel()
@@ -51,10 +58,9 @@ func (v *voter) startAlone(console daemon.ConsoleOptions) (stop func()) {
 	v.Cleanup(stop)
 	v.local.Add(api.Door{URL: "http://tend", Transport: control.Client{StateDir: v.stateDir}.Transport()})
 	v.await("the daemon", func() bool {
-		_, err := api.GetSession.Call(v.Context(), &v.local, api.None{})
+		_, err := control.Client{StateDir: v.stateDir}.Status(v.Context())
 		return err == nil
 	})
-	v.connect()
 	return stop
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,10 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"tend/cluster"
 	"tend/internal/access"
 	"tend/internal/api"
 	"tend/internal/control"
 	"tend/internal/daemon"
+	"tend/internal/fleet"
 	"tend/internal/signin"
 	"tend/internal/signin/signintest"
 )
@@ -117,6 +120,30 @@ func TestALinkSignsInOnce(t *testing.T) {
 	})
 }
 
+func TestASessionWorksOnAnyVoter(t *testing.T) {
+	first := startVoter(t)
+	invitation, err := control.Invite.Send(t.Context(), control.Client{StateDir: first.stateDir}, fleet.TokenOrder{TTL: fleet.Never})
+	first.check(err)
+	others := make([]*voter, 2)
+	for i := range others {
+		v := &voter{T: t, host: fmt.Sprintf("127.%d.%d.254", 1+rand.N(254), rand.N(256)), stateDir: t.TempDir(), root: t.TempDir()}
+		others[i] = v
+		v.run(fmt.Sprint("other", i), daemon.Options{Cluster: cluster.Config{Listen: v.host + ":7400", Token: func() (string, error) { return invitation.Text, nil }}})
+	}
+	first.await("a second voter", func() bool {
+		_, err := api.ListTokens.Call(t.Context(), &others[0].local, api.None{})
+		return err == nil
+	})
+	others[0].connect()
+	here := first.browser().with(first.token(access.Viewer))
+	there := others[0].browser()
+	cookie := []string{"Cookie", here.cookies[0].Name + "=" + here.cookies[0].Value}
+	there.session = here.session
+	there.gets(200, `"node":"other0"`, "GET /v1/session", "", cookie...)
+	there.gets(200, "", "DELETE /v1/session", "", cookie...)
+	here.gets(401, "", "GET /v1/session", "")
+}
+
 func TestALoneNodeKeepsAccessButNoSecret(t *testing.T) {
 	v := newVoter(t)
 	stop := v.startAlone(daemon.ConsoleOptions{})
@@ -207,7 +234,8 @@ func TestGuessingIsLimitedByAddress(t *testing.T) {
 	}
 	guesses := 0
 	// Only the last address is the proxy's word.
-	for ; guesses < 1000 && status(fmt.Sprintf("192.0.2.%d, 2001:db8::%d", guesses%256, guesses), fmt.Sprint(guesses)) == 401; guesses++ {
+	for guesses < 1000 && status(fmt.Sprintf("192.0.2.%d, 2001:db8::%d", guesses%256, guesses), fmt.Sprint(guesses)) == 401 {
+		guesses++
 	}
 	if guesses < 99 || guesses == 1000 {
 		t.Errorf("it takes %d guesses", guesses)

@@ -26,6 +26,15 @@ type apiCommand struct {
 	Whoami whoamiCommand `cmd:"" help:"Tell who the API takes you for."`
 }
 
+// callAboutAccess also reaches a lone node, which has tokens and sessions of its own.
+func callAboutAccess[In, Out any](a *app, endpoint api.Endpoint[In, Out], in In) (out Out, err error) {
+	r, err := a.connectFleet()
+	if err != nil {
+		return out, err
+	}
+	return ask(r, endpoint, in)
+}
+
 type reasonFlag struct {
 	Reason string `placeholder:"TEXT" help:"Why, for the record."`
 }
@@ -63,7 +72,7 @@ type createTokenCommand struct {
 }
 
 func (c *createTokenCommand) Run(a *app) error {
-	token, err := call(a, api.CreateToken, api.TokenOrder{Why: c.why(), Body: api.TokenTerms{Name: c.Holder, Roles: c.Role, Environments: c.Env, TTL: c.TTL}})
+	token, err := callAboutAccess(a, api.CreateToken, api.TokenOrder{Why: c.why(), Body: api.TokenTerms{Name: c.Holder, Roles: c.Role, Environments: c.Env, TTL: c.TTL}})
 	if err != nil {
 		return err
 	}
@@ -76,7 +85,7 @@ func (c *createTokenCommand) Run(a *app) error {
 type listTokensCommand struct{}
 
 func (*listTokensCommand) Run(a *app) error {
-	list, err := call(a, api.ListTokens, api.None{})
+	list, err := callAboutAccess(a, api.ListTokens, api.None{})
 	if err != nil {
 		return err
 	}
@@ -96,7 +105,7 @@ type revokeTokenCommand struct {
 }
 
 func (c *revokeTokenCommand) Run(a *app) error {
-	_, err := call(a, api.RevokeToken, api.TokenRef{Token: c.ID, Why: c.why()})
+	_, err := callAboutAccess(a, api.RevokeToken, api.TokenRef{Token: c.ID, Why: c.why()})
 	return printDone(a, err, "the token is revoked")
 }
 
@@ -105,7 +114,7 @@ type caCommand struct {
 }
 
 func (c *caCommand) Run(a *app) error {
-	r, err := a.connect()
+	r, err := a.connectFleet()
 	if err != nil {
 		return err
 	}
@@ -128,7 +137,7 @@ func (c *caCommand) Run(a *app) error {
 type whoamiCommand struct{}
 
 func (*whoamiCommand) Run(a *app) error {
-	r, err := a.connect()
+	r, err := a.connectFleet()
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ type consoleCommands struct {
 type consoleCommand struct{}
 
 func (*consoleCommand) Run(a *app) error {
-	r, err := a.connect()
+	r, err := a.connectFleet()
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ Run tend api ca > tend-ca.pem, and import that file among the browser's certific
 type listSessionsCommand struct{}
 
 func (*listSessionsCommand) Run(a *app) error {
-	list, err := call(a, api.ListSessions, api.None{})
+	list, err := callAboutAccess(a, api.ListSessions, api.None{})
 	if err != nil {
 		return err
 	}
@@ -83,6 +83,6 @@ type revokeSessionCommand struct {
 }
 
 func (c *revokeSessionCommand) Run(a *app) error {
-	_, err := call(a, api.RevokeSession, api.SessionRef{Session: c.ID, Why: c.why()})
+	_, err := callAboutAccess(a, api.RevokeSession, api.SessionRef{Session: c.ID, Why: c.why()})
 	return printDone(a, err, "the session is revoked")
 }

@@ -91,9 +91,6 @@ func (d *daemon) loneCA() string {
 
 // openConsole is called once d.office exists.
 func (d *daemon) openConsole(ctx context.Context) (stop func(), err error) {
-	if !d.node.IsMember() {
-		d.office.server.Tokens = d.tokens()
-	}
 	if !d.hasLoneConsole() {
 		if d.Console.Listen != "" {
 			d.Log.Warn("--console is ignored in a cluster, where every voter serves the console on the API's port")
