@@ -129,7 +129,7 @@ func TestNoKindPassesForAnotherOrIsStored(t *testing.T) {
 	for i, admit := range []func(context.Context, string) (access.Grant, error){k.Admit, k.AdmitSession, k.Redeem} {
 		for _, other := range slices.Delete(slices.Clone(texts), i, i+1) {
 			k.refused(admit(ctx, other))
-			k.refused(admit(ctx, strings.Split(texts[i], ".")[0]+other[strings.Index(other, "."):]))
+			k.refused(admit(ctx, strings.Split(texts[i], ".")[0]+"."+strings.SplitN(other, ".", 2)[1]))
 		}
 		k.refused(admit(ctx, texts[i]+"A"))
 		if grant, err := admit(ctx, texts[i]); err != nil || grant.Who() != token.Who() {
