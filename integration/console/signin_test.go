@@ -63,7 +63,7 @@ func TestEachWayToSignIn(t *testing.T) {
 	page.see(".caller", "auditor")
 	page.open(filePage("solo", limits))
 	n.write(limits, "for approvers only\n")
-	page.see(".event", "on drift")
+	page.see(".event", "cause: drift")
 	page.see(".actions", "Show in the graph")
 	page.seeNo("main", "for approvers only")
 	page.seeNo("button", "Pause")

@@ -34,7 +34,7 @@ function entry(event, node, named) {
   const remarks = [
     named && nodeName(node),
     event.by && `by ${event.by}`,
-    event.cause && `on ${event.cause}`,
+    event.cause && `cause: ${event.cause}`,
     event.count > 1 && plural(event.count, "time"),
     event.abridged && "cut short",
     revisionName(event.revision, event.run),
