@@ -157,8 +157,8 @@ func (e *Engine) describe(m *member) report.Resource {
 	switch el := e.elections[m.id.Name]; {
 	case m.phase != active:
 		m.describeDependence(&entry)
-	case m.behind != (resource.ID{}) && isUnmade(m.last.outcome):
-		entry.Note, entry.BlockedBy = "waits for "+m.behind.String()+", which is paused", m.behind
+	case m.behind != nil && isUnmade(m.last.outcome):
+		entry.Note, entry.BlockedBy = "waits for "+m.behind.id.String()+", which is paused", m.behind.id
 	case m.lock != nil:
 		entry.Note = m.lock.describe(m)
 	case m.isElection() && el != nil && el.decided:

@@ -69,7 +69,7 @@ func (e *Engine) prepare(run *sched.Run) *job {
 	j := &job{engine: e, tasks: make([]*task, len(run.Items))}
 	for i, item := range run.Items {
 		m := e.members[item.ID]
-		if m.behind = (resource.ID{}); !e.isPaused(m) {
+		if m.behind = nil; !e.isPaused(m) {
 			m.behind = e.unmadeAncestor(m)
 		}
 		t := e.newTask(m, m.duty)
@@ -80,7 +80,7 @@ func (e *Engine) prepare(run *sched.Run) *job {
 		} else if e.held && m.duty == enforce {
 			t.mayHaveListeners, t.heard = true, e.scheduler.FinalTargets(m.id)
 		}
-		if m.onlyChecked = e.isPaused(m) || m.behind != (resource.ID{}); m.onlyChecked {
+		if m.onlyChecked = e.isPaused(m) || m.behind != nil; m.onlyChecked {
 			m.parked = false
 		}
 		m.running, m.started = true, m.started || !t.env.DryRun || m.isElection()
@@ -101,7 +101,7 @@ func timeoutOf(spec *desired.Spec) time.Duration {
 
 func (e *Engine) newTask(m *member, duty duty) *task {
 	audited := e.config.DryRun || e.config.Audit || m.Spec.Common.Audit
-	dryRun := audited || duty == enforce && (e.isPaused(m) || m.behind != (resource.ID{}) || m.isElection() && e.electionNamed(m.id.Name).abstains)
+	dryRun := audited || duty == enforce && (e.isPaused(m) || m.behind != nil || m.isElection() && e.electionNamed(m.id.Name).abstains)
 	_, undoable := e.undoable[m.id]
 	id, isRevert := subjectOf(m.id)
 	t := &task{

@@ -15,19 +15,19 @@ type arrears struct {
 	// faulted is set while the last attempt to change it has failed.
 	faulted bool
 	// behind is the paused ancestor that kept its last run from changing anything.
-	behind resource.ID
+	behind *member
 }
 
-// unmadeAncestor gives a paused resource with arrears that a member comes after, or the zero ID.
-func (e *Engine) unmadeAncestor(m *member) resource.ID {
+// unmadeAncestor gives a paused resource with arrears that a member comes after, or nil.
+func (e *Engine) unmadeAncestor(m *member) *member {
 	if len(e.unmade) > 0 && m.isPausable() {
 		for ancestor := range e.scheduler.Ancestors(m.id) {
 			if _, found := e.unmade[ancestor]; found {
-				return ancestor
+				return e.members[ancestor]
 			}
 		}
 	}
-	return resource.ID{}
+	return nil
 }
 
 // noteArrears follows a job, before anything else is dispatched.
@@ -44,7 +44,7 @@ func (e *Engine) noteArrears(j *job) {
 			m.faulted = outcome == report.Failed
 		}
 		_, was := e.unmade[m.id]
-		if m.onlyChecked && m.behind == (resource.ID{}) && isUnmade(outcome) && !m.Spec.Common.Audit && !m.Collected && (m.unproven || m.faulted || t.env.Refresh) {
+		if m.onlyChecked && m.behind == nil && isUnmade(outcome) && !m.Spec.Common.Audit && !m.Collected && (m.unproven || m.faulted || t.env.Refresh) {
 			e.unmade[m.id] = struct{}{}
 		} else if was {
 			delete(e.unmade, m.id)
@@ -66,7 +66,7 @@ func (e *Engine) reviewUnmade(update Update) {
 
 func (e *Engine) catchUp() {
 	for id, m := range e.members {
-		if m.behind != (resource.ID{}) {
+		if m.behind != nil {
 			e.scheduler.Resume(id)
 		}
 	}

@@ -134,7 +134,7 @@ func (s *Server) createPause(ctx context.Context, caller access.Grant, in Pausin
 		return receipt, refuse(Invalid, "%v", err)
 	}
 	if local {
-		p.Local, p.Environment = true, ""
+		p.Local = true
 		return s.Pauses.PauseHere(ctx, p)
 	}
 	return s.pauseFleet(ctx, caller, p)

@@ -91,7 +91,8 @@ func isPauseOf(p pause.Pause, target pause.Target, r *remote) bool {
 	case target.Node != "":
 		return p.Node == target.Node
 	default:
-		return lone || p.Node == "" && p.Environment == target.Environment
+		// A lone node keeps the pauses of its fleet and environment itself.
+		return (lone || p.Node == "") && p.Environment == target.Environment
 	}
 }
 

@@ -104,7 +104,7 @@ func occasion(event history.Event) string {
 		parts = append(parts, "cause: "+event.Cause)
 	}
 	if w := event.Writer; w != nil && w.Known {
-		parts = append(parts, "written by "+strings.Join(strings.Fields(fmt.Sprintf("%s %s pid %d", cmp.Or(w.Login, w.User), w.Command, w.PID)), " "))
+		parts = append(parts, "writer: "+w.String())
 	}
 	if parts == nil {
 		return ""

@@ -72,7 +72,10 @@ func (d *daemon) loadPauses(context.Context) (stop func(), err error) {
 
 // followPauses is called once the engine runs.
 func (d *daemon) followPauses(ctx context.Context) (stop func(), err error) {
-	if len(d.book.own)+len(d.book.heard) > 0 {
+	d.pauses.mu.Lock()
+	saved := len(d.book.own) + len(d.book.heard)
+	d.pauses.mu.Unlock()
+	if saved > 0 {
 		d.expirePauses()
 	}
 	stopFollowing := d.followClusterPauses(ctx)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -168,14 +169,14 @@ func (d *daemon) saveHeard() {
 
 // tellOfPauses keeps the node's statement true until ctx ends, and follows the node to another environment.
 func (d *daemon) tellOfPauses(ctx context.Context) {
-	taken := map[string]pause.Effect{}
+	teller := pauseTeller{daemon: d}
 	for ctx.Err() == nil {
 		_, relabelled := d.node.Labels()
 		_, reposted := d.node.Post()
 		connected, reconnected := d.node.Store().Connected()
 		var again <-chan time.Time
 		if connected {
-			if next, err := d.tellOnce(ctx, taken); err != nil {
+			if next, err := teller.tell(ctx); err != nil {
 				again = time.After(tellingRetry)
 			} else if !next.IsZero() {
 				again = time.After(min(time.Until(next), clockInterval))
@@ -186,6 +187,8 @@ func (d *daemon) tellOfPauses(ctx context.Context) {
 		case <-d.pauses.news:
 		case <-again:
 		case <-reconnected:
+			// The store may have been restored meanwhile.
+			teller.stated = false
 		case <-reposted:
 		case <-relabelled:
 			d.pauses.mu.Lock()
@@ -197,26 +200,41 @@ func (d *daemon) tellOfPauses(ctx context.Context) {
 	}
 }
 
-// tellOnce gives the time at which a voter next has a record to sweep, or zero.
-func (d *daemon) tellOnce(ctx context.Context, taken map[string]pause.Effect) (next time.Time, err error) {
+// pauseTeller remembers what the node has told the cluster.
+type pauseTeller struct {
+	*daemon
+	last pause.Statement
+	// stated is set once the store is known to have last.
+	stated bool
+}
+
+func (d *pauseTeller) state(ctx context.Context, own, heard pause.Set) (err error) {
+	statement := pause.Statement{Taken: map[string]pause.Effect{}, Own: own}
+	still, cancel := context.WithTimeout(ctx, stillPatience)
+	defer cancel()
+	for _, p := range heard {
+		effect, known := d.last.Taken[p.ID]
+		if !known {
+			effect = d.effectOf(still, p)
+		}
+		statement.Taken[p.ID] = effect
+	}
+	if !d.stated || !reflect.DeepEqual(statement, d.last) {
+		err = pause.Register{Store: d.node.Store()}.State(ctx, d.Name, statement)
+		d.last, d.stated = statement, err == nil
+	}
+	return err
+}
+
+// tell gives the time at which a voter next has a record to sweep, or zero.
+func (d *pauseTeller) tell(ctx context.Context) (next time.Time, err error) {
 	d.pauses.mu.Lock()
 	own, heard, records := slices.Clone(d.book.own), d.book.heard, slices.Collect(maps.Values(d.pauses.records))
 	d.pauses.mu.Unlock()
 
-	maps.DeleteFunc(taken, func(id string, _ pause.Effect) bool {
-		_, found := heard.Find(id)
-		return !found
-	})
-	still, cancel := context.WithTimeout(ctx, stillPatience)
+	ctx, cancel := context.WithTimeout(ctx, tellingLimit)
 	defer cancel()
-	for _, p := range heard {
-		if _, known := taken[p.ID]; !known {
-			taken[p.ID] = d.effectOf(still, p)
-		}
-	}
-	ctx, cancel = context.WithTimeout(ctx, tellingLimit)
-	defer cancel()
-	err = pause.Register{Store: d.node.Store()}.State(ctx, d.Name, pause.Statement{Taken: taken, Own: own})
+	err = d.state(ctx, own, heard)
 	if post, _ := d.node.Post(); post.Listen == "" {
 		return time.Time{}, err
 	}

@@ -142,7 +142,8 @@ func (c *builtinCall) Apply(fn value.Value, args ...value.Value) (value.Value, e
 
 func (c *builtinCall) Read(source builtin.Source) (value.Value, error) {
 	v := c.e.readSource(source)
-	if c.secret && !c.x.Func.Selects {
+	// A file's path is never a secret, whatever else its reader is given.
+	if _, isFile := source.(builtin.BundledSource); c.secret && !isFile {
 		if in := c.e.sources[source]; in != nil {
 			in.concealed = true
 		}
