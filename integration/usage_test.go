@@ -12,7 +12,6 @@ import (
 // usage is what a converged daemon holds.
 type usage struct {
 	goroutines, descriptors, inotifyInstances, watches int
-	residentMB                                         float64
 }
 
 func usageOf(n node, d *daemonProcess) usage {
@@ -27,12 +26,6 @@ func usageOf(n node, d *daemonProcess) usage {
 			use.inotifyInstances++
 		}
 	}
-	memory, err := os.ReadFile(process + "/statm")
-	n.check(err)
-	var size, resident int
-	_, err = fmt.Sscan(string(memory), &size, &resident)
-	n.check(err)
-	use.residentMB = float64(resident*os.Getpagesize()) / (1 << 20)
 	return use
 }
 

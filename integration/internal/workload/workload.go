@@ -39,17 +39,34 @@ func (f Files) OneByOne() string {
 	return program.String()
 }
 
-// Components gives a program that declares the same through loops and components. Count must fill its folders.
-func (f Files) Components() string {
+// Components gives a program that declares the same through loops and components. Count must fit in a folder, or fill its folders.
+func (f Files) Components() string { return f.looped("", "") }
+
+// Chain has each file wait for the one before it.
+func (f Files) Chain() string {
+	return f.looped(fmt.Sprintf(`, after = if i == 0 { [] } else { [@file["%s/d${(i - 1) / %d}/f${i - 1}"]] }`, f.Root, PerFolder), "")
+}
+
+// Fan has all files wait for the first, and the last wait for all.
+func (f Files) Fan() string {
+	return f.looped(fmt.Sprintf(`, after = if i == 0 { [] } else { [@file[%q]] }, before = if i == %d { [] } else { [@file[%q]] }`, f.Path(0), f.Count-1, f.Path(f.Count-1)), "")
+}
+
+// Staged has each component wait for the one before it.
+func (f Files) Staged() string {
+	return f.looped("", fmt.Sprintf(`, after = if d == 0 { [] } else { [@folder["%s/d${d - 1}"]] }`, f.Root))
+}
+
+func (f Files) looped(fileFields, folderFields string) string {
 	return fmt.Sprintf(`
 component folder(first: int) {
   dir name {}
   for i in range(first, first + %[3]d) {
-    file "${name}/f${i}" { content = "%[4]s${100000000 + i}\n", mode = "0644" }
+    file "${name}/f${i}" { content = "%[4]s${100000000 + i}\n", mode = "0644"%[5]s }
   }
 }
 for d in range(%[2]d) {
-  folder "%[1]s/d${d}" { first = d * %[3]d }
+  folder "%[1]s/d${d}" { first = d * %[3]d%[6]s }
 }
-`, f.Root, f.Count/PerFolder, PerFolder, padding)
+`, f.Root, max(f.Count/PerFolder, 1), min(f.Count, PerFolder), padding, fileFields, folderFields)
 }
