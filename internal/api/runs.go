@@ -47,10 +47,8 @@ func (s Submission) request(caller access.Grant, program deploy.RevisionID) depl
 }
 
 func (s *Server) submit(ctx context.Context, caller access.Grant, in Submission) (out Submitted, err error) {
-	if in.Approve {
-		if err := need(caller, access.Approve); err != nil {
-			return out, err
-		}
+	if in.Approve && !caller.MayIn(access.Approve, in.Environment) {
+		return out, cmp.Or(need(caller, access.Approve), outside(caller, "may not approve there"))
 	}
 	if err := cmp.Or(runs.CheckEnvironment(in.Environment), runs.CheckRequest(in.request(caller, ""))); err != nil {
 		return out, err
@@ -155,7 +153,11 @@ func (s *Server) listRuns(ctx context.Context, caller access.Grant, in RunListin
 }
 
 func (s *Server) getPlan(ctx context.Context, caller access.Grant, in RunRef) (deploy.FleetPlan, error) {
-	return s.Runs.Plan(ctx, in.Run, caller.May(access.SeeEffects))
+	run, err := s.Runs.Run(ctx, in.Run)
+	if err != nil {
+		return deploy.FleetPlan{}, err
+	}
+	return s.Runs.Plan(ctx, in.Run, caller.MayIn(access.SeeEffects, run.Environment))
 }
 
 // Undecided reports whether a run waits for a person.

@@ -51,12 +51,17 @@ func (c *runCommand) Run(a *app) error {
 	out := logging.NewBuffer(a.stderr)
 	defer out.Close()
 	if options.Log = logging.Text(out, options.Style, c.LogLevel); a.JSON {
-		options.Log, options.Style = slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: c.LogLevel})), style.Style{}
+		options.Log, options.Style = out.JSON(c.LogLevel, options.Name), style.Style{}
 	}
 
 	reload := make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
 	// Losing the reader of the log must not end enforcement. Unlike ignoring the signal, this is not inherited.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return daemon.Run(a.ctx, options, reload)
+	if err = daemon.Run(a.ctx, options, reload); err != nil && a.JSON {
+		// Every line of the log is JSON, the last too.
+		options.Log.Error("cannot go on", "error", err)
+		return exitFailed
+	}
+	return err
 }

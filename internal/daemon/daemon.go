@@ -289,6 +289,7 @@ func (d *daemon) converged() {
 		d.announce = false
 		d.Log.Info("converged", "resources", d.engine.Progress().Total, "took", time.Since(d.facts.LoadedAt).Round(100*time.Microsecond))
 		d.markConverged()
+		d.feeds.ready.Store(true)
 		if d.facts.Generation == 1 {
 			// The first load leaves far more garbage than an idle daemon would ever collect.
 			go debug.FreeOSMemory()
@@ -331,7 +332,7 @@ func (d *daemon) Status() report.Report {
 	if r.Cluster = d.node.Footing(); r.Cluster != nil {
 		r.Cluster.Warnings = append(r.Cluster.Warnings, d.office.warnings()...)
 	}
-	r.Warnings = slices.Concat(d.historyWarnings(), d.feedWarnings())
+	r.Warnings = slices.Concat(d.historyWarnings(), d.feedWarnings(), d.consoleWarnings())
 	watches := d.Hub.Stats()
 
 	d.factsMu.Lock()

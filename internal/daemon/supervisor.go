@@ -52,8 +52,8 @@ func (s *supervisor) feedWatchdog(ctx context.Context, interval time.Duration) {
 			return
 		case <-ticks.C:
 		}
-		if running := s.engine.Load(); running != nil {
-			running.Ping()
+		if running := s.engine.Load(); running != nil && running.Reach(ctx) != nil {
+			continue
 		}
 		s.say("WATCHDOG=1")
 	}
