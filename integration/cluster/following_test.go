@@ -144,3 +144,29 @@ func TestANodeEnforcesPolicyOnWhatThePlanCouldNotKnow(t *testing.T) {
 	voter.await(func() error { _, err := voter.try("policy", "remove", "private"); return err })
 	web.awaitContent("open", "")
 }
+
+func TestAPausedNodeHoldsARolloutAndDoesNotCatchUp(t *testing.T) {
+	t.Parallel()
+	voter, web := voterAndFollower(t)
+	voter.wantRun(voter.deploy(site("1")), deploy.Applied, "")
+	for version, target := range map[string][]string{"whole": nil, "part": {"file", web.path("version")}} {
+		web.tend(append([]string{"pause", "--reason", "incident"}, target...)...)
+		run := voter.deploy(site(version), "--no-wait")
+		run = voter.awaitRun(run.ID, func(run deploy.Run) bool { return strings.Contains(run.Reason, "incident") })
+		voter.wantRun(run, deploy.RollingOut, "waiting for a pause to end: web")
+		web.tend(append([]string{"resume"}, target...)...)
+		voter.wantRun(voter.awaitEnd(run.ID), deploy.Applied, "")
+		web.wantVersion(version, web)
+	}
+
+	voter.tend("deploys", "set", "staging")
+	voter.wantRun(voter.deploy(site("staged"), "--env", "staging"), deploy.Applied, "")
+	web.tend("pause", "--reason", "incident")
+	voter.tend("cluster", "label", "web", "environment=staging")
+	web.awaitDeploymentNote("the node is paused by")
+	web.tend("resume")
+	web.awaitContent("version", "staged")
+	for _, action := range []string{"trying", "committed"} {
+		web.awaitOutput(action, "history")
+	}
+}

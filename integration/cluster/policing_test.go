@@ -59,6 +59,18 @@ func TestAPolicyOnChangesIsDecidedWhileARevisionIsApplied(t *testing.T) {
 	web.awaitGone("f0")
 }
 
+func TestAPolicyOnChangesSeesWhatAPassedPlanDidNot(t *testing.T) {
+	t.Parallel()
+	voter, web := voterAndFollower(t)
+	voter.installPolicy("cap", deploy.HardMandatory, removalCap)
+	const purged = `dir "${vars.root}/spool" { purge = true }` + "\n"
+	const unlessGone = `if !fs.exists("${vars.root}/gone") { for i in range(5) { file "${vars.root}/spool/f${i}" { content = "x" } } }` + "\n"
+	voter.wantRun(voter.deploy(purged+unlessGone), deploy.Applied, "")
+	run := voter.deploy(purged+unlessGone+`
+		exec "flip" { run = "touch ${vars.root}/gone; while test -e ${vars.root}/spool/f0; do sleep 0.05; done", creates = "${vars.root}/gone" }`, "--no-wait")
+	voter.wantRun(voter.awaitEnd(run.ID), deploy.RolledBack, "policy cap: removes 5 things")
+}
+
 func TestASoftPolicyThatFailsOnlyOnTheNodeAwaitsAnOverride(t *testing.T) {
 	t.Parallel()
 	voter, web := voterAndFollower(t)
