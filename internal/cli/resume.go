@@ -102,7 +102,7 @@ func (r resumption) text(s style.Style) string {
 	}
 	var out strings.Builder
 	for _, p := range r.Resumed {
-		out.WriteString(s.Good("resumed ") + " " + s.Bold(style.Printable(p.Target.String())) + "\n")
+		out.WriteString(s.Good("resumed ") + " " + s.Bold(style.Printable(p.String())) + "\n")
 	}
 	if len(r.Remaining) > 0 {
 		out.WriteString("still in force:\n" + report.PausesText(s, r.Remaining))

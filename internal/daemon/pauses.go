@@ -65,7 +65,7 @@ func (d *daemon) loadPauses(context.Context) (stop func(), err error) {
 		d.saveHeard()
 	}
 	for _, p := range d.book.inForce() {
-		d.Log.Warn("a pause is in force", "target", p.Target.String(), "terms", p.Terms(time.Now()))
+		d.Log.Warn("a pause is in force", "target", p.String(), "terms", p.Terms(time.Now()))
 	}
 	return func() {}, nil
 }

@@ -105,7 +105,7 @@ func (p Pause) Expired(now time.Time) bool { return !p.Until.IsZero() && !now.Be
 
 // Subject names the pause in a record of decisions.
 func (p Pause) Subject() string {
-	subject := p.Target.String() + " (pause " + p.ID
+	subject := p.String() + " (pause " + p.ID
 	if !p.Until.IsZero() {
 		subject += ", until " + p.Until.UTC().Format(time.RFC3339)
 	}

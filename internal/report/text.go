@@ -114,7 +114,7 @@ func (r *Report) wayToConfirm() string {
 func PausesText(s style.Style, pauses pause.Set) string {
 	var out strings.Builder
 	for _, p := range pauses {
-		fmt.Fprintf(&out, "%s %s %s\n", s.Warn("paused  "), s.Bold(style.Printable(p.Target.String())), s.Faint("(id "+style.Printable(p.ID)+")"))
+		fmt.Fprintf(&out, "%s %s %s\n", s.Warn("paused  "), s.Bold(style.Printable(p.String())), s.Faint("(id "+style.Printable(p.ID)+")"))
 		writeIndented(&out, p.Terms(time.Now()))
 		if len(p.Awaited) > 0 {
 			writeIndented(&out, "not taken yet by "+Some(p.Awaited))

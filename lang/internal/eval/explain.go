@@ -85,7 +85,7 @@ func spell(origins []origin) (names []string) {
 		case o.input != nil:
 			names = append(names, o.input.Source.String())
 		case o.read.of.Kind != "":
-			names = append(names, "@"+o.read.of.ID.String())
+			names = append(names, "@"+o.read.of.String())
 		}
 	}
 	return names
