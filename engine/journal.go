@@ -131,8 +131,8 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 	store.Update(env.ID, func(r *state.Record) {
 		// The store's lock puts this either before a rollback gathers the entries, or after it has said so.
 		if goesOn = t.engine.journal.rolledBack.Load() != int64(entry.Run); goesOn {
-			_, others := r.SplitJournals(isOpen)
-			r.Journals = append(others, entry)
+			_, r.Journals = r.SplitJournals(isOpen)
+			r.Journals = append(r.Journals, entry)
 		}
 	})
 	if !goesOn {
