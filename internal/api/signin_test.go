@@ -183,7 +183,8 @@ func TestALoneNodeKeepsAccessButNoSecret(t *testing.T) {
 func TestSignInByOIDC(t *testing.T) {
 	v, p := newVoter(t), signintest.StartProvider(t)
 	oidc, err := signin.NewOIDC(signin.OIDCConfig{
-		Issuer: p.URL, ClientID: signintest.ClientID, SecretFile: p.SecretFile, CA: p.CA, GroupsClaim: "groups", Groups: []string{"ops=viewer,approver:staging"},
+		Issuer: p.URL, ClientID: signintest.ClientID, SecretFile: p.SecretFile, CA: p.CA, GroupsClaim: "groups",
+		Groups: []string{"ops=viewer,approver:staging", "oncall=approver:production"},
 	})
 	v.check(err)
 	v.start(daemon.Options{Console: daemon.ConsoleOptions{OIDC: oidc}}).connect()
@@ -216,6 +217,10 @@ func TestSignInByOIDC(t *testing.T) {
 	b.gets(403, "only for staging", fmt.Sprint("POST /v1/runs/", production.ID, "/approve"), "")
 	b.gets(200, "", fmt.Sprint("POST /v1/runs/", staging.ID, "/discard"), "")
 	b.gets(200, `"by":"alice (oidc)","action":"discard"`, "GET /v1/decisions", "")
+
+	p.Behave(signintest.Conduct{Claims: signintest.Claims{"groups": []string{"ops", "oncall"}}})
+	b.gets(200, "<html", "GET /v1/signin/oidc", "")
+	b.gets(200, `"effects"`, fmt.Sprint("GET /v1/runs/", production.ID, "/plan"), "")
 }
 
 func TestGuessingIsLimitedByAddress(t *testing.T) {
