@@ -137,8 +137,11 @@ func (n *node) kill() {
 // script runs a script as /srv/bin/NAME among the node's mounts. It stays until the test ends, so that it can be named.
 func (n *node) script(name, text string) (pid int) {
 	n.Helper()
-	n.write("srv/bin/"+name, text+"\nread -r _\n")
-	script := n.command("nsenter", "--mount", "--target", strconv.Itoa(n.daemon.Process.Pid), "sh", "/srv/bin/"+name)
+	// A child writes it: a descriptor of this process could leak to a fork, and then the script would be busy.
+	install := n.command("install", "-D", "/dev/stdin", "srv/bin/"+name)
+	install.Stdin = strings.NewReader("#!/bin/sh\n" + text + "\nread -r _\n")
+	check(n, install.Run())
+	script := n.command("nsenter", "--mount", "--target", strconv.Itoa(n.daemon.Process.Pid), "/srv/bin/"+name)
 	input, err := script.StdinPipe()
 	check(n, errors.Join(err, script.Start()))
 	n.Cleanup(func() { _, _ = input.Close(), script.Wait() })

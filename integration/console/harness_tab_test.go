@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -203,6 +204,13 @@ func (t *tab) click(selector, text string) {
 func (t *tab) press(keys ...string) {
 	t.Helper()
 	t.do(chromedp.KeyEvent(strings.Join(keys, "")))
+}
+
+// shortcut sends a key as a keyboard does, where preventing its default also keeps it from being typed.
+func (t *tab) shortcut(key string) {
+	t.Helper()
+	_, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: key, Text: key})
+	check(t, err)
 }
 
 // fill types over what a field has.

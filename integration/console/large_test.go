@@ -3,11 +3,15 @@
 package console
 
 import (
+	_ "embed"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
+
+//go:embed testdata/layout.js
+var layoutFaults string
 
 // tenThousand has one flat folder, many folders, and many components.
 const tenThousand = `
@@ -72,6 +76,10 @@ func TestTenThousandResourcesStayUsable(t *testing.T) {
 	page.see("tbody tr:nth-child(2)", "needy.conf")
 	page.see(".more", "100 of 10,003")
 	few()
+
+	if faults, err := attempt[[]string](page, layoutFaults); err != nil || len(faults) > 0 {
+		t.Errorf("random graphs are laid out wrongly: %q: %v", faults, err)
+	}
 
 	const events = ".history .event"
 	shown := page.count(events)

@@ -46,7 +46,7 @@ func TestKeyboardAloneGetsEverywhere(t *testing.T) {
 	page.press(kb.Tab)
 	page.focusIs(".trail a:focus-visible", "Overview")
 
-	page.press("/")
+	page.shortcut("/")
 	page.focusIs("[data-search]", "")
 	page.press("shop")
 	page.see("[role=status]", "3 of 11 match")

@@ -24,7 +24,7 @@ const tuning = `printf 'worker_connections 4096;\nclient_max_body_size 2g;\nkeep
 
 func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
 	t.Parallel()
-	const removed, restored, writer = "-client_max_body_size 2g;", "+client_max_body_size 8m;", "/srv/bin/tune-uploads"
+	const removed, restored, writer = "-client_max_body_size 2g;", "+client_max_body_size 8m;", "tune-uploads"
 	splunk := feedtest.NewHEC(t, feedtest.HECOptions{TLS: true})
 	nodes := cluster(t, splunk.Flags(), "db1", "web1", "web2")
 	voter, edited := nodes[0], nodes[2]
@@ -36,7 +36,7 @@ func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
 	page.see(".pulse", "Live")
 
 	splunk.Down()
-	pid := edited.script("tune-uploads", tuning)
+	pid := edited.script(writer, tuning)
 	isRepair := func(event history.Event) bool {
 		return event.Node == edited.name && event.Resource.Name == limits && event.Outcome == report.Repaired && event.Cause == "drift" &&
 			len(event.Changes) == 1 && strings.Contains(event.Changes[0].Diff, removed+"\n"+restored) &&
@@ -45,8 +45,9 @@ func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
 
 	page.see(".event:first-child del", removed)
 	page.see(".event:first-child ins", restored)
-	page.see(".event:first-child .writer", fmt.Sprintf("Written by sh %s as root", writer))
+	page.see(".event:first-child .writer", fmt.Sprintf("Written by %s as root", writer))
 	page.see(".event:first-child .writer", fmt.Sprint("pid ", pid))
+	page.see(".box.marked", limits)
 	check(t, rig.HasContent(edited.path(limits), limitsText))
 
 	for _, text := range []string{edited.tend("history", "file", limits), voter.tend("history", "--node", edited.name, "file", limits)} {

@@ -90,7 +90,7 @@ func TestAnotherSiteCanNeitherActNorFrame(t *testing.T) {
 	defer other.Close()
 
 	page := admin(t, n)
-	page.expect("403 () at /v1/pauses", "frame-ancestors")
+	page.expect("403 () at /v1/pauses", "frame-ancestors", "/favicon.ico")
 	for _, token := range []string{"", "a guess"} {
 		status := eval[int](page, `fetch("/v1/pauses", {method: "POST", body: "{}", headers: {"Content-Type": "application/json", "X-CSRF-Token": %s}})
 			.then((response) => response.status)`, token)

@@ -2,6 +2,7 @@
 package console
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
@@ -41,7 +42,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 	sum := sha256.Sum256(content)
 	w.Header().Set("ETag", `"`+hex.EncodeToString(sum[:12])+`"`)
 	w.Header().Set("Content-Type", contentType(name))
-	http.ServeContent(w, r, name, time.Time{}, strings.NewReader(string(content)))
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 }
 
 func protect(header http.Header) {

@@ -15,7 +15,7 @@ export const RIGHT = {
 
 // known is set once the server has answered, and ended when it has dropped a session that was in use.
 // refusal says why a link or a provider did not sign the user in.
-export const session = { known: false, ended: false, error: null, refusal: "", caller: null, node: "", rights: {}, deploys: false };
+export const session = { known: false, ended: false, error: null, refusal: "", caller: null, node: "", voters: [], rights: {}, deploys: false };
 
 // may asks about one environment, or with none named, about any.
 export function may(right, environment) {
@@ -25,8 +25,8 @@ export function may(right, environment) {
 
 async function readSession() {
   try {
-    const { caller, node, rights, deploys, csrf } = await get(path("session"));
-    Object.assign(session, { known: true, ended: false, refusal: "", caller, node, rights, deploys });
+    const { caller, node, voters, rights, deploys, csrf } = await get(path("session"));
+    Object.assign(session, { known: true, ended: false, refusal: "", caller, node, voters: voters ?? [], rights, deploys });
     credentials.csrf = csrf;
   } catch (error) {
     session.error = error;
@@ -50,6 +50,8 @@ export async function startSession() {
     redraw();
   };
   addEventListener("hashchange", useLink);
+  // Another tab may have signed in meanwhile, which replaces the cookie and its CSRF token.
+  document.addEventListener("visibilitychange", () => document.hidden || readSession());
   await useLink();
   while (!session.known) {
     await readSession();
@@ -57,7 +59,7 @@ export async function startSession() {
   }
   const wanted = sessionStorage.getItem("wanted");
   sessionStorage.removeItem("wanted");
-  if (wanted && session.caller) go(wanted, { replace: true });
+  if (wanted) go(wanted, { replace: true });
 }
 
 export async function signIn(method, body) {

@@ -1,7 +1,7 @@
 // Pans and zooms a drawing. It moves one element, and so draws nothing again.
 
 const MARGIN = 24;
-const SCALES = { least: 0.1, legible: 0.7, most: 2.5 };
+const SCALES = { least: 0.1, legible: 0.8, most: 2.5 };
 const DRAG_FROM = 4;
 
 export class Camera {
@@ -50,7 +50,15 @@ export class Camera {
   frame(size, focus) {
     this.#size = size;
     this.fit(SCALES.legible);
-    this.reveal(focus);
+    this.#focus = focus;
+    if (!focus) return;
+    // Where the drawing is larger than the window, the focus goes to the middle, as far as the drawing's edges allow.
+    const { scale } = this;
+    const centre = (now, whole, start, length, room) => {
+      const lowest = room - MARGIN - whole * scale;
+      return lowest >= MARGIN ? now : Math.min(MARGIN, Math.max(lowest, Math.max(MARGIN, (room - length * scale) / 2) - start * scale));
+    };
+    this.#move(centre(this.x, size.width, focus.x, focus.width, this.#view.width), centre(this.y, size.height, focus.y, focus.height, this.#view.height));
   }
 
   reveal(box) {

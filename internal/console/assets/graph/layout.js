@@ -33,7 +33,7 @@ function shelve(drawing, boxes) {
   const room = Math.max(drawing.width, Math.sqrt(area * SHAPE));
   let [x, y] = [0, drawing.height > 0 ? drawing.height + 2 * GAP : 0];
   for (const box of boxes) {
-    if (x > 0 && x + box.width > room) [x, y] = [0, drawing.height + GAP];
+    if (x > 0 && x + box.width / 2 > room) [x, y] = [0, drawing.height + GAP];
     drawing.boxes.push({ ...box, x, y });
     drawing.width = Math.max(drawing.width, x + box.width);
     drawing.height = Math.max(drawing.height, y + box.height);

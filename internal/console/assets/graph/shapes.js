@@ -8,22 +8,24 @@ import { lookOf, TROUBLES } from "../ui/states.js";
 const LETTER = 6.7;
 const SMALL_LETTER = 5.8;
 
-// A box's summary is {state, count}: its worst state, and how many of its resources are in it.
-export function box({ item, x, y, width, height, isFrame }, { state, count }, props) {
-  const { tone, shape } = lookOf(state);
+// A box's summary is its worst state, how many of its resources are in that, and whether one was just repaired.
+export function box({ item, x, y, width, height, isFrame }, { state, count, isFresh: wasRepaired }, props) {
+  const isSettled = ["kept", "repaired", "undone"].includes(state);
+  const isFresh = isSettled && wasRepaired;
+  const { tone, shape } = lookOf(isFresh ? "repaired" : isSettled ? "kept" : state);
   const rest = { ...props, key: item.key, transform: `translate(${x} ${y})`, "data-tone": tone, "data-state": state };
   const title = h("title", `${item.kind} ${item.name}`);
   if (isFrame) {
     const kind = tail(item.kind, 14);
-    return h("g.frame", rest, title,
+    return h("g.frame", { ...rest, "data-odd": item.depth % 2 === 1 }, title,
       h("rect.body", { width, height, rx: 10 }),
       glyph("down", 8, 8),
       h("text", { x: 28, y: 20 }, h("tspan.caption", kind), " ", h("tspan.name", tail(item.name, Math.floor((width - 40) / LETTER) - kind.length))));
   }
-  const isTrouble = TROUBLES.includes(state);
-  const standing = !item.children ? state : count < item.size && isTrouble ? `${number(count)} of ${number(item.size)} ${state}` : `×${number(item.size)}`;
+  const ofGroup = () => (isSettled ? `×${number(item.size)}` : `${number(count)} of ${number(item.size)} ${state}`);
+  const standing = item.children ? ofGroup() : isFresh ? "just repaired" : state;
   const room = width - (item.children ? 54 : 42);
-  return h("g.box", { ...rest, class: [props.class, isTrouble && "trouble"].filter(Boolean).join(" ") }, title,
+  return h("g.box", { ...rest, class: [props.class, (isFresh || TROUBLES.includes(state)) && "marked"].filter(Boolean).join(" ") }, title,
     item.children && h("rect.stack", { x: 4, y: 4, width: width - 8, height, rx: 7 }),
     h("rect.body", { width, height, rx: 7 }),
     glyph(shape, 10, 13),

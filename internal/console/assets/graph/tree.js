@@ -5,7 +5,7 @@ import { byName } from "../core/text.js";
 // A component with more children than CROWD has them grouped by kind, where a kind has more than FEW.
 const CROWD = 30;
 const FEW = 4;
-const MOST_IN_GROUP = 20;
+const MOST_IN_GROUP = 24;
 const END = ":end";
 
 export const keyOf = (id) => `${id.kind} ${id.name}`;
@@ -26,7 +26,7 @@ const lastPart = (name) => name.slice(name.slice(0, -1).lastIndexOf("/") + 1);
 
 function inRanges(kind, sorted) {
   if (sorted.length <= MOST_IN_GROUP) return sorted;
-  const size = Math.max(MOST_IN_GROUP, Math.ceil(sorted.length / MOST_IN_GROUP));
+  const size = Math.ceil(sorted.length / Math.min(MOST_IN_GROUP, Math.ceil(sorted.length / MOST_IN_GROUP)));
   const ranges = [];
   for (let i = 0; i < sorted.length; i += size) {
     const some = sorted.slice(i, i + size);
@@ -104,6 +104,9 @@ export function buildTree(graph, wanted) {
   return { root, items };
 }
 
+// lineage gives an item and the groups around it.
+export const lineage = (item) => (item?.parent ? [item, ...lineage(item.parent)] : []);
+
 // tally counts each group's resources by state.
 export function tally(root, stateOf) {
   const tallies = new Map();
@@ -119,14 +122,15 @@ export function tally(root, stateOf) {
   return tallies;
 }
 
-// unfolding gives the keys of the groups to show open: as many as leave room for the rest, the troubled and the shallow first.
+// unfolding gives the keys of the groups to show open: the troubled ones and then the components, as far as there is room.
 export function unfolding(root, isTroubled, room) {
   const open = new Set();
   const folded = root.children.filter((child) => child.children);
   for (let shown = root.children.length; folded.length > 0; ) {
     const [next] = folded.splice(Math.max(0, folded.findIndex(isTroubled)), 1);
+    const isWorthIt = (next.type === "component" || isTroubled(next)) && shown + next.children.length - 1 <= room;
     // A group that is all there is to see would only be in the way.
-    if (shown > 1 && shown + next.children.length - 1 > room) continue;
+    if (shown > 1 && !isWorthIt) continue;
     open.add(next.key);
     shown += next.children.length - 1;
     folded.push(...next.children.filter((child) => child.children));

@@ -7,10 +7,10 @@ import { mark, OUTCOMES, TROUBLES } from "../ui/states.js";
 import { Camera } from "./camera.js";
 import { handle, layOut, neighbour } from "./layout.js";
 import { box, legend, markers, wire } from "./shapes.js";
-import { buildTree, tally, unfolding } from "./tree.js";
+import { buildTree, lineage, tally, unfolding } from "./tree.js";
 
 // ROOM is how many boxes are shown before anyone asks for more.
-const ROOM = 32;
+const ROOM = 28;
 const ZOOM = 1.25;
 const PAN = 80;
 const ARROWS = new Map([["ArrowLeft", [-1, 0]], ["ArrowRight", [1, 0]], ["ArrowUp", [0, -1]], ["ArrowDown", [0, 1]]]);
@@ -22,6 +22,7 @@ export class GraphView {
   #resources;
   #tree;
   #tallies;
+  #fresh;
   #drawing;
 
   constructor(node) {
@@ -39,14 +40,13 @@ export class GraphView {
     const defaults = this.#defaultsFor(tree);
     const drawing = layOut(tree.root, ({ key }) => chosen.get(key) ?? defaults.has(key));
     const troubled = drawing.boxes.find(({ item, isFrame }) => !isFrame && TROUBLES.includes(this.#summary(item).state));
-    this.#camera.frame(drawing, drawing.boxes.find(({ item }) => item === this.#selected) ?? troubled);
+    this.#camera.frame(drawing, drawing.boxes.find(({ item }) => item.key === setting("select")) ?? troubled);
     return drawing;
   });
 
   // A selection from a link may be folded away.
   #unfoldTo = remember((selected) => {
-    const above = [];
-    for (let group = selected?.parent; group?.parent; group = group.parent) above.push([group.key, true]);
+    const above = lineage(selected?.parent).map(({ key }) => [key, true]);
     const isHidden = !this.#drawing?.boxes.some(({ item }) => item === selected);
     if (above.length > 0 && isHidden) this.#chosen = new Map([...this.#chosen, ...above]);
   });
@@ -102,7 +102,7 @@ export class GraphView {
       else this.#select(item);
     };
     const ondblclick = () => !item.children && this.#activate(placed);
-    return box(placed, this.#summary(item), { class: item === this.#selected && "selected", onclick, ondblclick });
+    return box(placed, { ...this.#summary(item), isFresh: this.#fresh.has(item) }, { class: item === this.#selected && "selected", onclick, ondblclick });
   }
 
   #caption() {
@@ -121,10 +121,11 @@ export class GraphView {
     ];
   }
 
-  // draw takes the resources by key, and the keys of those to show, or null for all.
-  draw(graph, resources, wanted) {
+  // draw takes the resources by key, the keys of those to show or null for all, and the keys of those that were just repaired.
+  draw(graph, resources, wanted, fresh) {
     this.#resources = resources;
     this.#tree = this.#treeFor(graph, wanted);
+    this.#fresh = new Set(fresh.flatMap((key) => lineage(this.#tree.items.get(key))));
     this.#tallies = this.#talliesFor(this.#tree, resources);
     this.#unfoldTo(this.#selected);
     this.#drawing = this.#drawingFor(this.#tree, this.#chosen);

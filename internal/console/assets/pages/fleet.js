@@ -44,7 +44,7 @@ function nodeTable(nodes) {
   ];
   return table(nodes, (node) => node.name, [
     ["Node", (node) => h("a.name", { href: nodeLink(node.name), "data-row": true }, node.name), "whole"],
-    ["Standing", (node) => [badge(node.standing), " ", node.since && faint(since(node.since))], "whole"],
+    ["Standing", (node) => h("span.counts", badge(node.standing), node.since && faint(since(node.since))), "whole"],
     ["Resources", resources, "roomy"],
     ["Trouble", (node) => node.trouble && h("span.trouble-line", { title: node.trouble }, node.trouble), "wide"],
     ...(session.deploys ? ofCluster : []),
@@ -62,7 +62,7 @@ function conditions() {
 
 export function fleetPage(scope) {
   const fleet = scope.poll(2000, (signal) => get(path("fleet"), {}, signal));
-  const matching = scope.poll(10_000, async (signal) => {
+  const matching = scope.poll(30_000, async (signal) => {
     const where = setting("where").split(/\s+/).filter(Boolean);
     return where.length > 0 ? new Set((await get(path("fleet"), { where }, signal)).nodes.map((node) => node.name)) : null;
   });

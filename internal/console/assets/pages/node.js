@@ -48,7 +48,7 @@ function notices(status) {
 function particulars(entry, status) {
   const daemon = status?.daemon;
   return facts([
-    ["Role", entry?.role],
+    ["Role", session.deploys && entry?.role],
     ["Environment", session.deploys && entry?.environment],
     [status?.deployment?.trial ? "Revision, on trial" : "Revision", revisionName(entry?.revision, entry?.run)],
     ["Program", !status?.deployment && daemon?.program && code(daemon.program)],
@@ -67,6 +67,14 @@ function merge(graph, status) {
   }
   for (const resource of status.resources) resources.set(keyOf(resource), { ...resource, state: stateOf(resource) });
   return resources;
+}
+
+// A resource stays repaired until it is checked again, so the history tells which to point out.
+const FRESH_FOR = 300_000;
+
+function justRepaired(history) {
+  const isFresh = ({ resource, outcome, cause, time }) => resource && outcome === "repaired" && cause === "drift" && Date.now() - Date.parse(time) < FRESH_FOR;
+  return (history.value?.events ?? []).filter(isFresh).map(({ resource }) => keyOf(resource));
 }
 
 // read asks for the graph again only when it may have changed. Live inputs change it without a reload, so that is a guess,
@@ -117,7 +125,7 @@ export function nodePage(scope, node) {
       status && notices(status),
       pausesCard(scope, status?.pauses),
       troubles.length > 0 && card("Troubles", {}, paged(troubles, (some) => h("ul.rows", some.map(trouble)))),
-      h("div.columns.even-height", drawResources(), historyCard(node, history, choice("Events to show", "events", HISTORY_FILTERS))),
+      h("div.columns.even-height", drawResources(justRepaired(history)), historyCard(node, history, choice("Events to show", "events", HISTORY_FILTERS))),
     ];
   }
   return { title: node, view };

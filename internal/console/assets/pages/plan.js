@@ -15,18 +15,24 @@ function action(name, text = name) {
   return h("span.mark", { "data-tone": tone }, h("span.sign", { "aria-hidden": true }, sign), text);
 }
 
-// steps joins what changes in the program with what would change on the host.
+// steps joins what changes in the program with what would change on the host, with what is certain first.
 function steps({ edits, effects }) {
   const joined = new Map((edits ?? []).map((edit) => [keyOf(edit), { id: edit, edit }]));
   for (const effect of effects ?? []) joined.set(keyOf(effect), { id: effect, ...joined.get(keyOf(effect)), effect });
-  return [...joined.values()];
+  const isUnknown = ({ edit, effect }) => (edit?.action ?? effect.outcome) === "unknown" && !effect?.changes?.length;
+  return [...joined.values()].sort((a, b) => isUnknown(a) - isUnknown(b));
+}
+
+function remark(edit) {
+  if (!edit) return "is as before in the program";
+  return edit.action === "unknown" ? "depends on what only the node may read" : edit.fields?.join(", ");
 }
 
 function step({ id, edit, effect }) {
   return h("li", { key: keyOf(id) },
     edit ? action(edit.action) : mark(effect.outcome),
     h("div.grow",
-      h("p", resourceName(id), " ", faint(edit ? edit.fields?.join(", ") : "is as before in the program"), " ",
+      h("p", resourceName(id), " ", faint(remark(edit)), " ",
         (edit?.irreversible || effect?.irreversible) && h("span.badge", { "data-tone": "warn" }, "irreversible")),
       effect?.error && h("p.error", lines(effect.error)),
       changes(effect?.changes)));
@@ -45,12 +51,13 @@ function group(plan, paged) {
 
 // planCard takes the run's source, and gives a function that draws the card.
 export function planCard(scope, run) {
-  // A plan can be large, and changes only along with its run's state.
-  const plan = scope.poll(60_000, async (signal) => {
-    const isPlanned = run.value && !["queued", "planning"].includes(run.value.state);
-    return isPlanned ? get(path("runs", run.value.id, "plan"), {}, signal) : null;
+  const isPlanned = () => ![undefined, "queued", "planning"].includes(run.value?.state);
+  // A plan can be large, and no longer changes once its run has ended.
+  const plan = scope.poll(5000, async (signal, last) => {
+    if (!isPlanned()) return null;
+    return last && run.value.ended_at ? last : get(path("runs", run.value.id, "plan"), {}, signal);
   });
-  scope.resetOn(plan, () => [undefined, "queued", "planning"].includes(run.value?.state));
+  scope.resetOn(plan, isPlanned);
   const pagers = new Map();
   const pagerOf = ({ nodes: [first] }) => pagers.get(first) ?? pagers.set(first, pager(25)).get(first);
   const pagedGroups = pager(10);

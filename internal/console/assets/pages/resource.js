@@ -7,7 +7,7 @@ import { number, place, span } from "../core/text.js";
 import { keyOf } from "../graph/tree.js";
 import { changes } from "../ui/changes.js";
 import { historyCard } from "../ui/events.js";
-import { card, code, facts, faint, heading, lines, notice, pager, resourceName, sentence, when } from "../ui/parts.js";
+import { card, code, facts, faint, heading, lines, nodeName, notice, pager, resourceName, sentence, when } from "../ui/parts.js";
 import { pauseButton, pausesCard } from "../ui/pauses.js";
 import { badge, mark } from "../ui/states.js";
 import { fleetTrail, pollEntry } from "./node.js";
@@ -72,6 +72,7 @@ export function resourcePage(scope, node, id) {
       }),
       why && [
         facts([
+          ["Node", nodeName(node)],
           ["Repairs since the start", number(why.repairs ?? 0)],
           ["Failures in a row", why.failures && number(why.failures)],
           ["Next try", why.retry_in && `in ${span(why.retry_in)}`],
@@ -79,9 +80,12 @@ export function resourcePage(scope, node, id) {
         ]),
         condition(why, node),
         pausesCard(scope, why.pauses),
-        why.outcome === "drifted" && why.changes?.length > 0 && card("What a repair would change", {}, h("div.part", changes(why.changes))),
       ],
-      h("div.columns", historyCard(node, history), card("Why", {}, when(explanation, reasons))),
+      h("div.columns",
+        h("div.stack",
+          why?.outcome === "drifted" && why.changes?.length > 0 && card("What a repair would change", {}, h("div.part", changes(why.changes))),
+          historyCard(node, history)),
+        card("Why", {}, when(explanation, reasons))),
     ];
   }
   return { title: `${id.kind} ${id.name} on ${node}`, view };

@@ -26,7 +26,8 @@ function states(resources) {
   return [["", `All ${number(resources.size)}`], ["troubles", "Troubles"], ...present];
 }
 
-// resourcesCard takes a source of {graph, resources}, and gives a function that draws the card.
+// resourcesCard takes a source of {graph, resources}, and gives a function that draws the card,
+// given the keys of the resources to point out.
 export function resourcesCard(node, source) {
   const [graphView, paged, selectFor, statesFor] = [new GraphView(node), pager(100), remember(select), remember(states)];
   const sorted = remember((found) => found.toSorted(worstFirst));
@@ -40,22 +41,22 @@ export function resourcesCard(node, source) {
     ["Remarks", remark, "roomy wide"],
   ]);
 
-  function body({ graph, resources }) {
+  function body({ graph, resources }, fresh) {
     const [text, only] = [setting("q").trim(), setting("only")];
     const found = selectFor(resources, text, only);
     const isNarrowed = Boolean(text || only);
     const count = h("p.aside", { role: "status" }, isNarrowed && faint(`${number(found.length)} of ${number(resources.size)} match`));
     if (found.length === 0) return [count, empty(isNarrowed ? "No resource matches." : "This node manages nothing yet.")];
     if (setting("view") === "list") return [count, h("div.feed", paged(sorted(found), list))];
-    return [count, graphView.draw(graph, resources, isNarrowed ? setOf(keysOf(found)) : null)];
+    return [count, graphView.draw(graph, resources, isNarrowed ? setOf(keysOf(found)) : null, fresh)];
   }
 
-  return () => {
+  return (fresh) => {
     const tools = [
       search("Search the resources"),
       source.value && choice("Outcome", "only", statesFor(source.value.resources)),
       tabs("View", "view", [["", "Graph"], ["list", "List"]]),
     ];
-    return card("Resources", { tools }, when(source, body));
+    return card("Resources", { tools }, when(source, (value) => body(value, fresh)));
   };
 }

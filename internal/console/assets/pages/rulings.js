@@ -1,11 +1,11 @@
 // What people decide about runs: the buttons, each only for those who may, and the record.
-import { path, request } from "../core/api.js";
+import { get, path, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { go, runLink } from "../core/route.js";
 import { may, RIGHT } from "../core/session.js";
 import { short } from "../core/text.js";
 import { ask } from "../ui/dialog.js";
-import { at, button, code, empty, lines } from "../ui/parts.js";
+import { at, button, code, empty, lines, table } from "../ui/parts.js";
 
 const DISCARDABLE = ["queued", "planning", "policy_check", "awaiting_override", "awaiting_approval", "rolling_out"];
 
@@ -26,7 +26,7 @@ export function rulingButtons(scope, run) {
   return [
     DISCARDABLE.includes(run.state) && offer("Discard", null, undoes, "discarded"),
     run.state.startsWith("awaiting_") && broken.length > 0 &&
-      offer("Override", run.state === "awaiting_override" && "primary", `This lets the run break ${broken.map(({ policy }) => policy).join(", ")}. It is not an approval.`, "overridden"),
+      offer("Override", run.state === "awaiting_override" && "primary", `This lets the run break ${broken.length > 1 ? "the policies" : "the policy"} ${broken.map(({ policy }) => policy).join(", ")}. It is not an approval.`, "overridden"),
     run.state === "awaiting_approval" &&
       offer("Approve", "primary", ["This rolls ", code(short(run.revision)), " out to ", h("strong", run.environment), "."], "approved"),
   ];
@@ -40,19 +40,34 @@ export function rollBackButton({ name, stable }) {
     danger: true,
     done: "The rollback has begun.",
     async act({ reason }) {
+      const { environments } = await get(path("environments"));
+      const present = environments.find((environment) => environment.name === name)?.stable?.run;
+      if (present !== stable.run) throw new Error(`nothing was done, since ${name} has moved on to run ${present} meanwhile`);
       const run = await request("POST", path("environments", name, "rollback"), { query: { message: reason } });
       go(runLink(run.id));
     },
   }));
 }
 
+function deed({ action, subject }) {
+  const [, run] = /^run (\d+)$/.exec(subject) ?? [];
+  return [h("strong", action), " ", run ? h("a", { href: runLink(run) }, subject) : subject];
+}
+
 export function decisionList(decisions) {
+  return h("ol.events", decisions.map((decision) =>
+    h("li.event",
+      h("div.event-head", h("p", deed(decision)), at(decision.at)),
+      h("p.remarks", `by ${decision.by}`),
+      decision.reason && h("p.reason", lines(decision.reason)))));
+}
+
+export function decisionTable(decisions) {
   if (decisions.length === 0) return empty("Nothing has been decided yet.");
-  return h("ol.events", decisions.map(({ at: time, by, action, subject, reason }) => {
-    const [, run] = /^run (\d+)$/.exec(subject) ?? [];
-    return h("li.event",
-      h("div.event-head", h("p", h("strong", action), " ", run ? h("a", { href: runLink(run) }, subject) : subject), at(time)),
-      h("p.remarks", `by ${by}`),
-      reason && h("p.reason", lines(reason)));
-  }));
+  return table(decisions, (decision) => decision.at, [
+    ["When", (decision) => at(decision.at), "whole faint"],
+    ["What", deed],
+    ["By", (decision) => decision.by],
+    ["Reason", (decision) => decision.reason && lines(decision.reason), "roomy wide"],
+  ]);
 }

@@ -5,12 +5,12 @@ import { runLink, setting } from "../core/route.js";
 import { matcher, short } from "../core/text.js";
 import { ago, card, choice, code, empty, faint, heading, pager, revisionName, search, table, when } from "../ui/parts.js";
 import { badge } from "../ui/states.js";
-import { decisionList, rollBackButton } from "./rulings.js";
+import { decisionTable, rollBackButton } from "./rulings.js";
 
 const MOST_RUNS = 200;
 const MOST_DECISIONS = 100;
 
-export const titleOf = (run) => run.message || (run.reverts ? `Rollback of run ${run.reverts}` : "");
+export const titleOf = (run) => [run.reverts && `Rollback of run ${run.reverts}`, run.message].filter(Boolean).join(": ");
 
 export const pollEnvironments = (scope) => scope.poll(3000, async (signal) => (await get(path("environments"), {}, signal)).environments);
 
@@ -33,7 +33,7 @@ export function runsPage(scope) {
   const [runs, decisions] = [scope.poll(2000, list("runs", MOST_RUNS)), scope.poll(5000, list("decisions", MOST_DECISIONS))];
   const environments = pollEnvironments(scope);
   for (const source of [runs, decisions]) scope.resetOn(source, () => setting("environment"));
-  const [pagedRuns, pagedDecisions] = [pager(20), pager(8)];
+  const [pagedRuns, pagedDecisions] = [pager(20), pager(10)];
 
   const environment = (one) =>
     h("li", { key: one.name },
@@ -56,7 +56,7 @@ export function runsPage(scope) {
       heading({ title: "Runs", actions: choice("Environment", "environment", [["", "All environments"], ...known.map(({ name }) => [name, name])]) }),
       chosen.length > 0 && card("Environments", {}, h("ul.rows", chosen.map(environment))),
       card("Runs", { tools: search("Search the runs") }, when(runs, found)),
-      card("Decisions", {}, when(decisions, (all) => pagedDecisions(all, decisionList))),
+      card("Decisions", {}, when(decisions, (all) => pagedDecisions(all, decisionTable))),
     ];
   }
   return { title: "Runs", view };

@@ -44,7 +44,7 @@ export function signInPage(scope) {
         session.ended && notice("plain", "Your session has ended."),
         failure(session.refusal && sentence(session.refusal)),
         when(offer, ways)),
-      h("p.faint", "On the server itself, ", code("tend console"), " prints a link that signs you in."));
+      h("p.faint", "On the server, ", code("tend console"), " prints a link that signs you in."));
   }
 
   return { title: "Sign in", view };

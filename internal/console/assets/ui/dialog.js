@@ -59,7 +59,7 @@ export function ask({ title, text, fields, verb, danger, act, done }) {
     if (caveats?.length > 0) showDialog(done, () => h("div.stack", caveats.map((text) => notice("warn", text)), h("footer", button("Close", closeDialog))));
     else tell(done);
   });
-  const reason = { name: "reason", required: true, pattern: ".*\\S.*", maxlength: 1000, autocomplete: "off", autofocus: true };
+  const reason = { name: "reason", required: true, pattern: ".*\\S.*", title: "A few words on why", maxlength: 1000, autocomplete: "off", autofocus: true };
   showDialog(title, () =>
     h("form", { onsubmit: form.onsubmit },
       h("p", text),

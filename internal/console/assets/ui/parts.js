@@ -8,7 +8,9 @@ import { icon } from "./icons.js";
 export const empty = (text) => h("p.empty", text);
 export const faint = (...children) => h("span.faint", children);
 export const code = (text) => h("code", text);
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+
+// sentence makes one of an error, and leaves a name such as web1 at its start as it is.
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()) + (/[.?!]$/.test(text) ? "" : ".");
 
 // lines keeps the line ends of a message, which anywhere else are shown as control characters.
 export const lines = (text) => text.trimEnd().split("\n").map((line) => h("span.line", line));

@@ -6,7 +6,7 @@ import { clock, since } from "../core/text.js";
 import { overlays, tell } from "./dialog.js";
 import { icon } from "./icons.js";
 import { sections, showHelp } from "./keys.js";
-import { empty, iconButton, sentence } from "./parts.js";
+import { empty, iconButton, notice, sentence } from "./parts.js";
 import { nextTheme } from "./theme.js";
 
 // A tab that comes back into view gets this long to catch up, dimmed, before the banner.
@@ -30,10 +30,26 @@ function pulse(scope, behind) {
 function banner(scope, behind) {
   const error = behind.find((source) => source.error)?.error;
   if (behind.length === 0 || (!error && Date.now() - scope.attendedAt < CATCHING_UP)) return null;
-  const cause = !error || error.code === "unreachable" ? `Contact with ${session.node} is lost.` : sentence(error.message);
+  const isLost = !error || error.code === "unreachable";
+  const cause = isLost ? `Contact with ${session.node} is lost.` : sentence(error.message);
   const known = Math.min(...behind.filter((source) => source.at > 0).map((source) => source.at));
   const age = known < Infinity && [` What is shown is from ${clock(known)}`, h("span", { "aria-hidden": true }, `, ${since(known)} ago`), "."];
-  return h("p", icon("silent"), h("span", h("strong", "Not live. "), cause, age, " Trying again…"));
+  return h("p", icon("silent"), h("span", h("strong", "Not live. "), cause, age, " Trying again…", (isLost || error.code === "unavailable") && otherVoters()));
+}
+
+function otherVoters() {
+  const others = session.voters.filter((address) => address !== location.host);
+  return session.voters.length > 1 && [" Or go to ", others.map((address, i) => [i > 0 && ", ", h("a", { href: `https://${address}/${location.hash}` }, address)]), "."];
+}
+
+// An answer that a page cannot draw must not leave the last drawing standing, as if it were current.
+function contentOf(page) {
+  try {
+    return page.view();
+  } catch (error) {
+    reportError(error);
+    return notice("bad", `This page cannot show what the server has sent: ${error.message}`);
+  }
 }
 
 function skip(event) {
@@ -45,7 +61,7 @@ const leave = () => signOut().catch((error) => tell(`You are still signed in: ${
 
 export function shell(page, scope, key) {
   const { name, roles, environments } = session.caller;
-  const content = page.view();
+  const content = contentOf(page);
   const { behind } = scope;
   const isOld = behind.some((source) => source.value !== undefined);
   return [

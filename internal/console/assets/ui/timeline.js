@@ -9,6 +9,7 @@ const MOST_TICKS = 5;
 const totalOf = ({ counts }) => STANDINGS.reduce((sum, standing) => sum + (counts?.[standing] ?? 0), 0);
 const present = (sample) => STANDINGS.filter((standing) => sample.counts?.[standing] > 0);
 const minute = (time) => clock(time, { seconds: false });
+const total = (state, count, noun) => (count > 0 ? mark(state, plural(count, noun)) : faint(`no ${noun}s`));
 
 function inWords(sample) {
   const standings = present(sample).map((standing) => `${sample.counts[standing]} ${standing}`).join(", ") || "no record";
@@ -51,7 +52,7 @@ export function timeline() {
         present(chosen).map((standing) => mark(standing, `${number(chosen.counts[standing])} ${standing}`)),
         totalOf(chosen) === 0 && faint("no record"),
         h("span.grow"),
-        mark("repaired", plural(chosen.repairs, "repair")),
-        mark("failed", plural(chosen.failures, "failure"))));
+        total("repaired", chosen.repairs, "repair"),
+        total("failed", chosen.failures, "failure")));
   };
 }
