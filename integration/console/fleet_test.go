@@ -13,7 +13,7 @@ import (
 
 func TestFleetShowsTheWorstFirst(t *testing.T) {
 	t.Parallel()
-	nodes := cluster(t, nil, "db1", "web1", "web2")
+	nodes := cluster(t, 1, nil, "db1", "web1", "web2")
 	voter := nodes[0]
 	voter.deploy(shop(t), "--yes")
 	page := admin(t, voter)
@@ -51,16 +51,30 @@ func TestFleetShowsTheWorstFirst(t *testing.T) {
 	page.see(".title .badge", "stale")
 	page.see(".banner", "Not live")
 	page.inspect("silent")
+}
 
+func TestClusterHealthFollowsItsVoters(t *testing.T) {
+	t.Parallel()
+	nodes := cluster(t, 3, nil, "db1", "web1", "web2")
+	page := admin(t, nodes[1])
 	page.press("gc")
+	page.see(".title .badge", "healthy")
+	page.see(".facts", "1 more voter")
+
+	page.expect("503 ()", "net::ERR_")
+	nodes[2].kill()
+	page.see(".title .badge", "degraded")
 	page.see("tbody tr:first-child", "web2silent")
-	page.see(".facts", "2 of 3")
 	page.inspect("cluster")
+
+	nodes[1].kill()
+	page.see("main.old", "")
+	page.see(".banner a[href='"+nodes[0].url()+"#/cluster']", "")
 }
 
 func TestRunIsDecidedByThoseWhoMay(t *testing.T) {
 	t.Parallel()
-	nodes := cluster(t, nil, "db1", "web1", "web2")
+	nodes := cluster(t, 1, nil, "db1", "web1", "web2")
 	voter := nodes[0]
 	voter.deploy(shop(t), "--yes", "--message", "Open the shop")
 	voter.write("modes.tend", `for f in policy.resources("file") { assert !policy.grants(f.mode, "o+w"), "must not be world-writable" }`)

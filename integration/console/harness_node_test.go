@@ -19,6 +19,7 @@ import (
 
 	"tend/integration/internal/rig"
 	"tend/internal/deploy"
+	"tend/internal/fleet"
 	"tend/internal/report"
 )
 
@@ -67,13 +68,13 @@ func lone(tb testing.TB, program string, flags ...string) *node {
 	return n
 }
 
-// cluster starts nodes that follow deploys. Only the first votes.
-func cluster(tb testing.TB, flags []string, names ...string) (nodes []*node) {
+// cluster starts nodes that follow deploys. The first so many vote, and that takes time.
+func cluster(tb testing.TB, voters int, flags []string, names ...string) (nodes []*node) {
 	tb.Helper()
 	for _, name := range names {
 		n, way := newNode(tb, name), []string{"--cluster-init"}
 		if len(nodes) > 0 {
-			way = []string{"--join", strings.TrimSpace(nodes[0].tend("cluster", "token", "--no-vote"))}
+			way = []string{"--join", strings.TrimSpace(nodes[0].tend("cluster", "token", fmt.Sprint("--no-vote=", len(nodes) >= voters)))}
 		}
 		n.start(slices.Concat(way, flags, []string{"--listen", n.host + ":7400", "--label", "tier=" + strings.TrimRight(name, "0123456789")})...)
 		nodes = append(nodes, n)
@@ -85,6 +86,11 @@ func cluster(tb testing.TB, flags []string, names ...string) (nodes []*node) {
 		}
 		return err
 	}))
+	for _, n := range nodes[:voters] {
+		n.awaitStatus(func(status report.Report) bool {
+			return status.Cluster.Role == fleet.Voter && status.Cluster.VotersAlive == voters
+		})
+	}
 	return nodes
 }
 

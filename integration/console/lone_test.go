@@ -122,7 +122,7 @@ func TestResourceIsFollowedPausedAndResumed(t *testing.T) {
 
 	page.decide("Resume", "it did not help")
 	n.awaitContent(limits, limitsText)
-	page.see(".event:first-child", "repaired")
+	page.see(".event", "cause: resume")
 	page.seeNo("[aria-label='Pauses in force']", "")
 
 	page.expect("404 ()")
@@ -140,7 +140,7 @@ func TestLostContactIsShownAndMended(t *testing.T) {
 
 	page.expect("net::ERR_")
 	n.kill()
-	page.see(".banner", "Not live. Contact with solo is lost. What is shown is from")
+	page.see(".banner", "Not live. There is no answer from solo. What is shown is from")
 	page.see("main.old", "")
 	page.inspect("lost")
 

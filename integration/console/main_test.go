@@ -41,6 +41,8 @@ func TestMain(m *testing.M) {
 		return
 	}
 	exitOn(raiseLoopback())
+	// The tests mostly wait. The command line is parsed later, and can say otherwise.
+	exitOn(flag.Set("test.parallel", "5"))
 	defer func() { closeBrowser() }()
 	rig.Main(m, &binary, false)
 }

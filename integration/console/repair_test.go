@@ -26,7 +26,7 @@ func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
 	t.Parallel()
 	const removed, restored, writer = "-client_max_body_size 2g;", "+client_max_body_size 8m;", "tune-uploads"
 	splunk := feedtest.NewHEC(t, feedtest.HECOptions{TLS: true})
-	nodes := cluster(t, splunk.Flags(), "db1", "web1", "web2")
+	nodes := cluster(t, 3, splunk.Flags(), "db1", "web1", "web2")
 	voter, edited := nodes[0], nodes[2]
 	voter.deploy(shop(t), "--yes")
 	splunk.AwaitEvent(func(event feedtest.Event) bool { return event.Node == edited.name && event.Resource.Name == "/srv/current" })
@@ -43,10 +43,10 @@ func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
 			event.Writer != nil && event.Writer.PID == pid && event.Writer.User == "root" && strings.Contains(event.Writer.Command, writer)
 	}
 
-	page.see(".event:first-child del", removed)
-	page.see(".event:first-child ins", restored)
-	page.see(".event:first-child .writer", fmt.Sprintf("Written by %s as root", writer))
-	page.see(".event:first-child .writer", fmt.Sprint("pid ", pid))
+	page.see(".event del", removed)
+	page.see(".event ins", restored)
+	page.see(".event .writer", fmt.Sprintf("Written by %s as root", writer))
+	page.see(".event .writer", fmt.Sprint("pid ", pid))
 	page.see(".box.marked", limits)
 	check(t, rig.HasContent(edited.path(limits), limitsText))
 
@@ -71,15 +71,16 @@ func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
 	splunk.AwaitEvent(isSent)
 
 	if *update {
-		page.illustrate(edited)
+		page.illustrate()
 	}
 }
 
-// illustrate takes the README's picture: the repair, beside a graph that has something to show.
-func (t *tab) illustrate(n *node) {
-	n.write("srv/down", "")
-	t.see(".box[data-state=failed]", "storefront")
-	t.see(".title .badge", "failing")
+// illustrate takes the README's picture, once the feed has recovered.
+func (t *tab) illustrate() {
+	t.seeNo(".notice", "")
+	t.click(".box", limits)
+	t.do(chromedp.MouseClickXY(width/2, 90))
+	t.see(".box.selected", limits)
 	picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
 	check(t, err)
 	decoded, err := png.Decode(bytes.NewReader(picture))

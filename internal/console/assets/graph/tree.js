@@ -49,7 +49,7 @@ function inKinds(children) {
   return [...Map.groupBy(children, (child) => child.kind)].flatMap(([kind, same]) => {
     if (same.length <= FEW) return same;
     same.sort((a, b) => byName(a.name, b.name));
-    return [group("kind", kind, commonFolder(same) || `every ${kind}`, inFolders(kind, same))];
+    return [group("kind", kind, commonFolder(same) || `${same.length} of this kind`, inFolders(kind, same))];
   });
 }
 
@@ -122,13 +122,13 @@ export function tally(root, stateOf) {
   return tallies;
 }
 
-// unfolding gives the keys of the groups to show open: the troubled ones and then the components, as far as there is room.
+// unfolding gives the keys of the groups to show open: the troubled first, and others than components only while there is little to see.
 export function unfolding(root, isTroubled, room) {
   const open = new Set();
   const folded = root.children.filter((child) => child.children);
   for (let shown = root.children.length; folded.length > 0; ) {
     const [next] = folded.splice(Math.max(0, folded.findIndex(isTroubled)), 1);
-    const isWorthIt = (next.type === "component" || isTroubled(next)) && shown + next.children.length - 1 <= room;
+    const isWorthIt = (next.type === "component" || isTroubled(next) || shown <= room / 2) && shown + next.children.length - 1 <= room;
     // A group that is all there is to see would only be in the way.
     if (shown > 1 && !isWorthIt) continue;
     open.add(next.key);

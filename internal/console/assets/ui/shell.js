@@ -31,7 +31,7 @@ function banner(scope, behind) {
   const error = behind.find((source) => source.error)?.error;
   if (behind.length === 0 || (!error && Date.now() - scope.attendedAt < CATCHING_UP)) return null;
   const isLost = !error || error.code === "unreachable";
-  const cause = isLost ? `Contact with ${session.node} is lost.` : sentence(error.message);
+  const cause = isLost ? `There is no answer from ${session.node}.` : sentence(error.message);
   const known = Math.min(...behind.filter((source) => source.at > 0).map((source) => source.at));
   const age = known < Infinity && [` What is shown is from ${clock(known)}`, h("span", { "aria-hidden": true }, `, ${since(known)} ago`), "."];
   return h("p", icon("silent"), h("span", h("strong", "Not live. "), cause, age, " Trying again…", (isLost || error.code === "unavailable") && otherVoters()));
