@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,6 +52,27 @@ func guards() map[string]struct{ roles, scope string } {
 		"POST /v1/git/webhook":                         {},
 		"GET /v1/decisions":                            {everyone, "any"},
 		"GET /v1/events":                               {everyone, "any"},
+		"GET /v1/fleet":                                {everyone, "any"},
+		"GET /v1/fleet/timeline":                       {everyone, "any"},
+		"GET /v1/cluster":                              {everyone, "any"},
+		"GET /v1/pauses":                               {everyone, "any"},
+		"GET /v1/sessions":                             {everyone, "any"},
+		"GET /v1/nodes/{node}/status":                  {everyone, "any"},
+		"GET /v1/nodes/{node}/graph":                   {everyone, "any"},
+		"GET /v1/nodes/{node}/why":                     {everyone, "any"},
+		"GET /v1/nodes/{node}/history":                 {everyone, "any"},
+		"GET /v1/nodes/{node}/history/stream":          {everyone, "any"},
+		"GET /v1/nodes/{node}/history/verify":          {everyone, "any"},
+		"POST /v1/pauses":                              {"approver admin", "any"},
+		"DELETE /v1/pauses/{pause}":                    {"approver admin", "any"},
+		"POST /v1/links":                               {everyone, "any"},
+		"DELETE /v1/sessions/{session}":                {everyone, "any"},
+		"GET /v1/signin":                               {},
+		"POST /v1/signin/token":                        {},
+		"POST /v1/signin/link":                         {},
+		"POST /v1/signin/ldap":                         {},
+		"GET /v1/signin/oidc":                          {},
+		"GET /v1/signin/oidc/callback":                 {},
 		"GET /v1/openapi.json":                         {},
 	}
 }
@@ -71,11 +93,15 @@ func TestTheDescriptionHasEveryRouteAndRole(t *testing.T) {
 	if diff := cmp.Diff(want, described); diff != "" {
 		t.Error(diff)
 	}
-	source, err := os.ReadFile("endpoints.go")
+	sources, err := filepath.Glob("*.go")
 	v.check(err)
 	var declared []string
-	for _, match := range regexp.MustCompile(`Endpoint\[.*= "(.*)"`).FindAllSubmatch(source, -1) {
-		declared = append(declared, string(match[1]))
+	for _, path := range sources {
+		source, err := os.ReadFile(path)
+		v.check(err)
+		for _, match := range regexp.MustCompile(`(?m)Endpoint\[.*= "(.*)"$`).FindAllSubmatch(source, -1) {
+			declared = append(declared, string(match[1]))
+		}
 	}
 	slices.Sort(declared)
 	if diff := cmp.Diff(declared, slices.Sorted(maps.Keys(described))); diff != "" {

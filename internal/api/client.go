@@ -135,10 +135,16 @@ func (d Door) ask(ctx context.Context, out outgoing, limit time.Duration, read f
 	if out.bodyType == archiveType {
 		// A refusal then comes before the upload, rather than cutting it off.
 		request.Header.Set("Expect", "100-continue")
+		var release func()
+		ctx, request.Body, release = watchUpload(ctx, request.Body)
+		defer release()
+		request = request.WithContext(ctx)
 	}
 	client := http.Client{Transport: d.Transport, Timeout: limit, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
+	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
+		return wrote.Load(), errStalled
+	} else if failure, ok := errors.AsType[*url.Error](err); ok {
 		return wrote.Load(), failure.Err
 	} else if err != nil {
 		return wrote.Load(), err

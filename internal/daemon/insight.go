@@ -53,21 +53,23 @@ func (d *daemon) startSummaries(ctx context.Context) (stop func(), err error) {
 func (d *daemon) summariseRun(event engine.Event) { d.summary.Note(&event.Resource) }
 
 // glance is as much of Status as a summary needs. While all is well it takes no snapshot, for which repairs would wait.
-func (d *daemon) glance() report.Report {
+func (d *daemon) glance() (g summary.Glance) {
+	var deployment *report.Deployment
+	if d.agent != nil {
+		deployment = &report.Deployment{}
+		*deployment, g.Deploying = d.agent.Status()
+	}
 	tally, err := d.engine.Tally(context.Background())
 	right := report.Summary{Kept: tally.Summary.Kept, Repaired: tally.Summary.Repaired, Undone: tally.Summary.Undone}
 	if err != nil || tally.Summary != right || tally.Flapping+tally.HeldBack+d.pauseCount()+len(d.running.Load().troubles()) > 0 {
-		return d.Status()
+		g.Report = d.Status()
+		return g
 	}
-	r := report.Report{Summary: right, Converged: tally.Converged || d.dormant.Load()}
-	if d.agent != nil {
-		deployment, busy := d.agent.Status()
-		r.Deployment, r.Converged = &deployment, r.Converged && !busy
-	}
+	g.Summary, g.Converged, g.Deployment = right, tally.Converged || d.dormant.Load(), deployment
 	d.factsMu.Lock()
 	defer d.factsMu.Unlock()
-	r.Daemon, r.Diagnostics = new(d.facts), d.diagnostics.Flat()
-	return r
+	g.Daemon, g.Diagnostics = new(d.facts), d.diagnostics.Flat()
+	return g
 }
 
 func (d *daemon) newOverview() *overview.Overview {

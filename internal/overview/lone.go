@@ -13,7 +13,6 @@ import (
 	"tend/internal/durable"
 	"tend/internal/fleet"
 	"tend/internal/inventory"
-	"tend/internal/report"
 	"tend/internal/summary"
 )
 
@@ -23,7 +22,7 @@ const loneLife = "alone"
 // Lone is how a node in no cluster knows itself. It keeps a timeline only once it has been asked for one.
 type Lone struct {
 	Tracker *summary.Tracker
-	Look    func() report.Report
+	Look    func() summary.Glance
 	// Dir holds the timeline.
 	Dir string
 

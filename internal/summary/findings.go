@@ -12,7 +12,7 @@ type finding struct {
 }
 
 // findings lists, among those of one standing, causes before their effects.
-func findings(r report.Report) []finding {
+func findings(r Glance) []finding {
 	var all []finding
 	add := func(standing insight.Standing, trouble, detail string) {
 		all = append(all, finding{standing, trouble, detail})
@@ -51,6 +51,9 @@ func findings(r report.Report) []finding {
 	first(insight.Drifted, "keeps changing back", func(entry *report.Resource) bool { return entry.Flapping })
 	if len(r.Pauses) > 0 {
 		add(insight.Paused, "paused by "+r.Pauses[0].By+": "+r.Pauses[0].Reason, "")
+	}
+	if r.Deploying {
+		add(insight.Converging, "it is taking up its environment's revision", "")
 	}
 	first(insight.Converging, "is held", with(report.Held))
 	first(insight.Converging, "is pending", with(report.Pending))

@@ -85,8 +85,14 @@ func clip(text string) string {
 	return fmt.Sprintf("%.*s", longestText, line)
 }
 
-// of sums up a daemon's report, which may leave out the resources that are kept.
-func of(r report.Report) Summary {
+// Glance is a daemon's report, which may leave out the resources that are right.
+type Glance struct {
+	report.Report
+	// Deploying is set while the node has yet to hear of its revision, or to take it up.
+	Deploying bool
+}
+
+func of(r Glance) Summary {
 	s := Summary{Version: Version, Counts: r.Summary}
 	s.Counts.Kept, s.Counts.Repaired, s.Counts.Undone = r.Summary.Kept+r.Summary.Repaired, 0, 0
 	if r.Daemon != nil {

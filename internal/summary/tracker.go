@@ -75,7 +75,7 @@ func (t *Tracker) signal(mustLook bool) {
 }
 
 // Now sums up a report that has just been made, whether or not Run is at work.
-func (t *Tracker) Now(r report.Report) Summary {
+func (t *Tracker) Now(r Glance) Summary {
 	s := of(r)
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -86,7 +86,7 @@ func (t *Tracker) Now(r report.Report) Summary {
 }
 
 // Run tells the first summary and each that differs, until ctx ends.
-func (t *Tracker) Run(ctx context.Context, look func() report.Report, tell func(Summary)) {
+func (t *Tracker) Run(ctx context.Context, look func() Glance, tell func(Summary)) {
 	wake := make(chan struct{}, 1)
 	t.mu.Lock()
 	t.wake, t.mustLook = wake, true
@@ -142,7 +142,7 @@ func (t *Tracker) beginLook() (needed bool) {
 }
 
 // endLook reports whether the node is at rest, so that any change will come with an event or a stir.
-func (t *Tracker) endLook(r report.Report) (atRest bool) {
+func (t *Tracker) endLook(r Glance) (atRest bool) {
 	s, unsettled, atRest := t.Now(r), map[resource.ID]mark{}, r.Converged
 	for i := range r.Resources {
 		if entry := &r.Resources[i]; markOf(entry) != (mark{}) {

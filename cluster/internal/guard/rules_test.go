@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"tend/cluster/internal/store"
+	"tend/internal/deploy"
 	"tend/internal/fleet"
 )
 
@@ -19,6 +20,10 @@ func voter() store.Node  { return store.Node{Name: "one", Serial: 1, Role: fleet
 
 func keyOf(node string) []byte {
 	return []byte(store.Own{Class: "export", Subject: "file", Node: node, Name: "x"}.Key())
+}
+
+func confided(node string) string {
+	return store.Own{Class: fleet.Confided, Subject: "summary", Node: node}.Key()
 }
 
 func put(r *pb.PutRequest) *pb.RequestOp {
@@ -44,7 +49,9 @@ func TestWhatAClientMaySend(t *testing.T) {
 	for name, request := range map[string]proto.Message{
 		"read a record":         span(store.NodeKey("db"), ""),
 		"list what is public":   prefix(store.PublicPrefix),
-		"list everyone's keys":  prefix(store.OwnPrefix),
+		"list everyone's seats": prefix(store.ClassPrefix(store.SeatClass)),
+		"read its own summary":  span(confided("web"), ""),
+		"watch its own rings":   watch(prefix(confided("web"))),
 		"watch a class":         watch(prefix(store.ClassPrefix("export"))),
 		"cancel a watch":        &pb.WatchRequest{RequestUnion: &pb.WatchRequest_CancelRequest{CancelRequest: &pb.WatchCancelRequest{}}},
 		"put":                   &pb.PutRequest{Key: own, Lease: ownLease, PrevKv: true},
@@ -64,6 +71,11 @@ func TestWhatAClientMaySend(t *testing.T) {
 	deleteOther := &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: other}}}
 	for name, request := range map[string]proto.Message{
 		"read the CA":                  span(store.AuthorityKey, ""),
+		"list everyone's keys":         prefix(store.OwnPrefix),
+		"read another's summary":       span(confided("web2"), ""),
+		"read on from its own summary": span(confided("web"), confided("zebra")),
+		"read up to the summaries":     span(store.AliveKey("web"), confided("db")),
+		"watch the reports on deploys": watch(prefix(store.SubjectPrefix(deploy.ReportClass, "staging"))),
 		"list all":                     prefix(store.Root),
 		"read across the private part": span(store.OwnPrefix, store.PublicPrefix),
 		"read to no end":               span(store.OwnPrefix, "\x00"),
