@@ -130,7 +130,7 @@ func (w witness) Facts(ctx context.Context, names []string) (inventory.Facts, er
 		gathered.Add("facts", custom)
 	}
 	if wants("ec2") {
-		found, err := facts.WithEC2(ctx, value.Null(), nil)
+		found, err := facts.WithEC2(ctx, value.Null(), w.AWS)
 		if err != nil {
 			return nil, err
 		}
