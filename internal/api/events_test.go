@@ -30,7 +30,7 @@ func (f flood) Watch(_ context.Context, ready func(), each func(deploy.Event)) {
 func TestASlowReaderIsDroppedAndBlocksNothing(t *testing.T) {
 	t.Parallel()
 	source := flood{begin: make(chan struct{}), done: make(chan struct{})}
-	s := New(Config{Runs: source})
+	s := New(Config{Runs: source, NoVoter: func() string { return "" }})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.ServeLocal(w, r, "root") }))
 	defer server.Close()
 	response, err := server.Client().Get(server.URL + "/v1/events")

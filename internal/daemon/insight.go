@@ -58,6 +58,8 @@ func (d *daemon) glance() (g summary.Glance) {
 	if d.agent != nil {
 		deployment = &report.Deployment{}
 		*deployment, g.Deploying = d.agent.Status()
+	} else {
+		g.Digest = digestOf(d.running.Load().compiled)
 	}
 	tally, err := d.engine.Tally(context.Background())
 	right := report.Summary{Kept: tally.Summary.Kept, Repaired: tally.Summary.Repaired, Undone: tally.Summary.Undone}

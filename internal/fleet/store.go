@@ -46,7 +46,7 @@ type Store interface {
 	Connected() (connected bool, changed <-chan struct{})
 
 	// OwnKey gives a key that only the named node, or a voter, may write. Every node may read it, unless it is Confided
-	// or a report on deploys. It is deleted when that node leaves. With no node, it is the prefix of every node's keys on the subject.
+	// or a plan or a report for deploys. It is deleted when that node leaves. With no node, it is the prefix of every node's keys on the subject.
 	OwnKey(class, subject, node string) string
 	// Owner gives the node of a key that OwnKey made.
 	Owner(key string) string

@@ -90,10 +90,12 @@ type Glance struct {
 	report.Report
 	// Deploying is set while the node has yet to hear of its revision, or to take it up.
 	Deploying bool
+	// Digest stands for the revision of a node with a program of its own.
+	Digest string
 }
 
 func of(r Glance) Summary {
-	s := Summary{Version: Version, Counts: r.Summary}
+	s := Summary{Version: Version, Counts: r.Summary, Revision: r.Digest}
 	s.Counts.Kept, s.Counts.Repaired, s.Counts.Undone = r.Summary.Kept+r.Summary.Repaired, 0, 0
 	if r.Daemon != nil {
 		s.Started = r.Daemon.StartedAt.UTC()

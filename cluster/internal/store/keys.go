@@ -48,7 +48,7 @@ const (
 
 // IsConfidential reports whether a range has own keys that tell of a node's host. With no end it is one key.
 func IsConfidential(from, to string) bool {
-	return slices.ContainsFunc([]string{fleet.Confided, deploy.ReportClass}, func(class string) bool {
+	return slices.ContainsFunc([]string{fleet.Confided, deploy.ReportClass, deploy.PlanClass}, func(class string) bool {
 		prefix := ClassPrefix(class)
 		return strings.HasPrefix(from, prefix) || from < prefix && prefix < to
 	})
