@@ -153,7 +153,7 @@ func (c *historyCommand) source(a *app) (history.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(dir); err != nil {
+	if _, err := os.ReadDir(dir); err != nil {
 		return nil, fmt.Errorf("cannot read the state folder: %w", err)
 	}
 	// Asking makes the daemon store what it has queued. The files then serve just as well, and outlast its restarts.

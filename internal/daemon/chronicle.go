@@ -12,7 +12,6 @@ import (
 	"tend/internal/history"
 	"tend/internal/report"
 	"tend/internal/watch"
-	"tend/lang"
 )
 
 // HistoryOptions says how much history is kept.
@@ -21,9 +20,9 @@ type HistoryOptions struct{ history.Retention }
 // chronicle is the daemon's history.
 type chronicle struct {
 	*history.Store
-	// release is nil until a deployed revision runs.
-	release atomic.Pointer[release]
-	loaded  sync.Once
+	// release holds nil until a deployed revision runs.
+	release *atomic.Pointer[release]
+	loaded  *sync.Once
 }
 
 type release struct {
@@ -36,7 +35,7 @@ func (o *Options) historyConfig() history.Config {
 }
 
 func (d *daemon) openHistory(context.Context) (stop func(), err error) {
-	d.history.Store = history.Open(d.historyConfig())
+	d.history = chronicle{history.Open(d.historyConfig()), &atomic.Pointer[release]{}, &sync.Once{}}
 	started := history.Event{Type: history.Daemon, Action: "started"}
 	if d.Audit {
 		started.Reason = "audit only"
@@ -59,7 +58,7 @@ func (d *daemon) stamp(event history.Event) history.Event {
 	case deployed != nil:
 		event.Revision, event.Run = deployed.revision, deployed.run
 	case p != nil && d.Path != "":
-		event.Revision = digestOf(p.compiled)
+		event.Revision = p.compiled.Digest()
 	}
 	return event
 }
@@ -98,7 +97,7 @@ func (s *session) recordPass(config *engine.Config) (stop func()) {
 			store = history.Open(brief)
 		})
 		event, p := eventOf(run), s.running.Load()
-		if event.Revision = digestOf(p.compiled); event.Cause == "start" {
+		if event.Revision = p.compiled.Digest(); event.Cause == "start" {
 			event.Cause = "apply"
 		}
 		store.Append(event, p.completion(nil))
@@ -124,8 +123,6 @@ func (s *session) loadCause(previous *program, update engine.Update) string {
 	}
 	return "reload"
 }
-
-func digestOf(compiled *lang.Program) string { return "" }
 
 func eventOf(run engine.Event) history.Event {
 	return history.Event{

@@ -55,12 +55,12 @@ func (d *daemon) reload(ctx context.Context) {
 
 // recordReload passes over a save that changed nothing.
 func (d *daemon) recordReload(fresh, running *lang.Program, delta desired.Delta, forced bool) {
-	if !forced && digestOf(fresh) == digestOf(running) && len(delta.Put)+len(delta.Removed) == 0 && d.diagnostics == nil {
+	if !forced && fresh.Digest() == running.Digest() && len(delta.Put)+len(delta.Removed) == 0 && d.diagnostics == nil {
 		return
 	}
 	event := history.Event{Type: history.Reload, Action: "reloaded", Subject: d.Path}
 	if event.Reason = fmt.Sprintf("%d changed, %d removed", len(delta.Put), len(delta.Removed)); d.Path != "" {
-		event.Revision = digestOf(fresh)
+		event.Revision = fresh.Digest()
 	}
 	d.record(event)
 }

@@ -123,6 +123,22 @@ func TestReadingDamageWarnsOfIt(t *testing.T) {
 	r.expectIn(r.warnings(), "00000000000000000001.jsonl is not as it was written")
 }
 
+func TestAnUnreadableSegmentIsGotOver(t *testing.T) {
+	t.Parallel()
+	if !testns.Unprivileged(t) {
+		return
+	}
+	r := newRig(t, Retention{})
+	r.add(3)
+	r.close()
+	r.must(os.Chmod(r.segments()[0].path(), 0))
+	r.open().add(1)
+	if events := r.events(Query{}); len(events) != 2 || events[0].Action != actionDamaged {
+		t.Errorf("%+v", events)
+	}
+	r.expectIn(r.faults(), "permission denied")
+}
+
 func TestATornWriteIsNoTampering(t *testing.T) {
 	t.Parallel()
 	for _, torn := range []string{`{"seq":4,"ti`, "\x00\x00\x00\x00\"}\n{\"seq\":5}\n"} {

@@ -80,7 +80,9 @@ type ending struct {
 // inspect checks the chain in the newest segment. All up to the event durable is known to have been whole.
 func inspect(s segment, durable uint64) (ending, error) {
 	text, err := s.read(0)
-	if err != nil {
+	if isUnreadable(err) {
+		return ending{segment: s, damaged: true}, nil
+	} else if err != nil {
 		return ending{}, err
 	}
 	e, next, sound := ending{segment: s}, s.first, 0

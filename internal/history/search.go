@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,10 +53,15 @@ func (s *search) run(ctx context.Context, folder string) (_ Page, err error) {
 	}
 	s.page.Events = []Event{}
 	for _, segment := range segments {
-		// A segment that has gone was pruned meanwhile.
-		if err := errors.Join(ctx.Err(), s.visit(segment)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		switch err := cmp.Or(ctx.Err(), s.visit(segment)); {
+		case errors.Is(err, fs.ErrNotExist):
+			// It was pruned meanwhile.
+		case isUnreadable(err) && s.onDamage != nil:
+			s.onDamage(err.Error())
+		case err != nil:
 			return Page{}, fmt.Errorf("cannot read the history: %w", err)
-		} else if s.page.More {
+		}
+		if s.page.More {
 			break
 		}
 	}
@@ -130,13 +136,12 @@ func (s *search) load(segment segment, file *os.File, e entry) (event Event, err
 	lead := min(trailerLength, int(e.offset()))
 	s.line.Grow(lead + min(e.length(), mostRead))
 	text := s.line.AvailableBuffer()[:lead+min(e.length(), mostRead)]
-	if _, err = file.ReadAt(text, e.offset()-int64(lead)); err == nil {
-		err = json.Unmarshal(text[lead:], &event)
+	if _, err := file.ReadAt(text, e.offset()-int64(lead)); err == nil {
+		// What can be made of a damaged line is better than nothing, and it fails the check below.
+		_ = json.Unmarshal(text[lead:], &event)
 	}
-	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !mistyped || event.Seq != segment.first+e.ordinal() {
+	if event.Seq != segment.first+e.ordinal() {
 		err = errStaleIndex
-	} else {
-		err = nil
 	}
 	if s.onDamage != nil && (err != nil || !follows(hashOf(text[:lead]), text[lead:])) {
 		s.onDamage(segment.damage())

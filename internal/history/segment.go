@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -35,6 +37,11 @@ func (s segment) path() string { return filepath.Join(s.folder, s.name()) }
 func (s segment) indexPath() string { return strings.TrimSuffix(s.path(), segmentSuffix) + indexSuffix }
 
 func (s segment) damage() string { return s.name() + " is not as it was written" }
+
+// isUnreadable tells a fault of one file from a passing one, such as a lack of descriptors.
+func isUnreadable(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EIO) || errors.Is(err, unix.EUCLEAN) || errors.Is(err, unix.EBADMSG)
+}
 
 // listSegments gives the oldest first.
 func listSegments(folder string) ([]segment, error) {

@@ -35,7 +35,10 @@ func (f Folder) verify(ctx context.Context) (Verification, error) {
 	v := verifier{mark: m, Verification: Verification{Faults: []string{}}}
 	for i, s := range segments {
 		text, err := s.read(0)
-		if err == nil {
+		if isUnreadable(err) {
+			v.fault(err.Error())
+			continue
+		} else if err == nil {
 			err = v.segment(s, text, i == 0, i == len(segments)-1)
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {

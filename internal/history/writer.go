@@ -29,7 +29,8 @@ type writer struct {
 	rolled bool
 }
 
-func (w *writer) tip() tip { return tip{seq: w.seq, segment: w.segment, index: w.index} }
+// tip is past any leap, since a reader may have been given events that damage has since taken.
+func (w *writer) tip() tip { return tip{seq: w.next - 1, segment: w.segment, index: w.index} }
 
 // append makes the first of the events durable, as many as suit one write, and says how many.
 func (w *writer) append(events []Event) (int, error) {
