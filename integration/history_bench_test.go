@@ -21,29 +21,31 @@ import (
 // BenchmarkHistoryCost takes turns between a daemon as it is, and one that can neither store
 // events, since its history has a newer format, nor learn of writers, being in a user namespace.
 func BenchmarkHistoryCost(b *testing.B) {
-	with, without := newBench(b, 1_000), newBench(b, 1_000)
-	with.daemon("main.tend")
+	// Both have the same files, since one folder can be a good deal slower than the next.
+	with, without := newBench(b, 1_000), newNode(b)
 	without.write("state/sequence.json", `{"format":1000}`)
-	bare := &daemonProcess{Cmd: without.command("run", "main.tend")}
-	bare.SysProcAttr = &syscall.SysProcAttr{
+	namespace := &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
 	}
-	without.check(bare.Start())
-	b.Cleanup(func() { without.check(bare.end(syscall.SIGTERM)) })
-	if len(without.converged().Warnings) == 0 {
-		b.Fatal("the second daemon keeps a history too")
-	}
-	// A turn is long enough for the history's syncs to fall on its own daemon's repairs.
-	const turn = 25
-	var full, plain rig.Samples
-	for sample := range 4 * repairSamples {
-		if sample/turn%2 == 0 {
-			with.repair(&full, with.files, sample)
-		} else {
-			without.repair(&plain, without.files, sample)
+	turn := func(n node, attributes *syscall.SysProcAttr, samples *rig.Samples) {
+		d := &daemonProcess{Cmd: n.command("run", with.path("main.tend"))}
+		d.SysProcAttr = attributes
+		n.check(d.Start())
+		defer func() { n.check(d.end(syscall.SIGTERM)) }()
+		n.converged()
+		for range 25 {
+			with.repair(samples, with.files, len(*samples))
 		}
+		if warnings := n.converged().Warnings; (len(warnings) > 0) != (attributes != nil) {
+			b.Fatalf("only the second daemon should have no history: %q", warnings)
+		}
+	}
+	var full, plain rig.Samples
+	for len(full) < 2*repairSamples {
+		turn(with.node, nil, &full)
+		turn(without, namespace, &plain)
 	}
 	if recorded := strings.Count(string(with.tend("history", "--limit=0", "--json")), `"cause":"drift"`); recorded < len(full) {
 		b.Fatalf("%d of %d repairs are recorded", recorded, len(full))

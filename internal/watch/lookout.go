@@ -129,7 +129,11 @@ func (l *lookout) take(event *fanotifyEvent) []*Subscription {
 	l.hub.mu.Lock()
 	witnesses := l.hub.trie.marks.witnesses(event)
 	l.hub.mu.Unlock()
-	if !seen.own && (len(witnesses) > 0 || event.mask&unix.FAN_CREATE != 0) {
+	switch {
+	case seen.own:
+	case len(witnesses) == 1 && witnesses[0].hasJustSeen(event.pid, seen.at):
+		seen.by.PID = event.pid
+	case len(witnesses) > 0 || event.mask&unix.FAN_CREATE != 0:
 		seen.by = l.identify(event, seen.at)
 	}
 	for _, s := range witnesses {

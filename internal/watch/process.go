@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"bytes"
 	"errors"
 	"math"
 	"os"
@@ -49,24 +48,19 @@ func inspectProcess(pid, pidfd int) Process {
 		n, _ := unix.Read(fd, buffer[:])
 		return buffer[:max(n, 0)]
 	}
-	for line := range bytes.Lines(read("status")) {
-		if name, found := bytes.CutPrefix(line, []byte("Name:\t")); found {
-			p.Command = string(bytes.TrimSuffix(name, []byte("\n")))
-		} else if ids := bytes.Fields(line); len(ids) > 2 && string(ids[0]) == "Uid:" {
-			p.UID = parseID(ids[2])
-			break
-		}
+	// The folder belongs to the effective user, but to root once the process has gone. So the name is read after it.
+	var stat unix.Stat_t
+	err = unix.Fstat(folder, &stat)
+	name := read("comm")
+	if err != nil || len(name) == 0 {
+		return p
 	}
+	p.Command, p.UID = strings.TrimSuffix(string(name), "\n"), new(int(stat.Uid))
 	if n, err := unix.Readlinkat(folder, "exe", buffer[:]); err == nil {
 		p.Executable = strings.TrimSuffix(string(buffer[:n]), " (deleted)")
 	}
-	p.LoginUID = parseID(read("loginuid"))
-	return p
-}
-
-func parseID(text []byte) *int {
-	if id, err := strconv.ParseUint(string(text), 10, 32); err == nil && id != math.MaxUint32 {
-		return new(int(id))
+	if id, err := strconv.ParseUint(string(read("loginuid")), 10, 32); err == nil && id != math.MaxUint32 {
+		p.LoginUID = new(int(id))
 	}
-	return nil
+	return p
 }

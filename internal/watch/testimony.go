@@ -43,6 +43,16 @@ func (s *Subscription) sight(seen sighting) {
 	s.sightings.Store(&all)
 }
 
+// hasJustSeen reports whether a sighting of pid would only add to the last, which knows the process.
+func (s *Subscription) hasJustSeen(pid int, now time.Time) bool {
+	kept := s.sightings.Load()
+	if kept == nil {
+		return false
+	}
+	last := (*kept)[len(*kept)-1]
+	return last.by.PID == pid && last.by.Command != "" && now.Sub(last.at) < acquaintance
+}
+
 // Testimony tells which other processes changed a subscription's witnessed paths.
 type Testimony struct{ sightings []sighting }
 
