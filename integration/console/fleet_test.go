@@ -31,6 +31,12 @@ func TestFleetShowsTheWorstFirst(t *testing.T) {
 	page.see("[role=slider] .standings i", "")
 	page.inspect("fleet")
 
+	const moment = `document.querySelector("[role=slider]")`
+	eval[bool](page, moment+".focus(), true")
+	page.await(moment + `.ariaValueText.includes("1 failing")`)
+	page.press(kb.Home)
+	page.await(moment + `.ariaValueText.includes("no record")`)
+
 	only := func(name string) {
 		t.Helper()
 		page.await(`[...document.querySelectorAll("tbody [data-row]")].map((row) => row.textContent).join() === %s`, name)

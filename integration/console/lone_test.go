@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -26,7 +27,7 @@ func TestKeyboardAloneGetsEverywhere(t *testing.T) {
 	t.Parallel()
 	n := lone(t, shop(t))
 	page := admin(t, n)
-	page.see(".tile", "compliant1")
+	page.see(".title .badge", "compliant")
 	if page.count(`nav a[href="#/runs"], nav a[href="#/cluster"]`) > 0 {
 		t.Error("a lone node offers runs or a cluster")
 	}
@@ -138,11 +139,13 @@ func TestLostContactIsShownAndMended(t *testing.T) {
 	page.see(".event", limits)
 	page.see(".pulse", "Live")
 
+	// A frozen server closes no connection, so only its silence tells.
 	page.expect("net::ERR_")
-	n.kill()
+	check(t, n.daemon.Process.Signal(syscall.SIGSTOP))
 	page.see(".banner", "Not live. There is no answer from solo. What is shown is from")
 	page.see("main.old", "")
 	page.inspect("lost")
+	n.kill()
 
 	n.write(limits, "changed while nobody watched\n")
 	n.start()

@@ -11,16 +11,16 @@ function decode(part) {
   }
 }
 
-function read() {
-  const [, path, query] = /^#?([^?]*)\??(.*)$/s.exec(location.hash);
+function read(address) {
+  const [, path, query] = /^#?([^?]*)\??(.*)$/s.exec(address);
   route.parts = path.split("/").filter(Boolean).map(decode);
   route.query = new URLSearchParams(query);
   redraw();
 }
 
 export function watchRoute() {
-  addEventListener("hashchange", read);
-  read();
+  addEventListener("hashchange", () => read(location.hash));
+  read(location.hash);
 }
 
 // queryText leaves out what is empty, and repeats a name for each item of an array.
@@ -40,7 +40,8 @@ export const setting = (name) => route.query.get(name) ?? "";
 export const here = (changes) => link(route.parts, { ...Object.fromEntries(route.query), ...changes });
 
 export function go(address, { replace = false } = {}) {
+  // Browsers ignore or refuse changes of address that come as fast as a held key, and the page must follow all the same.
+  read(address);
   if (replace) history.replaceState(null, "", address);
   else history.pushState(null, "", address);
-  read();
 }

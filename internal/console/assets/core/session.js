@@ -23,6 +23,8 @@ export function may(right, environment) {
   return Boolean(scope) && (scope.length === 0 || !environment || scope.includes(environment));
 }
 
+export const mayEverywhere = (right) => session.rights[right]?.length === 0;
+
 async function readSession() {
   try {
     const { caller, node, voters, rights, deploys, csrf } = await get(path("session"));

@@ -2,10 +2,10 @@
 import { get, path } from "../core/api.js";
 import { h, remember } from "../core/dom.js";
 import { go, here, nodeLink, setting } from "../core/route.js";
-import { session } from "../core/session.js";
+import { may, mayEverywhere, RIGHT, session } from "../core/session.js";
 import { byName, matcher, number, plural, since } from "../core/text.js";
 import { field } from "../ui/dialog.js";
-import { ago, card, choice, empty, faint, heading, labels, notice, pager, revisionName, search, table, tabs, when } from "../ui/parts.js";
+import { ago, card, choice, empty, faint, heading, labels, nodeNames, notice, pager, revisionName, search, table, tabs, when } from "../ui/parts.js";
 import { pauseButton, pausesCard, tagField } from "../ui/pauses.js";
 import { badge, lookOf, mark, OUTCOMES, STANDINGS } from "../ui/states.js";
 import { timeline } from "../ui/timeline.js";
@@ -41,6 +41,7 @@ function nodeTable(nodes) {
   const ofCluster = [
     ["Environment", (node) => node.environment, "roomy"],
     ["Labels", (node) => labels(Object.fromEntries(Object.entries(node.labels ?? {}).filter(([name]) => name !== "environment"))), "roomy"],
+    ["Revision", (node) => revisionName(node.revision, node.run), "roomy whole"],
   ];
   return table(nodes, (node) => node.name, [
     ["Node", (node) => h("a.name", { href: nodeLink(node.name), "data-row": true }, node.name), "whole"],
@@ -48,7 +49,6 @@ function nodeTable(nodes) {
     ["Resources", resources, "roomy"],
     ["Trouble", (node) => node.trouble && h("span.trouble-line", { title: node.trouble }, node.trouble), "wide"],
     ...(session.deploys ? ofCluster : []),
-    ["Revision", (node) => revisionName(node.revision, node.run), "roomy whole"],
     ["Last repair", (node) => ago(node.last_repair), "roomy whole faint"],
   ]);
 }
@@ -64,8 +64,10 @@ export function fleetPage(scope) {
   const fleet = scope.poll(2000, (signal) => get(path("fleet"), {}, signal));
   const matching = scope.poll(30_000, async (signal) => {
     const where = setting("where").split(/\s+/).filter(Boolean);
-    return where.length > 0 ? new Set((await get(path("fleet"), { where }, signal)).nodes.map((node) => node.name)) : null;
-  });
+    if (where.length === 0) return {};
+    const { nodes, unanswered } = await get(path("fleet"), { where }, signal);
+    return { names: new Set(nodes.map((node) => node.name)), unanswered: unanswered?.map((node) => node.name) };
+  }, { patience: 15_000 });
   const past = scope.poll(10_000, (signal) => {
     const [, , hours] = PERIODS.find(([name]) => name === setting("period")) ?? PERIODS[0];
     return get(path("fleet", "timeline"), { environment: setting("environment"), since: new Date(Date.now() - hours * HOUR).toISOString() }, signal);
@@ -84,9 +86,12 @@ export function fleetPage(scope) {
   function nodesCard(nodes) {
     const standings = [["", "Any standing"], ...STANDINGS.map((standing) => [standing, standing])];
     const tools = session.deploys && [search("Search the nodes"), conditions(), choice("Standing", "standing", standings)];
-    return card("Nodes", { tools }, when(matching, (names) => {
+    return card("Nodes", { tools }, when(matching, ({ names, unanswered }) => {
       const shown = found(nodes, names, setting("standing"), setting("q"));
-      return shown.length > 0 ? paged(shown, nodeTable) : empty("No node matches.");
+      return [
+        unanswered && notice("warn", "These gave no facts, and may match too: ", nodeNames(unanswered)),
+        shown.length > 0 ? paged(shown, nodeTable) : empty("No node matches."),
+      ];
     }));
   }
 
@@ -94,7 +99,7 @@ export function fleetPage(scope) {
     if (!session.deploys) return pauseButton(scope, "Pause the node", { node: session.node }, tagField());
     const options = (all) => [["", all], ...environments.map((name) => [name, name])];
     const where = h("select", { name: "environment" },
-      options("Every environment").map(([value, text]) => h("option", { value, selected: value === setting("environment") }, text)));
+      options("Every environment").filter(([name]) => (name ? may(RIGHT.pause, name) : mayEverywhere(RIGHT.pause))).map(([value, text]) => h("option", { value, selected: value === setting("environment") }, text)));
     return [choice("Environment", "environment", options("All environments")), pauseButton(scope, "Pause the fleet", {}, [field("Where", where), tagField()])];
   }
 
@@ -103,10 +108,10 @@ export function fleetPage(scope) {
     const nodes = fleet.value && inEnvironment(fleet.value.nodes, setting("environment"));
     const environments = [...new Set(fleet.value?.nodes.map((node) => node.environment))].filter(Boolean).sort(byName);
     return [
-      heading({ title, beside: nodes && session.deploys && faint(plural(nodes.length, "node")), actions: actions(environments) }),
+      heading({ title, beside: nodes && (session.deploys ? faint(plural(nodes.length, "node")) : nodes.map((node) => badge(node.standing))), actions: actions(environments) }),
       when(fleet, ({ no_quorum: noQuorum }) => [
         noQuorum && notice("bad", `${session.node} is out of contact with a quorum of voters, so no node's standing is known. The nodes go on enforcing.`),
-        tiles(nodes),
+        session.deploys && tiles(nodes),
         pauses.value?.partial && notice("warn", `There may be more pauses than are listed: ${pauses.value.partial}.`),
         pausesCard(scope, pauses.value?.pauses),
         card("Timeline", { tools: tabs("Period", "period", PERIODS) }, when(past, ({ samples }) => drawTimeline(samples))),

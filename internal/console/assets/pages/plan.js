@@ -25,6 +25,7 @@ function steps({ edits, effects }) {
 
 function remark(edit) {
   if (!edit) return "is as before in the program";
+  if (edit.action === "forget") return "leaves the program, and stays on the host";
   return edit.action === "unknown" ? "depends on what only the node may read" : edit.fields?.join(", ");
 }
 

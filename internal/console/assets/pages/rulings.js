@@ -35,7 +35,7 @@ export function rulingButtons(scope, run) {
 export function rollBackButton({ name, stable }) {
   return stable && may(RIGHT.approve, name) && button("Roll back…", () => ask({
     title: `Roll ${name} back`,
-    text: `This takes back run ${stable.run} on all nodes at once, with no canary and no further approval.`,
+    text: ["This takes all its nodes back to the revision before ", code(short(stable.revision)), " at once, with no canary and no further approval."],
     verb: "Roll back",
     danger: true,
     done: "The rollback has begun.",

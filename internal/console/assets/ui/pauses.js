@@ -1,7 +1,7 @@
 // The pauses in force, and the dialogs that begin and end one.
 import { path, request } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { may, RIGHT } from "../core/session.js";
+import { may, mayEverywhere, RIGHT } from "../core/session.js";
 import { clock, until } from "../core/text.js";
 import { ask, field } from "./dialog.js";
 import { ago, button, card, code, faint, lines, nodeName, nodeNames, resourceName, sentence } from "./parts.js";
@@ -44,7 +44,8 @@ export function pauseButton(scope, title, target, fields, environment) {
 export const tagField = () => field("Only resources with this tag (optional)", h("input", { name: "tag", autocomplete: "off" }));
 
 function resumeButton(scope, pause) {
-  return may(RIGHT.pause, pause.environment) && button("Resume…", () => ask({
+  const mayEnd = pause.environment || pause.node ? may(RIGHT.pause, pause.environment) : mayEverywhere(RIGHT.pause);
+  return mayEnd && button("Resume…", () => ask({
     title: "Resume",
     text: ["This ends the pause of ", covered(pause), ". What has drifted is repaired at once."],
     verb: "Resume",
