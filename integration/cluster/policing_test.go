@@ -67,7 +67,7 @@ func TestAPolicyOnChangesSeesWhatAPassedPlanDidNot(t *testing.T) {
 	const unlessGone = `if !fs.exists("${vars.root}/gone") { for i in range(5) { file "${vars.root}/spool/f${i}" { content = "x" } } }` + "\n"
 	voter.wantRun(voter.deploy(purged+unlessGone), deploy.Applied, "")
 	run := voter.deploy(purged+unlessGone+`
-		exec "flip" { run = "touch ${vars.root}/gone; while test -e ${vars.root}/spool/f0; do sleep 0.05; done", creates = "${vars.root}/gone" }`, "--no-wait")
+		exec "flip" { run = "touch ${vars.root}/gone", unless = "test -e ${vars.root}/gone" }`, "--no-wait")
 	voter.wantRun(voter.awaitEnd(run.ID), deploy.RolledBack, "policy cap: removes 5 things")
 	// The condition now holds for the previous revision too, as a later change, so only what came before the rollback counts.
 	if before, _, _ := strings.Cut(web.log(), "rolled back to"); strings.Contains(before, "file -> absent") {

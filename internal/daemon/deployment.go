@@ -172,8 +172,14 @@ func (h *agentHost) Settle(ctx context.Context) {
 	var watched *probation
 	h.do(ctx, func() { watched = h.probation })
 	h.awaitIdle(ctx)
-	// A probe that the revision leaves alone would otherwise speak for the one before it until its next poll.
-	h.do(ctx, func() { h.send(engine.Update{Recheck: h.running.Load().monitors()}) })
+	h.do(ctx, func() {
+		if watched != nil {
+			// What a command has changed may still be on its way to a condition that reads it.
+			h.Hub.Flush(h.scratch)
+		}
+		// A probe that the revision leaves alone would otherwise speak for the one before it until its next poll.
+		h.send(engine.Update{Recheck: h.running.Load().monitors()})
+	})
 	if h.awaitIdle(ctx); watched != nil && ctx.Err() == nil {
 		h.do(ctx, func() { h.conclude(watched) })
 	}
