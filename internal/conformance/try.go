@@ -22,7 +22,7 @@ type T interface {
 
 // Try runs a test outside go test, and lists its faults.
 func Try(ctx context.Context, test func(T)) []string {
-	r, done := &recorder{ctx: ctx}, make(chan struct{})
+	r, done := &attempt{ctx: ctx}, make(chan struct{})
 	go func() {
 		defer close(done)
 		defer func() {
@@ -36,25 +36,25 @@ func Try(ctx context.Context, test func(T)) []string {
 	return r.faults
 }
 
-type recorder struct {
+type attempt struct {
 	ctx      context.Context
 	faults   []string
 	cleanups []func()
 }
 
-func (*recorder) Helper()                             {}
-func (r *recorder) Context() context.Context          { return r.ctx }
-func (r *recorder) Cleanup(f func())                  { r.cleanups = append(r.cleanups, f) }
-func (r *recorder) Error(args ...any)                 { r.faults = append(r.faults, fmt.Sprint(args...)) }
-func (r *recorder) Errorf(format string, args ...any) { r.Error(fmt.Sprintf(format, args...)) }
-func (r *recorder) Fatalf(format string, args ...any) { r.Fatal(fmt.Sprintf(format, args...)) }
+func (*attempt) Helper()                             {}
+func (r *attempt) Context() context.Context          { return r.ctx }
+func (r *attempt) Cleanup(f func())                  { r.cleanups = append(r.cleanups, f) }
+func (r *attempt) Error(args ...any)                 { r.faults = append(r.faults, fmt.Sprint(args...)) }
+func (r *attempt) Errorf(format string, args ...any) { r.Error(fmt.Sprintf(format, args...)) }
+func (r *attempt) Fatalf(format string, args ...any) { r.Fatal(fmt.Sprintf(format, args...)) }
 
-func (r *recorder) Fatal(args ...any) {
+func (r *attempt) Fatal(args ...any) {
 	r.Error(args...)
 	runtime.Goexit()
 }
 
-func (r *recorder) TempDir() string {
+func (r *attempt) TempDir() string {
 	dir, err := os.MkdirTemp("", "tend-test-")
 	if err != nil {
 		r.Fatal(err)

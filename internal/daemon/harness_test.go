@@ -13,6 +13,7 @@ import (
 	"tend/engine"
 	"tend/engine/resource"
 	"tend/internal/fleet"
+	"tend/internal/plugin"
 	"tend/internal/schema"
 	"tend/internal/watch"
 	"tend/lang"
@@ -63,6 +64,8 @@ func (n *testNode) fill(folder string, files tree) string {
 		n.must(os.MkdirAll(filepath.Dir(path), 0o755))
 		if target, isLink := strings.CutPrefix(text, "->"); isLink {
 			n.must(os.Symlink(target, path))
+		} else if strings.HasPrefix(text, "#!") {
+			n.must(os.WriteFile(path, []byte(text), 0o755))
 		} else {
 			n.must(os.WriteFile(path, []byte(text), 0o644))
 		}
@@ -97,7 +100,7 @@ func (n *testNode) boot(files tree, first engine.Update) *testNode {
 		n.extra, election.Kinds(link), exchange.Kinds(link), exec.Kinds(), fetch.Kinds(), fs.Kinds(), network.Kinds(), pkg.Kinds(), probe.Kinds(), system.Kinds())...)
 	n.must(err)
 	options := &Options{Log: log, Jobs: 4, RemovalLimit: 25, Config: lang.Config{
-		Kinds: kinds, Fleet: link, Hub: watch.New(log), Name: "node", StateDir: n.stateDir, FactsDirs: []string{n.root + "/facts"},
+		Kinds: kinds, Plugins: plugin.NewHost(log), Fleet: link, Hub: watch.New(log), Name: "node", StateDir: n.stateDir, FactsDirs: []string{n.root + "/facts"},
 	}}
 	store, err := options.openStore()
 	n.must(err)
@@ -110,6 +113,7 @@ func (n *testNode) boot(files tree, first engine.Update) *testNode {
 		n.running.Load().close()
 		n.must(node.Close())
 		n.must(store.Close())
+		options.Plugins.Close()
 		options.Hub.Close()
 	}
 	n.swap(files, first)

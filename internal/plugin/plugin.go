@@ -6,6 +6,7 @@ package plugin
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"tend/internal/plugin/wire"
 	"tend/internal/schema"
@@ -57,8 +59,13 @@ func (Disk) Admit(string) error { return nil }
 // Shown gives the path as it is.
 func (Disk) Shown(path string) string { return path }
 
-// Read fails for a file that is being written.
-func (Disk) Read(path string, limit int64) ([]byte, error) { return watch.ReadSettled(path, limit) }
+// Read waits a while for a file that is being written.
+func (Disk) Read(path string, limit int64) ([]byte, error) {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return sourcefiles.Read(ctx, path, limit)
+}
 
 // Load reads the plugin at an absolute path, whose kinds are to join known. It runs nothing. The Host may be nil.
 func (h *Host) Load(path string, files Files, known *schema.Set) (*Plugin, error) {

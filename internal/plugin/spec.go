@@ -11,6 +11,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/plugin/wire"
 	"tend/internal/schema"
+	"tend/internal/types"
 	"tend/internal/value"
 )
 
@@ -102,7 +103,11 @@ func (r run) ask(ctx context.Context, request wire.Request) (answer wire.Answer,
 	if request.Fields, err = wire.Encode(r.Fields); err != nil {
 		return answer, resource.Untouched(fmt.Errorf("cannot send its fields to the plugin: %w", err))
 	}
-	answer, err = r.kind.plugin.call(ctx, request, secretsIn(r.Fields), env.Log)
+	secrets := secretsIn(r.Fields)
+	if env.SecretMemo || len(secrets) > 0 {
+		secrets = slices.Concat(secrets, stringsIn(request.Memo), stringsIn(request.Prior))
+	}
+	answer, err = r.kind.plugin.call(ctx, request, secrets, env.Log)
 	if env.SecretMemo = env.SecretMemo || answer.Secret; len(answer.Memo) > 0 {
 		env.Memo = answer.Memo
 	}
@@ -110,6 +115,12 @@ func (r run) ask(ctx context.Context, request wire.Request) (answer wire.Answer,
 		err = errors.Join(err, r.watch(answer.Watch))
 	}
 	return answer, err
+}
+
+// stringsIn lists what may be secret in a plugin's own JSON.
+func stringsIn(text []byte) []string {
+	v, _ := wire.Decode(text, types.Any) // With no text, it has none.
+	return value.SecretTexts(v.Conceal())
 }
 
 func secretsIn(v value.Value) (secrets []string) {

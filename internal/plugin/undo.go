@@ -138,6 +138,7 @@ func (p *Plugin) undo(ctx context.Context, env *resource.Env, text resource.Prio
 	}
 	// What is absent may lack required fields, and a later version may have dropped some.
 	decoded, _ := k.Decode(env.ID.Name, value.Record(entries...))
+	env.SecretMemo = env.SecretMemo || was.Secrets != nil
 	r := run{&spec{*decoded.(schema.Untagged).Held(), k}, env}
 	plan, err := r.plan(ctx, wire.Request{Undo: true, Prior: was.Found.Prior})
 	if was.Secrets != nil {

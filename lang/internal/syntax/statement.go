@@ -39,7 +39,7 @@ func (p *Parser) atPlugin() bool {
 	ahead.Next()
 	ahead.Next()
 	after := ahead.Peek()
-	return after.EOF() || after.Type == newlineToken || after.Value == "," || after.Value == "}"
+	return after.EOF() || after.Type == newlineToken || after.Value == "," || after.Value == ";" || after.Value == "}"
 }
 
 func (p *Parser) plugin() Stmt {
