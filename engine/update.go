@@ -47,6 +47,7 @@ func (e *Engine) update(update Update) {
 	}
 	reordered := e.neighbours(update)
 	for _, id := range update.Removed {
+		e.scheduler.Remove(id)
 		e.remove(e.members[id])
 	}
 	if len(e.members) == 0 {
@@ -94,6 +95,11 @@ func (e *Engine) update(update Update) {
 
 // put adds or changes a member, and reports whether it has a new spec.
 func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
+	if m := e.declared(id); m != nil && m.isResource() != (node.Spec != nil) {
+		// A plugin's kind has become a component of the same name, or the reverse. Only the edges carry over.
+		e.remove(m)
+		e.forget(id, nil)
+	}
 	m := e.members[id]
 	added := m == nil || m.duty != enforce
 	if added {
@@ -140,7 +146,6 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 }
 
 func (e *Engine) remove(m *member) {
-	e.scheduler.Remove(m.id)
 	m.unwatch()
 	delete(e.members, m.id)
 	delete(e.undoable, m.id)
