@@ -39,8 +39,8 @@ def schema(_):
 
 
 def watch(request):
-    database = request["fields"]["database"]
-    return {"watch": [{"path": database}, {"path": database + "-wal"}]}
+    """The database itself is watched because it is claimed."""
+    return {"watch": [{"path": request["fields"]["database"] + "-wal"}]}
 
 
 def check(request):

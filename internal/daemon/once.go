@@ -116,7 +116,9 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 
 	s := newSession(&options)
 	s.recallPauses(ctx, node)
-	if err := s.start(ctx, compiled, options.engineConfig(store)); err != nil {
+	config := options.engineConfig(store)
+	defer s.recordPass(&config)()
+	if err := s.start(ctx, compiled, config); err != nil {
 		return report.Report{}, err
 	}
 	defer s.running.Load().close()

@@ -71,6 +71,17 @@ func (s *spec) Relations() (r resource.Relations) {
 	return r
 }
 
+// Watches has the paths that the resource provides. The plugin is asked for any others.
+func (s *spec) Watches() (watches []resource.Watch) {
+	r := s.Relations()
+	for _, claim := range slices.Concat(r.Owns, r.Edits, r.Makes) {
+		if w := (resource.Watch{Path: claim.Name}); claim.IsPath() && !slices.Contains(watches, w) {
+			watches = append(watches, w)
+		}
+	}
+	return watches
+}
+
 func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
 	r := run{spec: s, env: env}
 	if env.First && env.OnWatch != nil {

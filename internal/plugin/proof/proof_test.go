@@ -71,7 +71,7 @@ func TestABrokenPluginIsCaught(t *testing.T) {
 		"a blind check":       {`|| change access`, `|| : change access`, "repairs", ": no event led to the right reaction"},
 		"an idle apply":       {`mkfifo -m`, `: mkfifo -m`, "converges", "still wrong after applying"},
 		"a crash":             {`mkfifo -m`, `echo bang >&2; kill -9 0; :`, "converges", "killed by SIGKILL; standard error: bang"},
-		"no watch":            {`watch "$name"`, `:`, "repairs", "rm jobs: no event led to the right reaction"},
+		"no watch":            {`"claims": ["owns path"],`, ``, "repairs", "rm jobs: no event led to the right reaction"},
 		"a wrong capture":     {`found state "$state"; found access "$access"`, `found state present`, "undoes", "after the undo, the state is"},
 		"an unlisted file":    {"\nserve", "\n. \"$0.lib\"; serve", "undoes", "fifo.lib"},
 		"a wrong inventory":   {`"$name" access "$access"`, `"$name" access 777`, "lists", "access: 640 -> 777"},
