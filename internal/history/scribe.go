@@ -130,7 +130,7 @@ func (c *scribe) takeUp() error {
 		c.store.mu.Unlock()
 	}
 	if found.damage != "" {
-		c.store.noteDamage(found.damage)
+		c.store.noteDamage(found.damage, true)
 		c.note(Event{Action: actionDamaged, Error: found.damage})
 	}
 	if err == nil {

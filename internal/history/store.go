@@ -63,6 +63,8 @@ type condition struct {
 	thrifty   bool
 }
 
+func (c *condition) isDamaged() bool { return c.damage != "" && time.Since(c.damagedAt) < damageShown }
+
 // Open returns at once, and cannot fail: trouble with the files shows in Warnings and in the log.
 func Open(config Config) *Store {
 	s := &Store{
@@ -121,7 +123,7 @@ func (s *Store) Warnings() (warnings []string) {
 	if failure := s.condition.failure; failure != nil {
 		warnings = append(warnings, fmt.Sprintf("the history cannot be written: %v; events wait in memory, and %d are lost so far", failure, s.lost))
 	}
-	if s.condition.damage != "" && time.Since(s.condition.damagedAt) < damageShown {
+	if s.condition.isDamaged() {
 		warnings = append(warnings, "the history is damaged: "+s.condition.damage+"; see tend history --verify")
 	}
 	if s.condition.thrifty {
@@ -130,10 +132,15 @@ func (s *Store) Warnings() (warnings []string) {
 	return warnings
 }
 
-func (s *Store) noteDamage(damage string) {
+// foundDamage is for readers, who may come upon the same damage again and again, in many words.
+func (s *Store) foundDamage(damage string) { s.noteDamage(damage, false) }
+
+func (s *Store) noteDamage(damage string, fresh bool) {
 	s.mu.Lock()
-	known := s.condition.damage == damage
-	s.condition.damage, s.condition.damagedAt = damage, time.Now()
+	known := s.condition.isDamaged() && (s.condition.damage == damage || !fresh)
+	if !known {
+		s.condition.damage, s.condition.damagedAt = damage, time.Now()
+	}
 	if s.mu.Unlock(); !known {
 		s.config.Log.Error("the history is damaged; enforcement and recording go on", "damage", damage)
 	}
@@ -185,7 +192,7 @@ func (s *Store) publish(end tip) {
 }
 
 func (s *Store) find(ctx context.Context, query Query, end tip) (Page, error) {
-	return (&search{filter: newFilter(query, end.seq), tip: end, onDamage: s.noteDamage}).run(ctx, s.folder())
+	return (&search{filter: newFilter(query, end.seq), tip: end, onDamage: s.foundDamage}).run(ctx, s.folder())
 }
 
 // Events implements Reader.
@@ -216,7 +223,7 @@ func (s *Store) Verify(ctx context.Context) (Verification, error) {
 	s.flush(ctx)
 	result, err := Folder{s.config.StateDir}.Verify(ctx)
 	if err == nil && len(result.Faults) > 0 {
-		s.noteDamage(result.Faults[0])
+		s.foundDamage(result.Faults[0])
 	}
 	return result, err
 }
