@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"tend/internal/diag"
 	"tend/internal/plugin"
@@ -14,6 +16,8 @@ import (
 	"tend/lang/internal/resolve"
 	"tend/lang/internal/syntax"
 )
+
+const mostPlugins = 200
 
 // plug gives the kinds that a program may use. It reads the manifests of its plugins, and runs nothing. resolved may be partial, or nil.
 func (r *Runtime) plug(s *sources, resolved *resolve.Program) (kinds *schema.Set, plugins []*plugin.Plugin, errs diag.List) {
@@ -26,6 +30,9 @@ func (r *Runtime) plug(s *sources, resolved *resolve.Program) (kinds *schema.Set
 			path, err := modules.Join(filepath.Dir(module.Path), stmt.Path.Value.Str())
 			if err == nil && seen[path] {
 				continue
+			}
+			if len(seen) == mostPlugins {
+				return kinds, plugins, append(errs, diag.Errorf(stmt.Span, "a program is limited to %d plugins", mostPlugins))
 			}
 			var loaded *plugin.Plugin
 			if seen[path] = true; err == nil {
@@ -70,15 +77,20 @@ func (f pluginFiles) Read(path string, limit int64) ([]byte, error) {
 }
 
 // withNamedKinds adds the kinds that a policy's plugin statements name. A policy has no files, so it knows only their names.
-func withNamedKinds(kinds *schema.Set, policy []byte) *schema.Set {
+func withNamedKinds(kinds *schema.Set, name string, policy []byte) (*schema.Set, diag.List) {
 	if !bytes.Contains(policy, []byte("plugin")) {
-		return kinds
+		return kinds, nil
 	}
-	file, _ := new(syntax.Parser).Parse("", policy) // Compiling it reports the errors.
+	file, _ := new(syntax.Parser).Parse(name, policy) // Compiling it reports the errors.
+	named := map[string]*schema.Kind{}
 	for _, stmt := range pluginsOf(file) {
-		if name := stmt.Path.Value.Str(); kinds.Kind(name) == nil {
-			kinds = kinds.With(plugin.Named(name))
+		kind := stmt.Path.Value.Str()
+		if !schema.IsWord(kind) {
+			return nil, diag.List{diag.Errorf(stmt.Path.Span, "in a policy, plugin takes the name of a kind, and no path")}
+		}
+		if kinds.Kind(kind) == nil {
+			named[kind] = plugin.Named(kind)
 		}
 	}
-	return kinds
+	return kinds.With(slices.Collect(maps.Values(named))...), nil
 }

@@ -33,7 +33,11 @@ func IsPolicy(source []byte) bool { return rules.Is(source) }
 
 // CompilePolicy checks a policy. name is for positions.
 func CompilePolicy(kinds *schema.Set, name string, source []byte) (*Policy, diag.List) {
-	policy, errs := rules.Compile(withNamedKinds(kinds, source), name, source)
+	kinds, errs := withNamedKinds(kinds, name, source)
+	if len(errs) > 0 {
+		return nil, errs
+	}
+	policy, errs := rules.Compile(kinds, name, source)
 	if len(errs) > 0 {
 		return nil, errs
 	}

@@ -43,12 +43,13 @@ func (p *Plugin) describe(known *schema.Set) error {
 			return fmt.Errorf("the file %q is not beneath the plugin's folder", name)
 		}
 	}
+	p.byName = map[string]*kind{}
 	for _, declared := range m.Kinds {
 		k := &kind{plugin: p, declared: declared}
 		if err := k.describe(known); err != nil {
 			return fmt.Errorf("kind %q: %w", declared.Name, err)
 		}
-		p.Kinds = append(p.Kinds, k.Kind)
+		p.Kinds, p.byName[k.Name] = append(p.Kinds, k.Kind), k
 	}
 	return nil
 }
@@ -69,7 +70,7 @@ func (k *kind) checkName(known *schema.Set) error {
 		return fmt.Errorf("another plugin, %s, has a kind of that name", filepath.Base(other.Plugin.Path))
 	case other != nil:
 		return errors.New("a built-in kind has that name")
-	case k.plugin.kind(name) != nil:
+	case k.plugin.byName[name] != nil:
 		return errors.New("it is there twice")
 	}
 	return nil
@@ -182,14 +183,4 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// kind gives the plugin's kind of that name, or nil.
-func (p *Plugin) kind(name string) *kind {
-	for _, described := range p.Kinds {
-		if described.Name == name {
-			return described.New().(interface{ shared() *kind }).shared()
-		}
-	}
-	return nil
 }

@@ -24,7 +24,7 @@ type Found struct {
 
 // Lists reports whether the plugin has a kind of that name, with an inventory.
 func (p *Plugin) Lists(kind string) bool {
-	k := p.kind(kind)
+	k := p.byName[kind]
 	return k != nil && k.declared.Inventory
 }
 
@@ -36,7 +36,7 @@ func (p *Plugin) Inventory(ctx context.Context, kind, within string) ([]Found, e
 	if err != nil {
 		return nil, err
 	}
-	k, all := p.kind(kind), make([]Found, len(answer.Resources))
+	k, all := p.byName[kind], make([]Found, len(answer.Resources))
 	for i, listed := range answer.Resources {
 		if all[i], err = k.found(listed); err != nil {
 			return nil, p.errorf("in its inventory, %s: %v", resource.ID{Kind: kind, Name: listed.Name}, err)

@@ -28,7 +28,8 @@ const (
 	ManifestSuffix = ".schema.json"
 
 	manifestLimit = 1 << 20
-	fileLimit     = 256 << 20
+	// sizeLimit is for all its files together.
+	sizeLimit = 256 << 20
 )
 
 // Plugin is one version of an executable, with its manifest. It never changes.
@@ -39,6 +40,7 @@ type Plugin struct {
 	// host is nil where nothing may be run.
 	host     *Host
 	manifest wire.Manifest
+	byName   map[string]*kind
 }
 
 // Files is the way to a plugin's files.
@@ -141,9 +143,12 @@ func read(files Files, path string, limit int64) ([]byte, error) {
 // digest covers the names and content of the plugin's files. each, if it is set, is given them too.
 func (p *Plugin) digest(files Files, each func(name string, content []byte) error) (string, error) {
 	folder, executable := filepath.Split(p.Path)
-	sum := sha256.New()
+	sum, size := sha256.New(), 0
 	for _, name := range append([]string{executable, executable + ManifestSuffix}, p.manifest.Files...) {
-		content, err := read(files, folder+name, fileLimit)
+		content, err := read(files, folder+name, sizeLimit)
+		if size += len(content); size > sizeLimit {
+			return "", fmt.Errorf("a plugin's files are limited to %d MB together", sizeLimit>>20)
+		}
 		if err == nil && each != nil {
 			err = each(name, content)
 		}

@@ -32,8 +32,6 @@ func (k *kind) newSpec() resource.Spec {
 	return s
 }
 
-func (s *spec) shared() *kind { return s.kind }
-
 // Scheduling has resources wait for their plugin in the scheduler, so that one which hangs takes up one worker.
 func (s *spec) Scheduling() resource.Scheduling {
 	d := &s.kind.declared

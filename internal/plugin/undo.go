@@ -120,7 +120,7 @@ func (p *Plugin) undo(ctx context.Context, env *resource.Env, text resource.Prio
 			return resource.Plan{}, fmt.Errorf("cannot load the copy of its plugin: %w", err)
 		}
 	}
-	k := p.kind(env.ID.Kind)
+	k := p.byName[env.ID.Kind]
 	if k == nil {
 		return resource.Plan{}, p.errorf("it has no kind %s", env.ID.Kind)
 	}

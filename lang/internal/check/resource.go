@@ -49,6 +49,9 @@ func (c *checker) target(name *syntax.Qualified) *target {
 	if ours := foreign[name.Name.Name]; slices.Contains(names, ours) {
 		hint = `did you mean "` + ours + `"?`
 	}
+	if c.inPolicy() && c.suggest(name.Name.Name, names) == "" {
+		hint = `if it comes from a plugin, write: plugin "` + name.Name.Name + `"`
+	}
 	c.report(name, hint, "unknown kind %s", name.Name.Name)
 	return nil
 }
