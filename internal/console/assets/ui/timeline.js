@@ -48,7 +48,7 @@ export function timeline() {
         samples.map((sample, i) => column(sample, busiest, { class: i === found && "chosen", onpointerenter: () => (chosenAt = sample.at) }))),
       h("div.ticks", { "aria-hidden": true }, ticks.map((at) => h("span", minute(at))), h("span", "now")),
       h("p.readout", { "aria-hidden": true },
-        h("strong", `From ${minute(chosen.at)}`),
+        h("strong", `At worst, from ${minute(chosen.at)}`),
         present(chosen).map((standing) => mark(standing, `${number(chosen.counts[standing])} ${standing}`)),
         totalOf(chosen) === 0 && faint("no record"),
         h("span.grow"),
