@@ -75,7 +75,9 @@ func (c *counting) begin() {
 func (c *counting) step() {
 	some := c.left[:min(len(c.left), tallyStep)]
 	for _, m := range some {
-		if entry, listed := c.engine.standing(m, c.blockers); listed {
+		if c.isPlain(m) {
+			c.add(&report.Resource{Outcome: m.last.outcome})
+		} else if entry, listed := c.engine.standing(m, c.blockers); listed {
 			c.add(&entry)
 		}
 	}
@@ -84,6 +86,12 @@ func (c *counting) step() {
 	} else {
 		close(c.done)
 	}
+}
+
+// isPlain picks the many whose last outcome is all there is to say, without asking the scheduler.
+func (c *counting) isPlain(m *member) bool {
+	_, isBlocked := c.blockers[m.id]
+	return !isBlocked && m.succeeded && m.last.outcome != "" && m.repairs < 2 && m.duty == enforce && m.phase == active && m.Hold == nil && m.isResource()
 }
 
 func (c *counting) add(entry *report.Resource) {

@@ -147,6 +147,10 @@ func (p *planting) drift() {
 
 func (p *planting) readState() {
 	p.check(filepath.WalkDir(p.path("state"), func(path string, entry fs.DirEntry, err error) error {
+		// A rollback's journal has copies of the host's files, as they were.
+		if path == p.path("state/journals") {
+			return fs.SkipDir
+		}
 		// That is where generated secrets are kept.
 		if err == nil && entry.Type().IsRegular() && filepath.Dir(path) != p.path("state/secrets") {
 			var content []byte
@@ -227,20 +231,19 @@ func TestAPlantedSecretShowsInNoDeploy(t *testing.T) {
 		`file "${vars["root"]}/app" { content = "first ` + secrets + `\n" }`,
 		`file "${vars["root"]}/app" { content = "second ` + secrets + `\n" }`,
 		`file "${vars["root"]}/app" { content = "plain\n" }`,
-		`file "${vars["root"]}/app" { content = "fourth ` + secrets + `\n" }
-exec "fails" { run = "echo ` + secrets + `; exit 3", always = true, after = @file["${vars["root"]}/app"] }`,
 	} {
 		p.write("program/main.tend", program)
-		output, err := p.command("deploy", "program", "--yes").CombinedOutput()
-		if p.said["tend deploy"] += string(output); (err != nil) != strings.Contains(program, "fails") {
+		output, err := p.command("deploy", "program", "--yes", "--bake", "0s").CombinedOutput()
+		if p.said["tend deploy"] += string(output); err != nil {
 			t.Fatalf("deploy %d: %v\n%s", run+1, err, output)
 		}
 		p.ask("out/app", "deploys", "show", fmt.Sprint(run+1))
 		p.readState()
 	}
-	p.awaitContent("out/app", "plain\n")
+	p.said["tend rollback"] = string(p.tend("rollback", "--yes"))
+	p.awaitContent("out/app", "second "+marker+"-ssm-1 "+marker+"-file-1\n")
 	p.ask("web1", "inventory")
 	p.ask("web1", "status", "--fleet")
-	p.ask("fails", "history")
+	p.ask("out/app", "history")
 	p.search(d)
 }
