@@ -102,11 +102,12 @@ func (c *Client) try(ctx context.Context, request *outgoing, limit time.Duration
 		door := c.doors[c.current]
 		sent, err := door.ask(ctx, *request, limit, read)
 		code := CodeOf(err)
-		if err == nil || !slices.Contains([]Code{"", Busy, NoVoter, Unavailable}, code) {
+		switch {
+		case err == nil || !slices.Contains([]Code{"", Busy, NoVoter, Unavailable}, code):
 			return err
-		} else if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return ctx.Err()
-		} else if len(c.doors) == 1 && (code == NoVoter || door.Local && !sent) {
+		case len(c.doors) == 1 && (code == NoVoter || door.Local && !sent):
 			return onlyDoorError{err}
 		}
 		c.current = (c.current + 1) % len(c.doors)

@@ -1,6 +1,8 @@
 package summary
 
 import (
+	"fmt"
+
 	"tend/internal/insight"
 	"tend/internal/report"
 )
@@ -20,7 +22,7 @@ func findings(r Glance) []finding {
 	first := func(standing insight.Standing, words string, is func(*report.Resource) bool) {
 		for i := range r.Resources {
 			if entry := &r.Resources[i]; is(entry) {
-				add(standing, entry.ID.String()+" "+words, entry.Error)
+				add(standing, fmt.Sprint(entry.ID, " ", words), entry.Error)
 				return
 			}
 		}

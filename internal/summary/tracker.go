@@ -50,10 +50,11 @@ func markOf(r *report.Resource) mark {
 func (t *Tracker) Note(event *report.Resource) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if event.Outcome == report.Repaired {
+	switch event.Outcome {
+	case report.Repaired:
 		t.activity.Repairs++
 		t.activity.LastRepair = time.Now().UTC().Truncate(time.Second)
-	} else if event.Outcome == report.Failed {
+	case report.Failed:
 		t.activity.Failures++
 	}
 	t.signal(t.unsettled == nil || t.unsettled[event.ID] != markOf(event))

@@ -25,8 +25,10 @@ func (c *Conn) keep(ctx context.Context) {
 	defer c.note(nil, ErrClosed)
 	timing := c.config.Timing
 	patience, backoff := timing.Election(), timing.Heartbeat
-	for {
-		session, err := c.race(ctx, patience)
+	for slack := time.Duration(0); ; {
+		began := time.Now()
+		session, err := c.race(ctx, patience, slack)
+		slack = slackAfter(time.Since(began), timing)
 		c.note(session, err)
 		pause, doubts := timing.Probe(), c.doubts
 		if session == nil {
@@ -45,25 +47,36 @@ func (c *Conn) keep(ctx context.Context) {
 	}
 }
 
+// slackAfter gives the next round longer if the last was slow. Otherwise voters that
+// are only busy would get new TLS handshakes from every node, in every round.
+func slackAfter(took time.Duration, timing Timing) time.Duration {
+	if took < timing.Election() {
+		return 0
+	}
+	return min(2*took, 3*timing.Request())
+}
+
 type answer struct {
 	session *Session
 	err     error
 }
 
 // race asks the present voter, or else the preferred one, and after patience all others too. The first to show a quorum wins.
-func (c *Conn) race(ctx context.Context, patience time.Duration) (*Session, error) {
+func (c *Conn) race(ctx context.Context, patience, slack time.Duration) (*Session, error) {
 	c.mu.Lock()
 	present, endpoints := c.session, slices.Clone(c.config.Endpoints)
 	c.mu.Unlock()
 	if len(endpoints) == 0 {
 		return nil, errNoEndpoints
 	}
+	extra := slack
 	if present == nil {
-		patience = 2 * c.config.Timing.Heartbeat
+		// The preferred voter may well be the one that has just failed.
+		patience, slack = 2*c.config.Timing.Heartbeat, 0
 	} else if i := slices.Index(endpoints, present.Endpoint); i >= 0 {
 		endpoints[0], endpoints[i] = endpoints[i], endpoints[0]
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience+c.config.Timing.Request())
+	ctx, cancel := context.WithTimeout(ctx, extra+patience+c.config.Timing.Request())
 	defer cancel()
 
 	answers, asked := make(chan answer, len(endpoints)), 0
@@ -74,11 +87,11 @@ func (c *Conn) race(ctx context.Context, patience time.Duration) (*Session, erro
 	}
 	ask(1)
 	var first answer
-	impatient, doubts := time.After(patience), c.doubts
+	impatient, doubts := time.After(slack+patience), c.doubts
 	for heard := 0; heard < asked; {
 		select {
 		case <-doubts:
-			impatient, doubts = time.After(min(patience, 2*c.config.Timing.Heartbeat)), nil
+			impatient, doubts = time.After(slack+min(patience, 2*c.config.Timing.Heartbeat)), nil
 			continue
 		case <-impatient:
 		case a := <-answers:
