@@ -63,6 +63,9 @@ type Server struct {
 // New makes a server.
 func New(config Config) *Server {
 	s := &Server{Config: config, uploads: make(chan struct{}, mostUploads), watchers: make(chan struct{}, mostWatchers)}
+	if config.Runs != nil {
+		s.Runs = &sharedWatch{Service: config.Runs}
+	}
 	s.mux = sync.OnceValue(s.makeMux)
 	return s
 }

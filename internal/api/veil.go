@@ -66,7 +66,8 @@ func veilEvent(event history.Event) history.Event {
 
 // keepToNode leaves only the verb of a decision that may be about another environment, as a voter's are.
 func keepToNode(event history.Event) history.Event {
-	if event.Type != history.Decision || event.Cause != "cluster" && slices.Contains([]string{"pause", "resume", "expire"}, event.Action) {
+	aboutItsPauses := event.Cause != "cluster" && slices.Contains([]string{"pause", "resume", "expire", "take pause", "lift pause"}, event.Action)
+	if event.Type != history.Decision || aboutItsPauses {
 		return event
 	}
 	return history.Event{
