@@ -105,7 +105,7 @@ func TestClientIsConfined(t *testing.T) {
 	l.check(err)
 	l.check(errOf(client.Put(ctx, ownKey("share", "web"), "1", clientv3.WithLease(own))))
 	l.check(errOf(client.KeepAliveOnce(ctx, own)))
-	l.check(errOf(l.watch(client, store.OwnPrefix)))
+	l.check(errOf(l.watch(client, store.ClassPrefix("export"))))
 
 	snapshot, err := pb.NewMaintenanceClient(client.ActiveConnection()).Snapshot(ctx, &pb.SnapshotRequest{})
 	l.check(err)
@@ -217,7 +217,7 @@ func TestRemovedNodeIsLockedOut(t *testing.T) {
 	for class, lease := range map[string]clientv3.LeaseID{"export": lease, "seat": lease, "lock": clientv3.NoLease} {
 		l.check(errOf(client.Put(l.ctx, ownKey(class, "web"), "1", clientv3.WithLease(lease))))
 	}
-	stream, err := l.watch(client, store.OwnPrefix)
+	stream, err := l.watch(client, store.ClassPrefix("export"))
 	l.check(err)
 
 	l.check(a.Admin().Remove(l.ctx, "web"))

@@ -58,6 +58,10 @@ func veilWriter(writer history.Writer) history.Writer {
 // veilEvent drops the hash too, against which a short value could be guessed.
 func veilEvent(event history.Event) history.Event {
 	event.Changes, event.Error, event.Hash = veilEach(event.Changes, veilChange), veilText(event.Error), ""
+	// The reason for a rollback quotes what failed.
+	if event.Type == history.Reload {
+		event.Reason = veilText(event.Reason)
+	}
 	if event.Writer != nil {
 		event.Writer = new(veilWriter(*event.Writer))
 	}

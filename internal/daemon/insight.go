@@ -59,7 +59,7 @@ func (d *daemon) glance() (g summary.Glance) {
 		deployment = &report.Deployment{}
 		*deployment, g.Deploying = d.agent.Status()
 	} else {
-		g.Digest = digestOf(d.running.Load().compiled)
+		g.Digest = d.running.Load().compiled.Digest()
 	}
 	tally, err := d.engine.Tally(context.Background())
 	right := report.Summary{Kept: tally.Summary.Kept, Repaired: tally.Summary.Repaired, Undone: tally.Summary.Undone}
