@@ -75,8 +75,8 @@ func (c *counting) begin() {
 func (c *counting) step() {
 	some := c.left[:min(len(c.left), tallyStep)]
 	for _, m := range some {
-		if c.isPlain(m) {
-			c.add(&report.Resource{Outcome: m.last.outcome})
+		if c.isPlainlyKept(m) {
+			c.Summary.Kept++
 		} else if entry, listed := c.engine.standing(m, c.blockers); listed {
 			c.add(&entry)
 		}
@@ -88,10 +88,10 @@ func (c *counting) step() {
 	}
 }
 
-// isPlain picks the many whose last outcome is all there is to say, without asking the scheduler.
-func (c *counting) isPlain(m *member) bool {
+// isPlainlyKept picks the many of which there is no more to say, without asking the scheduler.
+func (c *counting) isPlainlyKept(m *member) bool {
 	_, isBlocked := c.blockers[m.id]
-	return !isBlocked && m.succeeded && m.last.outcome != "" && m.repairs < 2 && m.duty == enforce && m.phase == active && m.Hold == nil && m.isResource()
+	return !isBlocked && m.succeeded && m.last.outcome == report.Kept && m.repairs < 2 && m.duty == enforce && m.phase == active && m.Hold == nil && m.isResource()
 }
 
 func (c *counting) add(entry *report.Resource) {

@@ -43,9 +43,9 @@ func TestCloudWatchLogsTakeEventsOfAnySizeAndAge(t *testing.T) {
 	n, aws := withAWS(t)
 	var names []string
 	// They are too old, span days, go back as after a clock was set, and lie ahead.
-	for i, hours := range []time.Duration{-500, -499, -72, -40, -1, -2, 5} {
+	for i, hours := range []int{-500, -499, -72, -40, -1, -2, 5} {
 		event := repair(fmt.Sprint("dated-", i), "")
-		event.Time = time.Now().Add(hours * time.Hour)
+		event.Time = time.Now().Add(time.Duration(hours) * time.Hour)
 		n.append(event)
 		names = append(names, event.Resource.Name)
 	}
