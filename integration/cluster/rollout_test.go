@@ -139,9 +139,14 @@ func TestARolloutGoesInWavesAndCanBeTakenBack(t *testing.T) {
 	a.wantVersion("2", client)
 	client.awaitContent("novelty", "new")
 
+	client.stop()
 	a.tend("rollback")
-	a.wantVersion("1", nodes...)
-	a.wantNo("novelty", nodes...)
+	a.wantVersion("1", without(nodes, client)...)
+	a.wantNo("novelty", without(nodes, client)...)
+	a.wantRun(a.deploy(site("3")), deploy.Applied, "")
+	client.start()
+	client.awaitContent("version", "3")
+	client.awaitGone("novelty")
 }
 
 func TestABadRevisionStopsAtTheCanary(t *testing.T) {

@@ -55,7 +55,7 @@ func decide(r record, order deploy.Order, node string, from source) step {
 	stable, offer := order.Stable, order.Trial
 	switch {
 	case offer.Admits(node) && !r.refuses(offer.Release) && !same(offer.Release, r.Current):
-		next := r.taking(offer.Release, from, r.reverted(offer.Release, from))
+		next := r.taking(offer.Release, from, r.reverted(order, offer.Release, from))
 		next.Trial = &trial{Previous: r.Current, PreviousSource: r.Source, Silence: offer.Silence}
 		return step{try, next}
 	case offer.Admits(node):
@@ -68,19 +68,26 @@ func decide(r record, order deploy.Order, node string, from source) step {
 		r.PassedOver = stable
 		return step{note, r}
 	}
-	return step{catchUp, r.taking(stable, from, r.reverted(stable, from))}
+	return step{catchUp, r.taking(stable, from, r.reverted(order, stable, from))}
 }
 
 func (r record) refuses(release deploy.Release) bool {
 	return same(release, r.Refused) && !slices.Contains(release.Overridden, r.Overridable)
 }
 
-// reverted is zero for a rollback in an environment that the node only now comes to, whose journals it does not have.
-func (r record) reverted(release deploy.Release, from source) int {
+// reverted gives the first run to undo on the way to a release, counting the rollbacks that the node has missed, or zero.
+// A node that comes from another environment has no journals of this one's.
+func (r record) reverted(order deploy.Order, release deploy.Release, from source) int {
 	if from != r.Source {
 		return 0
 	}
-	return release.Reverts
+	first := release.Reverts
+	for _, missed := range order.Reversals {
+		if missed.Reverts <= r.Current.Run && r.Current.Run < missed.Run && (first == 0 || missed.Reverts < first) {
+			first = missed.Reverts
+		}
+	}
+	return first
 }
 
 func decideOnTrial(r record, order deploy.Order, node string, from source) step {

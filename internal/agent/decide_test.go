@@ -27,6 +27,7 @@ func TestDecide(t *testing.T) {
 	offer := func(admitted, passed string) deploy.Order {
 		return deploy.Order{Stable: one, Trial: &deploy.Trial{Release: two, Admitted: []string{admitted}, Passed: []string{passed}}}
 	}
+	five, reversals := release(5, "e"), []deploy.Reversal{{Run: 3, Reverts: 2}}
 	objecting := record{Current: one, Source: here, Refused: two, Overridable: "cap", Barred: true}
 	excused := deploy.Release{Run: 2, Revision: "b", Overridden: []string{"cap"}}
 	judging := at(two).onProbation(at(one), "cap")
@@ -49,6 +50,9 @@ func TestDecide(t *testing.T) {
 		"a breach waits for its override":      {objecting, offer("me", ""), stay, objecting},
 		"a breach is not caught up to again":   {objecting, deploy.Order{Stable: two}, stay, objecting},
 		"a refusal stands on a node that lags": {record{Refused: two}, offer("me", ""), stay, record{Refused: two}},
+		"missed a rollback and a deploy":       {at(two), deploy.Order{Stable: five, Reversals: reversals}, catchUp, record{Current: five, Source: here, Undoes: 2}},
+		"never had what was taken back":        {at(one), deploy.Order{Stable: five, Reversals: reversals}, catchUp, at(five)},
+		"saw the rollback":                     {at(revert), deploy.Order{Stable: five, Reversals: reversals}, catchUp, at(five)},
 		"a breach is overridden":               {objecting, deploy.Order{Stable: excused}, catchUp, at(excused)},
 		"no commit before the policies pass":   {judging, deploy.Order{Stable: two}, stay, judging},
 		"another environment's rollback":       {record{Current: two, Source: elsewhere}, deploy.Order{Stable: revert}, catchUp, at(revert)},

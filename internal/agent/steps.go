@@ -78,7 +78,7 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 		}
 	}
 	swap := Swap{Release: release, Action: s.action.word(), Reason: s.reason(), Lenient: !fresh || !a.loaded, RollBack: s.next.Undoes}
-	switch reverts := a.record.Current.Reverts; {
+	switch reverts := a.record.Undoes; {
 	case fresh || s.next.Trial != nil:
 		swap.Begin = release.Run
 	case s.action == rollBack && reverts != 0 && release.Run >= reverts:

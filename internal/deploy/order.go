@@ -46,6 +46,14 @@ type Order struct {
 	Trial *Trial `json:"trial,omitempty"`
 	// Withdrawn has the latest runs that were rolled back, for a node that was away until a later one had been applied.
 	Withdrawn []int `json:"withdrawn,omitempty"`
+	// Reversals has the latest runs of `tend rollback` that were applied, for the same reason.
+	Reversals []Reversal `json:"reversals,omitempty"`
+}
+
+// Reversal is a run that took back another.
+type Reversal struct {
+	Run     int `json:"run"`
+	Reverts int `json:"reverts"`
 }
 
 // Release is a revision that a run has cleared.

@@ -28,8 +28,9 @@ type environment struct {
 	// Queue starts with the active run. Ended has the oldest first.
 	Queue []int `json:"queue,omitempty"`
 	Ended []int `json:"ended,omitempty"`
-	// Withdrawn is as in deploy.Order.
-	Withdrawn []int `json:"withdrawn,omitempty"`
+	// Withdrawn and Reversals are as in deploy.Order.
+	Withdrawn []int             `json:"withdrawn,omitempty"`
+	Reversals []deploy.Reversal `json:"reversals,omitempty"`
 	// Keys has, of those runs, the ones whose request had a key.
 	Keys map[string]int `json:"keys,omitempty"`
 }
@@ -147,6 +148,8 @@ func (e *environment) adopt(r *record) {
 	}
 	if e.Stable = r.release(); r.Reverts == 0 {
 		e.Lineage = last(slices.Concat(e.Lineage, []ancestor{{brought, r.Revision, r.Progress.Overrides}}), keptRevisions)
+	} else {
+		e.Reversals = last(slices.Concat(e.Reversals, []deploy.Reversal{{Run: r.ID, Reverts: r.Reverts}}), keptRuns)
 	}
 }
 
@@ -161,7 +164,7 @@ func first[T any](items []T, count int) []T { return items[:min(len(items), coun
 
 // orderOf gives what the nodes are told. active may be nil.
 func orderOf(e environment, active *record) deploy.Order {
-	order := deploy.Order{Version: deploy.Version, Stable: e.Stable, Withdrawn: e.Withdrawn}
+	order := deploy.Order{Version: deploy.Version, Stable: e.Stable, Withdrawn: e.Withdrawn, Reversals: e.Reversals}
 	switch {
 	case active == nil:
 	case active.State == deploy.Planning:
