@@ -23,7 +23,7 @@ eval "$TEND_SHELL_LIBRARY"
 printf x >> "${0%/*}/starts"
 schema() { echo '{"name": "note", "identity": {"path": true}, "fields": [{"name": "text"}]}'; }
 check() { read -r now < "$name" || :; [ "$now" = "$field_text" ] || change text "$now" "$field_text"; }
-apply() { printf %s "$field_text" > "$name"; }
+apply() { printf %s "$field_text" > "$name.new"; mv "$name.new" "$name"; }
 watches() { watch "$name"; }
 serve
 `

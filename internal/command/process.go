@@ -28,18 +28,18 @@ type Process struct {
 // Start starts a command, which is stopped if ctx ends. Its output is passed on
 // as it comes, from one goroutine for each stream, until Wait returns. A nil writer discards.
 func Start(ctx context.Context, spec Spec, stdout, stderr io.Writer) (*Process, error) {
-	return start(ctx, spec, func(cmd *exec.Cmd) (*streams, error) { return connect(cmd, spec, stdout, stderr) })
+	return startWired(ctx, spec, func(cmd *exec.Cmd) (*streams, error) { return connect(cmd, spec, stdout, stderr) })
 }
 
 // StartOn is Start for a caller that has pipes of its own. It closes none of them, and ignores Spec.Stdin.
 func StartOn(ctx context.Context, spec Spec, stdin, stdout, stderr *os.File) (*Process, error) {
-	return start(ctx, spec, func(cmd *exec.Cmd) (*streams, error) {
+	return startWired(ctx, spec, func(cmd *exec.Cmd) (*streams, error) {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 		return &streams{}, nil
 	})
 }
 
-func start(ctx context.Context, spec Spec, wire func(*exec.Cmd) (*streams, error)) (*Process, error) {
+func startWired(ctx context.Context, spec Spec, wire func(*exec.Cmd) (*streams, error)) (*Process, error) {
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("not started: %w", context.Cause(ctx))
 	}
