@@ -99,10 +99,12 @@ func (n *node) url() string { return "https://" + n.host + ":7402/" }
 // path gives a file of the node's folder, where srv is its /srv.
 func (n *node) path(name string) string { return filepath.Join(n.folder, name) }
 
+// write takes one step, so that tend never finds the file empty.
 func (n *node) write(name, text string) {
 	n.Helper()
 	check(n, os.MkdirAll(filepath.Dir(n.path(name)), 0o755))
-	check(n, os.WriteFile(n.path(name), []byte(text), 0o644))
+	check(n, os.WriteFile(n.path("new"), []byte(text), 0o644))
+	check(n, os.Rename(n.path("new"), n.path(name)))
 }
 
 func (n *node) awaitContent(name, text string) {

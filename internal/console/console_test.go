@@ -18,7 +18,7 @@ func request(method, target, etag string) *httptest.ResponseRecorder {
 }
 
 func TestEveryFileIsReachedFromThePage(t *testing.T) {
-	reference := regexp.MustCompile(`(?:} from |<link .*href=|src=|src: )"([^"]+)"`)
+	reference := regexp.MustCompile(`(?:} from |import\(|<link .*href=|src=|src: )"([^"]+)"`)
 	reached := map[string]bool{}
 	var visit func(target string)
 	visit = func(target string) {

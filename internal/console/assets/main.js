@@ -4,29 +4,34 @@ import { Scope } from "./core/live.js";
 import { route, watchRoute } from "./core/route.js";
 import { session, startSession } from "./core/session.js";
 import { visible } from "./core/text.js";
-import { clusterPage } from "./pages/cluster.js";
 import { fleetPage } from "./pages/fleet.js";
-import { nodePage } from "./pages/node.js";
-import { resourcePage } from "./pages/resource.js";
-import { runPage } from "./pages/run.js";
-import { runsPage } from "./pages/runs.js";
 import { signInPage } from "./pages/signin.js";
 import { closeDialog } from "./ui/dialog.js";
 import { watchKeys } from "./ui/keys.js";
 import { empty } from "./ui/parts.js";
 import { connecting, shell } from "./ui/shell.js";
 
+const DETAILS_AFTER = 2000;
+
+// detailPage is null until its code has come.
+let detailPage = null;
+
+async function loadDetails() {
+  try {
+    ({ detailPage } = await import("./pages/details.js"));
+  } catch {
+    // A browser does not try a module twice.
+    detailPage = () => ({ title: "Not loaded", view: () => empty("This page could not be loaded. Reload to try again.") });
+  }
+  redraw();
+}
+
 function pageFor(scope) {
   if (!session.caller) return signInPage(scope);
-  const [section, first, kind, name] = route.parts;
-  const depth = route.parts.length;
-  if (depth === 0) return fleetPage(scope);
-  if (section === "nodes" && depth === 2) return nodePage(scope, first);
-  if (section === "nodes" && depth === 4) return resourcePage(scope, first, { kind, name });
-  if (session.deploys && section === "runs" && depth === 1) return runsPage(scope);
-  if (session.deploys && section === "runs" && depth === 2 && /^\d+$/.test(first)) return runPage(scope, Number(first));
-  if (session.deploys && section === "cluster" && depth === 1) return clusterPage(scope);
-  return { title: "Not found", view: () => empty("There is no such page.") };
+  if (route.parts.length === 0) return fleetPage(scope);
+  if (detailPage) return detailPage(scope);
+  loadDetails();
+  return { title: "Loading", view: () => empty("Loading…") };
 }
 
 let shown = null;
@@ -47,7 +52,7 @@ function open(key) {
 
 function view() {
   if (!session.known) return connecting();
-  const key = JSON.stringify([Boolean(session.caller), route.parts]);
+  const key = JSON.stringify(session.caller && [route.parts, route.parts.length > 0 && Boolean(detailPage)]);
   if (shown?.key !== key) open(key);
   shown.scope.review();
   return session.caller ? shell(shown.page, shown.scope, key) : shown.page.view();
@@ -56,6 +61,7 @@ function view() {
 watchRoute();
 watchKeys();
 startSession();
+setTimeout(loadDetails, DETAILS_AFTER);
 mount(document.getElementById("app"), view);
 document.addEventListener("visibilitychange", () => shown?.scope.attend());
 // Ages move on, and data goes out of date, with no event to say so.
