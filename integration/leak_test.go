@@ -145,14 +145,16 @@ func (p *planting) drift() {
 	}
 }
 
+// readState leaves out the two places that the manual names: generated secrets, and a rollback's copies of the host's files.
 func (p *planting) readState() {
 	p.check(filepath.WalkDir(p.path("state"), func(path string, entry fs.DirEntry, err error) error {
-		// A rollback's journal has copies of the host's files, as they were.
-		if path == p.path("state/journals") {
+		if path == p.path("state/secrets") || path == p.path("state/journals") {
+			if info, err := entry.Info(); err == nil && info.Mode().Perm() != 0o700 {
+				p.Errorf("%s has the mode %s", path, info.Mode())
+			}
 			return fs.SkipDir
 		}
-		// That is where generated secrets are kept.
-		if err == nil && entry.Type().IsRegular() && filepath.Dir(path) != p.path("state/secrets") {
+		if err == nil && entry.Type().IsRegular() {
 			var content []byte
 			content, err = os.ReadFile(path)
 			p.said[path] += strings.TrimRight(string(content), "\x00")
