@@ -69,35 +69,43 @@ func TestHarmIsShownAndOutlived(t *testing.T) {
 				if r.expectIntact(); when == "while closed" {
 					r.close()
 				} else {
-					// An edit within the same tick of the file clock would leave the time as it is.
-					r.await("a tick", func() bool {
-						r.must(os.WriteFile(r.path("tick"), []byte("tick"), fileMode))
-						tick, _ := os.Stat(r.path("tick"))
-						mark, _ := os.Stat(r.path(markName))
-						return tick.ModTime().After(mark.ModTime())
-					})
+					r.awaitTick()
 				}
 				harm.do(r, r.segments())
 				if r.expectIn(r.faults(), harm.fault); r.store == nil {
 					r.open()
 				}
-				r.store.Append(repair("/later"), nil)
-				r.settle()
-				if noticed := strings.Contains(r.warnings(), "damaged"); noticed != harm.atEnd || len(r.notes(actionDamaged)) > 0 != harm.atEnd {
-					t.Errorf("it warns: %q", r.warnings())
-				}
-				if later := r.events(Query{Name: "/later"}); len(later) != 1 || later[0].Seq <= 200 {
-					t.Errorf("the next event is %+v", later)
-				}
-				if seqs := seqsOf(r.events(Query{})); !slices.IsSorted(seqs) || len(slices.Compact(slices.Clone(seqs))) != len(seqs) {
-					t.Errorf("the seqs are %v", seqs)
-				}
-				damages := len(r.notes(actionDamaged))
-				if r.open().add(1); r.faults() == "" || len(r.notes(actionDamaged)) != damages {
-					t.Errorf("after another start, the faults are %q and the notes %+v", r.faults(), r.notes(actionDamaged))
-				}
+				r.expectToGoOn(harm.atEnd)
 			})
 		}
+	}
+}
+
+// awaitTick makes sure that an edit changes a file's time.
+func (r *rig) awaitTick() {
+	r.await("a tick", func() bool {
+		r.must(os.WriteFile(r.path("tick"), []byte("tick"), fileMode))
+		tick, _ := os.Stat(r.path("tick"))
+		mark, _ := os.Stat(r.path(markName))
+		return tick.ModTime().After(mark.ModTime())
+	})
+}
+
+func (r *rig) expectToGoOn(notices bool) {
+	r.store.Append(repair("/later"), nil)
+	r.settle()
+	if noticed := strings.Contains(r.warnings(), "damaged"); noticed != notices || len(r.notes(actionDamaged)) > 0 != notices {
+		r.Errorf("it warns: %q", r.warnings())
+	}
+	if later := r.events(Query{Name: "/later"}); len(later) != 1 || later[0].Seq <= 200 {
+		r.Errorf("the next event is %+v", later)
+	}
+	if seqs := seqsOf(r.events(Query{})); !slices.IsSorted(seqs) || len(slices.Compact(slices.Clone(seqs))) != len(seqs) {
+		r.Errorf("the seqs are %v", seqs)
+	}
+	damages := len(r.notes(actionDamaged))
+	if r.open().add(1); r.faults() == "" || len(r.notes(actionDamaged)) != damages {
+		r.Errorf("after another start, the faults are %q and the notes %+v", r.faults(), r.notes(actionDamaged))
 	}
 }
 

@@ -48,7 +48,7 @@ func readMark(stateDir string) (m mark, err error) {
 	if err := json.NewDecoder(file).Decode(&m); m.Format > format {
 		return mark{}, errNewerFormat
 	} else if err != nil || m.Format == 0 || m.Seq >= 1<<53 {
-		return mark{}, nil //nolint:nilerr // That is damage, which the callers get over.
+		return mark{}, nil
 	}
 	return m, nil
 }

@@ -32,6 +32,12 @@ func TestAnEventComesBackAsItWent(t *testing.T) {
 	}
 }
 
+func (q Query) excludes(e Event) bool {
+	return q.Kind != "" && e.Resource.Kind != q.Kind || q.Name != "" && e.Resource.Name != q.Name || q.Type != "" && e.Type != q.Type ||
+		q.Outcome != "" && e.Outcome != q.Outcome || e.Time.Before(q.Since) || !q.Until.IsZero() && !e.Time.Before(q.Until) ||
+		q.After != nil && e.Seq <= *q.After || q.Before != 0 && e.Seq >= q.Before
+}
+
 func TestQueriesAgreeWithAPlainSearch(t *testing.T) {
 	t.Parallel()
 	r, random, start := newRig(t, Retention{Size: 8 << 20}), rand.New(rand.NewPCG(1, 2)), time.Now()
@@ -64,11 +70,7 @@ func TestQueriesAgreeWithAPlainSearch(t *testing.T) {
 				narrow()
 			}
 		}
-		want := slices.DeleteFunc(slices.Clone(all), func(e Event) bool {
-			return q.Kind != "" && e.Resource.Kind != q.Kind || q.Name != "" && e.Resource.Name != q.Name || q.Type != "" && e.Type != q.Type ||
-				q.Outcome != "" && e.Outcome != q.Outcome || e.Time.Before(q.Since) || !q.Until.IsZero() && !e.Time.Before(q.Until) ||
-				q.After != nil && e.Seq <= *q.After || q.Before != 0 && e.Seq >= q.Before
-		})
+		want := slices.DeleteFunc(slices.Clone(all), q.excludes)
 		more := len(want) > q.Limit
 		if more && q.After != nil {
 			want = want[:q.Limit]

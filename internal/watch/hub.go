@@ -239,3 +239,10 @@ func (s signal) raise() {
 	default:
 	}
 }
+
+func (s signal) lower() {
+	select {
+	case <-s:
+	default:
+	}
+}

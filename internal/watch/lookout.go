@@ -14,8 +14,8 @@ const (
 	// After listenBurst reads in quick succession the lookout reads once every listenPace. The kernel
 	// merges what one process does to one file meanwhile, so a busy neighbour costs next to nothing.
 	listenBurst, listenPace = 200, 10 * time.Millisecond
-	// repairTime is how long the lookout rests after a sighting, so that the repair's own writes do not wake it.
-	repairTime = time.Millisecond
+	// After a sighting the lookout rests until the look that follows has ended, so that a repair's own writes do not wake it.
+	longestRest = 3 * time.Millisecond
 	// acquaintance is how long a pid is taken to mean the same process: far too short for pids to come round.
 	acquaintance = 50 * time.Millisecond
 	// longestEvent has room for a handle, a name and a pidfd.
@@ -28,8 +28,9 @@ const (
 type lookout struct {
 	hub *Hub
 	// stop is an eventfd.
-	stop *os.File
-	self int
+	stop   *os.File
+	looked signal
+	self   int
 	// blind is set if /proc tells of other processes than the pids mean.
 	blind bool
 
@@ -56,7 +57,7 @@ func (h *Hub) startLookout(fd int) error {
 	if err != nil {
 		return errors.Join(err, unix.Close(fd))
 	}
-	l := &lookout{hub: h, fd: fd, stop: os.NewFile(uintptr(stop), "stop"), self: os.Getpid(), blind: !procIsOurs()}
+	l := &lookout{hub: h, fd: fd, stop: os.NewFile(uintptr(stop), "stop"), looked: newSignal(), self: os.Getpid(), blind: !procIsOurs()}
 	h.lookout.Store(l)
 	h.workers.Go(func() { l.run(fd, stop) })
 	return nil
@@ -71,15 +72,19 @@ func (l *lookout) run(fd, stop int) {
 	var paidUntil time.Time
 	for l.hub.ctx.Err() == nil {
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(stop), Events: unix.POLLIN}}, -1)
-		_, sighted := l.hear()
-		now, rest := time.Now(), time.Duration(0)
+		l.looked.lower()
+		if _, sighted := l.hear(); sighted {
+			select {
+			case <-l.looked:
+			case <-time.After(longestRest):
+			}
+		}
+		now := time.Now()
 		if paidUntil.Before(now) {
 			paidUntil = now
 		}
-		if paidUntil = paidUntil.Add(listenPace); sighted {
-			rest = repairTime
-		}
-		time.Sleep(max(rest, paidUntil.Sub(now)-listenBurst*listenPace))
+		paidUntil = paidUntil.Add(listenPace)
+		time.Sleep(paidUntil.Sub(now) - listenBurst*listenPace)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

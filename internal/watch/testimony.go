@@ -7,8 +7,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mostSightings bounds what is kept for a subscription whose owner does not look.
-const mostSightings = 16
+const (
+	// mostSightings bounds what is kept for a subscription whose owner does not look.
+	mostSightings = 16
+	// lossDoubt is how long after a loss of events a writer may have had company unseen.
+	lossDoubt = time.Second
+)
 
 // sighting is what one process was seen to do to a witnessed path.
 type sighting struct {
@@ -89,6 +93,7 @@ func (s *Subscription) Testify(began time.Time, repaired bool) *Testimony {
 	if l == nil {
 		return &Testimony{}
 	}
+	defer l.looked.raise()
 	complete := l.catchUp()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -99,13 +104,11 @@ func (s *Subscription) Testify(began time.Time, repaired bool) *Testimony {
 	return &Testimony{seen}
 }
 
-// lossDoubt is how long after a loss of events a writer may have had company unseen.
-const lossDoubt = time.Second
-
 // Acquit is Testify for a look that found nothing wrong.
 func (s *Subscription) Acquit(began time.Time) {
 	if s != nil && s.sightings.Load() != nil {
 		l := s.hub.lookout.Load()
+		defer l.looked.raise()
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		s.takeSightings(began, false)

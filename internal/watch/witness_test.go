@@ -18,7 +18,7 @@ import (
 // scene is a witnessed file, d/f. The test's own process stands for tend.
 type scene struct {
 	*rig
-	*Subscription
+	file  *Subscription
 	wakes atomic.Int64
 }
 
@@ -26,7 +26,7 @@ func newScene(t *testing.T) *scene {
 	s := &scene{rig: newRig(t)}
 	s.sh("chmod 777 . ..; mkdir -m 777 d; echo right > d/f; chmod 666 d/f")
 	path := s.path("d/f")
-	s.Subscription = s.Witness([]resource.Watch{{Path: path}}, []string{path}, func() { s.wakes.Add(1) })
+	s.file = s.Witness([]resource.Watch{{Path: path}}, []string{path}, func() { s.wakes.Add(1) })
 	return s
 }
 
@@ -71,8 +71,7 @@ func (s *scene) repair() {
 
 // look gives a moment by which all so far has been heard.
 func (s *scene) look() time.Time {
-	for !s.lookout.Load().catchUp() {
-	}
+	s.await("the end of the events", s.lookout.Load().catchUp)
 	return time.Now()
 }
 
@@ -90,7 +89,7 @@ func (s *scene) expect(writers []Process, pids ...int) {
 func (s *scene) afterRepair() *Testimony {
 	began := s.look()
 	s.repair()
-	return s.Testify(began, true)
+	return s.file.Testify(began, true)
 }
 
 func TestAWriterIsNamedWithItsUser(t *testing.T) {
@@ -124,7 +123,7 @@ func TestNobodyIsBlamedForAnothersWrite(t *testing.T) {
 	s := kernelScene(t)
 	// A write that left the file right, then a neighbour, tend itself, and a write that the kernel does not report here.
 	s.run("sed", "-i", "s/x/y/", "d/f")
-	s.Acquit(s.look())
+	s.file.Acquit(s.look())
 	s.sh("echo x > d/neighbour")
 	s.repair()
 	s.sh("ln d/f link; echo wrong > link")
@@ -135,14 +134,14 @@ func TestNobodyIsBlamedForAnothersWrite(t *testing.T) {
 	began := s.look()
 	s.repair()
 	second := s.stay(0, "echo two > d/f")
-	s.expect(s.Testify(began, true).Writers(true, false), first)
+	s.expect(s.file.Testify(began, true).Writers(true, false), first)
 	s.expect(s.afterRepair().Writers(true, false), second)
 
 	// It is so even if the drift before it had no witness.
 	began = s.look()
 	s.repair()
 	s.stay(0, "echo three > d/f")
-	s.expect(s.Testify(began, true).Writers(true, false))
+	s.expect(s.file.Testify(began, true).Writers(true, false))
 }
 
 func TestSeveralWritersAreAllTold(t *testing.T) {
@@ -166,7 +165,7 @@ func TestOnlyTheFoldersOfWitnessedFilesAreMarked(t *testing.T) {
 	if marked() != 1 {
 		t.Errorf("%d folders are marked", marked())
 	}
-	if s.Subscription.Close(); marked() != 0 {
+	if s.file.Close(); marked() != 0 {
 		t.Error("the mark outlasts its file's subscription")
 	}
 }
@@ -178,5 +177,5 @@ func TestWithoutRootTheWriterIsUnknown(t *testing.T) {
 	s := newScene(t)
 	s.sh("echo wrong > d/f")
 	s.await("a wake", func() bool { return s.wakes.Load() > 0 })
-	s.expect(s.Testify(time.Now(), false).Writers(true, true))
+	s.expect(s.file.Testify(time.Now(), false).Writers(true, true))
 }
