@@ -12,7 +12,6 @@ import (
 	"tend/internal/history"
 	"tend/internal/report"
 	"tend/internal/watch"
-	"tend/lang"
 )
 
 // HistoryOptions says how much history is kept.
@@ -124,8 +123,6 @@ func (s *session) loadCause(previous *program, update engine.Update) string {
 	}
 	return "reload"
 }
-
-func digestOf(compiled *lang.Program) string { return compiled.Digest() }
 
 func eventOf(run engine.Event) history.Event {
 	return history.Event{
