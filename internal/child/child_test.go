@@ -176,7 +176,9 @@ func TestNoSecretThatAProcessWasSentIsShown(t *testing.T) {
 	if want := `it ended: exit code 1; standard error: saw (secret)\'(secret)\"(secret)\n(secret)`; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
-	if _, err = s.ask(t.Context(), "echo pin 42 >&2; exit 1", "42"); err == nil || strings.Contains(err.Error(), "42") {
-		t.Errorf("a short secret: got %v", err)
+	for _, secret := range []string{"42", "42$longer"} {
+		if _, err = s.ask(t.Context(), `echo pin '42\$longer' >&2; exit 1`, secret); err == nil || strings.Contains(err.Error(), "42") {
+			t.Errorf("a secret with a short part: got %v", err)
+		}
 	}
 }

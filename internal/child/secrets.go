@@ -3,7 +3,9 @@ package child
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"tend/internal/value"
 )
@@ -14,7 +16,7 @@ const shortestPiece = 4
 // secrets has all that one process has been sent, since it may let any of them slip at any time.
 type secrets struct {
 	texts map[string]struct{}
-	// unfindable is set once there has been one that cannot be picked out of a text.
+	// unfindable is set once there has been one of which a part cannot be picked out of a text.
 	unfindable bool
 }
 
@@ -26,17 +28,22 @@ func (s *secrets) add(all []string) {
 	mayBeEscaped := func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"'\<>&$`+"`", r) }
 	for _, secret := range all {
 		if secret = strings.TrimSpace(secret); len(secret) >= shortestPiece {
-			s.texts[secret] = struct{}{}
+			quoted := strconv.Quote(secret)
+			s.texts[secret], s.texts[quoted[1:len(quoted)-1]] = struct{}{}, struct{}{}
 		}
 		found := secret == ""
 		for piece := range strings.FieldsFuncSeq(secret, mayBeEscaped) {
 			if piece = strings.TrimSpace(piece); len(piece) >= shortestPiece {
 				s.texts[piece], found = struct{}{}, true
+			} else if strings.ContainsFunc(piece, isAlphanumeric) {
+				s.unfindable = true
 			}
 		}
 		s.unfindable = s.unfindable || !found
 	}
 }
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func (s *secrets) scrub(text string) string {
 	if text == "" {

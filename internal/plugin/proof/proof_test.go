@@ -47,14 +47,19 @@ func broken(t *testing.T, old, fresh string) Options {
 	if !strings.Contains(string(script)+first, old) {
 		t.Fatalf("the example has no %s", old)
 	}
+	return install(t, strings.Replace(string(script), old, fresh, 1), strings.Replace(first, old, fresh, 1))
+}
+
+func install(t *testing.T, script, cases string) Options {
+	t.Helper()
 	o := options(t, filepath.Join(t.TempDir(), "fifo"))
 	write := func(path, text string) {
 		if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
-	write(o.Executable, strings.Replace(string(script), old, fresh, 1))
-	write(o.Cases, strings.Replace(first, old, fresh, 1))
+	write(o.Executable, script)
+	write(o.Cases, cases)
 	write(o.Executable+".lib", "")
 	manifest, _, err := plugin.Interview(t.Context(), o.Executable, o.Known)
 	if err != nil {
@@ -101,4 +106,22 @@ func TestBadCasesAreRefused(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+func TestAMonitorReportsWhenItFailsToo(t *testing.T) {
+	t.Parallel()
+	passes(t, install(t, `#!/bin/sh
+		eval "$TEND_SHELL_LIBRARY"
+		schema() {
+			echo '{"name": "up", "doc": "Up.", "example": "up name {}", "monitor": true, "poll": 1,
+				"identity": {"doc": "A path."}, "outputs": [{"name": "up", "type": "bool", "doc": "Whether it is."}]}'
+		}
+		check() { if [ -e "$name" ]; then output up true; else output up false; fail down; fi; }
+		serve`, `[[case]]
+		kind = "up"
+		name = "$DIR/x"
+		setup = ": > x"
+		observe = "ls"
+		want = "{up = true}"
+		drift = [{ run = "rm x", want = "{up = false}", silent = true, fails = true }]`).Executable, 2)
 }
