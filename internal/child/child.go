@@ -90,6 +90,8 @@ func (c *Child) Talk(ctx context.Context, secrets []string, talk func(*Conn) err
 	if err := c.conn.exchange(ctx, talk); err != nil {
 		return c.failed(err)
 	}
+	// Not before an exchange, which would lose the last words of a process that is ending just then.
+	c.conn.stderr.reset()
 	c.delay = 0
 	return nil
 }

@@ -97,7 +97,7 @@ func (c *Conn) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// Stderr gives the last lines that the child has written there since the last exchange, fit to be shown.
+// Stderr gives the last lines that the child has written there since the last Talk, fit to be shown.
 func (c *Conn) Stderr() string {
 	text := c.stderr.text()
 	if text != "" && c.secrets.unfindable {
@@ -127,10 +127,6 @@ func (c *Conn) exchange(ctx context.Context, talk func(*Conn) error) error {
 	err := talk(c)
 	if !disarm() {
 		return fmt.Errorf("it gave no answer: %w", context.Cause(ctx))
-	}
-	if err == nil {
-		// Not at the start, which would lose the last words of one that is ending just then.
-		c.stderr.reset()
 	}
 	return err
 }

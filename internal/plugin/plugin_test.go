@@ -158,6 +158,7 @@ func TestABadAnswerFailsItsResourceAlone(t *testing.T) {
 		esac
 	done`)
 	well := conformance.DeclareAs(t, p.Kinds[0], "well", nil)
+	must(well.Check())
 	for name, want := range map[string]string{
 		"words":    `plugin plug: its answer is not JSON: "Segmentation fault"; standard error: oh`,
 		"twice":    `plugin plug: its answer goes on after its end: "{}"`,
