@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -178,93 +177,6 @@ func verifyHistory(a *app, source history.Reader) error {
 		return err
 	}
 	return exitFailed
-}
-
-// listEvents passes on the newest events up to a limit, or with none all, the oldest first. It reports whether it left any out.
-func listEvents(ctx context.Context, source history.Reader, query history.Query, limit int, each func(history.Event) error) (more bool, err error) {
-	var pages [][]history.Event
-	if limit == 0 {
-		query.After = new(uint64(0))
-	}
-	for left := limit; ; {
-		if query.Limit = min(left, history.MostEvents); limit == 0 {
-			query.Limit = history.MostEvents
-		}
-		page, err := source.Events(ctx, query)
-		if err != nil {
-			return false, err
-		}
-		pages, left = slices.Insert(pages, 0, page.Events), left-len(page.Events)
-		done := !page.More || len(page.Events) == 0 || limit > 0 && left <= 0
-		if !done && limit > 0 {
-			query.Before = page.Events[0].Seq
-			continue
-		}
-		for _, event := range slices.Concat(pages...) {
-			if err := each(event); err != nil {
-				return false, err
-			}
-			query.After = &event.Seq
-		}
-		if pages = nil; done {
-			return page.More, nil
-		}
-	}
-}
-
-// eventPrinter prints events as they come, so that a year of them need not fit in memory.
-type eventPrinter struct {
-	*app
-	style style.Style
-	// streams is set if there is no end, and so no one JSON document.
-	diffs, streams bool
-	count          int
-}
-
-func (p *eventPrinter) print(event history.Event) error {
-	p.count++
-	if p.printed = true; !p.JSON {
-		_, err := io.WriteString(p.stdout, event.Text(p.style, p.diffs))
-		return err
-	}
-	for i := 0; i < len(event.Changes) && !p.diffs; i++ {
-		event.Changes[i].Diff = ""
-	}
-	var text strings.Builder
-	if !p.streams && p.count == 1 {
-		text.WriteString(documentOpening())
-	} else if !p.streams {
-		text.WriteString(",\n")
-	}
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(event); err != nil {
-		return err
-	}
-	line := text.String()
-	if !p.streams {
-		line = strings.TrimSuffix(line, "\n")
-	}
-	_, err := io.WriteString(p.stdout, line)
-	return err
-}
-
-func documentOpening() string {
-	return fmt.Sprintf("{\"version\": %d, \"events\": [\n", report.Version)
-}
-
-func (p *eventPrinter) finish(more bool) (err error) {
-	switch {
-	case p.JSON && p.count == 0:
-		_, err = fmt.Fprintf(p.stdout, "%s], \"more\": false}\n", documentOpening())
-	case p.JSON:
-		_, err = fmt.Fprintf(p.stdout, "\n], \"more\": %t}\n", more)
-	case p.count == 0:
-		_, err = fmt.Fprintln(p.stderr, "no events match")
-	case more:
-		_, err = fmt.Fprintf(p.stderr, "these are the newest %d; --limit or --since shows more\n", p.count)
-	}
-	return err
 }
 
 // servedHistory is a node's history, through the API.
