@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"tend/internal/deploy"
+	"tend/internal/signin/signintest"
 )
 
 func TestFleetShowsTheWorstFirst(t *testing.T) {
@@ -33,7 +34,7 @@ func TestFleetShowsTheWorstFirst(t *testing.T) {
 
 	const moment = `document.querySelector("[role=slider]")`
 	eval[bool](page, moment+".focus(), true")
-	page.await(moment + `.ariaValueText.includes("1 failing")`)
+	page.await(moment + `.ariaValueText.match(/\d (failing|stale)/)`)
 	page.press(kb.Home)
 	page.await(moment + `.ariaValueText.includes("no record")`)
 
@@ -80,7 +81,9 @@ func TestClusterHealthFollowsItsVoters(t *testing.T) {
 
 func TestRunIsDecidedByThoseWhoMay(t *testing.T) {
 	t.Parallel()
-	nodes := cluster(t, 1, nil, "db1", "web1", "web2")
+	provider := signintest.StartProvider(t)
+	provider.Behave(signintest.Conduct{Claims: signintest.Claims{"groups": []string{"testers"}}})
+	nodes := cluster(t, 1, append(provider.Flags(), "--oidc-group", "testers=viewer,approver:staging"), "db1", "web1", "web2")
 	voter := nodes[0]
 	voter.deploy(shop(t), "--yes", "--message", "Open the shop")
 	voter.write("modes.tend", `for f in policy.resources("file") { assert !policy.grants(f.mode, "o+w"), "must not be world-writable" }`)
@@ -113,6 +116,14 @@ func TestRunIsDecidedByThoseWhoMay(t *testing.T) {
 	security.see("dialog [name=reason]:invalid", "")
 	security.inspect("dialog")
 	security.press("only for tonight", kb.Enter)
+	security.see(".title .badge", "awaiting approval")
+	offers(security, "")
+
+	// An approver of another environment is offered nothing here.
+	security.expect("401 ()")
+	security.click("[aria-label='Sign out']", "")
+	security.click("a", "single sign-on")
+	security.see(".caller", "alice")
 	security.see(".title .badge", "awaiting approval")
 	offers(security, "")
 

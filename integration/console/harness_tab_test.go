@@ -127,12 +127,14 @@ func (t *tab) open(fragment string) {
 	eval[string](t, "location.hash = %s", fragment)
 }
 
-// script fills a format with its arguments as JSON.
+// script puts its arguments, as JSON, in place of each %s.
 func script(format string, args ...any) string {
+	parts := strings.Split(format, "%s")
 	for i, arg := range args {
-		args[i], _ = json.Marshal(arg)
+		text, _ := json.Marshal(arg)
+		parts[i] += string(text)
 	}
-	return fmt.Sprintf(format, args...)
+	return strings.Join(parts, "")
 }
 
 func attempt[T any](t *tab, expression string) (T, error) {
@@ -232,6 +234,9 @@ func (t *tab) decide(button, reason string) {
 	t.click("main button", button+"…")
 	t.focusIs("dialog [name=reason]", "")
 	t.press(reason, kb.Enter)
+	t.seeNo("dialog form", "")
+	// On a busy machine, a pause may come with a note on the nodes that have yet to take it.
+	t.press(kb.Escape)
 	t.seeNo("dialog", "")
 }
 

@@ -21,7 +21,7 @@ const (
 	limitsText = "worker_connections 4096;\nclient_max_body_size 8m;\nkeepalive_timeout 30s;\n"
 )
 
-func filePage(node, path string) string { return "#/nodes/" + node + "/file/" + url.PathEscape(path) }
+func filePage(path string) string { return "#/nodes/solo/file/" + url.PathEscape(path) }
 
 func TestKeyboardAloneGetsEverywhere(t *testing.T) {
 	t.Parallel()
@@ -108,10 +108,14 @@ func TestResourceIsFollowedPausedAndResumed(t *testing.T) {
 	check(t, os.Remove(n.path("srv/down")))
 	page.seeNo("[aria-label=Troubles]", "")
 
+	n.write("main.tend", shop(t, "port = 8080", "prot = 8080"))
+	page.see(".notice", "The last edit was rejected")
+	page.see(".notice code", "prot")
+
 	page.click("td a", "/srv/shop/index.html")
 	page.see(".part", `fs.read("/srv/notice") sets content`)
 
-	page.open(filePage("solo", limits))
+	page.open(filePage(limits))
 	page.decide("Pause the resource", "trying a larger body")
 	page.see("[aria-label='Pauses in force']", "trying a larger body")
 	larger := strings.Replace(limitsText, "8m", "64m", 1)
@@ -127,7 +131,7 @@ func TestResourceIsFollowedPausedAndResumed(t *testing.T) {
 	page.seeNo("[aria-label='Pauses in force']", "")
 
 	page.expect("404 ()")
-	page.open(filePage("solo", "/srv/nothing"))
+	page.open(filePage("/srv/nothing"))
 	page.see(".refused", "/srv/nothing")
 }
 
@@ -195,7 +199,9 @@ func TestHostileTextStaysText(t *testing.T) {
 	page.see(".label", markup)
 	page.decide("Pause the resource", markup)
 	page.see(".reason", markup)
-	n.awaitStatus(func(status report.Report) bool { return len(status.Pauses) == 1 && status.Pauses[0].Resource.Name == name })
+	n.awaitStatus(func(status report.Report) bool {
+		return len(status.Pauses) == 1 && status.Pauses[0].Resource.Name == name
+	})
 	page.inspect("hostile")
 	harmless()
 

@@ -29,7 +29,9 @@ func TestRepairReachesHistoryConsoleAndSplunk(t *testing.T) {
 	nodes := cluster(t, 3, splunk.Flags(), "db1", "web1", "web2")
 	voter, edited := nodes[0], nodes[2]
 	voter.deploy(shop(t), "--yes")
-	splunk.AwaitEvent(func(event feedtest.Event) bool { return event.Node == edited.name && event.Resource.Name == "/srv/current" })
+	splunk.AwaitEvent(func(event feedtest.Event) bool {
+		return event.Node == edited.name && event.Resource.Name == "/srv/current"
+	})
 	page := admin(t, voter)
 	page.click("td a", edited.name)
 	page.see(".event", limits)

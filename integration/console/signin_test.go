@@ -29,7 +29,7 @@ func TestEachWayToSignIn(t *testing.T) {
 		page.see("h1", "Sign in")
 	}
 
-	page.visit(n.url() + filePage("solo", limits))
+	page.visit(n.url() + filePage(limits))
 	page.see("[name=ldap]", "")
 	page.inspect("signin")
 
@@ -61,7 +61,7 @@ func TestEachWayToSignIn(t *testing.T) {
 
 	page.fill("[name=token] input", n.token("auditor", "--role", "viewer")+kb.Enter)
 	page.see(".caller", "auditor")
-	page.open(filePage("solo", limits))
+	page.open(filePage(limits))
 	n.write(limits, "for approvers only\n")
 	page.see(".event", "cause: drift")
 	page.see(".actions", "Show in the graph")
