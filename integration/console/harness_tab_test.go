@@ -5,6 +5,7 @@ package console
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -253,7 +254,7 @@ func (t *tab) save(name string) {
 	}
 	picture, err := chromedp.Run(t.ctx, chromedp.FullScreenshot(100))
 	if err == nil {
-		err = os.WriteFile(filepath.Join(*pictures, name+".png"), picture, 0o644)
+		err = errors.Join(os.MkdirAll(*pictures, 0o755), os.WriteFile(filepath.Join(*pictures, name+".png"), picture, 0o644))
 	}
 	if err != nil {
 		t.Error(err)
