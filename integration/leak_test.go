@@ -145,10 +145,10 @@ func (p *planting) drift() {
 	}
 }
 
-// readState leaves out the two places that the manual names: generated secrets, and a rollback's copies of the host's files.
+// readState leaves out the one place that the manual names: where generated secrets live.
 func (p *planting) readState() {
 	p.check(filepath.WalkDir(p.path("state"), func(path string, entry fs.DirEntry, err error) error {
-		if path == p.path("state/secrets") || path == p.path("state/journals") {
+		if path == p.path("state/secrets") {
 			if info, err := entry.Info(); err == nil && info.Mode().Perm() != 0o700 {
 				p.Errorf("%s has the mode %s", path, info.Mode())
 			}

@@ -53,7 +53,7 @@ func (k *sshKey) Capture(ctx context.Context, env *resource.Env, earlier resourc
 	p.Files[at].capture(wanted, f.text())
 	record, err := json.Marshal(p)
 	if err == nil {
-		err = keepPrivate(ctx, env, record)
+		err = keepPrivate(env, record)
 	}
 	if err != nil {
 		return nil, err

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"tend/engine/resource"
+	"tend/internal/sealed"
 	"tend/resources/internal/safefile"
 )
 
@@ -51,17 +51,12 @@ func decodePrior[T stored](encoded []byte) (record T, err error) {
 func privatePath(env *resource.Env) string { return filepath.Join(env.UndoDir, "private") }
 
 // keepPrivate stores the part of an undo record that may be secret, where only we can read it.
-func keepPrivate(ctx context.Context, env *resource.Env, content []byte) error {
-	folder := &safefile.Entry{Path: env.UndoDir, Type: safefile.Folder, Attrs: safefile.Attrs{Mode: safefile.Perm(0o700)}}
-	file := &safefile.Entry{Path: privatePath(env), Type: safefile.File, Content: safefile.Text(string(content)), Secret: true}
-	if err := ensure(ctx, env, folder); err != nil {
-		return err
-	}
-	return ensure(ctx, env, file)
+func keepPrivate(env *resource.Env, content []byte) error {
+	return sealed.WriteFile(env.StateDir, privatePath(env), content)
 }
 
 func readPrivate(env *resource.Env) ([]byte, error) {
-	content, err := os.ReadFile(privatePath(env))
+	content, err := sealed.ReadFile(env.StateDir, privatePath(env))
 	if err != nil {
 		return nil, fmt.Errorf("the undo record is incomplete: %w", err)
 	}

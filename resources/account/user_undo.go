@@ -76,7 +76,7 @@ func (p *userPrior) capture(ctx context.Context, env *resource.Env, wanted *user
 		return nil
 	}
 	p.HasPassword, back.Locked = true, cmp.Or(back.Locked, new(isLocked(entry.password)))
-	return keepPrivate(ctx, env, []byte(entry.password))
+	return keepPrivate(env, []byte(entry.password))
 }
 
 func keep[T any](back **T, wanted *T, have T) {

@@ -24,7 +24,8 @@ func (s *step) backUp(ctx context.Context) error {
 	}
 	defer store.close()
 	version := time.Now().UTC().Format("20060102T150405.000000000Z")
-	if err := store.keep(ctx, version, s.parent, s.name, s.found); err != nil {
+	write := func(original *reader, fd int) error { return original.copyTo(ctx, fd) }
+	if err := store.keep(version, s.parent, s.name, s.found, write); err != nil {
 		return fmt.Errorf("cannot back up %s: %w", s.Path, err)
 	}
 	s.env.Log.Info("kept the earlier version", "path", s.Path, "backup", store.join(version))
@@ -41,7 +42,7 @@ func (s *step) backUp(ctx context.Context) error {
 func openStore(at string) (*dir, error) { return makeDirs(at, Perm(0o700), true) }
 
 // keep stores a private copy of a file under label. The copy is durable once d is synced.
-func (d *dir) keep(ctx context.Context, label string, from *dir, name string, found info) error {
+func (d *dir) keep(label string, from *dir, name string, found info, write func(original *reader, fd int) error) error {
 	original, err := from.read(name, found)
 	if err != nil {
 		return err
@@ -53,7 +54,7 @@ func (d *dir) keep(ctx context.Context, label string, from *dir, name string, fo
 		return err
 	}
 	defer c.close()
-	if err := errors.Join(chmod(c.fd, newSecretMode), original.copyTo(ctx, c.fd)); err != nil {
+	if err := errors.Join(chmod(c.fd, newSecretMode), write(&original, c.fd)); err != nil {
 		return d.failed("write", label, err)
 	}
 	if err := c.sync(); err != nil {

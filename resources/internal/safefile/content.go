@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -27,6 +28,8 @@ type Content struct {
 	// source is the path of the file to copy, and within its directory where that is already open.
 	source string
 	within *dir
+	// sealedIn is set for a source that is encrypted: the folder of its key.
+	sealedIn string
 	// stream, if set, makes content that is not known beforehand.
 	stream *stream
 }
@@ -45,6 +48,8 @@ type reader struct {
 	path   string
 	info   info
 	stream *stream
+	// plain is set for a file that is encrypted.
+	plain *io.SectionReader
 }
 
 func (c Content) open(ctx context.Context) (reader, error) {
@@ -58,7 +63,10 @@ func (c Content) open(ctx context.Context) (reader, error) {
 	if err != nil {
 		return source, err
 	}
-	if err = source.settle(ctx); err != nil {
+	if err = source.settle(ctx); err == nil && c.sealedIn != "" {
+		err = source.unseal(c.sealedIn)
+	}
+	if err != nil {
 		source.close()
 	}
 	return source, failed("copy", c.source, err)
@@ -154,6 +162,10 @@ func (r *reader) chunk(buffer *[]byte, offset, size int64) ([]byte, error) {
 	if int64(len(*buffer)) < size {
 		*buffer = make([]byte, size)
 	}
+	if r.plain != nil {
+		data, err := r.readPlain((*buffer)[:size], offset)
+		return data, failed("read", r.path, err)
+	}
 	data, err := readAt(r.fd, (*buffer)[:size], offset)
 	return data, failed("read", r.path, err)
 }
@@ -174,9 +186,11 @@ func (r *reader) equal(ctx context.Context, other *reader) (bool, error) {
 }
 
 // copyTo writes everything to fd, from its start.
-func (r *reader) copyTo(ctx context.Context, fd int) error {
+func (r *reader) copyTo(ctx context.Context, fd int) error { return r.writeTo(ctx, &appender{fd: fd}) }
+
+func (r *reader) writeTo(ctx context.Context, to io.Writer) error {
 	if r.stream != nil {
-		return r.stream.produce(ctx, &appender{fd: fd})
+		return r.stream.produce(ctx, to)
 	}
 	var buffer []byte
 	for offset := int64(0); offset < r.info.size; offset += chunkSize {
@@ -184,7 +198,7 @@ func (r *reader) copyTo(ctx context.Context, fd int) error {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		if err := writeAt(fd, data, offset); err != nil {
+		if _, err := to.Write(data); err != nil {
 			return err
 		}
 	}

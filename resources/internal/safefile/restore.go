@@ -108,7 +108,7 @@ func (r *restorer) entry(at string, was *saved) *Entry {
 		entry.Attrs = Attrs{Perm(was.Mode), Numeric(was.UID), Numeric(was.GID)}
 	}
 	if was.Copy != "" {
-		entry.Content = Copy(path.Join(r.env.UndoDir, was.Copy))
+		entry.Content = sealedCopy(path.Join(r.env.UndoDir, was.Copy), r.env.StateDir)
 		// What was private before we came is not ours to show.
 		entry.Secret = was.Mode&0o004 == 0
 	}

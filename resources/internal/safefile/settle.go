@@ -38,7 +38,7 @@ func (r *reader) isSettled() (_ bool, err error) {
 
 // undisturbed fails if a source has been written to since it settled.
 func (r *reader) undisturbed() error {
-	if r.fd < 0 {
+	if r.fd < 0 || r.plain != nil {
 		return nil
 	}
 	now, err := statAt(r.fd, "")

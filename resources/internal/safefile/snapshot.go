@@ -164,7 +164,8 @@ func (s *Snapshot) copyFile(ctx context.Context, label string, parent *dir, name
 			return nil, err
 		}
 	}
-	if err := s.store.keep(ctx, label, parent, name, found); err != nil {
+	write := func(original *reader, fd int) error { return original.sealInto(ctx, fd, s.env.StateDir) }
+	if err := s.store.keep(label, parent, name, found, write); err != nil {
 		return nil, fmt.Errorf("cannot keep a copy for undo: %w", err)
 	}
 	return parent.xattrs(name, found)

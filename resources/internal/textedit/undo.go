@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"tend/engine/resource"
-	"tend/resources/internal/safefile"
+	"tend/internal/sealed"
 )
 
 const (
@@ -58,7 +57,7 @@ func loadPrior[U Edit](env *resource.Env, encoded resource.Prior) (p prior[U], e
 		return prior[U]{Version: priorVersion}, nil
 	}
 	if err = json.Unmarshal(encoded, &p); err == nil && p.Aside && p.Version == priorVersion {
-		if encoded, err = os.ReadFile(filepath.Join(env.UndoDir, asideName)); err != nil {
+		if encoded, err = sealed.ReadFile(env.StateDir, filepath.Join(env.UndoDir, asideName)); err != nil {
 			return p, fmt.Errorf("cannot read the undo record: %w", err)
 		}
 		err = json.Unmarshal(encoded, &p)
@@ -72,22 +71,12 @@ func loadPrior[U Edit](env *resource.Env, encoded resource.Prior) (p prior[U], e
 	return p, nil
 }
 
-func (p prior[U]) store(ctx context.Context, env *resource.Env) (resource.Prior, error) {
+func (p prior[U]) store(env *resource.Env) (resource.Prior, error) {
 	encoded, err := json.Marshal(p)
 	if err != nil || !p.Aside {
 		return encoded, err
 	}
-	if err := os.MkdirAll(env.UndoDir, 0o700); err != nil {
-		return nil, err
-	}
-	aside := safefile.Entry{
-		Path: filepath.Join(env.UndoDir, asideName), Type: safefile.File, Content: safefile.Text(string(encoded)), Secret: true,
-	}
-	plan, err := aside.Plan(ctx, env)
-	if err == nil && plan.Step != nil {
-		err = safefile.Alone(plan).Apply(ctx)
-	}
-	if err != nil {
+	if err := sealed.WriteFile(env.StateDir, filepath.Join(env.UndoDir, asideName), encoded); err != nil {
 		return nil, err
 	}
 	return json.Marshal(prior[U]{Version: priorVersion, Aside: true})
@@ -122,7 +111,7 @@ func Capture[U Edit](ctx context.Context, e *Editor, env *resource.Env, target T
 	if err := note(read.doc, &f.Back); err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Path, err)
 	}
-	return p.store(ctx, env)
+	return p.store(env)
 }
 
 // CaptureLines is Capture for a Cutter whose lines may be anywhere in the file. Undo[Hunks] leads back.
