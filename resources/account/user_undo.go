@@ -42,7 +42,7 @@ func (u *user) Capture(ctx context.Context, env *resource.Env, earlier resource.
 		}
 		p.Goal.RemoveHome = u.RemoveHome && !p.HomeExisted
 	} else if entry != nil {
-		err = p.capture(ctx, env, u.goal(), t, entry)
+		err = p.capture(env, u.goal(), t, entry)
 	}
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (u *user) Capture(ctx context.Context, env *resource.Env, earlier resource.
 }
 
 // capture records each property that wanted may change, unless it has been recorded before.
-func (p *userPrior) capture(ctx context.Context, env *resource.Env, wanted *userGoal, t *tables, entry *userEntry) error {
+func (p *userPrior) capture(env *resource.Env, wanted *userGoal, t *tables, entry *userEntry) error {
 	back := &p.Goal
 	back.CreateHome, back.MoveHome = new(false), back.MoveHome || wanted.MoveHome
 	if wanted.Absent {

@@ -2,6 +2,7 @@ package safefile
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -28,6 +29,38 @@ func TestRestoreRefusesWhatItCannotRead(t *testing.T) {
 	} {
 		if _, err := Restore(t.Context(), &resource.Env{}, "/", resource.Prior(record)); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("%s gave %v, want %q", record, err, why)
+		}
+	}
+}
+
+func TestCopiesAreEncryptedAndComeBackWhole(t *testing.T) {
+	for _, size := range []int{0, 1, 64 << 10, 3*chunkSize + 7} {
+		d, state := tempDir(t), t.TempDir()
+		env := &resource.Env{StateDir: state + "/kind", UndoDir: state + "/undo"}
+		content := strings.Repeat("password", size/8+1)[:size]
+		must(t, os.WriteFile(d.join("f"), []byte(content), 0o600))
+		record, err := Capture(env, nil, func(s *Snapshot) error {
+			return s.Entry(t.Context(), &Entry{Path: d.join("f"), Type: File, Content: Text("new")})
+		})
+		must(t, err)
+		copies, _ := filepath.Glob(env.UndoDir + "/*")
+		stored, err := os.ReadFile(copies[0])
+		if must(t, err); strings.Contains(string(stored), "password") {
+			t.Errorf("the copy of %d bytes is in the clear", size)
+		}
+
+		must(t, os.WriteFile(d.join("f"), []byte("new"), 0o600))
+		stored[len(stored)-1]++
+		must(t, os.WriteFile(copies[0], stored, 0o600))
+		if _, err := Restore(t.Context(), env, d.join("f"), record); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("a damaged copy gave %v", err)
+		}
+		stored[len(stored)-1]--
+		must(t, os.WriteFile(copies[0], stored, 0o600))
+		plan, err := Restore(t.Context(), env, d.join("f"), record)
+		converge(t, plan, err)
+		if back, _ := os.ReadFile(d.join("f")); string(back) != content {
+			t.Errorf("%d bytes came back as %d", size, len(back))
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	priorVersion = 1
-	asideName    = "edits.json"
+	asideName    = "edits.json.age"
 )
 
 // Raw is text in an undo record. It is escaped, as it need not be UTF-8.
