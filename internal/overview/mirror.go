@@ -22,6 +22,8 @@ type mirror struct {
 type posted struct {
 	alive bool
 	life  string
+	// wasHeard is set once this voter has known the node as anything but stale.
+	wasHeard bool
 	// silentSince is zero unless this voter saw the node go.
 	silentSince time.Time
 	summary     summary.Summary
@@ -109,11 +111,11 @@ func (m *mirror) change(name string, edit func(*posted)) {
 		p = &posted{}
 		m.nodes[name] = p
 	}
-	// A node that has never told how it stands has not fallen silent.
-	before, hasTold := p.standing(), p.summary.Standing != ""
-	if edit(p); hasTold {
-		p.minute.worst = worse(p.minute.worst, before)
+	// A sign of life and a summary may arrive in either order, which is no silence.
+	if before := p.standing(); p.wasHeard || before != insight.Stale {
+		p.wasHeard, p.minute.worst = true, worse(p.minute.worst, before)
 	}
+	edit(p)
 	if !p.alive && p.summary.Standing == "" && p.fault == nil && p.facts == nil {
 		delete(m.nodes, name)
 	}

@@ -106,12 +106,13 @@ func TestTheTimelineHasEachMinuteOnceAndOutlastsItsVoters(t *testing.T) {
 		voters := []*Overview{newVoter(dir), newVoter(dir)}
 		for _, o := range voters {
 			for _, node := range []string{"web", "db"} {
-				o.live(node, "first")
 				o.tell(node, insight.Compliant, 100)
 			}
 			go o.record(ctx)
 			// A folder has no guards, so they take turns.
-			synctest.Wait()
+			time.Sleep(time.Millisecond)
+			o.live("web", "first")
+			o.live("db", "first")
 		}
 		time.Sleep(90 * time.Second)
 		for _, o := range voters {
