@@ -127,7 +127,7 @@ func (h *agentHost) swap(ctx context.Context, swap agent.Swap) error {
 	if swap.Lenient {
 		running = nil
 	}
-	if faults := candidate.rejections(ctx, h.Kinds, running); ctx.Err() != nil {
+	if faults := candidate.rejections(ctx, running); ctx.Err() != nil {
 		err = ctx.Err()
 	} else if len(faults) > 0 {
 		err = faults

@@ -127,7 +127,7 @@ func (n *testNode) swap(files tree, update engine.Update) {
 	n.must(err)
 	var p *program
 	p, update.Delta = n.evaluate(n.Context(), compiled, n.running.Load(), n.seen, n.inputChanged)
-	faults := p.rejections(n.Context(), n.Kinds, nil)
+	faults := p.rejections(n.Context(), nil)
 	if n.adopt(p, update); len(faults) > 0 {
 		n.Fatal(faults)
 	}

@@ -134,7 +134,7 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 // start evaluates the first program, and if nothing rejects it, starts an engine on it.
 func (s *session) start(ctx context.Context, compiled *lang.Program, config engine.Config) error {
 	p, delta := s.evaluate(ctx, compiled, nil, s.seen, s.inputChanged)
-	faults := p.rejections(ctx, s.Kinds, nil)
+	faults := p.rejections(ctx, nil)
 	switch {
 	case ctx.Err() != nil:
 		p.close()

@@ -56,7 +56,7 @@ func (v *previewer) planTrusted(ctx context.Context, compiled *lang.Program) (pl
 	pass := newSession(&v.options)
 	p, delta := pass.evaluate(ctx, compiled, nil, pass.seen, pass.inputChanged)
 	defer p.close()
-	if faults := p.rejections(ctx, pass.Kinds, v.running); len(faults) > 0 {
+	if faults := p.rejections(ctx, v.running); len(faults) > 0 {
 		return plan, faults
 	}
 	if plan.Effects, err = v.rehearse(ctx, pass, p, delta); err != nil {
@@ -73,7 +73,7 @@ func (v *previewer) planUntrusted(ctx context.Context, compiled *lang.Program) (
 	before, after := v.evaluateBlind(ctx, v.running.compiled), v.evaluateBlind(ctx, compiled)
 	defer before.close()
 	defer after.close()
-	if faults := after.rejections(ctx, v.options.Kinds, before); len(faults) > 0 {
+	if faults := after.rejections(ctx, before); len(faults) > 0 {
 		return plan, faults
 	}
 	plan.Edits = v.edits(outlineOf(before), after, before.catalog)

@@ -152,7 +152,7 @@ func isError(t catalog.Trouble) bool {
 // rejections lists why a newly evaluated program must not run: the faults that need no live input, and in
 // an edit, every error that the running program lacks. At a start, errors that live inputs
 // cause only hold, so that a restart never turns a hold into an outage.
-func (p *program) rejections(ctx context.Context, _ *schema.Set, running *program) diag.List {
+func (p *program) rejections(ctx context.Context, running *program) diag.List {
 	if len(p.faults(anyTrouble)) == 0 {
 		return nil
 	}

@@ -39,7 +39,7 @@ func (d *daemon) reload(ctx context.Context) {
 			d.inputChanged()
 		}
 	})
-	switch faults = candidate.rejections(ctx, d.Kinds, running); {
+	switch faults = candidate.rejections(ctx, running); {
 	case ctx.Err() != nil:
 		candidate.close()
 	case len(faults) > 0:
