@@ -56,31 +56,40 @@ type Built = trial.Built
 // own files. build makes the graph of the declarations.
 func (t Test) Run(ctx context.Context, build func(*schema.Set, []decl.Change, Peers) Built) diag.List {
 	s := patientSources(ctx)
-	own := s.locate(t.path)
-	beside := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(filepath.Dir(own), path)
-	}
-	program, policy := t.test.Program, t.test.Policy
-	if namesake := trial.DefaultProgram(t.path); s.isPolicy(namesake) {
-		if policy = cmp.Or(policy, namesake); !t.test.NamesProgram {
-			program = ""
-		}
-	}
-	entry := s.locate(beside(cmp.Or(program, own)))
-	// What is under test may be one file of a program, which has the lock file.
-	s.store = modules.Open(filepath.Dir(cmp.Or(sourcefiles.Nearest(filepath.Dir(entry), modules.LockName), entry)))
+	entry, own, policy := s.subjectOf(t.path, t.test)
+	s.openNearestStore(entry)
 	sources, errs := resolve.Read(s, entry, own)
 	r := t.runtime
 	kinds, _, faults := r.plug(s, sources)
 	errs = append(errs, faults...)
 	setup := trial.Setup{Kinds: kinds, Builtins: r.builtins, Limits: r.limits, Build: build, Modules: s.imports()}
 	if policy != "" && len(errs) == 0 {
-		setup.Policies, errs = s.policies(r.kinds, beside(policy))
+		setup.Policies, errs = s.policies(r.kinds, policy)
 	}
 	return t.test.Run(ctx, setup, sources, errs)
+}
+
+// subjectOf locates a test's program and its own file, and gives the absolute path of its policies, or "".
+func (s *sources) subjectOf(path string, test trial.Case) (entry, own, policy string) {
+	own = s.locate(path)
+	beside := func(path string) string {
+		if path == "" || filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(filepath.Dir(own), path)
+	}
+	program, policy := test.Program, test.Policy
+	if namesake := trial.DefaultProgram(path); s.isPolicy(namesake) {
+		if policy = cmp.Or(policy, namesake); !test.NamesProgram {
+			program = ""
+		}
+	}
+	return s.locate(beside(cmp.Or(program, own))), own, beside(policy)
+}
+
+// openNearestStore is for an entry that may be one file of a program, which has the lock file.
+func (s *sources) openNearestStore(entry string) {
+	s.store = modules.Open(filepath.Dir(cmp.Or(sourcefiles.Nearest(filepath.Dir(entry), modules.LockName), entry)))
 }
 
 // policies compiles those in a file or folder.

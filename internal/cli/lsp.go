@@ -1,3 +1,20 @@
 package cli
 
-type editorCommands struct{}
+import (
+	"tend/internal/daemon"
+	"tend/lang"
+)
+
+type editorCommands struct {
+	LSP lspCommand `cmd:"" name:"lsp" group:"Author" help:"Serve an editor, by the Language Server Protocol on standard input and output."`
+}
+
+type lspCommand struct {
+	Stdio bool `hidden:"" help:"Changes nothing. Some editors always pass it."`
+}
+
+func (*lspCommand) Run(a *app) error {
+	// Standard output is the protocol's, even after an error.
+	a.printed = true
+	return lang.ServeEditor(a.ctx, a.kinds, daemon.StaticFaults, a.stdin, a.stdout)
+}

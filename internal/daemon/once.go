@@ -48,7 +48,7 @@ func Check(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	faults := evaluateStatic(ctx, compiled.Kinds(), compiled).faults(anyTrouble)
+	faults := StaticFaults(ctx, compiled)
 	if len(faults) == 0 {
 		// Vetting comes second, since evaluation explains a fault better where it reaches one.
 		faults = compiled.Vet(ctx)

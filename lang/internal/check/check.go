@@ -38,6 +38,8 @@ type checker struct {
 	test *Test
 	// listed is nil, except in a policy. It gives the kinds that the refs of a type may name, where that is known.
 	listed map[*types.Type][]*schema.Kind
+	// findings is nil, except in a survey.
+	findings map[syntax.Expr]finding
 
 	place
 	errors diag.List

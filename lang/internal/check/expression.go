@@ -14,6 +14,14 @@ import (
 
 // expr checks e. The expected type, which may be nil, only guides it: the caller sees to the fit.
 func (c *checker) expr(e syntax.Expr, expected *types.Type) typed {
+	got := c.infer(e, expected)
+	if c.findings != nil && c.findings[e].got == nil {
+		c.findings[e] = finding{got.typ, expected}
+	}
+	return got
+}
+
+func (c *checker) infer(e syntax.Expr, expected *types.Type) typed {
 	switch e := e.(type) {
 	case *syntax.Literal:
 		return c.literal(e)

@@ -21,12 +21,16 @@ const ListsResources = "policy.resources"
 // Policy is Types for a policy, and gives its code too. In a policy every assert stands alone, and a ref has its resource's fields.
 func Policy(resolved *resolve.Program, kinds *schema.Set, builtins []builtin.Module) (*ir.Program, func(*syntax.Ident) *types.Type, diag.List) {
 	c := newChecker(resolved, kinds, builtins)
+	c.becomePolicy()
+	code, errs := c.run()
+	return code, c.typeOfName, errs
+}
+
+func (c *checker) becomePolicy() {
 	c.listed = map[*types.Type][]*schema.Kind{}
 	for _, t := range c.targets {
 		c.listed[t.ref] = []*schema.Kind{t.Kind}
 	}
-	code, errs := c.run()
-	return code, c.typeOfName, errs
 }
 
 func (c *checker) inPolicy() bool { return c.listed != nil }

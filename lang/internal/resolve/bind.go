@@ -124,7 +124,7 @@ func (r *resolver) definition(s *scope, node syntax.Node) {
 		for _, param := range node.Params {
 			if param.Name.Name == "name" {
 				r.errorf(param.Name, "name is the instance's name, and needs no parameter")
-				return
+				inner = inner.child()
 			}
 		}
 		r.params(inner, node.Params)

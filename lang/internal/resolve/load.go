@@ -58,7 +58,18 @@ func Load(loader Loader, entry string) (*Program, diag.List) {
 
 // Read parses entry, then any further located files, with all that they import.
 func Read(loader Loader, entry string, further ...string) (*Program, diag.List) {
-	l := &loading{loader: loader, dir: filepath.Dir(entry), byPath: map[string]*Module{}}
+	return read(loader, (*syntax.Parser).Parse, entry, further)
+}
+
+// Sketch is Read for an editor: it makes the most of sources with syntax errors.
+func Sketch(loader Loader, entry string, further ...string) (*Program, diag.List) {
+	return read(loader, (*syntax.Parser).Sketch, entry, further)
+}
+
+type parseFunc func(p *syntax.Parser, name string, data []byte) (*syntax.File, diag.List)
+
+func read(loader Loader, parse parseFunc, entry string, further []string) (*Program, diag.List) {
+	l := &loading{loader: loader, parse: parse, dir: filepath.Dir(entry), byPath: map[string]*Module{}}
 	l.program = &Program{Imports: map[*syntax.Import]*Module{}}
 	l.program.Entry = l.load(entry, diag.Span{})
 	for _, path := range further {
@@ -85,6 +96,7 @@ type loading struct {
 	// dir is the folder of the entry.
 	dir     string
 	parser  syntax.Parser
+	parse   parseFunc
 	program *Program
 	byPath  map[string]*Module
 	// importing is the chain of modules whose imports are being loaded.
@@ -109,7 +121,7 @@ func (l *loading) load(path string, from diag.Span) *Module {
 		return nil
 	}
 	l.parser.Tests = strings.HasSuffix(path, sourcefiles.TestSuffix)
-	file, errs := l.parser.Parse(name, data)
+	file, errs := l.parse(&l.parser, name, data)
 	l.errors = append(l.errors, errs...)
 	module := &Module{Path: path, Key: l.key(path), File: file}
 	l.byPath[path] = module

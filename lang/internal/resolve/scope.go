@@ -61,8 +61,13 @@ func (s *scope) visible(space Namespace) []string {
 	return names
 }
 
-// Names lists what the module defines at its top level.
-func (m *Module) Names(space Namespace) []string { return m.top.visible(space) }
+// Names lists what the module defines at its top level. One that could not be read is nil, and defines nothing.
+func (m *Module) Names(space Namespace) []string {
+	if m == nil {
+		return nil
+	}
+	return m.top.visible(space)
+}
 
 func (r *resolver) define(s *scope, space Namespace, name *syntax.Ident, node syntax.Node) *syntax.Binding {
 	name.Binding = &syntax.Binding{Name: name, Node: node}

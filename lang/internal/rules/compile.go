@@ -5,6 +5,7 @@
 package rules
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -52,7 +53,15 @@ func (p *Policy) Code() *ir.Program { return p.code }
 
 // Is reports whether a source is meant as a policy: it uses the module policy, and does not define that name.
 func Is(source []byte) bool {
+	if !bytes.Contains(source, []byte(moduleName)) {
+		return false
+	}
 	file, _ := new(syntax.Parser).Parse("", source)
+	return IsFile(file)
+}
+
+// IsFile is Is for a source that has been parsed.
+func IsFile(file *syntax.File) bool {
 	selected, mentions := 0, 0
 	syntax.Inspect(file.Body, func(node syntax.Node) {
 		switch node := node.(type) {

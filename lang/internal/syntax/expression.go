@@ -110,6 +110,8 @@ func (p *Parser) primary(start int) Expr {
 		return p.braces(start)
 	case p.accept("@"):
 		return p.reference(start)
+	case p.lenient:
+		return p.missing()
 	case p.is("/"):
 		p.unexpected(p.peek(), "expected a value, found %s", "a path goes in quotes")
 	}
@@ -136,6 +138,10 @@ func (p *Parser) word(start int) Expr {
 
 func (p *Parser) reference(start int) Expr {
 	ref := &Reference{Kind: p.qualified("a kind")}
+	if p.lacks("[") {
+		ref.Name, ref.At = p.missing(), p.since(start)
+		return ref
+	}
 	if !p.accept("[") {
 		p.unexpected(p.peek(), `expected "[", found %s`, `a reference is written @kind["name"]`)
 	}
@@ -148,7 +154,10 @@ func (p *Parser) reference(start int) Expr {
 
 func (p *Parser) conditional(start int) Expr {
 	e := &Conditional{Cond: p.expr()}
-	e.Then = p.scoped()
+	if e.Then = p.scoped(); p.lacks("else") {
+		e.Else, e.At = p.missing(), p.since(start)
+		return e
+	}
 	if !p.accept("else") {
 		p.fail(p.since(start), "an if that gives a value needs an else", "else { null } leaves a field unset")
 	}
@@ -163,6 +172,9 @@ func (p *Parser) conditional(start int) Expr {
 }
 
 func (p *Parser) scoped() Expr {
+	if p.lacks("{") {
+		return p.missing()
+	}
 	start := p.offset()
 	p.expect("{")
 	e := &Scoped{}
@@ -192,7 +204,7 @@ func (p *Parser) lambda(start int) *Lambda {
 	switch {
 	case p.accept("=>"):
 		e.Body = p.expr()
-	case p.is("{"):
+	case p.is("{") || p.lenient:
 		e.Body = p.scoped()
 	default:
 		p.expected(`"=>" or "{"`)
@@ -220,7 +232,7 @@ func (p *Parser) list(start int) Expr {
 }
 
 func (p *Parser) braces(start int) Expr {
-	if p.is("}") || p.peek().Type == identToken && p.second().Value == "=" {
+	if p.is("}") || p.peek().Type == identToken && p.second().Value == "=" || p.atHalfField() {
 		fields := p.fieldList("}", p.field)
 		return &Record{p.since(start), fields}
 	}
@@ -236,7 +248,9 @@ func (p *Parser) braces(start int) Expr {
 			clauses = p.clauses("}")
 		}
 	})
-	e.At = p.since(start)
+	if e.At = p.since(start); e.Keys == nil {
+		return &Record{At: e.At} // A sketch may have lost them all.
+	}
 	if clauses != nil {
 		return &Comprehension{e.At, e.Keys[0], e.Values[0], clauses}
 	}

@@ -17,6 +17,8 @@ type Parser struct {
 	// Tests makes test a keyword, as it is in a file of tests.
 	Tests  bool
 	inTest bool
+	// lenient is set while a sketch is made of mended tokens.
+	lenient bool
 
 	grammar *grammar
 	scanner *scanner
@@ -59,24 +61,34 @@ func (p *Parser) statements(list []Stmt, nested bool) []Stmt {
 	}
 }
 
-func (p *Parser) statementOrSkip(nested bool) Stmt {
-	tokens, start, depth := p.tokens, p.tokens.MakeCheckpoint(), p.depth
+func (p *Parser) statementOrSkip(nested bool) (stmt Stmt) {
+	whole := p.attempt(func() {
+		if stmt = p.statement(); !p.lenient && !p.atSeparator() && !p.peek().EOF() && (!nested || !p.is("}")) {
+			p.expected("the end of the line")
+		}
+	})
+	if !whole {
+		p.skipStatement(nested)
+		return nil
+	}
+	return stmt
+}
+
+// attempt goes back to where it started if parse is abandoned.
+func (p *Parser) attempt(parse func()) (whole bool) {
+	tokens, start, depth, fields := p.tokens, p.tokens.MakeCheckpoint(), p.depth, len(p.fields)
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
 		case abandon{}:
-			p.tokens, p.depth, p.fields = tokens, depth, p.fields[:0]
+			p.tokens, p.depth, p.fields = tokens, depth, p.fields[:fields]
 			tokens.LoadCheckpoint(start)
-			p.skipStatement(nested)
 		default:
 			panic(cause)
 		}
 	}()
-	stmt := p.statement()
-	if !p.atSeparator() && !p.peek().EOF() && (!nested || !p.is("}")) {
-		p.expected("the end of the line")
-	}
-	return stmt
+	parse()
+	return true
 }
 
 func (p *Parser) skipStatement(nested bool) {
@@ -118,6 +130,9 @@ func (p *Parser) accept(text string) bool {
 }
 
 func (p *Parser) expect(text string) {
+	if p.lenient && bracket(&lexer.Token{Value: text}) < 0 {
+		p.skipRest(false)
+	}
 	if !p.accept(text) {
 		p.expected(`"` + text + `"`)
 	}
@@ -139,6 +154,10 @@ func (p *Parser) skipNewlines() {
 
 // separated reads items until closer, which it consumes.
 func (p *Parser) separated(closer string, item func()) {
+	if p.lenient {
+		p.salvage(closer, item)
+		return
+	}
 	for !p.accept(closer) {
 		item()
 		if !p.atSeparator() && !p.is(closer) {
@@ -161,7 +180,8 @@ func (p *Parser) offset() int { return p.peek().Pos.Offset }
 func (p *Parser) since(start int) At {
 	cursor := p.tokens.RawCursor()
 	last := &p.tokens.Range(cursor-1, cursor)[0]
-	return At{p.scanner.span(start, last.Pos.Offset+len(last.Value))}
+	end := last.Pos.Offset + len(last.Value)
+	return At{p.scanner.span(min(start, end), end)}
 }
 
 // deepen counts one more level of the tree. The caller restores p.depth.
@@ -234,6 +254,9 @@ func wordHint(word string) string {
 
 func (p *Parser) name(what string) Ident {
 	if p.peek().Type != identToken {
+		if p.lenient {
+			return *p.missing()
+		}
 		p.expected(what)
 	}
 	return *p.identOf(p.next())

@@ -70,7 +70,7 @@ func (p *Parser) arrowAhead() bool {
 func (p *Parser) chain() Stmt {
 	start := p.offset()
 	chain := &Chain{Ends: []Expr{p.expr()}}
-	if !isArrow(p.peek().Value) {
+	if !isArrow(p.peek().Value) && !p.lenient {
 		p.expected(`"->" or "~>"`)
 	}
 	for isArrow(p.peek().Value) {
@@ -97,7 +97,10 @@ func (p *Parser) resource() Stmt {
 	case p.is("{"):
 		p.fail(p.at(p.peek()), "expected a name before the brace", "write "+kind+` "name" { field = value }`)
 	}
-	stmt.Name = p.expr()
+	if stmt.Name = p.expr(); p.lacks("{") {
+		stmt.At = p.since(start)
+		return stmt
+	}
 	if !p.accept("{") {
 		p.unexpected(p.peek(), `expected "{", found %s`, cmp.Or(HabitHint(kind), `a resource is written kind "name" { field = value }`))
 	}
@@ -157,6 +160,9 @@ func (p *Parser) fieldList(closer string, field func() Field) []Field {
 
 func (p *Parser) field() Field {
 	name := p.name("a field's name")
+	if p.lacks("=") {
+		return Field{name, p.missing()}
+	}
 	if !p.accept("=") {
 		hint := "write " + name.Name + " = value"
 		switch name.Name {
@@ -171,6 +177,9 @@ func (p *Parser) field() Field {
 }
 
 func (p *Parser) block() *Block {
+	if p.lacks("{") {
+		return &Block{At: p.missing().At}
+	}
 	start := p.offset()
 	p.expect("{")
 	stmts := p.statements(nil, true)

@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.tend setfiletype tend
