@@ -80,7 +80,7 @@ func (e *Engine) depart(m *member) {
 		e.unfinished[m.id] = m
 	}
 	if el := m.election; el != nil {
-		m.cutOff()
+		e.cutOff(m)
 		e.unbind(m)
 		if !m.Spec.Common.Audit {
 			e.withdrawDeparted(m.id, m.Spec, state.While{Election: el.id.Name, Withdraws: m.withdraws})
@@ -94,12 +94,12 @@ func (e *Engine) depart(m *member) {
 
 // assign gives a departed resource a place in the scheduler, for a last duty.
 func (e *Engine) assign(m *member) {
-	e.members[m.id] = m
+	e.members.Put(m)
 	e.scheduler.Put(m.id, e.policy(m), true)
 }
 
 func (e *Engine) dismiss(m *member) {
-	delete(e.members, m.id)
+	e.members.Delete(m.id)
 	e.scheduler.Remove(m.id)
 }
 
@@ -171,7 +171,7 @@ func (e *Engine) releaseSuperseded(renewed []resource.ID) {
 		}
 	}
 	for _, id := range renewed {
-		if spec := e.members[id].Spec; spec.Known() {
+		if spec := e.members.Get(id).Spec; spec.Known() {
 			for _, claim := range spec.Relations.Owns {
 				e.release(lastOwners[claim])
 			}
@@ -181,7 +181,7 @@ func (e *Engine) releaseSuperseded(renewed []resource.ID) {
 
 func (e *Engine) release(id resource.ID) {
 	paths, waits := e.departed[id]
-	if !waits || e.unfinished[id] != nil || e.members[id] != nil || e.postponesRemoval(id) {
+	if !waits || e.unfinished[id] != nil || e.members.Get(id) != nil || e.postponesRemoval(id) {
 		return
 	}
 	delete(e.departed, id)
@@ -204,7 +204,7 @@ func (e *Engine) mustWait() bool {
 			// Letting the others go first would split a mass removal into small ones.
 			return true
 		}
-		if m := e.members[id]; m != nil && m.duty == withdraw && !m.withdraws {
+		if m := e.members.Get(id); m != nil && m.duty == withdraw && !m.withdraws {
 			continue // Its withdrawal is its undo, and waits for nothing.
 		}
 		if !e.excused[id] && e.removesSomething(id) {

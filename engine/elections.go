@@ -83,7 +83,7 @@ func (e *Engine) reviewElections(news bool) {
 		if e.publish(el); el.stale {
 			e.align(el)
 		}
-		if len(el.dependants) == 0 && e.members[el.id] == nil && !el.standing.Leaving && !el.standing.Leading {
+		if len(el.dependants) == 0 && e.members.Get(el.id) == nil && !el.standing.Leaving && !el.standing.Leading {
 			delete(e.elections, name)
 		}
 	}

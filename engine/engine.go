@@ -16,6 +16,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/desired"
 	"tend/internal/fleet"
+	"tend/internal/keyed"
 	"tend/internal/pause"
 	"tend/internal/report"
 	"tend/internal/schema"
@@ -104,7 +105,7 @@ type Engine struct {
 
 	// The rest belongs to the driver.
 	scheduler *sched.Scheduler
-	members   map[resource.ID]*member
+	members   keyed.Set[resource.ID, *member]
 	observed  map[resource.ID]bool
 	// resources counts the members that are resources of the program.
 	resources int
@@ -115,7 +116,7 @@ type Engine struct {
 	journal journal
 	reverts
 	// interrupts cut off the runs that are under way, where that harms nothing else.
-	interrupts        map[resource.ID]context.CancelCauseFunc
+	interrupts        map[resource.ID]interruption
 	updated, stopping bool
 	waiters           []waiter
 
@@ -127,6 +128,12 @@ type Engine struct {
 	alarm sched.Time
 }
 
+// interruption cuts off a member's run, which may outlast the member.
+type interruption struct {
+	member *member
+	cancel context.CancelCauseFunc
+}
+
 // Start makes an engine with an empty graph. It must be stopped.
 func Start(config Config) *Engine {
 	e := &Engine{
@@ -136,12 +143,11 @@ func Start(config Config) *Engine {
 		done:      make(chan struct{}),
 		paths:     newPathIndex(),
 		scheduler: sched.New(sched.Limits{Quick: quickWorkers, Slow: max(config.Jobs, 1), Urgent: urgentWorkers}),
-		members:   map[resource.ID]*member{},
 		observed:  map[resource.ID]bool{},
 		elections: map[string]*election{},
 		locks:     map[string]*clusterLock{},
 
-		interrupts: map[resource.ID]context.CancelCauseFunc{},
+		interrupts: map[resource.ID]interruption{},
 	}
 	if config.Fleet != nil {
 		e.seats = config.Fleet.Seats
@@ -255,7 +261,7 @@ func (e *Engine) takeInbox() {
 
 	e.scheduler.Advance(e.now())
 	for _, m := range noticed {
-		if e.members[m.id] == m && m.duty == enforce {
+		if e.members.Get(m.id) == m && m.duty == enforce {
 			e.scheduler.Notice(m.id)
 		}
 	}
@@ -285,7 +291,7 @@ func (e *Engine) dispatch() {
 		ctx, interrupt := context.WithCancelCause(e.runContext)
 		// To cut off a batch would harm its other members, or leave a transaction half done.
 		if t := job.tasks[0]; !t.withdrawing && t.spec.Scheduling.Batch.Key == "" {
-			t.member.interrupt, e.interrupts[t.member.id] = interrupt, interrupt
+			e.interrupts[t.member.id] = interruption{t.member, interrupt}
 		}
 		go func() {
 			job.run(ctx)
@@ -307,7 +313,7 @@ func (e *Engine) storeMarks() {
 func (e *Engine) shutDown() {
 	e.dropUnusedLocks()
 	var stops sync.WaitGroup
-	for _, m := range e.members {
+	for m := range e.members.All() {
 		m.unwatch()
 		if m.needsStop() {
 			last := e.newTask(m, stop)

@@ -30,7 +30,7 @@ func (e *Engine) causeOf(t *task, scheduled sched.Cause) string {
 	case t.duty != enforce:
 		return "removal"
 	case m.last.spec != t.spec:
-		return m.origin
+		return *m.origin
 	case t.refresh && t.spec.Kind.Refreshable && (scheduled == sched.Asked || m.last.outcome != report.Failed):
 		return "refresh"
 	case scheduled == sched.Noticed:

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"slices"
 
 	"tend/engine/internal/sched"
 	"tend/engine/resource"
@@ -51,7 +50,7 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 
 func (e *Engine) followsUnmadeChange(id resource.ID) bool {
 	for ancestor := range e.scheduler.Ancestors(id) {
-		if m := e.members[ancestor]; m != nil && (isUnmade(m.last.outcome) || m.previewed && m.Hold != nil) {
+		if m := e.members.Get(ancestor); m != nil && (isUnmade(m.last.outcome) || m.previewed && m.Hold != nil) {
 			return true
 		}
 	}
@@ -65,12 +64,12 @@ func isUnmade(outcome report.Outcome) bool {
 
 // isCurrent reports whether the task ran the spec that its resource has now.
 func (e *Engine) isCurrent(t *task) bool {
-	return e.members[t.member.id] == t.member && t.member.Spec == t.spec && t.member.turn == t.turn
+	return e.members.Get(t.member.id) == t.member && t.member.Spec == t.spec && t.member.turn == t.turn
 }
 
 // isVoid reports whether a run ended early for a reason that is no fault of its resource.
 func (e *Engine) isVoid(t *task) bool {
-	cutOff := t.err != nil && (t.member.turn != t.turn || t.election != "" && e.members[t.env.ID] != t.member)
+	cutOff := t.err != nil && (t.member.turn != t.turn || t.election != "" && e.members.Get(t.env.ID) != t.member)
 	return cutOff || errors.Is(t.err, resource.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack) || errors.Is(t.err, errPaused)
 }
 
@@ -94,8 +93,8 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 	if delete(e.interrupts, m.id); t.touched {
 		e.journal.clock = max(e.journal.clock, t.entry.Order)
 	}
-	if m.running, m.interrupt = false, nil; e.members[m.id] != nil {
-		e.members[m.id].running = false
+	if m.running = false; e.members.Get(m.id) != nil {
+		e.members.Get(m.id).running = false
 	}
 	if !e.isCurrent(t) {
 		t.subscription.Close()
@@ -112,25 +111,26 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 		return false
 	}
 	before := m.last
-	m.last = t.result
+	m.last = t.result.remember()
 	switch t.result.outcome {
 	case report.Kept:
 		if (before.outcome == report.Repaired || before.outcome == report.Undone) && cause == sched.Noticed {
 			// A repair's own write comes back as an event, which should not hide the repair.
-			before.spec, before.outputs = t.result.spec, t.result.outputs
-			m.last = before
+			repair := before.recall()
+			repair.spec, repair.outputs = t.result.spec, t.result.outputs
+			m.last = repair.remember()
 		}
 		return before.outcome == report.Failed || before.outcome == report.Drifted
 	case report.Repaired:
 		m.repairs++
 	case report.Failed:
 		// A monitor fails at every poll, and what lacks something may wait for months.
-		return !m.isMonitor() && !errors.Is(t.err, resource.ErrMissing) || before.failure != m.last.failure
+		return !m.isMonitor() && !errors.Is(t.err, resource.ErrMissing) || before.recall().failure != t.result.failure
 	case report.Drifted, report.Pending:
 		if errors.Is(t.err, errNeedsLock) {
 			return false
 		}
-		return before.outcome != m.last.outcome || !slices.Equal(before.changes, m.last.changes)
+		return before.outcome != m.last.outcome || before.changes != m.last.changes
 	}
 	return true
 }
@@ -156,7 +156,7 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 	case e.unfinished[m.id] == m:
 		delete(e.unfinished, m.id)
 		return true
-	case e.members[m.id] != m:
+	case e.members.Get(m.id) != m:
 	case errors.Is(t.err, resource.ErrSlow):
 		m.slow = true
 		e.scheduler.Put(m.id, e.policy(m), true)

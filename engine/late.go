@@ -20,7 +20,7 @@ func (e *Engine) noteChange(t *task, changed bool) {
 	id := t.env.ID
 	_, known := e.unheard[id]
 	switch {
-	case changed && e.held && e.members[id] == t.member:
+	case changed && e.held && e.members.Get(id) == t.member:
 		e.unheard[id] = struct{}{}
 		e.recordChange(id, true, e.scheduler.FinalTargets(id))
 	case t.mayHaveListeners && !known:

@@ -166,7 +166,7 @@ func (e *Engine) probesAfter(l *clusterLock) (probes []*member) {
 	}
 	slices.SortFunc(ids, resource.ID.Compare)
 	for _, id := range e.scheduler.Descendants(ids) {
-		if m := e.members[id]; m != nil && m.isMonitor() && !m.isElection() {
+		if m := e.members.Get(id); m != nil && m.isMonitor() && !m.isElection() {
 			probes = append(probes, m)
 		}
 	}

@@ -4,23 +4,35 @@ import (
 	"tend/engine/internal/sched"
 	"tend/engine/resource"
 	"tend/internal/desired"
-	"tend/internal/report"
 	"tend/internal/value"
 	"tend/internal/watch"
 )
 
-// member is a node of the graph, or a resource on its way out of it.
+// member is a node of the graph, or a resource on its way out of it. There is one for every resource, so it is kept small.
 type member struct {
 	id resource.ID
 	desired.Node
-	duty duty
 
 	subscription *watch.Subscription
-	found        foundWatches
+	// discovered is nil while its runs have found nothing of the sort, as most never do.
+	discovered *discoveries
+	last       lastResult
+	// broughtBy is the run whose rollout was open when the spec came, or zero.
+	broughtBy int
+	// origin is the Cause of the Update that brought the spec.
+	origin *string
+	lock   *clusterLock
+	arrears
+	dependence
+
+	repairs int32
+	// turn counts how often the member has started over with the same spec.
+	turn int32
+	// unreleased counts the withheld Reports that have no answer yet.
+	unreleased int16
+	duty       duty
 	// Each of these is set once it has been done for the present spec.
 	subscribed, captured, succeeded, located bool
-	// realPaths has the other names that links give its paths.
-	realPaths []string
 	// slow is set once a check of the present spec has given resource.ErrSlow.
 	slow bool
 	// started is set once any run has begun; running while one is under way.
@@ -31,24 +43,39 @@ type member struct {
 	onlyChecked bool
 	// noticed is guarded by Engine.mu.
 	noticed bool
-
-	last       result
-	repairs    int
-	unreleased int
-	// turn counts how often the member has started over with the same spec.
-	turn int
-	// broughtBy is the run whose rollout was open when the spec came, or zero.
-	broughtBy int
-	// origin is the Cause of the Update that brought the spec.
-	origin string
 	// revoked is set while only a hold keeps a spec that has been rolled back.
 	revoked bool
-
-	arrears
-	dependence
-	lock *clusterLock
 	// parked is set while it has changes to make, and waits for its lock.
 	parked bool
+}
+
+func (m *member) IndexKey() resource.ID { return m.id }
+
+// discoveries is what runs have found out beyond the spec.
+type discoveries struct {
+	watches foundWatches
+	// realPaths has the other names that links give its paths.
+	realPaths []string
+}
+
+func (m *member) found() foundWatches {
+	if m.discovered == nil {
+		return foundWatches{}
+	}
+	return m.discovered.watches
+}
+
+func (m *member) realPaths() []string {
+	if m.discovered == nil {
+		return nil
+	}
+	return m.discovered.realPaths
+}
+
+func (m *member) discover(watches foundWatches, realPaths []string) {
+	if m.discovered = nil; watches.subscription != nil || realPaths != nil {
+		m.discovered = &discoveries{watches, realPaths}
+	}
 }
 
 // duty is what a member's runs are for.
@@ -61,24 +88,6 @@ const (
 	withdraw
 )
 
-// result is what a run found. Its outcome is empty before the first.
-type result struct {
-	spec      *desired.Spec
-	outcome   report.Outcome
-	changes   []report.Change
-	failure   string
-	refreshed bool
-	outputs   value.Value
-}
-
-func (r *result) report(id resource.ID) Report {
-	if r.outcome == report.Unknown {
-		// To a reader, that is as good as a change which is only planned.
-		return Report{ID: id, Spec: r.spec, Outcome: report.Pending}
-	}
-	return Report{ID: id, Spec: r.spec, Outcome: r.outcome, Outputs: r.outputs}
-}
-
 func (m *member) isSlow() bool { return m.slow || m.Spec.Scheduling.Slow }
 
 func (m *member) isResource() bool { return m.Spec != nil }
@@ -89,7 +98,7 @@ func (m *member) needsStop() bool { return m.started && m.duty != undo && m.Spec
 
 // declared gives the member that enforces id, or nil.
 func (e *Engine) declared(id resource.ID) *member {
-	if m := e.members[id]; m != nil && m.duty == enforce {
+	if m := e.members.Get(id); m != nil && m.duty == enforce {
 		return m
 	}
 	return nil

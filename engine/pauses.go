@@ -31,18 +31,18 @@ func (e *Engine) Pause(pauses pause.Set) {
 		e.brake.mu.Unlock()
 
 		var resumed []resource.ID
-		for id, m := range e.members {
+		for m := range e.members.All() {
 			paused := e.isPaused(m)
-			if paused == (m.isPausable() && e.handleOf(id).isPausedBy(before)) {
+			if paused == (m.isPausable() && e.handleOf(m.id).isPausedBy(before)) {
 				continue
 			}
-			e.scheduler.Put(id, e.policy(m), false)
+			e.scheduler.Put(m.id, e.policy(m), false)
 			if !paused && m.duty != enforce {
-				e.scheduler.Resume(id)
+				e.scheduler.Resume(m.id)
 			} else if m.parked || !paused && m.onlyChecked {
 				// One that is parked gives up its place in the queue for its lock.
-				m.parked, resumed = false, append(resumed, id)
-				e.scheduler.Resume(id)
+				m.parked, resumed = false, append(resumed, m.id)
+				e.scheduler.Resume(m.id)
 			}
 		}
 		if e.updated {
@@ -55,8 +55,8 @@ func (e *Engine) Pause(pauses pause.Set) {
 // Covered counts the resources that a pause of target would cover.
 func (e *Engine) Covered(target pause.Target) (count int) {
 	e.ask(func() {
-		for id, m := range e.members {
-			if m.isResource() && e.handleOf(id).isCoveredBy(target) {
+		for m := range e.members.All() {
+			if m.isResource() && e.handleOf(m.id).isCoveredBy(target) {
 				count++
 			}
 		}
@@ -96,7 +96,7 @@ func (e *Engine) postponeUndos() {
 	for moved := len(e.brake.pauses) > 0; moved; {
 		moved = false
 		for id := range e.untried {
-			if m := e.members[id]; m != nil && !m.running && e.isPaused(m) {
+			if m := e.members.Get(id); m != nil && !m.running && e.isPaused(m) {
 				delete(e.untried, id)
 				e.dismiss(m)
 				e.postponed[id], moved = struct{}{}, true

@@ -32,10 +32,10 @@ func (e *Engine) Beside(preview Preview) Config {
 	config := Config{Kinds: e.config.Kinds, Log: slog.New(slog.DiscardHandler), DryRun: true, Preview: &preview, Jobs: e.config.Jobs, RemovalLimit: 100}
 	e.ask(func() {
 		config.Store = e.config.Store.Fork()
-		preview.live, preview.leads = make(map[resource.ID]result, len(e.members)), map[string]bool{}
-		for id, m := range e.members {
+		preview.live, preview.leads = make(map[resource.ID]result, e.members.Len()), map[string]bool{}
+		for m := range e.members.All() {
 			if m.duty == enforce && m.Hold == nil && m.Spec.Known() && m.last.spec == m.Spec {
-				preview.live[id] = m.last
+				preview.live[m.id] = m.last.recall()
 			}
 		}
 		for name, el := range e.elections {

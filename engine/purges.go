@@ -20,7 +20,7 @@ func newPurges() purges {
 }
 
 // paths lists a member's paths under all the names that are known.
-func (m *member) paths() []string { return append(m.Spec.Paths(), m.realPaths...) }
+func (m *member) paths() []string { return append(m.Spec.Paths(), m.realPaths()...) }
 
 func (m *member) isPurger() bool { return m.isResource() && m.Spec.Relations.Purges }
 
@@ -46,7 +46,8 @@ func (p *purges) dropPurger(m *member) {
 func (e *Engine) recallPaths(m *member) {
 	for _, at := range e.config.Store.Get(m.id).Paths {
 		if !slices.Contains(m.Spec.Paths(), at) {
-			m.realPaths, e.linked[m] = append(m.realPaths, at), struct{}{}
+			m.discover(m.found(), append(m.realPaths(), at))
+			e.linked[m] = struct{}{}
 		}
 	}
 }
@@ -54,16 +55,17 @@ func (e *Engine) recallPaths(m *member) {
 // locate notes where a run found a member's paths to be.
 func (e *Engine) locate(m *member, realPaths []string) {
 	m.located = true
-	moved := !slices.Equal(m.realPaths, realPaths)
+	moved := !slices.Equal(m.realPaths(), realPaths)
 	if moved {
 		e.dropPurger(m)
-		m.realPaths, e.linked[m] = realPaths, struct{}{}
+		m.discover(m.found(), realPaths)
+		e.linked[m] = struct{}{}
 		e.addPurger(m)
 		e.recordIntent(m)
 	}
 	switch {
 	case m.isPurger() && moved:
-		for _, other := range e.members {
+		for other := range e.members.All() {
 			if other.duty == enforce && other.Spec.Known() {
 				e.recordIntent(other)
 			}

@@ -56,7 +56,7 @@ func (e *Engine) rollBack(first int, undoes func(run int) bool) {
 				r.Owed = append(slices.DeleteFunc(entries, func(entry state.Entry) bool { return entry.Run >= oldest }), r.Owed...)
 				return
 			}
-			m := e.members[id]
+			m := e.members.Get(id)
 			r.Revert, r.Owed = popEntry(entries)
 			e.owed[id] = m != nil && (undoes(m.broughtBy) || !wasOpen && e.updated)
 		})
@@ -122,8 +122,8 @@ func (e *Engine) queueRevert(id resource.ID) {
 	e.queueUndo(revertOf(id), state.Undo{Depth: revertLevel + record.Order, Notify: e.undoTargets(revertOf(id))}, nil)
 	e.gate([]resource.ID{id})
 	e.unsettled = true
-	if interrupt := e.interrupts[id]; interrupt != nil {
-		interrupt(errRolledBack)
+	if run, found := e.interrupts[id]; found {
+		run.cancel(errRolledBack)
 	}
 }
 
@@ -141,9 +141,9 @@ func (e *Engine) mayRevert() bool {
 			return false
 		}
 	}
-	for id, m := range e.members {
+	for m := range e.members.All() {
 		leaving := m.duty == stop || m.duty == withdraw && m.Spec.Known()
-		if leaving && m.last.outcome == "" || m.running && isSubject(id) {
+		if leaving && m.last.outcome == "" || m.running && isSubject(m.id) {
 			return false
 		}
 	}
@@ -176,7 +176,7 @@ func (e *Engine) finishRevert(m *member) {
 
 // yieldRevert is for a resource that is declared again while its failed revert is being retried.
 func (e *Engine) yieldRevert(id resource.ID) {
-	switch m := e.members[revertOf(id)]; {
+	switch m := e.members.Get(revertOf(id)); {
 	case m == nil || m.last.outcome == "":
 	case m.running:
 		e.untried[m.id] = struct{}{}
@@ -195,7 +195,7 @@ func (e *Engine) endRevert(m *member) {
 func (e *Engine) dropRevert(id resource.ID) {
 	e.config.Store.Update(id, func(r *state.Record) { r.Revert, r.Owed = state.Entry{}, nil })
 	_, waits := e.departed[id]
-	if _, undoing := e.undoing[id]; !waits && !undoing && e.members[id] == nil {
+	if _, undoing := e.undoing[id]; !waits && !undoing && e.members.Get(id) == nil {
 		e.forget(id, nil)
 	}
 	e.config.Store.SweepJournals(e.journal.open)

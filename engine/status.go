@@ -73,10 +73,10 @@ type Progress struct {
 func (e *Engine) Progress() (progress Progress) {
 	e.ask(func() {
 		progress.Total = e.resources
-		for id, m := range e.members {
+		for m := range e.members.All() {
 			switch {
 			case m.running:
-				subject, _ := subjectOf(id)
+				subject, _ := subjectOf(m.id)
 				progress.Running = append(progress.Running, subject)
 			case m.duty == enforce && m.last.outcome != "":
 				progress.Done++
@@ -108,8 +108,8 @@ func (e *Engine) Snapshot() report.Report {
 
 func (e *Engine) describeMembers() []report.Resource {
 	blockers := e.scheduler.Blockers()
-	resources := make([]report.Resource, 0, len(e.members))
-	for _, m := range e.members {
+	resources := make([]report.Resource, 0, e.members.Len())
+	for m := range e.members.All() {
 		if entry, listed := e.standing(m, blockers); listed {
 			resources = append(resources, entry)
 		}
@@ -149,10 +149,11 @@ func (e *Engine) describe(m *member) report.Resource {
 		status.RetryIn = 0
 	}
 	id, _ := subjectOf(m.id)
+	last := m.last.recall()
 	entry := report.Resource{
-		ID: id, Outcome: m.last.outcome, Changes: m.last.changes, Error: m.last.failure, Tags: m.Spec.Common.Tags,
-		Leaving: m.duty != enforce, Refreshed: m.last.refreshed, Flapping: status.Flapping, Paused: e.isPaused(m),
-		Repairs: m.repairs, Failures: status.Failures, RetryIn: status.RetryIn.Seconds(),
+		ID: id, Outcome: last.outcome, Changes: last.changes, Error: last.failure, Tags: m.Spec.Common.Tags,
+		Leaving: m.duty != enforce, Refreshed: last.refreshed, Flapping: status.Flapping, Paused: e.isPaused(m),
+		Repairs: int(m.repairs), Failures: status.Failures, RetryIn: status.RetryIn.Seconds(),
 	}
 	switch el := e.elections[m.id.Name]; {
 	case m.phase != active:
@@ -173,7 +174,7 @@ func (e *Engine) describeDeparted() []report.Resource {
 		resources = append(resources, entry)
 	}
 	for id := range e.undoing {
-		if e.members[id] == nil {
+		if e.members.Get(id) == nil {
 			subject, _ := subjectOf(id)
 			entry := report.Resource{ID: subject, Outcome: report.Pending, Leaving: true}
 			if e.covers(id) {
@@ -183,7 +184,7 @@ func (e *Engine) describeDeparted() []report.Resource {
 		}
 	}
 	for id := range e.departed {
-		if e.members[id] != nil || !e.removesSomething(id) {
+		if e.members.Get(id) != nil || !e.removesSomething(id) {
 			continue
 		}
 		entry := report.Resource{ID: id, Outcome: report.Pending, Leaving: true}

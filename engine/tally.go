@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"tend/engine/resource"
@@ -68,7 +67,7 @@ func (c *counting) begin() {
 	for _, entry := range e.describeDeparted() {
 		c.add(&entry)
 	}
-	c.left = slices.AppendSeq(make([]*member, 0, len(e.members)), maps.Values(e.members))
+	c.left = slices.AppendSeq(make([]*member, 0, e.members.Len()), e.members.All())
 	c.step()
 }
 

@@ -33,7 +33,7 @@ type task struct {
 	mayHaveListeners bool
 	heard            []resource.ID
 	paths            pathView
-	turn             int
+	turn             int32
 	// election is the one that it depends on. While withdrawing, it plans the resource's absence.
 	election               string
 	withdrawing, withdraws bool
@@ -68,7 +68,7 @@ type task struct {
 func (e *Engine) prepare(run *sched.Run) *job {
 	j := &job{engine: e, tasks: make([]*task, len(run.Items))}
 	for i, item := range run.Items {
-		m := e.members[item.ID]
+		m := e.members.Get(item.ID)
 		if m.behind = nil; !e.isPaused(m) {
 			m.behind = e.unmadeAncestor(m)
 		}
@@ -119,7 +119,7 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 	t.env.Manages, t.env.Claims = t.paths.manages, t.paths.claims
 	if duty == enforce && e.isDaemon() {
 		if t.env.OnWatch = t.watchFound; !t.subscribe {
-			t.found = m.found
+			t.found = m.found()
 		}
 	}
 	if undoable || duty == undo || t.withdrawing && !t.withdraws {

@@ -54,7 +54,7 @@ func (e *Engine) neighbours(update Update) (ends edgeEnds) {
 	note := func(from, to resource.ID) {
 		ends.from, ends.to = append(ends.from, from), append(ends.to, to)
 		// What passes through a component's start or end changes the refreshes of all before it.
-		if m := e.members[from]; m != nil && !m.isResource() {
+		if m := e.members.Get(from); m != nil && !m.isResource() {
 			ends.all = true
 		}
 	}
@@ -79,14 +79,17 @@ type edgeEnds struct {
 func (e *Engine) recordUndoOrder(changed edgeEnds, held bool) {
 	var ids []resource.ID
 	if changed.all || e.held && !held {
-		ids = slices.Collect(maps.Keys(e.members))
+		ids = make([]resource.ID, 0, e.members.Len())
+		for m := range e.members.All() {
+			ids = append(ids, m.id)
+		}
 	} else {
 		ids = slices.Concat(e.unordered, changed.from, e.scheduler.Descendants(changed.to))
 	}
 	e.unordered = nil
 	ids = slices.DeleteFunc(ids, func(id resource.ID) bool {
 		_, undoable := e.undoable[id]
-		m := e.members[id]
+		m := e.members.Get(id)
 		return m == nil || m.duty != enforce || !undoable && (m.election == nil || !m.Spec.Known())
 	})
 	for i, depth := range e.scheduler.Depths(ids) {
@@ -117,7 +120,7 @@ func (e *Engine) gate(ids []resource.ID) {
 	}
 	e.scheduler.Put(undoBarrier, sched.Task{Relay: true, Hold: sched.HeldPending}, false)
 	for _, id := range ids {
-		if m := e.members[id]; m != nil && m.duty == enforce {
+		if m := e.members.Get(id); m != nil && m.duty == enforce {
 			e.scheduler.Link(undoBarrier, id, false)
 		}
 	}
@@ -128,7 +131,7 @@ func (e *Engine) advanceUndo() {
 	for len(e.untried) == 0 && len(e.levels) > 0 && e.mayRevert() {
 		deepest := slices.Max(slices.Collect(maps.Keys(e.levels)))
 		for _, id := range e.levels[deepest] {
-			if _, wanted := e.undoing[id]; wanted && e.members[id] == nil {
+			if _, wanted := e.undoing[id]; wanted && e.members.Get(id) == nil {
 				e.untried[id] = struct{}{}
 				subject, _ := subjectOf(id)
 				e.assign(&member{id: id, Node: desired.Node{Spec: namedSpec(e.config.Kinds.Kind(subject.Kind), id.Name)}, duty: undo})

@@ -23,7 +23,7 @@ func (e *Engine) unmadeAncestor(m *member) *member {
 	if len(e.unmade) > 0 && m.isPausable() {
 		for ancestor := range e.scheduler.Ancestors(m.id) {
 			if _, found := e.unmade[ancestor]; found {
-				return e.members[ancestor]
+				return e.members.Get(ancestor)
 			}
 		}
 	}
@@ -65,9 +65,9 @@ func (e *Engine) reviewUnmade(update Update) {
 }
 
 func (e *Engine) catchUp() {
-	for id, m := range e.members {
+	for m := range e.members.All() {
 		if m.behind != nil {
-			e.scheduler.Resume(id)
+			e.scheduler.Resume(m.id)
 		}
 	}
 }

@@ -48,20 +48,20 @@ func (e *Engine) update(update Update) {
 	reordered := e.neighbours(update)
 	for _, id := range update.Removed {
 		e.scheduler.Remove(id)
-		e.remove(e.members[id])
+		e.remove(e.members.Get(id))
 	}
-	if len(e.members) == 0 {
-		e.members = make(map[resource.ID]*member, len(update.Put))
+	if e.members.Len() == 0 {
+		e.members.Expect(len(update.Put))
 		e.scheduler.Expect(len(update.Put))
 	}
-	renewed := make([]resource.ID, 0, len(update.Put))
+	renewed, origin := make([]resource.ID, 0, len(update.Put)), new(update.Cause)
 	for _, put := range update.Put {
 		if e.put(put.Key, put.Value) {
-			renewed, e.members[put.Key].origin = append(renewed, put.Key), update.Cause
+			renewed, e.members.Get(put.Key).origin = append(renewed, put.Key), origin
 		}
 	}
 	for _, link := range update.Linked {
-		if link.Value.ReadsOnly && e.members[link.From].isMonitor() {
+		if link.Value.ReadsOnly && e.members.Get(link.From).isMonitor() {
 			// The reader is held until there are outputs, which is all the order it needs.
 			e.scheduler.Unlink(link.From, link.To)
 		} else {
@@ -100,7 +100,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 		e.remove(m)
 		e.forget(id, nil)
 	}
-	m := e.members[id]
+	m := e.members.Get(id)
 	added := m == nil || m.duty != enforce
 	if added {
 		stillRuns := e.unfinished[id] != nil
@@ -109,7 +109,8 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 			e.unbind(m)
 		}
 		m = &member{id: id, running: m != nil && m.running || stillRuns, started: m != nil && m.needsStop()}
-		e.members[id], m.previewed = m, e.config.Preview != nil
+		m.previewed = e.config.Preview != nil
+		e.members.Put(m)
 		if node.Spec != nil {
 			e.resources++
 		}
@@ -147,7 +148,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 
 func (e *Engine) remove(m *member) {
 	m.unwatch()
-	delete(e.members, m.id)
+	e.members.Delete(m.id)
 	delete(e.undoable, m.id)
 	m.leaveLock()
 	if m.isResource() {
@@ -174,7 +175,7 @@ func (e *Engine) recordIntent(m *member) {
 		e.undoable[m.id] = struct{}{}
 	}
 	e.config.Store.Update(m.id, func(r *state.Record) {
-		if r.Paths = nil; wantsUndo || e.isPurgeable(m) || m.isPurger() && m.realPaths != nil {
+		if r.Paths = nil; wantsUndo || e.isPurgeable(m) || m.isPurger() && m.realPaths() != nil {
 			r.Paths = m.paths()
 		}
 		switch e.journal.shelve(r, wantsUndo); {
@@ -203,14 +204,14 @@ func (e *Engine) updateObservers(update Update) {
 	}
 	for _, id := range update.Observe {
 		e.observed[id] = true
-		if m := e.members[id]; m != nil && m.isElection() {
+		if m := e.members.Get(id); m != nil && m.isElection() {
 			e.electionNamed(id.Name).told = value.Null()
 		} else if m != nil && m.last.outcome != "" && !rechecked[id] && !e.scheduler.Status(id).Waiting {
-			e.config.OnReport(m.last.report(id))
+			e.config.OnReport(m.last.recall().report(id))
 		}
 	}
 	for _, id := range update.Release {
-		if m := e.members[id]; m != nil && m.unreleased > 0 {
+		if m := e.members.Get(id); m != nil && m.unreleased > 0 {
 			if m.unreleased--; m.unreleased == 0 {
 				e.scheduler.Release(id)
 			}

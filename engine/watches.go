@@ -40,13 +40,14 @@ func (m *member) adoptWatches(t *task) {
 		m.subscription, m.subscribed = t.subscription, true
 	}
 	if t.subscribe {
-		m.found.subscription.Close()
+		m.found().subscription.Close()
 	}
-	m.found = t.found
+	m.discover(t.found, m.realPaths())
 }
 
 func (m *member) unwatch() {
 	m.subscription.Close()
-	m.found.subscription.Close()
-	m.subscription, m.found = nil, foundWatches{}
+	m.found().subscription.Close()
+	m.subscription = nil
+	m.discover(foundWatches{}, m.realPaths())
 }

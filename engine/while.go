@@ -39,8 +39,6 @@ type dependence struct {
 	withdraws bool
 	// tried and gone are set once a run in the withdrawn phase has ended, and has succeeded.
 	tried, gone bool
-	// interrupt cuts off the run that is under way, if that harms nothing else.
-	interrupt context.CancelCauseFunc
 }
 
 func (m *member) isGone() bool { return m.phase == withdrawn && (m.gone || m.Spec.Common.Audit) }
@@ -70,7 +68,7 @@ func (e *Engine) bind(m *member, while state.While) {
 	if while.Election != "" {
 		m.election, m.phase = e.electionNamed(while.Election), suspended
 		m.election.dependants[m], m.election.stale = struct{}{}, true
-		m.cutOff()
+		e.cutOff(m)
 	}
 }
 
@@ -82,9 +80,9 @@ func (e *Engine) unbind(m *member) {
 	}
 }
 
-func (m *member) cutOff() {
-	if m.interrupt != nil {
-		m.interrupt(errDeposed)
+func (e *Engine) cutOff(m *member) {
+	if run := e.interrupts[m.id]; run.member == m {
+		run.cancel(errDeposed)
 	}
 }
 
@@ -99,7 +97,7 @@ func (e *Engine) withdrawDeparted(id resource.ID, spec *desired.Spec, while stat
 func (e *Engine) withdrawRecorded() {
 	for id := range e.departed {
 		kind, while := e.config.Kinds.Kind(id.Kind), e.config.Store.Get(id).While
-		if while.Election != "" && kind != nil && kind.Withdrawable && e.members[id] == nil {
+		if while.Election != "" && kind != nil && kind.Withdrawable && e.members.Get(id) == nil {
 			e.withdrawDeparted(id, namedSpec(kind, id.Name), while)
 		}
 	}
@@ -177,7 +175,7 @@ func (e *Engine) setPhase(m *member, phase phase) {
 		return
 	}
 	if m.phase == active {
-		m.cutOff()
+		e.cutOff(m)
 	}
 	m.phase, m.tried, m.gone, m.captured = phase, false, false, false
 	e.startOver(m)

@@ -35,7 +35,7 @@ func unsortable[K comparable, N, E any](roots []*Node[K, N, E], follow func(*Edg
 	var reached []*Node[K, N, E]
 	reach := func(node *Node[K, N, E], edges int) {
 		// A node that leads nowhere is in no cycle, and most nodes are such leaves.
-		if len(node.out) == 0 {
+		if len(node.Out()) == 0 {
 			return
 		}
 		count, seen := waiting[node]
@@ -47,7 +47,7 @@ func unsortable[K comparable, N, E any](roots []*Node[K, N, E], follow func(*Edg
 		reach(root, 0)
 	}
 	for i := 0; i < len(reached); i++ {
-		for _, edge := range reached[i].out {
+		for _, edge := range reached[i].Out() {
 			if follow(edge) {
 				reach(edge.To, 1)
 			}
@@ -55,8 +55,8 @@ func unsortable[K comparable, N, E any](roots []*Node[K, N, E], follow func(*Edg
 	}
 	free := slices.DeleteFunc(slices.Clone(reached), func(node *Node[K, N, E]) bool { return waiting[node] > 0 })
 	for i := 0; i < len(free); i++ {
-		for _, edge := range free[i].out {
-			if len(edge.To.out) == 0 || !follow(edge) {
+		for _, edge := range free[i].Out() {
+			if len(edge.To.Out()) == 0 || !follow(edge) {
 				continue
 			}
 			if waiting[edge.To]--; waiting[edge.To] == 0 {
@@ -71,7 +71,7 @@ func unsortable[K comparable, N, E any](roots []*Node[K, N, E], follow func(*Edg
 func (n *Node[K, N, E]) Cycle(follow func(*Edge[K, N, E]) bool) []*Edge[K, N, E] {
 	reachedBy := map[*Node[K, N, E]]*Edge[K, N, E]{}
 	for queue := []*Node[K, N, E]{n}; len(queue) > 0 && reachedBy[n] == nil; queue = queue[1:] {
-		for _, edge := range queue[0].out {
+		for _, edge := range queue[0].Out() {
 			if reachedBy[edge.To] == nil && follow(edge) {
 				reachedBy[edge.To] = edge
 				queue = append(queue, edge.To)

@@ -44,7 +44,7 @@ func Diff[K, N, E comparable](before, after *Graph[K, N, E]) Delta[K, N, E] {
 		}
 	}
 	for i, node := range after.nodes {
-		for _, edge := range node.out {
+		for _, edge := range node.Out() {
 			if twin := before.Edge(inBefore[i], inBefore[edge.To.index]); twin == nil || twin.Value != edge.Value {
 				delta.Linked = append(delta.Linked, edge.link())
 			}
@@ -55,7 +55,7 @@ func Diff[K, N, E comparable](before, after *Graph[K, N, E]) Delta[K, N, E] {
 			delta.Removed = append(delta.Removed, node.Key)
 			continue
 		}
-		for _, edge := range node.out {
+		for _, edge := range node.Out() {
 			if to := inAfter[edge.To.index]; to != nil && after.Edge(inAfter[i], to) == nil {
 				delta.Unlinked = append(delta.Unlinked, edge.link())
 			}

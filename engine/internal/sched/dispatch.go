@@ -32,10 +32,12 @@ type Item struct {
 type flight struct {
 	Item
 	node       *node
-	generation int
+	generation int32
 	lock       *lock
 	lockCount  int
 }
+
+func (f *flight) IndexKey() resource.ID { return f.ID }
 
 // lane is a queue of work with workers of its own.
 type lane struct {
@@ -134,6 +136,10 @@ func (s *Scheduler) boardGroup(run *Run, g *group) {
 		g.ready[0], g.ready = nil, g.ready[1:]
 		s.board(run, n)
 	}
+	if len(g.ready) == 0 {
+		// The array may have room for every node.
+		g.ready = nil
+	}
 	g.runs += count(len(run.Items) > 0)
 	g.takeTicket()
 }
@@ -161,7 +167,7 @@ func (s *Scheduler) start(run *Run, n *node, held *lock) {
 	for _, target := range item.Targets {
 		s.promised[target]++
 	}
-	s.flights[n.Key] = &flight{Item: item, node: n, generation: st.generation, lock: held, lockCount: st.task.LockCount}
+	s.flights.Put(&flight{Item: item, node: n, generation: st.generation, lock: held, lockCount: st.task.LockCount})
 	st.cause, st.refresh, st.running, st.parked = 0, false, true, false
 	st.dueAt, st.deferred, st.overdue = 0, false, false
 	s.account(n)

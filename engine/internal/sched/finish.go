@@ -34,7 +34,7 @@ func (s *Scheduler) Marks() []Mark {
 func (s *Scheduler) Finish(run *Run, results []Result) {
 	run.lane.free++
 	for i, item := range run.Items {
-		s.land(s.flights[item.ID], results[i])
+		s.land(s.flights.Get(item.ID), results[i])
 	}
 	if g := run.group; g != nil {
 		g.runs--
@@ -44,7 +44,7 @@ func (s *Scheduler) Finish(run *Run, results []Result) {
 }
 
 func (s *Scheduler) land(f *flight, result Result) {
-	delete(s.flights, f.ID)
+	s.flights.Delete(f.ID)
 	if f.lock != nil {
 		s.unlock(f.lock, f.lockCount)
 	}
@@ -118,7 +118,7 @@ func (s *Scheduler) Refresh(id resource.ID) {
 
 // unmark lets a node's refresh leave the disk, unless one is owed, under way or promised.
 func (s *Scheduler) unmark(id resource.ID) {
-	n, f := s.graph.Node(id), s.flights[id]
+	n, f := s.graph.Node(id), s.flights.Get(id)
 	if n != nil && !n.Value.refresh && (f == nil || !f.Refresh) && s.promised[id] == 0 {
 		s.marks = append(s.marks, Mark{id, false})
 	}

@@ -16,7 +16,7 @@ func (l *lock) admits(limit int) bool {
 
 // acquire takes the node's lock, or else leaves the node waiting for it and gives nil.
 func (s *Scheduler) acquire(n *node) *lock {
-	task := &n.Value.task
+	task := n.Value.task
 	l := s.locks[task.Lock]
 	if l == nil {
 		l = &lock{name: task.Lock}

@@ -21,23 +21,23 @@ const (
 // pacing is a node's part in time. A Time of zero is unset.
 type pacing struct {
 	// dueAt is when the node turns dirty: for a retry, a poll or a deferred event.
-	dueAt    Time
-	deferred bool
-	// overdue is set once a monitor's poll has come, and until it runs.
-	overdue bool
+	dueAt Time
 	// notBefore holds a dirty node back while it debounces, until debounceEnd at the latest.
 	notBefore, debounceEnd Time
 	// Events before quietUntil are deferred until then.
 	quietUntil Time
 
-	hasRun   bool
-	failures int
-	flaps    flaps
-	checks   bucket
+	flaps  flaps
+	checks bucket
 
 	wakeAt Time
 	// timerIndex is the place in the heap, from 1.
-	timerIndex int
+	timerIndex int32
+	failures   int32
+
+	hasRun, deferred bool
+	// overdue is set once a monitor's poll has come, and until it runs.
+	overdue bool
 }
 
 // bucket is a leaky bucket, kept as the time at which it will be empty.
@@ -105,7 +105,7 @@ func (s *Scheduler) nextRoutineCheck(st *state) Time {
 	}
 	if slot := st.task.Resync / (2 * resyncSlots); slot > 0 {
 		// Shared slots keep an idle daemon from waking once for each resource.
-		return (s.now/slot + Time(resyncSlots+st.ordinal%resyncSlots)) * slot
+		return (s.now/slot + resyncSlots + Time(st.slot)) * slot
 	}
 	return 0
 }
@@ -115,11 +115,11 @@ func (s *Scheduler) paceFailure(st *state) {
 		st.dueAt = s.now + st.task.Poll
 		return
 	}
-	delay := backoff(firstRetry, longestRetry, st.failures)
+	delay := backoff(firstRetry, longestRetry, int(st.failures))
 	if st.failures > 1 {
 		st.quietUntil = s.now + min(delay, longestFailedQuiet)
 	}
-	if st.task.Retries < 0 || st.failures <= st.task.Retries {
+	if st.task.Retries < 0 || int(st.failures) <= st.task.Retries {
 		st.dueAt = s.now + delay
 	} else {
 		st.dueAt = s.nextRoutineCheck(st)
@@ -159,11 +159,11 @@ func (s *Scheduler) arm(n *node) {
 	moved := wakeAt != st.wakeAt
 	switch st.wakeAt = wakeAt; {
 	case wakeAt == 0 && st.timerIndex != 0:
-		heap.Remove(&s.timers, st.timerIndex-1)
+		heap.Remove(&s.timers, int(st.timerIndex)-1)
 	case wakeAt != 0 && st.timerIndex == 0:
 		heap.Push(&s.timers, n)
 	case wakeAt != 0 && moved:
-		heap.Fix(&s.timers, st.timerIndex-1)
+		heap.Fix(&s.timers, int(st.timerIndex)-1)
 	}
 }
 
@@ -174,13 +174,13 @@ func (h timerHeap) Less(i, j int) bool { return h[i].Value.wakeAt < h[j].Value.w
 
 func (h timerHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].Value.timerIndex, h[j].Value.timerIndex = i+1, j+1
+	h[i].Value.timerIndex, h[j].Value.timerIndex = int32(i+1), int32(j+1)
 }
 
 func (h *timerHeap) Push(item any) {
 	n := item.(*node)
 	*h = append(*h, n)
-	n.Value.timerIndex = len(*h)
+	n.Value.timerIndex = int32(len(*h))
 }
 
 func (h *timerHeap) Pop() any {

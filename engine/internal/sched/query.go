@@ -26,7 +26,7 @@ func (s *Scheduler) Status(id resource.ID) Status {
 		return Status{}
 	}
 	st := &n.Value
-	status := Status{Waiting: st.cause != 0 || st.running, Running: st.running, Flapping: s.now < st.flaps.calmAt, Failures: st.failures}
+	status := Status{Waiting: st.cause != 0 || st.running, Running: st.running, Flapping: s.now < st.flaps.calmAt, Failures: int(st.failures)}
 	if st.counted.retrying {
 		status.RetryIn = st.dueAt - s.now
 	}
@@ -34,10 +34,10 @@ func (s *Scheduler) Status(id resource.ID) Status {
 }
 
 // Running counts the nodes whose runs are under way.
-func (s *Scheduler) Running() int { return len(s.flights) }
+func (s *Scheduler) Running() int { return s.flights.Len() }
 
 // Idle reports, after Dispatch, that nothing more will run without an event, a poll or a retry.
-func (s *Scheduler) Idle() bool { return len(s.flights)+s.delayed+s.unreleased == 0 }
+func (s *Scheduler) Idle() bool { return s.flights.Len()+s.delayed+s.unreleased == 0 }
 
 // Retrying reports whether a failed node will be tried again.
 func (s *Scheduler) Retrying() bool { return s.retrying > 0 }
@@ -145,7 +145,7 @@ func (s *Scheduler) finalTargets(n *node) []resource.ID {
 	}
 	var targets []resource.ID
 	for _, e := range n.Out() {
-		if task := &e.To.Value.task; e.Value && task.Relay {
+		if task := e.To.Value.task; e.Value && task.Relay {
 			targets = append(targets, s.finalTargets(e.To)...)
 		} else if e.Value && task.Refreshable {
 			targets = append(targets, e.To.Key)

@@ -10,6 +10,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/graph"
+	"tend/internal/keyed"
 )
 
 // Time is the time since some fixed start. It must be positive, and never go back.
@@ -67,6 +68,7 @@ type Scheduler struct {
 	graph graph.Graph[resource.ID, state, bool]
 	now   Time
 	added int
+	tasks map[Task]*Task
 
 	// Counts of the nodes in each condition.
 	unsettled, blocking, delayed, retrying, failing, unreleased, monitors int
@@ -81,7 +83,7 @@ type Scheduler struct {
 	locks     map[string]*lock
 	contended []*lock
 	timers    timerHeap
-	flights   map[resource.ID]*flight
+	flights   keyed.Set[resource.ID, *flight]
 
 	// promised counts the running nodes that may yet refresh each ID.
 	promised map[resource.ID]int
@@ -96,11 +98,18 @@ type (
 	edge = graph.Edge[resource.ID, state, bool]
 )
 
+// state is kept for every resource, so its fields are narrow, and in an order that leaves few gaps.
 type state struct {
-	task    Task
-	ordinal int
+	// task is shared with other nodes, and never changes.
+	task *Task
+	pacing
 	// generation counts the node's specs, so that the result of an outdated run is known.
-	generation int
+	generation int32
+	// waits counts the predecessors that are blocking: unsettled, or themselves waiting.
+	waits      int32
+	refreshOut int32
+	// slot is its place among the resyncSlots.
+	slot uint8
 
 	// cause is why the node is dirty, or zero.
 	cause                                 Cause
@@ -110,13 +119,9 @@ type state struct {
 	// parked is set from a Result with Parked until the next run.
 	parked bool
 
-	// waits counts the predecessors that are blocking: unsettled, or themselves waiting.
-	waits      int
-	refreshOut int
-	counted    conditions
+	counted conditions
 
 	unpropagated, queued, rushed bool
-	pacing
 }
 
 // Cause tells why a node runs. A later constant outranks an earlier one.
@@ -135,9 +140,9 @@ func New(limits Limits) *Scheduler {
 		now:      1,
 		lanes:    [2]lane{{free: limits.Quick}, {free: limits.Slow}},
 		express:  lane{free: limits.Urgent},
+		tasks:    map[Task]*Task{},
 		groups:   map[string]*group{},
 		locks:    map[string]*lock{},
-		flights:  map[resource.ID]*flight{},
 		undos:    undoHistory{flaps: map[resource.ID]flaps{}},
 		promised: map[resource.ID]int{},
 	}
@@ -160,15 +165,15 @@ func (s *Scheduler) Put(id resource.ID, task Task, renewed bool) {
 	st := &n.Value
 	if added {
 		s.added++
-		st.ordinal, st.running = s.added, s.flights[id] != nil
+		st.slot, st.running = uint8(s.added%resyncSlots), s.flights.Get(id) != nil
 	} else {
 		s.leaveGroup(n)
 	}
-	st.task = task
-	s.joinGroup(n)
 	if task.Urgent {
-		st.task.Debounce, st.notBefore = 0, 0
+		task.Debounce, st.notBefore = 0, 0
 	}
+	st.task = s.shared(task)
+	s.joinGroup(n)
 	if added || renewed {
 		st.generation++
 		st.failures, st.dueAt, st.quietUntil, st.deferred, st.overdue = 0, 0, 0, false, false
@@ -183,6 +188,20 @@ func (s *Scheduler) Put(id resource.ID, task Task, renewed bool) {
 		}
 	}
 	s.account(n)
+}
+
+// shared gives one copy for equal tasks. Most programs have only a few different ones.
+func (s *Scheduler) shared(task Task) *Task {
+	const mostRemembered = 256
+	known := s.tasks[task]
+	if known == nil {
+		if len(s.tasks) == mostRemembered {
+			clear(s.tasks)
+		}
+		known = new(task)
+		s.tasks[task] = known
+	}
+	return known
 }
 
 // Remove takes a node out, with its edges. A run that is under way must still be finished.
@@ -203,7 +222,7 @@ func (s *Scheduler) Remove(id resource.ID) {
 	}
 	counted, timerIndex := n.Value.counted, n.Value.timerIndex
 	counted.blocking = false
-	n.Value = state{removed: true, counted: counted, pacing: pacing{timerIndex: timerIndex}}
+	n.Value = state{task: s.shared(Task{}), removed: true, counted: counted, pacing: pacing{timerIndex: timerIndex}}
 	s.account(n)
 	s.graph.Remove(n)
 }
@@ -211,7 +230,7 @@ func (s *Scheduler) Remove(id resource.ID) {
 // Link orders two nodes, or changes whether their edge refreshes. It must not close a cycle.
 func (s *Scheduler) Link(from, to resource.ID, refresh bool) {
 	e, added := s.graph.Link(s.graph.Node(from), s.graph.Node(to))
-	e.From.Value.refreshOut += count(refresh) - count(e.Value)
+	e.From.Value.refreshOut += int32(count(refresh) - count(e.Value))
 	e.Value, s.relayed = refresh, nil
 	if added && e.From.Value.counted.blocking {
 		s.addWaits(e.To, 1)
@@ -226,7 +245,7 @@ func (s *Scheduler) Unlink(from, to resource.ID) {
 }
 
 func (s *Scheduler) unlink(e *edge) {
-	e.From.Value.refreshOut -= count(e.Value)
+	e.From.Value.refreshOut -= int32(count(e.Value))
 	if e.From.Value.counted.blocking {
 		s.addWaits(e.To, -1)
 	}

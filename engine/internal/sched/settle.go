@@ -24,7 +24,7 @@ func (s *Scheduler) account(n *node) {
 }
 
 func (s *Scheduler) addWaits(n *node, change int) {
-	n.Value.waits += change
+	n.Value.waits += int32(change)
 	s.reconsider(n)
 }
 
