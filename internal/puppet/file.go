@@ -1,0 +1,292 @@
+package puppet
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func (d *draft) file() {
+	d.str("path")
+	d.allow("provider", "posix")
+	d.allow("links", "manage")
+	d.allow("replace", "true", "yes")
+	d.allow("backup", "false")
+	d.allow("show_diff", "true", "yes")
+	d.allow("source_permissions", "ignore")
+	at, ensure := d.name(), d.str("ensure")
+	switch recursive := d.recurse() != ""; {
+	case ensure == "absent" || ensure == "false":
+		d.absentFile(at)
+	case ensure == "directory", ensure == "" && recursive && d.has("source"):
+		d.directory(at)
+	case ensure == "link", d.has("target") && (ensure == "" || ensure == "present"):
+		d.symlink(at, d.str("target"))
+	case ensure == "file", ensure == "present", ensure == "" && d.hasAny("content", "source"):
+		d.regularFile(at, ensure)
+	case ensure == "":
+		d.reject("with no ensure Puppet leaves a missing path alone, and tend would create it")
+		d.ignore("owner", "group", "mode")
+	default:
+		d.symlink(at, ensure)
+	}
+	d.omit("backup", "force", "show_diff", "checksum", "checksum_value", "max_files",
+		"selinux_ignore_defaults", "seluser", "selrole", "seltype", "selrange")
+}
+
+// recurse is "true", "remote" or empty.
+func (d *draft) recurse() string {
+	switch value := d.str("recurse"); value {
+	case "true", "inf":
+		return "true"
+	case "remote":
+		return value
+	case "", "false":
+	default:
+		d.unsupported("recurse")
+	}
+	return ""
+}
+
+func (d *draft) absentFile(at string) {
+	d.ignore("content", "source", "target", "owner", "group", "mode", "purge", "replace", "validate_cmd")
+	switch force := d.flag("force"); {
+	case !force:
+		d.declare("file", at)
+		d.set("state", text("absent"))
+		d.backup()
+	case d.recurse() != "" || d.flag("purge"):
+		d.declare("dir", at)
+		d.set("state", text("absent"))
+		d.set("recurse", boolean(true))
+	default:
+		// No kind removes both a file and a full directory.
+		if !path.IsAbs(at) || at == "/" {
+			d.reject("this path cannot be removed")
+		}
+		d.label("exec", "remove "+at)
+		d.set("run", texts("rm", "-rf", "--one-file-system", at))
+		d.set("only_if", text(fmt.Sprintf("test -e %[1]s || test -L %[1]s", shellWord(at))))
+	}
+}
+
+func (d *draft) backup() {
+	if d.has("backup") && d.str("backup") != "false" {
+		d.set("backup", boolean(true))
+	}
+}
+
+func (d *draft) ownership() {
+	d.copyAccount("owner", "owner")
+	d.copyAccount("group", "group")
+}
+
+// mode gives the mode in tend's spelling. As in Puppet, a directory that can be read can be searched.
+func (d *draft) mode(isDirectory bool) string {
+	mode := d.str("mode")
+	if _, isText := d.Parameters["mode"].(string); d.has("mode") && !isText {
+		d.reject("mode is not a string")
+	}
+	bits, err := strconv.ParseUint(mode, 8, 12)
+	if err != nil {
+		return mode
+	}
+	if isDirectory {
+		bits |= bits & 0o444 >> 2
+	}
+	return fmt.Sprintf("%04o", bits)
+}
+
+func (d *draft) setMode(isDirectory bool) {
+	if d.has("mode") {
+		d.set("mode", text(d.mode(isDirectory)))
+	}
+}
+
+func (d *draft) symlink(at, target string) {
+	d.ignore("mode", "purge")
+	d.declare("symlink", at)
+	d.set("target", text(target))
+	d.ownership()
+}
+
+func (d *draft) regularFile(at, ensure string) {
+	d.ignore("purge", "recurselimit", "ignore", "sourceselect")
+	if d.has("replace") && !d.flag("replace") && d.hasAny("content", "source") {
+		d.seededFile(at)
+		return
+	}
+	if source := d.plain("source"); strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://") {
+		d.download(at)
+		return
+	}
+	d.declare("file", at)
+	d.ownership()
+	d.setMode(false)
+	d.backup()
+	if d.has("validate_cmd") {
+		d.set("validate", text(strings.ReplaceAll(d.str("validate_cmd"), cmp.Or(d.str("validate_replacement"), "%"), "{}")))
+	}
+	if d.has("source") {
+		d.set("source", text(d.source()))
+	}
+	if d.has("content") {
+		d.set("content", d.fileContent())
+	}
+	if ensure == "present" && !d.hasAny("content", "source") {
+		d.note("ensure => present also accepts a link or an empty directory, which tend would replace: see that it is neither")
+	}
+}
+
+func (d *draft) fileContent() expr {
+	content := d.content("content")
+	digest, _, closed := strings.Cut(content.text, "}")
+	if closed && slices.Contains([]string{"{md5", "{sha1", "{sha224", "{sha256", "{sha384", "{sha512"}, digest) && !strings.ContainsAny(content.text, " \n") {
+		d.reject("content is a checksum, which Puppet looks up in a filebucket")
+	}
+	if d.has("show_diff") && !d.flag("show_diff") && content.form == textForm {
+		return call("secret.mark", content)
+	}
+	return content
+}
+
+// seededFile is for replace => false. No kind writes content only once.
+func (d *draft) seededFile(at string) {
+	run := []string{"install", "-m", cmp.Or(d.mode(false), "0644")}
+	for _, option := range [][2]string{{"owner", "-o"}, {"group", "-g"}} {
+		if d.has(option[0]) {
+			run = append(run, option[1], d.str(option[0]))
+		}
+	}
+	from := "/dev/stdin"
+	if d.has("source") {
+		if from = d.source(); !path.IsAbs(from) {
+			d.reject("replace => false has no equivalent with a source on the server")
+		}
+	}
+	d.label("exec", "create "+at)
+	d.set("run", texts(append(run, from, at)...))
+	d.set("creates", text(at))
+	if d.has("content") {
+		d.set("stdin", d.fileContent())
+	}
+	if d.hasAny("owner", "group", "mode") {
+		d.note("with replace => false, the owner, group and mode are set only when the file is created")
+	}
+}
+
+func (d *draft) download(at string) {
+	d.declare("download", at)
+	d.copyText("source", "url")
+	if d.has("checksum_value") {
+		d.allow("checksum", "sha256", "sha512")
+		d.copyText("checksum_value", "checksum")
+	} else {
+		d.note("source has no checksum_value, so it is fetched once, and not again when it changes on the server")
+	}
+	d.ownership()
+	d.setMode(false)
+}
+
+// source gives a local path. A module's file is expected beside the program.
+func (d *draft) source() string {
+	source := d.str("source")
+	if path.IsAbs(source) {
+		return source
+	}
+	if address, err := url.Parse(source); err == nil && address.RawQuery == "" && address.Fragment == "" {
+		inModule, isModule := strings.CutPrefix(path.Clean(address.Path), "/modules/")
+		module, file, _ := strings.Cut(inModule, "/")
+		switch {
+		case address.Scheme == "file" && address.Host == "":
+			return address.Path
+		case address.Scheme == "puppet" && isModule:
+			local := path.Join("modules", module, "files", file)
+			d.note("source is on the server: copy it to %s, beside the program", local)
+			return local
+		}
+	}
+	d.unsupported("source")
+	return ""
+}
+
+func (d *draft) directory(at string) {
+	d.ignore("content", "validate_cmd", "show_diff")
+	d.declare("dir", at)
+	d.ownership()
+	d.setMode(true)
+	recurse, hasMetadata := d.recurse(), d.hasAny("owner", "group", "mode")
+	if recurse == "" {
+		d.ignore("source", "purge", "recurselimit", "ignore", "sourceselect")
+		return
+	}
+	if d.has("source") {
+		d.set("source", text(d.source()))
+	}
+	switch {
+	case recurse == "remote" && hasMetadata:
+		d.unsupported("recurse")
+	case hasMetadata:
+		d.set("recurse", boolean(true))
+		if bits, err := strconv.ParseUint(d.mode(false), 8, 12); err == nil && bits&0o111 != 0 {
+			d.note("mode makes no file beneath executable that is not so already")
+		}
+	}
+	if d.flag("purge") && recurse == "true" {
+		d.set("purge", boolean(true))
+		if !d.flag("force") {
+			d.note("purge also removes the unmanaged directories, which Puppet only empties without force")
+		}
+	}
+}
+
+// spareUnclaimed keeps a directory from purging, or giving its mode to, what Puppet manages there and the program does not.
+func (m *model) spareUnclaimed() {
+	for _, n := range m.nodes {
+		for _, at := range n.unclaimedPaths() {
+			dir := m.above("file", at)
+			for dir != nil && dir.role != translated {
+				dir = m.above("file", dir.name())
+			}
+			if dir != nil && dir.id.Kind == "dir" {
+				dir.holdBack("purge", n)
+				dir.holdBack("recurse", n)
+			}
+		}
+	}
+}
+
+// unclaimedPaths gives what may be the paths that a resource manages, if no resource of the program does.
+func (n *node) unclaimedPaths() []string {
+	switch {
+	case n.role == container || n.is("exec") || n.plain("ensure") == "absent":
+	case n.is("file") && (n.role == untranslated || n.id.Kind == "exec"):
+		return []string{n.name()}
+	case n.role == untranslated:
+		return []string{n.name(), n.plain("path"), n.plain("target")}
+	}
+	return nil
+}
+
+func (n *node) holdBack(name string, spared *node) {
+	if _, isSet := n.field(name); isSet {
+		n.fields = n.without(name)
+		n.notes = slices.DeleteFunc(n.notes, func(note string) bool { return strings.HasPrefix(note, name) })
+		n.notes = append(n.notes, fmt.Sprintf("%s is left out, as it would reach %s, which is not a file of the program", name, spared))
+	}
+}
+
+// above gives the resource of a type that manages the nearest folder above a path.
+func (m *model) above(puppetType, at string) *node {
+	for at = path.Clean(at); path.IsAbs(at) && at != "/"; {
+		at = path.Dir(at)
+		if n := m.find(puppetType, at); n != nil {
+			return n
+		}
+	}
+	return nil
+}
