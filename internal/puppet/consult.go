@@ -89,6 +89,8 @@ type trial struct {
 func (m *model) trial() *trial {
 	t := &trial{}
 	var out strings.Builder
+	// An empty source would be taken for one that is still being written.
+	out.WriteString("# A trial.\n")
 	s := speller{standIns: true}
 	for _, n := range m.nodes {
 		if n.role != translated {
