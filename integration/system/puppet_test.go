@@ -53,7 +53,7 @@ func TestAnImportedCatalogLeavesWhatPuppetDoes(t *testing.T) {
 
 		// This leaves Puppet's log in front of the JSON.
 		byTend.Run(puppet + "catalog compile" + puppetFlags + "--manifest /opt/site/site.pp --render-as rich_data_json >/opt/catalog.json")
-		notes := byTend.Run("tend import puppet /opt/catalog.json >/opt/main.tend && tend fmt --check /opt/main.tend")
+		notes := byTend.Run("tend import puppet --modules /opt/site/modules /opt/catalog.json >/opt/main.tend && tend fmt --check /opt/main.tend")
 		program := byTend.Run("cat /opt/main.tend")
 		if strings.Contains(notes+program, "hunter2") {
 			t.Errorf("a sensitive value shows:\n%s%s", notes, program)
@@ -77,6 +77,10 @@ func TestAnImportedCatalogLeavesWhatPuppetDoes(t *testing.T) {
 		for _, h := range []*testhost.Host{byPuppet, byTend} {
 			h.Run(": >/var/log/trail")
 		}
-		t.Logf("run %d:\n%s%s", round+1, notes, program)
+	}
+
+	byTend.Run("ln -sf /etc/hostname /srv/app/kept")
+	if outcome, code := byTend.Try("tend apply /opt/main.tend"); code == 0 || byTend.Run("readlink /srv/app/kept") != "/etc/hostname\n" {
+		t.Errorf("ensure => present should leave a link alone, and fail:\n%s", outcome)
 	}
 }

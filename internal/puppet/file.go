@@ -22,7 +22,7 @@ func (d *draft) file() {
 	switch recursive := d.recurse() != ""; {
 	case ensure == "absent" || ensure == "false":
 		d.absentFile(at)
-	case ensure == "directory", ensure == "" && recursive && d.has("source"):
+	case ensure == "directory", (ensure == "" || ensure == "present") && recursive && d.has("source"):
 		d.directory(at)
 	case ensure == "link", d.has("target") && (ensure == "" || ensure == "present"):
 		d.symlink(at, d.str("target"))
@@ -132,13 +132,14 @@ func (d *draft) regularFile(at, ensure string) {
 		d.set("validate", text(strings.ReplaceAll(d.str("validate_cmd"), cmp.Or(d.str("validate_replacement"), "%"), "{}")))
 	}
 	if d.has("source") {
-		d.set("source", text(d.source()))
+		d.setSource()
 	}
 	if d.has("content") {
 		d.set("content", d.fileContent())
 	}
 	if ensure == "present" && !d.hasAny("content", "source") {
-		d.note("ensure => present also accepts a link or an empty directory, which tend would replace: see that it is neither")
+		d.fields, d.onlyPresent = d.without("validate", "backup"), true
+		d.note("ensure => present also accepts a link or a directory; tend leaves one alone, and fails")
 	}
 }
 
@@ -165,7 +166,7 @@ func (d *draft) seededFile(at string) {
 	from := "/dev/stdin"
 	if d.has("source") {
 		if from = d.source(); !path.IsAbs(from) {
-			d.reject("replace => false has no equivalent with a source on the server")
+			d.reject("replace => false has no equivalent with a source beside the program")
 		}
 	}
 	d.label("exec", "create "+at)
@@ -192,7 +193,16 @@ func (d *draft) download(at string) {
 	d.setMode(false)
 }
 
-// source gives a local path. A module's file is expected beside the program.
+func (d *draft) setSource() {
+	source := text(d.source())
+	if !path.IsAbs(source.text) {
+		// The checker would look for it beside the trial.
+		source.standIn = "/beside the program/" + source.text
+	}
+	d.set("source", source)
+}
+
+// source gives a local path.
 func (d *draft) source() string {
 	source := d.str("source")
 	if path.IsAbs(source) {
@@ -205,8 +215,8 @@ func (d *draft) source() string {
 		case address.Scheme == "file" && address.Host == "":
 			return address.Path
 		case address.Scheme == "puppet" && isModule:
-			local := path.Join("modules", module, "files", file)
-			d.note("source is on the server: copy it to %s, beside the program", local)
+			local := path.Join(d.model.modules, module, "files", file)
+			d.note("source is a module's, and must be at %s", local)
 			return local
 		}
 	}
@@ -225,7 +235,7 @@ func (d *draft) directory(at string) {
 		return
 	}
 	if d.has("source") {
-		d.set("source", text(d.source()))
+		d.setSource()
 	}
 	switch {
 	case recurse == "remote" && hasMetadata:

@@ -76,7 +76,7 @@ type imported struct {
 func (s *site) imported(t *testing.T, parallel bool) imported {
 	t.Helper()
 	kinds := testKinds(t)
-	result, err := Import(t.Context(), s.json(t), Options{Kinds: kinds, Parallel: parallel})
+	result, err := Import(t.Context(), s.json(t), Options{Kinds: kinds, Modules: "/modules", Parallel: parallel})
 	if err != nil {
 		t.Fatal(err)
 	}

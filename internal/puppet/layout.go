@@ -10,8 +10,8 @@ import (
 	"tend/internal/schema"
 )
 
-// The components that stand for anchors and for untranslated resources.
-const anchorKind, gapKind = "anchor", "untranslated"
+// The components that stand for anchors, untranslated resources, and files that need only be present.
+const anchorKind, gapKind, presentKind = "anchor", "untranslated", "present_file"
 
 // component is the containers that one definition serves. Their bodies differ only in values.
 type component struct {
@@ -44,12 +44,17 @@ func newLayout(m *model, kinds *schema.Set) *layout {
 		componentOf: map[*node]*component{}, shapes: map[string]*component{}, names: map[string]bool{},
 	}
 	for _, n := range slices.Concat(m.nodes, m.steps) {
-		if n.role == anchor && n.isWritten() {
+		switch {
+		case n.role == anchor && n.isWritten():
 			m.claim(n, anchorKind, n.Title)
-		} else if n.role == untranslated && n.isWritten() {
+		case n.role == untranslated && n.isWritten():
 			m.claim(n, gapKind, n.String())
+		case n.role == translated && n.onlyPresent:
+			n.id.Kind = presentKind
 		}
-		if len(n.parents) == 0 && n.Type != "" {
+	}
+	for _, n := range m.nodes {
+		if len(n.parents) == 0 {
 			l.top = append(l.top, l.statements(n, nil)...)
 		}
 	}
@@ -153,7 +158,7 @@ func (l *layout) name(c *component) {
 
 func isReserved(name string) bool {
 	const words = "and as assert collect common component else export false fn for if import in let not null or output plugin share std test true type"
-	return name == anchorKind || name == gapKind || slices.Contains(strings.Fields(words), name)
+	return name == anchorKind || name == gapKind || name == presentKind || slices.Contains(strings.Fields(words), name)
 }
 
 // ownFields gives the fields of a statement but its edges.
@@ -168,14 +173,16 @@ func (n *node) ownFields() []field {
 	return fields
 }
 
-// allFields puts the edges before any long text, where they would be overlooked.
+// allFields puts long text last, since what follows it is overlooked.
 func (n *node) allFields() []field {
-	fields := n.ownFields()
-	at := slices.IndexFunc(fields, func(f field) bool { return f.name == "content" || f.name == "stdin" })
-	if at < 0 {
-		at = len(fields)
+	var fields, long []field
+	for _, f := range n.ownFields() {
+		if f.name == "content" || f.name == "stdin" {
+			long = append(long, f)
+		} else {
+			fields = append(fields, f)
+		}
 	}
-	var edges []field
 	for _, r := range relations() {
 		var others []*node
 		for _, l := range n.links {
@@ -184,10 +191,10 @@ func (n *node) allFields() []field {
 			}
 		}
 		if len(others) > 0 {
-			edges = append(edges, field{r.field, refs(others)})
+			fields = append(fields, field{r.field, refs(others)})
 		}
 	}
-	return slices.Insert(fields, at, edges...)
+	return append(fields, long...)
 }
 
 // comments gives the lines above a statement.

@@ -41,6 +41,8 @@ type node struct {
 	relays bool
 	// noInference is set where the order that tend infers is at odds with Puppet's.
 	noInference bool
+	// onlyPresent is set for a file that must not take the place of a link or a directory.
+	onlyPresent bool
 	// onRefresh is the command of an exec's second run, if it has one.
 	onRefresh *expr
 }
@@ -130,10 +132,12 @@ func referenceTo(puppetType, name string) reference {
 
 // model is a catalog whose references are resolved.
 type model struct {
-	host  string
-	nodes []*node
-	known map[reference]*node
-	taken map[resource.ID]*node
+	host string
+	// modules is the folder in which the program finds the files of modules.
+	modules string
+	nodes   []*node
+	known   map[reference]*node
+	taken   map[resource.ID]*node
 	// steps are the anchors that manifest order needs.
 	steps []*node
 	// secrets holds the names of the files that stand for sensitive values.

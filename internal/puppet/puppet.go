@@ -16,6 +16,8 @@ import (
 // Options says how to import.
 type Options struct {
 	Kinds *schema.Set
+	// Modules is the folder of Puppet's modules, as the program is to name it.
+	Modules string
 	// Parallel leaves out the order in which Puppet runs unrelated resources.
 	Parallel bool
 }
@@ -50,6 +52,7 @@ func Import(ctx context.Context, input []byte, options Options) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
+	m.modules = options.Modules
 	m.translate()
 	m.repeatRefreshed()
 	m.autorequire()

@@ -77,7 +77,7 @@ func (m *model) inherit() {
 	var handDown func(n *node, parameter string)
 	handDown = func(n *node, parameter string) {
 		for _, child := range n.children {
-			if child.Parameters[parameter] == nil && !child.is("class") {
+			if child.Parameters[parameter] == nil {
 				child.Parameters = maps.Clone(child.Parameters)
 				if child.Parameters == nil {
 					child.Parameters = map[string]any{}

@@ -22,11 +22,12 @@ func TestTranslations(t *testing.T) {
 		{"File[/a]", params{"ensure": "/b", "mode": "0644"}, `symlink "/a" { target = "/b" }`},
 		{"File[/a]", params{"ensure": "absent", "recurse": true, "purge": true}, `file "/a" { state = "absent" }`},
 		{"File[/a]", params{"ensure": "absent", "recurse": true, "force": true}, `dir "/a" { state = "absent", recurse = true }`},
-		{"File[/a]", params{"source": "puppet:///modules/m/x/y"}, `file "/a" { source = "modules/m/files/x/y" }`},
+		{"File[/a]", params{"source": "puppet:///modules/m/x/y"}, `file "/a" { source = "/modules/m/files/x/y" }`},
 		{"File[/a]", params{"source": "https://example.com/a"}, `download "/a" { url = "https://example.com/a" }`},
 		{"File[/a]", params{"content": "x", "validate_cmd": "visudo -cf %", "noop": true}, `{ validate = "visudo -cf {}", audit = true, content = "x" }`},
 		{"File[/a]", params{"content": "x", "show_diff": false}, `content = secret.mark("x")`},
 		{"File[/a]", params{"content": "a\n\n b\n"}, "content = \"\"\"\n a\n b\n \"\"\""},
+		{"File[/a]", params{"ensure": "present", "owner": 7, "noop": true}, `present_file "/a" { owner = 7, audit = true }`},
 		{"Package[web]", params{"name": "nginx", "ensure": "1.2-3", "mark": "hold"}, `pkg "nginx" { version = "1.2-3", held = true }`},
 		{"Package[a]", params{"ensure": "latest", "install_options": []string{"--no-install-recommends"}}, `pkg "a" { state = "latest", recommends = false }`},
 		{"Service[a]", params{"ensure": true, "enable": "false", "restart": "/bin/systemctl reload a"}, `{ state = "running", enabled = false, on_refresh = "reload" }`},
@@ -94,6 +95,22 @@ func TestWhatCannotBeTranslatedInFullIsLeftOutAndNamed(t *testing.T) {
 			t.Errorf("%s should declare nothing:\n%s", c.reference, got.Source)
 		}
 	}
+}
+
+func TestModulesMayLieBesideTheProgram(t *testing.T) {
+	input := newSite().top("File[/a]", params{"source": "puppet:///modules/m/x"}).json(t)
+	got, err := Import(t.Context(), input, Options{Kinds: testKinds(t), Modules: "vendor"})
+	if err != nil || !strings.Contains(got.Source, `source = "vendor/m/files/x"`) {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
+
+func TestARepeatedEnvironmentIsNamed(t *testing.T) {
+	s := newSite()
+	for _, title := range []string{"a", "b", "c"} {
+		s.top("Exec["+title+"]", params{"path": "/bin"})
+	}
+	s.imported(t, false).says(`let common_env = {"PATH": "/bin"}`, `run = "c", always = true, env = common_env`)
 }
 
 func TestAHarmlessParameterIsNamedAndTheRestTranslated(t *testing.T) {

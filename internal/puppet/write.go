@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tend/internal/schema"
@@ -12,16 +13,30 @@ import (
 // longestChain keeps a statement of manifest order short enough to read.
 const longestChain = 40
 
+const presentFile = `# As ensure => present, with no content. A plain file would replace a link or an empty directory.
+component ` + presentKind + `(owner: any = null, group: any = null, mode: str? = null) {
+  exec "${name} is a link or a directory" {
+    only_if = ["test", "-L", name, "-o", "-d", name]
+    run = "echo declare it as a symlink or a dir >&2; false"
+    before = @file[name]
+  }
+
+  file name { owner = owner, group = group, mode = mode }
+}`
+
 // write gives the program, which is yet to be formatted.
 func (m *model) write(sequence []step, kinds *schema.Set) string {
+	parts := []string{"# Imported from the Puppet catalog of " + printable(cmp.Or(m.host, "a node")) + "."}
+	parts = append(parts, m.nameEnvironments()...)
 	l := newLayout(m, kinds)
 	for _, c := range l.components {
 		l.define(c)
 	}
-	parts := []string{"# Imported from the Puppet catalog of " + printable(cmp.Or(m.host, "a node")) + "."}
+	var top []string
 	for _, n := range l.top {
-		parts = append(parts, l.statement([]*node{n}, nil, nil))
+		top = append(top, l.statement([]*node{n}, nil, nil))
 	}
+	parts = append(parts, paragraphs(top))
 	slices.SortStableFunc(l.components, func(a, b *component) int { return cmp.Compare(a.instances[0].index, b.instances[0].index) })
 	for _, c := range l.components {
 		first := c.instances[0]
@@ -34,7 +49,51 @@ func (m *model) write(sequence []step, kinds *schema.Set) string {
 	}
 	parts = append(parts, l.standIn(anchorKind, "A point in the order.")...)
 	parts = append(parts, l.standIn(gapKind, "Keeps the place in the order of a resource that was not translated.")...)
+	if slices.ContainsFunc(m.nodes, func(n *node) bool { return n.id.Kind == presentKind }) {
+		parts = append(parts, presentFile)
+	}
 	return strings.Join(append(parts, l.manifestOrder(sequence)...), "\n\n") + "\n"
+}
+
+// paragraphs sets apart the statements that have more than one line.
+func paragraphs(statements []string) string {
+	isLong := func(statement string) bool {
+		return strings.Contains(statement, "\n") || strings.HasPrefix(statement, "#")
+	}
+	var out strings.Builder
+	for i, statement := range statements {
+		if i > 0 && (isLong(statement) || isLong(statements[i-1])) {
+			out.WriteString("\n")
+		}
+		out.WriteString(statement + "\n")
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// nameEnvironments defines once each environment that many commands have, as from a default for Exec.
+func (m *model) nameEnvironments() (definitions []string) {
+	const many = 3
+	var sources []string
+	users := map[string][]*expr{}
+	for _, n := range m.nodes {
+		if at := slices.IndexFunc(n.fields, func(f field) bool { return f.name == "env" }); at >= 0 {
+			source := speller{}.spell(n.fields[at].value)
+			if users[source] = append(users[source], &n.fields[at].value); len(users[source]) == many {
+				sources = append(sources, source)
+			}
+		}
+	}
+	for i, source := range sources {
+		name := "common_env"
+		if i > 0 {
+			name += "_" + strconv.Itoa(i+1)
+		}
+		definitions = append(definitions, "let "+name+" = "+source)
+		for _, value := range users[source] {
+			*value = code(name, value.typ)
+		}
+	}
+	return definitions
 }
 
 // standIn defines a component that manages nothing, if the program uses it.
@@ -94,7 +153,7 @@ func (l *layout) define(c *component) {
 		statements = append(statements, l.statement(versions, c.instances[0], c))
 	}
 	if len(statements) > 0 {
-		c.body = "\n" + strings.Join(statements, "\n\n") + "\n"
+		c.body = "\n" + paragraphs(statements) + "\n"
 	}
 }
 

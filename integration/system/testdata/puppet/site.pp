@@ -10,8 +10,8 @@ class prepare {
 class app::accounts {
   user { 'app': ensure => present, uid => 2100, gid => 'app', groups => ['adm'], home => '/home/app', managehome => true, shell => '/bin/sh', comment => 'The app' }
   group { 'app': ensure => present, gid => 2100 }
-  user { 'homeless': ensure => present, password => Sensitive('$6$salt$hunter2hunter2') }
-  user { 'daemonic': ensure => present, system => true, expiry => '2040-01-31' }
+  user { 'homeless': ensure => present, password => Sensitive('$6$salt$hunter2hunter2'), expiry => '2040-01-31' }
+  user { 'daemonic': ensure => present, system => true }
   user { 'games': ensure => absent }
   package { 'bash': ensure => installed }
   package { 'telnet': ensure => absent }
@@ -40,6 +40,8 @@ class app::config {
   file { '/srv/app/blob': content => Binary('AP8KgA==') }
   file { '/srv/app/token': content => Sensitive('hunter2'), mode => '0400' }
   file { '/srv/app/copy': ensure => file, source => '/etc/debian_version' }
+  file { '/srv/app/banner': ensure => file, source => 'puppet:///modules/extra/banner' }
+  file { '/srv/app/touched': ensure => present, owner => 'app' }
   file { '/srv/app/tree': ensure => directory, source => '/srv/origin', recurse => true }
   file { '/srv/app/noop': content => 'never', noop => true, notify => Exec['never'] }
   file { '/srv/app/it\'s "${odd}" [x]': content => '' }
