@@ -8,6 +8,9 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/alecthomas/kong"
+
+	"tend/engine"
 	"tend/internal/catalog"
 	"tend/internal/daemon"
 	"tend/internal/deploy"
@@ -15,11 +18,12 @@ import (
 	"tend/lang"
 )
 
-// passFlags are for the commands that go over the host once.
+// passFlags are for the commands that go over a host once.
 type passFlags struct {
 	Path string `arg:"" help:"A .tend file, or a folder with a main.tend."`
 	engineFlags
 	DetailedExitcode bool `help:"Exit with 2 if there are changes."`
+	hostPassFlags
 }
 
 type planCommand struct {
@@ -27,17 +31,17 @@ type planCommand struct {
 	planPolicyFlags
 }
 
-func (c *planCommand) Run(a *app) error {
+func (c *planCommand) Run(a *app, parsed *kong.Context) error {
 	policies, err := c.policies(a)
 	if err != nil {
 		return err
 	}
-	r, err := c.pass(a, true, policies)
-	if err = cmp.Or(err, c.stop(r.Policies)); err != nil {
-		return err
+	if isOverSSH(parsed) {
+		hosts, err := c.passOverSSH(a, parsed, passTask{DryRun: true, Policies: policies})
+		return cmp.Or(err, c.stop(hosts.verdicts()), c.status(hosts.standing()))
 	}
-	failedHold := slices.ContainsFunc(r.Holds, func(hold report.Hold) bool { return !hold.Pending })
-	return c.status(r.Summary.Failed+r.Summary.Blocked > 0 || failedHold, r.Summary.Drifted+r.Summary.Pending+len(r.Holds) > 0)
+	r, err := c.passHere(a, true, policies)
+	return cmp.Or(err, c.stop(r.Policies), c.status(standingOf(&r.Report, true)))
 }
 
 type applyCommand struct {
@@ -45,38 +49,27 @@ type applyCommand struct {
 	Confirm bool `help:"Go ahead with a mass removal."`
 }
 
-func (c *applyCommand) Run(a *app) error {
+func (c *applyCommand) Run(a *app, parsed *kong.Context) error {
+	if isOverSSH(parsed) {
+		hosts, err := c.passOverSSH(a, parsed, passTask{})
+		return cmp.Or(err, c.status(hosts.standing()))
+	}
+	r, err := c.confirmed().passHere(a, false, nil)
+	return cmp.Or(err, c.status(standingOf(&r.Report, false)))
+}
+
+// confirmed gives the flags with the effect of --confirm.
+func (c *applyCommand) confirmed() *passFlags {
 	if c.Confirm {
 		c.RemovalLimit = 100
 	}
-	r, err := c.pass(a, false, nil)
-	if err != nil {
-		return err
-	}
-	return c.status(!r.Converged, r.Summary.Repaired+r.Summary.Undone > 0)
+	return &c.passFlags
 }
 
-// pass goes over the host and prints the report, even if it is interrupted.
-func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy) (r judgedPlan, err error) {
-	options, err := f.options(a, f.Path)
-	if err != nil {
-		return r, err
-	}
-	// A dropped terminal must end the commands under way, not orphan them. Under nohup it does neither.
-	ctx := a.ctx
-	if !signal.Ignored(syscall.SIGHUP) {
-		var stop context.CancelFunc
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
-		defer stop()
-	}
+// passHere goes over this host and prints the report, even if it is interrupted.
+func (f *passFlags) passHere(a *app, dryRun bool, policies []deploy.Policy) (judgedPlan, error) {
 	progress := newProgress(a.stderr)
-	pass := daemon.Pass{DryRun: dryRun, OnProgress: progress.show}
-	if policies != nil {
-		pass.Inspect = func(declared *catalog.Catalog, program *lang.Program, planned report.Report) {
-			r.Policies = judge(options.Config, policies, declared, program, planned)
-		}
-	}
-	r.Report, err = daemon.Once(ctx, options, pass)
+	r, err := f.pass(a, dryRun, policies, progress.show)
 	progress.clear()
 	if r.Version != 0 {
 		err = errors.Join(err, printResult(a, r, r.text))
@@ -84,11 +77,48 @@ func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy) (r judge
 	return r, err
 }
 
+func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy, onProgress func(engine.Progress)) (r judgedPlan, err error) {
+	options, err := f.options(a, f.Path)
+	if err != nil {
+		return r, err
+	}
+	ctx, stop := untilHangUp(a.ctx)
+	defer stop()
+	pass := daemon.Pass{DryRun: dryRun, OnProgress: onProgress}
+	if policies != nil {
+		pass.Inspect = func(declared *catalog.Catalog, program *lang.Program, planned report.Report) {
+			r.Policies = judge(options.Config, policies, declared, program, planned)
+		}
+	}
+	r.Report, err = daemon.Once(ctx, options, pass)
+	return r, err
+}
+
+// untilHangUp has a dropped terminal end the work under way, not orphan it. Under nohup it does neither.
+func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
+	if signal.Ignored(syscall.SIGHUP) {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
+}
+
+func standingOf(r *report.Report, dryRun bool) (failed, changed bool) {
+	if !dryRun {
+		return !r.Converged, r.Summary.Repaired+r.Summary.Undone > 0
+	}
+	failedHold := slices.ContainsFunc(r.Holds, func(hold report.Hold) bool { return !hold.Pending })
+	return r.Summary.Failed+r.Summary.Blocked > 0 || failedHold, r.Summary.Drifted+r.Summary.Pending+len(r.Holds) > 0
+}
+
 func (f *passFlags) status(failed, changed bool) error {
+	return statusFor(failed, changed && f.DetailedExitcode)
+}
+
+func statusFor(failed, changed bool) error {
 	switch {
 	case failed:
 		return exitFailed
-	case changed && f.DetailedExitcode:
+	case changed:
 		return exitChanged
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 
 type setupCommands struct {
 	Init  initCommand  `cmd:"" group:"Author" help:"Start a control repository, with roles, data, tests and a policy."`
-	Setup setupCommand `cmd:"" group:"Author" help:"Print the systemd unit, the manual page or shell completions."`
+	Setup setupCommand `cmd:"" group:"Author" help:"Install the daemon over SSH, or print the systemd unit, the manual page or shell completions."`
 }
 
 type initCommand struct {

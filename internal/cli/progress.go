@@ -30,15 +30,20 @@ func newProgress(out io.Writer) *progress {
 }
 
 func (p *progress) show(state engine.Progress) {
-	elapsed := time.Since(p.started)
-	line := fmt.Sprintf("%d of %d resources done after %s", state.Done, state.Total, elapsed.Round(time.Second))
+	line := fmt.Sprintf("%d of %d resources done after %s", state.Done, state.Total, p.elapsed())
 	if len(state.Running) > 0 {
 		line += "; running " + state.Running[0].String()
 	}
 	if len(state.Running) > 1 {
 		line += fmt.Sprintf(" and %d more", len(state.Running)-1)
 	}
-	switch {
+	p.draw(line)
+}
+
+func (p *progress) elapsed() time.Duration { return time.Since(p.started).Round(time.Second) }
+
+func (p *progress) draw(line string) {
+	switch elapsed := time.Since(p.started); {
 	case p.redraws:
 		p.drawn = true
 		fmt.Fprintf(p.out, "%s%.*s\r", eraseLine, progressWidth, line)

@@ -11,6 +11,8 @@ import (
 )
 
 type setupCommand struct {
+	Daemon     daemonCommand     `cmd:"" help:"Install the daemon on hosts over SSH, and join it to a cluster or give it a program."`
+	Serve      serveCommand      `cmd:"" hidden:""`
 	Unit       unitCommand       `cmd:"" help:"Print the systemd unit."`
 	Manual     manualCommand     `cmd:"" help:"Print the manual page, in roff."`
 	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
