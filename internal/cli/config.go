@@ -31,6 +31,9 @@ func configDir() string {
 // withConfigFile puts the config file's settings before the command's own flags,
 // so that those override single values and add to the repeated ones.
 func withConfigFile(args []string, parsed *kong.Context, path string) ([]string, error) {
+	if isOverSSH(parsed) {
+		return args, nil // Each host reads its own.
+	}
 	if path == "" {
 		// The folder may be out of reach, as when sudo leaves HOME at another user's.
 		path = filepath.Join(configDir(), "config.toml")

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"tend/cluster"
 	"tend/internal/agentless"
@@ -33,8 +34,11 @@ type daemonCommand struct {
 	sshFlags
 }
 
-func (c *daemonCommand) Run(a *app) error {
-	settings, err := c.settings(a)
+func (c *daemonCommand) Run(a *app, parsed *kong.Context) error {
+	if slices.ContainsFunc(givenFlags(parsed), func(flag *kong.Flag) bool { return flag.Name == "state-dir" || flag.Name == "config" }) {
+		return errors.New("the daemon's config is " + install.ConfigPath + "; for another state folder, use --set state-dir=DIR")
+	}
+	settings, err := c.settings()
 	if err != nil {
 		return err
 	}
@@ -61,7 +65,7 @@ func (c *daemonCommand) Run(a *app) error {
 	return cmp.Or(err, statusFor(failed, changed && c.DetailedExitcode))
 }
 
-func (c *daemonCommand) settings(a *app) (settings []install.Setting, err error) {
+func (c *daemonCommand) settings() (settings []install.Setting, err error) {
 	plain := map[string]string{}
 	for key, value := range c.Set {
 		key = strings.ReplaceAll(key, "_", "-")
@@ -77,9 +81,6 @@ func (c *daemonCommand) settings(a *app) (settings []install.Setting, err error)
 	}
 	if c.ClusterInit {
 		plain["cluster-init"] = "true"
-	}
-	if a.StateDir != "" && os.Getenv("TEND_STATE_DIR") != a.StateDir {
-		return nil, errors.New("--state-dir is this machine's; for the hosts', use --set state-dir=DIR")
 	}
 	add := func(table string, values map[string]string) {
 		for _, key := range slices.Sorted(maps.Keys(values)) {

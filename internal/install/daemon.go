@@ -85,9 +85,15 @@ func (d *Daemon) install(ctx context.Context) error {
 	if pid := unitProperty(ctx, "MainPID"); before.Daemon != nil && fmt.Sprint(before.Daemon.PID) != pid {
 		return fmt.Errorf("a daemon that is not tend.service runs here (pid %d); stop it first", before.Daemon.PID)
 	}
+	if d.Token != "" && before.Cluster != nil && before.Cluster.Departed == "" && !holds(TokenPath, []byte(d.Token+"\n")) {
+		d.Token, d.outcome.Notes = "", append(d.outcome.Notes, "the node is in a cluster already, so the token is not used")
+		if config, anew, err = withSettings(old, d.settings(), d.Overwrite); err != nil {
+			return err
+		}
+	}
 	for _, step := range []func() error{
 		d.placeBinary,
-		func() error { return d.placeToken(before) },
+		d.placeToken,
 		d.placeProgram,
 		func() error { return d.placeConfig(old, config, anew) },
 		func() error { return d.runService(ctx, client) },
@@ -120,8 +126,9 @@ func (d *Daemon) vet(config []byte) (stateDir string, err error) {
 		return "", err
 	}
 	defer os.Remove(draft.Name())
-	if _, err := draft.Write(config); errors.Join(err, draft.Close()) != nil {
-		return "", fmt.Errorf("cannot write %s", draft.Name())
+	_, err = draft.Write(config)
+	if err := errors.Join(err, draft.Close()); err != nil {
+		return "", err
 	}
 	return d.Vet(draft.Name())
 }
@@ -149,16 +156,11 @@ func (d *Daemon) placeBinary() error {
 	})
 }
 
-func (d *Daemon) placeToken(before report.Report) error {
-	token := []byte(d.Token + "\n")
-	switch isMember := before.Cluster != nil && before.Cluster.Departed == ""; {
-	case d.Token == "" || holds(TokenPath, token):
-		return nil
-	case isMember:
-		d.outcome.Notes = append(d.outcome.Notes, "the node is in a cluster already, so the token is not used")
+func (d *Daemon) placeToken() error {
+	if d.Token == "" {
 		return nil
 	}
-	return d.put(TokenPath, token, 0o600)
+	return d.put(TokenPath, []byte(d.Token+"\n"), 0o600)
 }
 
 func (d *Daemon) placeProgram() error {

@@ -29,11 +29,13 @@ func (d *Daemon) runService(ctx context.Context, client control.Client) error {
 	}
 	if state := unitProperty(ctx, "UnitFileState"); strings.HasPrefix(state, "masked") {
 		return errors.New(unitName + " is masked; to let it run: systemctl unmask tend")
-	} else if state != "enabled" {
+	} else if state != "enabled" || owed {
+		// The unit may have moved.
 		if err := systemctl(ctx, "reenable", unitName); err != nil {
 			return err
+		} else if state != "enabled" {
+			d.outcome.Changes = append(d.outcome.Changes, "enabled "+unitName)
 		}
-		d.outcome.Changes = append(d.outcome.Changes, "enabled "+unitName)
 	}
 	if fragment := unitProperty(ctx, "FragmentPath"); strings.HasPrefix(fragment, "/etc/") {
 		d.outcome.Notes = append(d.outcome.Notes, "the unit is the host's own "+fragment+", which says what binary runs")
