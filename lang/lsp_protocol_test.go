@@ -4,14 +4,16 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"reflect"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"unicode/utf8"
 
 	"tend/internal/diag"
 	te "tend/internal/testeditor"
+	"tend/lang/internal/assist"
 	"tend/lang/internal/syntax"
 )
 
@@ -131,30 +133,52 @@ func TestEveryQuestionAtEveryPlaceOfBrokenPrograms(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, random := newProject(t), rand.New(rand.NewPCG(9, 9))
-			ask := func(marked string) {
-				defer func() {
-					if t.Failed() {
-						t.Logf("the text was:\n%s", marked)
-					}
-				}()
-				_, at := te.Place(marked)
-				p.Ask("completion", p.uri(name), marked)
-				for _, method := range []string{"hover", "definition", "signatureHelp", "documentSymbol", "formatting"} {
-					p.Call("textDocument/"+method, te.At(p.uri(name), at))
-				}
-			}
+			server, path := editing{New(testConfig(t)), noFaults}, filepath.Join(p.folder, name)
+			stray := []string{"", "", "\"", "{", "}", "(", "]", "${", ".", "@", "\n", "'''"}
 			for i := range whole {
-				ask(whole[:i] + te.Caret)
-				// A part is cut out, something stray is typed, and the question is about any place.
-				end := min(i+random.IntN(12), len(whole))
-				damaged := whole[:i] + []string{"", "", "\"", "{", "}", "(", "]", "${", ".", "@", "\n", "'''"}[random.IntN(12)] + whole[end:]
-				at := min(max(i+random.IntN(40)-20, 0), len(damaged))
-				if marked := damaged[:at] + te.Caret + damaged[at:]; utf8.ValidString(marked) {
-					ask(marked)
+				askEverything(t, server, path, whole[:i], i, i%100 == 0)
+				if i%3 == 0 {
+					// A part is cut out, and something stray is typed.
+					damaged := whole[:i] + stray[random.IntN(len(stray))] + whole[min(i+random.IntN(12), len(whole)):]
+					askEverything(t, server, path, damaged, min(max(i+random.IntN(20)-10, 0), len(damaged)), false)
 				}
 			}
-			p.Diagnostics(p.uri(name))
 		})
+	}
+}
+
+// askEverything completes at the cursor, and looks up the places near it, or everywhere. What it is told must lie in the text.
+func askEverything(t *testing.T, server editing, path, text string, cursor int, everywhere bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Fatalf("%v\n%s‸%s\n%s", cause, text[:cursor], text[cursor:], debug.Stack())
+		}
+	}()
+	buffers := assist.Buffers{}
+	view := func(text string) *assist.View {
+		buffers.Set(path, text)
+		return server.View(t.Context(), buffers, path, cursor)
+	}
+	if found := assist.Complete(text, cursor, view); found.Start > cursor || strings.Contains(text[found.Start:cursor], "\n") {
+		panic("a completion replaces more than the line before the cursor")
+	}
+	v, from, to := view(text), max(cursor-8, 0), min(cursor+8, len(text))
+	if everywhere {
+		from, to = 0, len(text)
+		server.Faults(t.Context(), buffers, path)
+	}
+	for at := from; at <= to; at++ {
+		if span, symbols := v.Lookup(at); len(symbols) > 0 && (symbols[0].Markdown() == "" || int(span.Start) > at+1 || int(span.End) < at) {
+			panic(fmt.Sprintf("%+v is no answer for offset %d", symbols[0], at))
+		}
+		if function, active, ok := v.Call(at); ok && active > len(function.Params) {
+			panic("there is no such parameter")
+		}
+	}
+	for _, entry := range assist.Outline(text) {
+		if entry.Name == "" {
+			panic("a symbol has no name")
+		}
 	}
 }
 
