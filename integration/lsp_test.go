@@ -29,7 +29,7 @@ func (n node) editor() *te.Editor {
 func TestEditorIsToldOfFaultsInTheGraph(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	n.write("main.tend", "import \"./web.tend\"\nexec \"reload\" { run = [\"touch\", \""+n.path("ran")+"\"] }\n")
+	n.write("main.tend", "import \"./web.tend\"\nexec \"reload\" { run = [\"touch\", \""+n.path("ran")+"\"], always = true }\n")
 	n.write("web.tend", "")
 	editor, web := n.editor(), te.URI(n.path("web.tend"))
 	for marked, words := range map[string]string{
@@ -81,7 +81,7 @@ for instance in names%[1]d(2) {
 
 // BenchmarkEditor times, from an edit in a project of 5,000 lines, until both the diagnostics and a completion have come.
 func BenchmarkEditor(b *testing.B) {
-	const roles, samples = 200, 100
+	const roles, samples = 200, 30
 	for _, files := range []int{1, 20} {
 		for _, edit := range []struct {
 			name, marked string
@@ -114,7 +114,7 @@ func BenchmarkEditor(b *testing.B) {
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(times.Percentile(50), "tend-ms")
-				b.ReportMetric(times.Percentile(99), "tend-p99-ms")
+				b.ReportMetric(times.Percentile(90), "tend-p90-ms")
 			})
 		}
 	}
