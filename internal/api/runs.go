@@ -212,11 +212,12 @@ func (s *Server) getRun(ctx context.Context, caller access.Grant, in RunQuery) (
 		case <-moved:
 		case <-waiting.Done():
 		}
-		if err := context.Cause(granted); err != nil {
-			return Run{}, err
-		}
 		// Reading once more at the end tells a run that is at rest from a voter that is cut off.
-		if run, err = read(); err != nil || in.isMet(run) || waiting.Err() != nil {
+		isLast := waiting.Err() != nil
+		run, err = read()
+		if ended := context.Cause(granted); ended != nil {
+			return Run{}, ended
+		} else if err != nil || in.isMet(run) || isLast {
 			return run, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"tend/engine"
+	"tend/internal/sealed"
 )
 
 // survey gives the mode and content of all beneath a folder.
@@ -109,12 +110,12 @@ func TestAMovedSourceIsNeitherCopiedNorAChange(t *testing.T) {
 	}
 	n.swap(files, engine.Update{Begin: 1})
 	var copies []string
-	for _, found := range n.survey(n.stateDir + "/journals") {
-		if found[0] == '-' {
-			copies = append(copies, found)
-		}
+	paths, _ := filepath.Glob(n.stateDir + "/journals/*/*/*")
+	for _, path := range paths {
+		content, _ := sealed.ReadFile(n.stateDir+"/kinds/dir", path)
+		copies = append(copies, string(content))
 	}
-	if len(copies) != 1 || !strings.HasSuffix(copies[0], "old page") || n.read("restarts") != "\n" {
+	if len(copies) != 1 || copies[0] != "old page" || n.read("restarts") != "\n" {
 		t.Errorf("got the copies %q, and the restarts %q", copies, n.read("restarts"))
 	}
 }
