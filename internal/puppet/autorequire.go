@@ -2,25 +2,27 @@ package puppet
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
 // autorequire adds the relationships that Puppet's agent works out, which are not in a catalog.
 func (m *model) autorequire() {
-	related := map[[2]*node]bool{}
+	related, groupsByID := map[edge]bool{}, map[string]*node{}
 	for _, n := range m.nodes {
+		if gid, ok := scalar(n.Parameters["gid"]); ok && n.is("group") {
+			groupsByID[gid] = n
+		}
 		for _, l := range n.links {
 			from, to := l.ends(n)
-			related[[2]*node{from, to}] = true
+			related[edge{from, to}] = true
 		}
 	}
 	for _, n := range m.nodes {
 		if n.role == container || n.repeats != nil {
 			continue
 		}
-		for _, other := range m.required(n) {
-			if other == nil || other == n || related[[2]*node{other, n}] || related[[2]*node{n, other}] {
+		for _, other := range m.required(n, groupsByID) {
+			if other == nil || other == n || related[edge{other, n}] || related[edge{n, other}] {
 				continue
 			}
 			l := link{other: other, relation: require(), automatic: true}
@@ -29,14 +31,14 @@ func (m *model) autorequire() {
 				l.relation = before()
 			}
 			from, to := l.ends(n)
-			related[[2]*node{from, to}] = true
+			related[edge{from, to}] = true
 			n.link(l)
 		}
 	}
 }
 
 // required gives what a resource autorequires. Those that the catalog lacks are nil.
-func (m *model) required(n *node) (found []*node) {
+func (m *model) required(n *node, groupsByID map[string]*node) (found []*node) {
 	named := func(puppetType string, parameters ...string) {
 		for _, parameter := range parameters {
 			for _, name := range stringsIn(n.Parameters[parameter]) {
@@ -64,7 +66,9 @@ func (m *model) required(n *node) (found []*node) {
 		}
 	case "user":
 		named("group", "gid", "groups")
-		found = append(found, m.groupWithID(n.Parameters["gid"]))
+		if gid, ok := scalar(n.Parameters["gid"]); ok {
+			found = append(found, groupsByID[gid])
+		}
 	case "package":
 		named("file", "responsefile", "adminfile", "source")
 	case "cron", "ssh_authorized_key":
@@ -104,22 +108,4 @@ func programsOf(n *node) (programs []string) {
 		}
 	}
 	return programs
-}
-
-func (m *model) groupWithID(gid any) *node {
-	want, ok := scalar(gid)
-	if !ok || strings.Trim(want, "0123456789") != "" {
-		return nil
-	}
-	at := slices.IndexFunc(m.nodes, func(n *node) bool {
-		if !n.is("group") {
-			return false
-		}
-		id, _ := scalar(n.Parameters["gid"])
-		return id == want
-	})
-	if at < 0 {
-		return nil
-	}
-	return m.nodes[at]
 }

@@ -86,6 +86,9 @@ func skipLog(input []byte) (offset int, err error) {
 	if len(bytes.TrimSpace(input)) == 0 {
 		return 0, errors.New("it is empty; " + howToCompile)
 	}
+	if bytes.Contains(input, []byte("Error: ")) {
+		return 0, errors.New("it holds Puppet's errors, and no catalog")
+	}
 	return 0, errors.New("it holds no catalog in JSON; " + howToCompile)
 }
 

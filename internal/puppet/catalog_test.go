@@ -32,6 +32,7 @@ func TestBadCatalogsAreRefused(t *testing.T) {
 		" \n":                                        "empty",
 		"---\nresources: []\n":                       "YAML",
 		"file { '/a': }\n":                           "no catalog in JSON",
+		"Error: Could not parse\n":                   "Puppet's errors",
 		"[]":                                         "a list",
 		`{"name": "web1", "values": {}}`:             `no "resources"`,
 		`{"resources": {"data": []}}`:                `"resources" is not as`,

@@ -32,6 +32,13 @@ func TestAutorequiresThatTendDoesNotInferAreWritten(t *testing.T) {
 	got.says(`after = [@file["/bin/x"], @file["/bin/y"]]`, `symlink "/link" { target = "/bin/x", after = @file["/bin/x"] }`)
 }
 
+func TestAUserComesAfterTheGroupOfItsID(t *testing.T) {
+	got := newSite().top("User[a]", params{"gid": 70}).top("Group[b]", params{"gid": "70"}).imported(t, false)
+	if !got.leads(id("group", "b"), id("user", "a"), false) {
+		t.Errorf("the autorequire is lost:\n%s", got.Source)
+	}
+}
+
 func TestInferenceGivesWayToPuppetsOrder(t *testing.T) {
 	s := newSite().top("File[/opt/a/conf]", params{"content": "", "before": "Exec[/bin/x]"}).top("Exec[/bin/x]", params{"creates": "/opt/a"})
 	for _, parallel := range []bool{false, true} {

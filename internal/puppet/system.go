@@ -46,7 +46,7 @@ func (d *draft) cron() {
 	if env, ok := d.field("env"); ok {
 		for i := 1; i < len(env.items); i += 2 {
 			value := strings.TrimSpace(env.items[i].text)
-			if last := len(value) - 1; last > 0 && value[0] == value[last] && strings.Contains(`"'`, value[:1]) {
+			if last := len(value) - 1; last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
 				value = value[1:last]
 			}
 			env.items[i] = text(value)
