@@ -1,6 +1,8 @@
 GO ?= go
 # Extra flags for `go test`, such as -race.
 TESTFLAGS ?=
+# Which benchmarks `make bench` runs.
+BENCH ?= .
 # The scratch folder of `make hello`.
 HELLO ?= /tmp/tend-hello
 
@@ -40,11 +42,13 @@ $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	$(GO) test -p 1 ./integration ./integration/cluster ./cluster ./internal/runs ./resources/account -run '^$$' -bench . -benchtime 1x -timeout 30m
+	$(GO) test -p 1 ./integration ./integration/cluster ./cluster ./internal/runs ./resources/account -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m
 
 bench-system:
+	.ci/prepare-tools
 	.ci/prepare-hosts
 	CGO_ENABLED=0 $(GO) test -tags system ./integration/system -run '^$$' -bench . -benchtime 20x -timeout 30m
+	CGO_ENABLED=0 $(GO) test -tags system ./integration/console -run '^$$' -bench . -benchtime 1x
 
 # Rewrites the reference pages from the schemas.
 docs:

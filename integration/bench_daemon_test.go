@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -120,39 +119,13 @@ func BenchmarkIdle(b *testing.B) {
 	time.Sleep(settling)
 	before := map[string]time.Duration{}
 	for name, pid := range pids {
-		before[name] = processorTime(b, pid)
+		before[name] = rig.ProcessorTime(b, pid)
 	}
 	time.Sleep(watched)
 	b.ReportMetric(0, "ns/op")
 	for name, pid := range pids {
-		b.ReportMetric(100*(processorTime(b, pid)-before[name]).Seconds()/watched.Seconds(), name+"/cpu-%")
-		b.ReportMetric(memoryMB(b, pid, "VmRSS"), name+"/resident-MB")
-		b.ReportMetric(memoryMB(b, pid, "RssAnon"), name+"/private-MB")
+		b.ReportMetric(100*(rig.ProcessorTime(b, pid)-before[name]).Seconds()/watched.Seconds(), name+"/cpu-%")
+		b.ReportMetric(rig.MemoryMB(b, pid, "VmRSS"), name+"/resident-MB")
+		b.ReportMetric(rig.MemoryMB(b, pid, "RssAnon"), name+"/private-MB")
 	}
-}
-
-// processorTime adds up the scheduler's count for each thread, which is finer than the clock ticks in stat.
-func processorTime(b *testing.B, pid int) (total time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
-	for _, path := range threads {
-		var spent int64
-		if text, err := os.ReadFile(path); err == nil {
-			_, _ = fmt.Sscan(string(text), &spent)
-		}
-		total += time.Duration(spent)
-	}
-	if total == 0 {
-		b.Fatal("the kernel does not tell the daemon's processor time")
-	}
-	return total
-}
-
-func memoryMB(b *testing.B, pid int, field string) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), field+":")
-	var kilobytes float64
-	if _, err := fmt.Sscan(rest, &kilobytes); err != nil {
-		b.Fatalf("reading %s: %v", field, err)
-	}
-	return kilobytes / 1024
 }

@@ -65,29 +65,22 @@ func sampleCarry(s *rig.Samples, from, to *node, sample int) {
 
 // BenchmarkExport times a change from the input of an export to its collector's disk. There are three voters, and neither end leads raft.
 func BenchmarkExport(b *testing.B) {
-	l := newLab(b)
-	nodes, bare := l.form("a", "b", "c"), l.startFloor()
-	carry(nodes[1], nodes[2], 1)
-	var tend, floor rig.Samples
-	for sample := range exportSamples {
-		sampleCarry(&floor, bare, bare, sample)
-		sampleCarry(&tend, nodes[1], nodes[2], sample)
+	for _, among := range []int{1, 5_000} {
+		b.Run(strconv.Itoa(among), func(b *testing.B) {
+			l := newLab(b)
+			nodes, bare := l.form("a", "b", "c"), l.startFloor()
+			carry(nodes[1], nodes[2], among)
+			var tend, floor rig.Samples
+			for sample := range exportSamples {
+				sampleCarry(&floor, bare, bare, sample)
+				sampleCarry(&tend, nodes[1], nodes[2], sample)
+			}
+			rig.ReportBeside(b, tend, floor)
+		})
 	}
-	rig.ReportBeside(b, tend, floor)
 }
 
-// processorTime gives what the node's daemon has used, to the kernel's tick.
-func (n *node) processorTime() (used time.Duration) {
-	const tick, userTime, systemTime = 10 * time.Millisecond, 13, 14
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", n.daemon.Process.Pid))
-	n.check(err)
-	for _, field := range strings.Fields(string(stat))[userTime : systemTime+1] {
-		ticks, err := strconv.Atoi(field)
-		n.check(err)
-		used += time.Duration(ticks) * tick
-	}
-	return used
-}
+func (n *node) processorTime() time.Duration { return rig.ProcessorTime(n, n.daemon.Process.Pid) }
 
 // BenchmarkOneExportAmong times one changed export among many. The collector does not vote, so its processor time is that of collecting.
 func BenchmarkOneExportAmong(b *testing.B) {
