@@ -50,7 +50,11 @@ func (e editing) read(s *sources, entry, own string, further ...string) *draft {
 	s.folder = filepath.Dir(entry)
 	s.openNearestStore(entry)
 	d := &draft{Subject: check.Subject{Builtins: slices.Clip(e.builtins)}, sources: s, whole: true}
-	d.Resolved, d.errs = resolve.Sketch(s, entry, further...)
+	read := resolve.Read
+	if e.lenient {
+		read = resolve.Sketch
+	}
+	d.Resolved, d.errs = read(s, entry, further...)
 	var faults diag.List
 	d.Kinds, _, faults = e.plug(s, d.Resolved)
 	d.errs = append(d.errs, faults...)

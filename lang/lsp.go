@@ -21,18 +21,21 @@ import (
 // ServeEditor speaks the Language Server Protocol until the editor ends it. It checks programs
 // for any node, and has no way to run a plugin. evaluate lists the faults of a static evaluation.
 func ServeEditor(ctx context.Context, kinds *schema.Set, evaluate func(context.Context, *Program) diag.List, in io.Reader, out io.Writer) error {
-	return lsp.Serve(ctx, editing{New(Config{Kinds: kinds, ReadOnly: true, Anonymous: true}), evaluate}, in, out)
+	return lsp.Serve(ctx, editing{Runtime: New(Config{Kinds: kinds, ReadOnly: true, Anonymous: true}), evaluate: evaluate}, in, out)
 }
 
 // editing is the lsp.Language.
 type editing struct {
 	*Runtime
 	evaluate func(context.Context, *Program) diag.List
+	// lenient has half-written sources read for what they seem to mean, and not for their errors.
+	lenient bool
 }
 
 func isTest(path string) bool { return strings.HasSuffix(path, sourcefiles.TestSuffix) }
 
 func (e editing) View(ctx context.Context, buffers assist.Buffers, path string, offset int) *assist.View {
+	e.lenient = true
 	text, _ := buffers.Get(path)
 	if isTest(path) {
 		d := e.draftOfTests(ctx, buffers, path, []trial.Case{trial.CaseAt(path, []byte(text), offset)})
@@ -55,7 +58,7 @@ func usesPolicy(text string) bool {
 	if !strings.Contains(text, "policy.") {
 		return false
 	}
-	file, _ := new(syntax.Parser).Sketch("", []byte(text)) // Faults reports the errors.
+	file, _ := new(syntax.Parser).Sketch("", []byte(text)) // What is not text is no policy.
 	return rules.IsFile(file)
 }
 

@@ -133,7 +133,7 @@ func TestEveryQuestionAtEveryPlaceOfBrokenPrograms(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, random := newProject(t), rand.New(rand.NewPCG(9, 9))
-			server, path := editing{New(testConfig(t)), noFaults}, filepath.Join(p.folder, name)
+			server, path := editing{Runtime: New(testConfig(t)), evaluate: noFaults}, filepath.Join(p.folder, name)
 			stray := []string{"", "", "\"", "{", "}", "(", "]", "${", ".", "@", "\n", "'''"}
 			for i := range whole {
 				askEverything(t, server, path, whole[:i], i, i%100 == 0)
@@ -190,13 +190,14 @@ func TestAFaultAtTheEndLeavesTheSketchOfTheRestAlone(t *testing.T) {
 		}
 		return nodes
 	}
-	whole, errs := new(syntax.Parser).Parse("", []byte(everyConstruct+libraryModule))
+	source := strings.Repeat(everyConstruct+libraryModule, 3)
+	whole, errs := new(syntax.Parser).Parse("", []byte(source))
 	if len(errs) > 0 {
 		t.Fatal(errs)
 	}
-	for _, fault := range []string{"let a =", "file \"/a\" {\n  mode = f(", "let a = \"${"} {
-		sketch, errs := new(syntax.Parser).Sketch("", []byte(everyConstruct+libraryModule+fault))
-		if count := len(whole.Body.Stmts); len(errs) == 0 || len(sketch.Body.Stmts) != count+1 || !reflect.DeepEqual(shape(sketch, count), shape(whole, count)) {
+	for _, fault := range []string{"let a = 1", "let a =", "file \"/a\" {\n  mode = f(", "let a = \"${"} {
+		sketch, errs := new(syntax.Parser).Sketch("", []byte(source+fault))
+		if count := len(whole.Body.Stmts); len(errs) > 0 || len(sketch.Body.Stmts) != count+1 || !reflect.DeepEqual(shape(sketch, count), shape(whole, count)) {
 			t.Errorf("with %q the sketch is %q", fault, shape(sketch, len(sketch.Body.Stmts)))
 		}
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"runtime"
+
 	"tend/internal/daemon"
 	"tend/lang"
 )
@@ -9,6 +11,8 @@ type editorCommands struct {
 	LSP lspCommand `cmd:"" name:"lsp" group:"Author" help:"Serve an editor, by the Language Server Protocol on standard input and output."`
 }
 
+const lspBallast = 32 << 20
+
 type lspCommand struct {
 	Stdio bool `hidden:"" help:"Changes nothing. Some editors always pass it."`
 }
@@ -16,5 +20,7 @@ type lspCommand struct {
 func (*lspCommand) Run(a *app) error {
 	// Standard output is the protocol's, even after an error.
 	a.printed = true
+	// Each edit makes garbage of the whole program. This spaces the collections out, and takes no memory since it is never touched.
+	defer runtime.KeepAlive(make([]byte, lspBallast))
 	return lang.ServeEditor(a.ctx, a.kinds, daemon.StaticFaults, a.stdin, a.stdout)
 }

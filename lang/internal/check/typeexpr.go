@@ -80,13 +80,14 @@ func (c *checker) namedType(node *syntax.NamedType) *types.Type {
 }
 
 func (c *checker) plainType(name *syntax.Ident) *types.Type {
-	names := append(c.source().Names(resolve.Types), "list", "map")
+	names := []string{"list", "map"}
 	for _, t := range plainTypes() {
 		if t.String() == name.Name {
 			return t
 		}
 		names = append(names, t.String())
 	}
+	names = append(c.source().Names(resolve.Types), names...)
 	foreign := map[string]string{
 		"string": "write str", "integer": "write int", "number": "write int or float", "boolean": "write bool",
 		"array": "write list[T]", "hash": "write map[K, V]", "dict": "write map[K, V]", "optional": "write T?",

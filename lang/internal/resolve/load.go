@@ -61,7 +61,7 @@ func Read(loader Loader, entry string, further ...string) (*Program, diag.List) 
 	return read(loader, (*syntax.Parser).Parse, entry, further)
 }
 
-// Sketch is Read for an editor: it makes the most of sources with syntax errors.
+// Sketch is Read for an editor: it makes the most of sources with syntax errors, and does not report those.
 func Sketch(loader Loader, entry string, further ...string) (*Program, diag.List) {
 	return read(loader, (*syntax.Parser).Sketch, entry, further)
 }

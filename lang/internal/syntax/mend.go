@@ -22,25 +22,35 @@ type mender struct {
 	// byIndent has a line close the brackets of lines that are indented at least as far.
 	byIndent   bool
 	unbalanced bool
+	sound      progress
+	// batched is the count of tokens at the last EOF.
+	batched int
 	// defining is one more than the depth of a definition that has no "=" yet, or 0.
 	defining int
 }
 
-// mend goes by indentation only if the brackets themselves do not add up.
+// progress is how far the mender had come at the start of a top-level statement.
+type progress struct{ at, tokens, comments int }
+
+// mend goes by indentation only from the statement on in which the brackets stop adding up.
 func mend(source *diag.File) *mender {
-	m := &mender{scanner: newScanner(source)}
+	const bytesPerToken = 4
+	m := &mender{scanner: newScanner(source), tokens: make([]lexer.Token, 0, len(source.Text)/bytesPerToken)}
+	m.text = strings.TrimSuffix(m.text, padding)
 	if m.run(); m.unbalanced {
-		m = &mender{scanner: newScanner(source), byIndent: true, tokens: m.tokens[:0]}
+		m.at, m.tokens, m.comments = m.sound.at, m.tokens[:m.sound.tokens], m.comments[:m.sound.comments]
+		m.open, m.continues, m.defining, m.byIndent = nil, true, 0, true
 		m.run()
 	}
 	return m
 }
 
-func (m *mender) Next() (token lexer.Token, _ error) {
+func (m *mender) Next() (lexer.Token, error) {
 	if len(m.tokens) == 0 {
 		return lexer.EOFToken(lexer.Position{Offset: len(m.text)}), nil
 	}
-	token, m.tokens = m.tokens[0], m.tokens[1:]
+	token := m.tokens[0]
+	m.tokens = m.tokens[1:]
 	return token, nil
 }
 
@@ -49,8 +59,7 @@ func (m *mender) emit(kind lexer.TokenType, text string, at int) {
 }
 
 func (m *mender) run() {
-	m.text = strings.TrimSuffix(m.text, padding)
-	for {
+	for m.batched = len(m.tokens); m.byIndent || !m.unbalanced; {
 		end := m.at
 		newline := m.skipBlank()
 		if m.done() || len(m.tokens) > maxTokens {
@@ -74,7 +83,16 @@ func (m *mender) endLine(at int) {
 		m.emit(punctToken, "=", at)
 		m.defining = 0
 	}
-	m.emit(newlineToken, "", at)
+	if m.emit(newlineToken, "", at); len(m.open) > 0 {
+		return
+	}
+	if len(m.tokens)-m.batched >= batchTokens {
+		m.emit(lexer.EOF, "", at)
+		m.batched = len(m.tokens)
+	}
+	if !m.unbalanced {
+		m.sound = progress{m.at, len(m.tokens), len(m.comments)}
+	}
 }
 
 func (m *mender) lineStart(at int) int { return strings.LastIndexByte(m.text[:at], '\n') + 1 }

@@ -6,23 +6,23 @@ import (
 	"tend/internal/diag"
 )
 
-// Sketch is Parse for an editor. After errors the tree has what the source seems to mean,
-// with a name that is empty wherever something is missing.
+// Sketch is Parse for an editor: it gives what a half-written source seems to mean, with a name
+// that is empty wherever something is missing. Its only errors are those of the encoding.
 func (p *Parser) Sketch(name string, data []byte) (*File, diag.List) {
-	file, errs := p.Parse(name, data)
-	if len(errs) == 0 {
-		return file, nil
-	}
-	if _, undecodable := decode(name, data); undecodable != nil {
+	source, errs := decode(name, data)
+	source.Text += padding
+	file := &File{Source: source, Body: &Block{At: At{diag.Span{File: source, End: int32(len(source.Text))}}}}
+	if errs != nil {
 		return file, errs
 	}
-	source := &diag.File{Name: name, Text: file.Source.Text + padding}
 	mended := mend(source)
-	p.scanner, p.lenient = mended.scanner, true
-	defer func() { p.lenient = false }()
-	p.tokens, _ = lexer.Upgrade(mended) // It never fails.
-	body := &Block{At{diag.Span{File: source, End: int32(len(source.Text))}}, p.statements(nil, false)}
-	return &File{Source: source, Body: body, Comments: mended.comments}, errs
+	p.scanner, p.names, p.lenient = mended.scanner, map[string]string{}, true
+	for len(mended.tokens) > 0 {
+		p.tokens, _ = lexer.Upgrade(mended) // It never fails.
+		file.Body.Stmts = p.statements(file.Body.Stmts, false)
+	}
+	file.Comments, p.lenient = mended.comments, false
+	return file, nil
 }
 
 // lacks reports whether a sketch has to do without the token that should come next.
