@@ -250,6 +250,11 @@ func TestInstallAndJoinOverSSH(t *testing.T) {
 	h.expect(h.tend(2, setup+"site --ssh-binary newer")["admin"], "changed")
 	h.Run("grep web /etc/role && cmp /src/newer /proc/$(" + daemonPID + ")/exe && test -e /var/lib/tend/converged")
 
+	// What brings the daemon down is taken back.
+	h.WriteFile("/src/other.tend", "# Nothing.\n")
+	h.expect(h.tend(1, setup+"other.tend --listen 127.0.0.1:0")["admin"], "failed", "does not stay up", "--listen")
+	h.Run("tend status | grep '1 resource' && ! grep listen /etc/tend/config.toml && cmp /src/newer /proc/$(" + daemonPID + ")/exe")
+
 	// A package that comes later takes over, and its binary is left alone.
 	h.Run("cp /src/tend /usr/bin/tend && /src/tend setup unit > /lib/systemd/system/tend.service")
 	if notes := h.tend(2, setup+"site --ssh-binary newer")["admin"].Install.Notes; len(notes) != 1 || !strings.Contains(notes[0], "packaged") {

@@ -1,19 +1,16 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"tend/internal/control"
 	"tend/internal/deploy"
-	"tend/internal/durable"
 	"tend/internal/report"
 )
 
@@ -22,6 +19,8 @@ const (
 	binaryPath  = "/usr/local/bin/tend"
 	unitPath    = "/usr/local/lib/systemd/system/tend.service"
 	programPath = "/var/lib/tend-program/current"
+	// lastProgramPath has the program before, until the daemon has taken the new one.
+	lastProgramPath = "/var/lib/tend-program/last"
 	// owedPath exists from before a change until the daemon has restarted, so that another try finishes an interrupted one.
 	owedPath = "/run/tend-restart-owed"
 )
@@ -53,11 +52,14 @@ type Daemon struct {
 	Vet func(configFile string) (stateDir string, err error)
 
 	outcome Outcome
+	// waysBack undo the changes so far.
+	waysBack []func() error
 }
 
 // Install changes nothing until the config and the program have been vetted. It then waits until the daemon is up.
 func (d *Daemon) Install(ctx context.Context) (Outcome, error) {
 	d.outcome = Outcome{Changes: []string{}}
+	defer os.RemoveAll(lastProgramPath)
 	err := d.install(ctx)
 	return d.outcome, err
 }
@@ -96,13 +98,29 @@ func (d *Daemon) install(ctx context.Context) error {
 		d.placeToken,
 		d.placeProgram,
 		func() error { return d.placeConfig(old, config, anew) },
-		func() error { return d.runService(ctx, client) },
 	} {
 		if err := ctx.Err(); err != nil {
 			return err
 		} else if err := step(); err != nil {
 			return err
 		}
+	}
+	err = d.runService(ctx, client)
+	if errors.Is(err, errDown) && before.Daemon != nil && len(d.waysBack) > 0 {
+		return errors.Join(err, d.takeBack(ctx, client))
+	}
+	return err
+}
+
+// takeBack is for changes that have brought a running daemon down.
+func (d *Daemon) takeBack(ctx context.Context, client control.Client) error {
+	err := os.WriteFile(owedPath, nil, 0o600)
+	for _, back := range slices.Backward(d.waysBack) {
+		err = errors.Join(err, back())
+	}
+	d.outcome.Changes = append(d.outcome.Changes, "took those changes back")
+	if err = errors.Join(err, d.runService(ctx, client)); err != nil {
+		return fmt.Errorf("with the changes taken back: %w", err)
 	}
 	return nil
 }
@@ -131,95 +149,4 @@ func (d *Daemon) vet(config []byte) (stateDir string, err error) {
 		return "", err
 	}
 	return d.Vet(draft.Name())
-}
-
-func (d *Daemon) placeBinary() error {
-	own, err := os.ReadFile("/proc/self/exe")
-	if err != nil {
-		return err
-	}
-	if !exists("/usr/lib/systemd/system/tend.service") && !exists("/lib/systemd/system/tend.service") {
-		if err := d.put(binaryPath, own, 0o755); err != nil {
-			return err
-		}
-		return d.put(unitPath, []byte(Unit(binaryPath)), 0o644)
-	}
-	if !holds("/usr/bin/tend", own) {
-		d.outcome.Notes = append(d.outcome.Notes, "the packaged tend is not this one, and stays; upgrade it with the package manager")
-	}
-	if !exists(unitPath) {
-		return nil
-	}
-	// The package came later, and these would hide it.
-	return d.change("removed "+binaryPath+" and its unit, in favour of the package", func() error {
-		return errors.Join(os.RemoveAll(binaryPath), os.Remove(unitPath))
-	})
-}
-
-func (d *Daemon) placeToken() error {
-	if d.Token == "" {
-		return nil
-	}
-	return d.put(TokenPath, []byte(d.Token+"\n"), 0o600)
-}
-
-func (d *Daemon) placeProgram() error {
-	if d.ProgramDir == "" || RevisionAt(programPath) == d.Revision {
-		return nil
-	}
-	return d.change(fmt.Sprintf("put revision %.12s in %s", d.Revision, programPath), func() error {
-		if err := durable.MakeFolder(filepath.Dir(programPath)); err != nil {
-			return err
-		}
-		return ReplaceFolder(programPath, func(dir string) error { return copyDurably(d.ProgramDir, dir) })
-	})
-}
-
-func (d *Daemon) placeConfig(old, config []byte, anew bool) error {
-	switch {
-	case bytes.Equal(old, config):
-		return nil
-	case !exists(ConfigPath):
-		return d.put(ConfigPath, config, 0o600)
-	case anew:
-		if err := d.put(ConfigPath+".old", old, 0o600); err != nil {
-			return err
-		}
-	}
-	return d.change("changed "+ConfigPath, func() error { return durable.Rewrite(ConfigPath, config) })
-}
-
-// put writes a file unless it has that content.
-func (d *Daemon) put(path string, content []byte, mode fs.FileMode) error {
-	if holds(path, content) {
-		return nil
-	}
-	return d.change("wrote "+path, func() error {
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		return durable.Write(path, content, mode)
-	})
-}
-
-// change makes one that the daemon must restart for.
-func (d *Daemon) change(what string, do func() error) error {
-	if err := os.WriteFile(owedPath, nil, 0o600); err != nil {
-		return err
-	}
-	if err := do(); err != nil {
-		return err
-	}
-	d.outcome.Changes = append(d.outcome.Changes, what)
-	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func holds(path string, content []byte) bool {
-	old, err := os.ReadFile(path)
-	return err == nil && bytes.Equal(old, content)
 }

@@ -36,6 +36,10 @@ func ReplaceFolder(dir string, fill func(dir string) error) error {
 	return errors.Join(os.RemoveAll(dir), os.Rename(next, dir))
 }
 
+func copyOver(from, to string) error {
+	return ReplaceFolder(to, func(dir string) error { return copyDurably(from, dir) })
+}
+
 // copyDurably copies a folder, and waits until it would outlast a crash.
 func copyDurably(from, to string) error {
 	if err := os.CopyFS(to, os.DirFS(from)); err != nil {

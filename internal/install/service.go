@@ -19,6 +19,8 @@ const (
 	lookInterval = 250 * time.Millisecond
 )
 
+var errDown = errors.New("the daemon does not stay up")
+
 // runService has the daemon enabled, running what is installed, and up.
 func (d *Daemon) runService(ctx context.Context, client control.Client) error {
 	owed, since := exists(owedPath), time.Now()
@@ -42,7 +44,7 @@ func (d *Daemon) runService(ctx context.Context, client control.Client) error {
 	}
 	if active := unitProperty(ctx, "ActiveState") == "active"; owed || !active {
 		if err := systemctl(ctx, "restart", unitName); err != nil {
-			return withLog(ctx, errors.New("the daemon does not start"), since)
+			return withLog(ctx, errDown, since)
 		}
 		if err := os.RemoveAll(owedPath); err != nil {
 			return err
@@ -57,6 +59,7 @@ func (d *Daemon) runService(ctx context.Context, client control.Client) error {
 }
 
 func (d *Daemon) await(ctx context.Context, client control.Client, since time.Time) error {
+	d.outcome.Status = nil
 	pid, deadline := unitProperty(ctx, "MainPID"), time.Now().Add(d.Wait)
 	for {
 		status, err := client.Status(ctx)
@@ -67,8 +70,8 @@ func (d *Daemon) await(ctx context.Context, client control.Client, since time.Ti
 		switch {
 		case lack == "":
 			return nil
-		case unitProperty(ctx, "MainPID") != pid:
-			return withLog(ctx, errors.New("the daemon has ended"), since)
+		case pid == "0" || unitProperty(ctx, "MainPID") != pid:
+			return withLog(ctx, errDown, since)
 		case time.Now().After(deadline) && err == nil:
 			return fmt.Errorf("after %s, the daemon %s", d.Wait, lack)
 		case time.Now().After(deadline):
