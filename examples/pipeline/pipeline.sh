@@ -10,6 +10,8 @@ usage='usage: pipeline.sh STEP
   override RUN REASON     as a policy admin
   approve RUN REASON      as an approver'
 
+(($# > 0)) || { echo "$usage" >&2 && exit 1; }
+
 : "${TEND_ADDRESS:?HOST:PORT of the API on each voter, with commas between}"
 : "${TEND_TOKEN:?from tend api token create}"
 : "${TEND_CA:?a file with what tend api ca prints}"

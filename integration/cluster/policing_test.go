@@ -75,6 +75,84 @@ func TestAPolicyOnChangesSeesWhatAPassedPlanDidNot(t *testing.T) {
 	}
 }
 
+func TestARestartNeitherFailsNorPassesAnUndecidedPolicy(t *testing.T) {
+	t.Parallel()
+	voter, web := voterAndFollower(t)
+	voter.installPolicy("cap", deploy.HardMandatory, `let added = [c for c in policy.changes if c.kind == "file" && c.action == "add"]
+		assert len(added) <= 3, "adds ${len(added)} files"`)
+	for _, c := range []struct {
+		name, later string
+		state       deploy.State
+		reason      string
+	}{{"good", "1", deploy.Applied, ""}, {"bad", "2", deploy.RolledBack, "adds 4 files"}} {
+		run := voter.deploy(fmt.Sprintf(`
+			exec "%[1]s-early" { run = "printf 2", always = true }
+			exec "%[1]s-late" { run = "until test -e ${vars.root}/%[1]s-go; do sleep 0.05; done; printf %[2]s", always = true, timeout = 1m }
+			for i in range(str.to_int(@exec["%[1]s-early"].stdout)) { file "${vars.root}/%[1]s-early${i}" { content = "x" } }
+			for i in range(str.to_int(@exec["%[1]s-late"].stdout)) { file "${vars.root}/%[1]s-late${i}" { content = "x" } }`, c.name, c.later), "--no-wait")
+		web.awaitContent(c.name+"-early0", "x")
+		web.awaitContent(c.name+"-early1", "x")
+		web.kill()
+		web.write(c.name+"-go", "")
+		web.start()
+		voter.wantRun(voter.awaitEnd(run.ID), c.state, c.reason)
+		web.wantNo("state/probation.jsonl", web)
+	}
+	web.wantNo("bad-early0", web)
+}
+
+func TestARolloutGoesOnOnceItsSoftPolicyIsRemoved(t *testing.T) {
+	t.Parallel()
+	voter, web := voterAndFollower(t)
+	voter.installPolicy("private", deploy.SoftMandatory, noWorldWritable)
+	web.write("mode", "0666")
+	run := voter.deploy(`file "${vars.root}/drop" { mode = fs.read("${vars.root}/mode") }`, "--no-wait")
+	voter.awaitRun(run.ID, func(run deploy.Run) bool { return run.State == deploy.AwaitingOverride })
+	voter.tend("policy", "remove", "private")
+	voter.wantRun(voter.awaitEnd(run.ID), deploy.Applied, "")
+}
+
+func TestANodeThatCannotLoadItsRevisionHoldsNoRollbackUp(t *testing.T) {
+	t.Parallel()
+	voter, web := voterAndFollower(t)
+	voter.wantRun(voter.deploy(site("1")), deploy.Applied, "")
+	voter.write("site/main.tend", site("2"))
+	run, err := ask[deploy.Run](voter, "deploy", "site", "--no-wait")
+	voter.check(err)
+	voter.awaitRun(run.ID, func(run deploy.Run) bool { return run.State == deploy.AwaitingApproval })
+
+	web.stop()
+	web.write("signers", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEwm7j50T7t1DSxcyi9q1xkunSaVw5lM+z1JzE/nNHJG\n")
+	web.start("--signers", web.path("signers"))
+	web.awaitDeploymentNote("is not in force")
+	voter.tend("deploys", "approve", strconv.Itoa(run.ID))
+	voter.wantRun(voter.awaitEnd(run.ID), deploy.RolledBack, "has no signature")
+}
+
+func TestVetoesAndHoldsAreInTheHistory(t *testing.T) {
+	t.Parallel()
+	voter, web := voterAndFollower(t)
+	voter.installPolicy("private", deploy.HardMandatory, noWorldWritable)
+	web.write("mode", "0644")
+	voter.wantRun(voter.deploy(`file "${vars.root}/drop" { mode = fs.read("${vars.root}/mode") }`), deploy.Applied, "")
+	awaitEvent := func(action, text string) {
+		t.Helper()
+		web.await(func() error {
+			events := web.tend("history", "file", web.path("drop"), "--limit", "1")
+			if !strings.Contains(events, " "+action+" ") || !strings.Contains(events, text) {
+				return fmt.Errorf("want %s with %q, got %s", action, text, events)
+			}
+			return nil
+		})
+	}
+	web.write("mode", "0666")
+	awaitEvent("vetoed", "refused by policy private: must not be world-writable")
+	web.write("mode", "0644")
+	awaitEvent("released", "run 1")
+	web.check(os.Remove(web.path("mode")))
+	awaitEvent("held", "there is no file")
+}
+
 func TestASoftPolicyThatFailsOnlyOnTheNodeAwaitsAnOverride(t *testing.T) {
 	t.Parallel()
 	voter, web := voterAndFollower(t)

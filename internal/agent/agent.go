@@ -56,8 +56,9 @@ type Agent struct {
 	reporter *reporter
 
 	record record
-	// loaded is set once the record's program is running.
+	// loaded is set once the record's program is running, and swaps counts the programs since the start.
 	loaded      bool
+	swaps       int
 	labels      map[string]string
 	environment string
 	policies    *policy.Set
@@ -160,8 +161,8 @@ func (a *Agent) classify(ctx context.Context, labels map[string]string, environm
 		a.notBefore, a.record.Barred = time.Time{}, false
 	}
 	if installed := a.inbox.peek().policies; installed != nil && !samePolicies(*installed, a.record.Policies) {
-		a.record.Policies, a.record.Barred, changed, a.notBefore = *installed, false, true, time.Time{}
-		a.keep(a.record)
+		changed, a.notBefore = true, time.Time{}
+		a.keep(a.record.under(*installed))
 	}
 	if changed {
 		a.policies = a.compile(a.record.Policies)
@@ -185,7 +186,7 @@ func (a *Agent) keep(next record) {
 func (a *Agent) advance(ctx context.Context) bool {
 	s := a.nextStep()
 	if s.action == stay && !a.loaded {
-		s = a.record.resuming()
+		s = step{resume, a.record}
 	}
 	waits := s.action != stay && same(s.next.Current, a.postponed) && time.Now().Before(a.notBefore)
 	if s.action == stay && a.lostAt.IsZero() {
@@ -206,7 +207,7 @@ func (a *Agent) nextStep() step {
 	order := news.order
 	switch t := a.record.Trial; {
 	case !a.loaded && a.obstacle == "":
-		return a.record.resuming()
+		return step{resume, a.record}
 	case t != nil && news.breach != nil:
 		return a.record.breaching(*news.breach)
 	case t != nil && t.Judging && news.cleared:
@@ -247,7 +248,10 @@ func (a *Agent) alarm() <-chan time.Time {
 // publish tells the cluster and the daemon how things stand.
 func (a *Agent) publish(hasWork bool) {
 	r := a.record
-	standing := standing{environment: a.environment, loaded: a.loaded, onTrial: r.Trial != nil, judging: r.Trial != nil && r.Trial.Judging, release: r.Current}
+	standing := standing{
+		environment: a.environment, release: r.Current, swaps: a.swaps, loaded: a.loaded, stalled: !a.loaded && a.obstacle != "",
+		onTrial: r.Trial != nil, judging: r.Trial != nil && r.Trial.Judging,
+	}
 	if isSet(r.Refused) {
 		standing.refusal = deploy.Refusal{Run: r.Refused.Run, Reason: r.Reason, Policy: r.Overridable}
 	}

@@ -125,20 +125,9 @@ func (r record) rollingBack(reason string) step {
 	return step{rollBack, next}
 }
 
-// resuming is the first step after a start. What the revision had changed until then is no longer known, so no policy can be decided on it.
-func (r record) resuming() step {
-	switch t := r.Trial; {
-	case t != nil && t.Undecided != "":
-		return r.rollingBack("it was restarted before the policy " + t.Undecided + " could be decided, and rolled back by itself")
-	case t != nil:
-		return step{resume, r.cleared()}
-	}
-	return step{resume, r}
-}
-
 func (r record) cleared() record {
 	r.Trial = new(*r.Trial)
-	r.Trial.Judging, r.Trial.Undecided = false, ""
+	r.Trial.Judging = false
 	return r
 }
 

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"tend/internal/deploy"
@@ -30,7 +32,7 @@ func TestDecide(t *testing.T) {
 	five, reversals := release(5, "e"), []deploy.Reversal{{Run: 3, Reverts: 2}}
 	objecting := record{Current: one, Source: here, Refused: two, Overridable: "cap", Barred: true}
 	excused := deploy.Release{Run: 2, Revision: "b", Overridden: []string{"cap"}}
-	judging := at(two).onProbation(at(one), "cap")
+	judging := at(two).onProbation(at(one))
 	for name, c := range map[string]struct {
 		record record
 		order  deploy.Order
@@ -68,12 +70,42 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-func TestARestartIsNoWayPastAnUndecidedPolicy(t *testing.T) {
-	for undecided, want := range map[string]action{"": resume, "cap": rollBack} {
-		r := record{Current: deploy.Release{Run: 2, Revision: "b"}}.onProbation(record{}, undecided)
-		if got := r.resuming(); got.action != want || got.next.Trial != nil && got.next.Trial.Judging {
-			t.Errorf("with %q undecided: got %+v", undecided, got)
+func TestARefusalLastsAsLongAsItsSoftPolicy(t *testing.T) {
+	limit, other := deploy.Policy{Name: "cap", Level: deploy.SoftMandatory}, deploy.Policy{Name: "other"}
+	refused := deploy.Release{Run: 2, Revision: "b"}
+	for name, c := range map[string]struct {
+		over     string
+		policies []deploy.Policy
+		stands   bool
+	}{
+		"another is installed":   {"cap", []deploy.Policy{limit, other}, true},
+		"it is removed":          {"cap", nil, false},
+		"it becomes advisory":    {"cap", []deploy.Policy{{Name: "cap", Level: deploy.Advisory}}, false},
+		"no policy was to blame": {"", nil, true},
+	} {
+		r := record{Refused: refused, Overridable: c.over, Policies: []deploy.Policy{limit}}
+		if got := r.under(c.policies).refuses(refused); got != c.stands {
+			t.Errorf("%s: refused is %t", name, got)
 		}
+	}
+}
+
+type settlingHost struct {
+	Host
+	settles atomic.Int32
+}
+
+func (h *settlingHost) Settle(context.Context) { h.settles.Add(1) }
+
+// The reporter may be busy from before a rollback until the node has tried again.
+func TestASecondAttemptAtAReleaseSettlesAnew(t *testing.T) {
+	var w settling
+	host := &settlingHost{}
+	for _, swaps := range []int{1, 1, 3} {
+		w.follow(t.Context(), host, standing{release: deploy.Release{Run: 2}, loaded: true, onTrial: true, swaps: swaps})
+	}
+	if w.stop(); host.settles.Load() != 2 {
+		t.Errorf("it has settled %d times", host.settles.Load())
 	}
 }
 

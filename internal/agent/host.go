@@ -63,6 +63,8 @@ type Swap struct {
 // Probation has policies judge each change of a revision before it is made, and all of them once it has settled.
 type Probation struct {
 	Policies *policy.Set
+	// Resumed is set at a start. The host goes on from the changes that it had let through.
+	Resumed bool
 	// Review is given the verdicts each time, and must not block. Its error stops the change, and all after it.
 	Review func(verdicts []deploy.Verdict, settled bool) error
 }

@@ -37,41 +37,40 @@ func worstBreach(verdicts []deploy.Verdict, overridden []string) (worst *breach)
 }
 
 // judge decides what the fleet's plan could not: with the revision's commands and reads, and for a node that gave no plan.
-// Even this plan is only a forecast, so the policies go on watching. undecided names one of those that it leaves open.
-func (a *Agent) judge(ctx context.Context, folder string, next record) (_ *Probation, undecided string, err error) {
+// Even this plan is only a forecast, so the policies go on watching.
+func (a *Agent) judge(ctx context.Context, folder string, next record) (*Probation, error) {
 	if err := a.refreshPolicies(ctx); err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	overridden := next.Current.Overridden
 	if !slices.ContainsFunc(a.record.Policies, func(p deploy.Policy) bool {
 		return p.Covers(a.environment)
 	}) {
-		return nil, "", nil
+		return nil, nil
 	}
 	plan := a.Host.Preview(ctx, Proposal{Folder: folder, Trusted: true, Policies: a.policies, Reverts: next.Undoes})
-	switch broken := worstBreach(plan.Verdicts, overridden); {
+	switch broken := worstBreach(plan.Verdicts, next.Current.Overridden); {
 	case ctx.Err() != nil:
-		return nil, "", ctx.Err()
+		return nil, ctx.Err()
 	case plan.Error != "":
-		return nil, "", refusal{errors.New(plan.Error)}
+		return nil, refusal{errors.New(plan.Error)}
 	case broken != nil:
-		return nil, "", refusal{*broken}
+		return nil, refusal{*broken}
 	}
 	for _, verdict := range plan.Verdicts {
 		if verdict.Failed() && verdict.Level == deploy.Advisory {
 			a.Log.Warn(describe(next.Current) + " goes ahead, though " + plainly(breach(verdict).Error()))
 		}
 	}
-	watching := a.policies.BeyondWarden(overridden)
+	return a.probation(next.Current, false), nil
+}
+
+// probation is nil if no policy needs to watch a release.
+func (a *Agent) probation(release deploy.Release, resumed bool) *Probation {
+	watching := a.policies.BeyondWarden(release.Overridden)
 	if watching == nil {
-		return nil, "", nil
+		return nil
 	}
-	for _, verdict := range plan.Verdicts {
-		if verdict.Undecided && watching.Has(verdict.Policy) {
-			undecided = verdict.Policy
-		}
-	}
-	return &Probation{Policies: watching, Review: a.review}, undecided, nil
+	return &Probation{Policies: watching, Resumed: resumed, Review: a.review}
 }
 
 // refreshPolicies is for when the watch on the policies is behind that on the order.
@@ -102,10 +101,20 @@ func (a *Agent) review(verdicts []deploy.Verdict, settled bool) error {
 }
 
 // onProbation makes even a stable release a trial on this node, which needs a way back from it.
-func (r record) onProbation(before record, undecided string) record {
+func (r record) onProbation(before record) record {
 	if r.Trial == nil {
 		r.Trial = &trial{Previous: before.Current, PreviousSource: before.Source, Passed: true}
 	}
-	r.Trial.Judging, r.Trial.Undecided = true, undecided
+	r.Trial.Judging = true
+	return r
+}
+
+// under gives the record with other policies. A refusal over a soft-mandatory one lasts only while that stays as it is.
+func (r record) under(policies []deploy.Policy) record {
+	isOther := func(p deploy.Policy) bool { return p.Name != r.Overridable }
+	if !samePolicies(slices.DeleteFunc(slices.Clone(r.Policies), isOther), slices.DeleteFunc(slices.Clone(policies), isOther)) {
+		r.Refused, r.Reason, r.Overridable = deploy.Release{}, "", ""
+	}
+	r.Policies, r.Barred = policies, false
 	return r
 }

@@ -47,9 +47,8 @@ type trial struct {
 	// Passed is set once the node's wave has. Until then, Silence out of contact rolls it back.
 	Passed  bool           `json:"passed,omitempty"`
 	Silence fleet.Duration `json:"silence,omitempty"`
-	// Judging is set until the policies have seen all that it changes. Undecided names one that its plan could not satisfy.
-	Judging   bool   `json:"judging,omitempty"`
-	Undecided string `json:"undecided,omitempty"`
+	// Judging is set until the policies have seen all that it changes.
+	Judging bool `json:"judging,omitempty"`
 }
 
 // same tells releases apart by both, since the numbers of runs come again after a restore.

@@ -22,9 +22,11 @@ const (
 
 // standing is the agent's part of a report.
 type standing struct {
-	environment     string
-	release         deploy.Release
-	loaded, onTrial bool
+	environment              string
+	release                  deploy.Release
+	loaded, stalled, onTrial bool
+	// swaps tells a release from a second attempt at it.
+	swaps int
 	// judging is set until the policies have seen all that the release changes. It has not settled before that.
 	judging bool
 	refusal deploy.Refusal
@@ -52,7 +54,7 @@ func (r *reporter) set(s standing) (posted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.standing.environment != s.environment || r.standing.loaded != s.loaded || r.standing.judging != s.judging ||
-		r.standing.refusal != s.refusal || !same(r.standing.release, s.release) {
+		r.standing.refusal != s.refusal || r.standing.swaps != s.swaps || r.standing.stalled != s.stalled || !same(r.standing.release, s.release) {
 		signal(r.changed)
 	}
 	r.standing = s
@@ -116,7 +118,7 @@ func (r *reporter) run(ctx context.Context) {
 }
 
 func (r *reporter) sample(s standing, settled bool) (report deploy.Report, pending bool) {
-	report = deploy.Report{Version: deploy.Version, Run: s.release.Run, Revision: s.release.Revision, Settled: settled}
+	report = deploy.Report{Version: deploy.Version, Run: s.release.Run, Revision: s.release.Revision, Settled: settled, Stalled: s.stalled}
 	if s.refusal != (deploy.Refusal{}) {
 		report.Refusal = &s.refusal
 	}
@@ -156,22 +158,22 @@ func (r *reporter) post(ctx context.Context, environment string, text, posted []
 	return nil
 }
 
-// settling waits for one release to settle.
+// settling waits for one attempt at a release to settle.
 type settling struct {
-	release deploy.Release
+	swaps   int
 	cancel  context.CancelFunc
 	done    chan struct{}
 	settled bool
 }
 
 func (w *settling) follow(ctx context.Context, host Host, s standing) {
-	if !s.loaded || w.cancel != nil && same(w.release, s.release) {
+	if !s.loaded || w.cancel != nil && w.swaps == s.swaps {
 		return
 	}
 	w.stop()
 	done := make(chan struct{})
 	ctx, cancel := context.WithCancel(ctx)
-	*w = settling{release: s.release, cancel: cancel, done: done}
+	*w = settling{swaps: s.swaps, cancel: cancel, done: done}
 	go func() {
 		defer close(done)
 		// A journal must stay open until all that the release changes has been touched.

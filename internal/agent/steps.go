@@ -92,13 +92,17 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 			return err
 		}
 	}
-	if fresh {
-		var undecided string
-		if swap.Probation, undecided, err = a.judge(ctx, swap.Folder, s.next); err != nil {
+	switch {
+	case fresh:
+		if swap.Probation, err = a.judge(ctx, swap.Folder, s.next); err != nil {
 			return err
 		}
 		if swap.Probation != nil {
-			s.next = s.next.onProbation(a.record, undecided)
+			s.next = s.next.onProbation(a.record)
+		}
+	case s.next.Trial != nil:
+		if swap.Probation = a.probation(release, true); swap.Probation == nil {
+			s.next = s.next.cleared()
 		}
 	}
 	swap.Accepted = func() error {
@@ -120,7 +124,7 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 	} else if err != nil {
 		return err
 	}
-	a.record, a.loaded = s.next, true
+	a.record, a.loaded, a.swaps = s.next, true, a.swaps+1
 	a.swapped(s)
 	return nil
 }

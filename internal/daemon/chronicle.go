@@ -36,6 +36,7 @@ func (o *Options) historyConfig() history.Config {
 
 func (d *daemon) openHistory(context.Context) (stop func(), err error) {
 	d.history = chronicle{history.Open(d.historyConfig()), &atomic.Pointer[release]{}, &sync.Once{}}
+	d.holds.record = d.record
 	started := history.Event{Type: history.Daemon, Action: "started"}
 	if d.Audit {
 		started.Reason = "audit only"

@@ -127,11 +127,12 @@ func (h *agentHost) swap(ctx context.Context, swap agent.Swap) error {
 	if swap.Lenient {
 		running = nil
 	}
+	var watched *probation
 	if faults := candidate.rejections(ctx, running); ctx.Err() != nil {
 		err = ctx.Err()
 	} else if len(faults) > 0 {
 		err = faults
-	} else {
+	} else if watched, err = h.prepareProbation(swap, candidate); err == nil {
 		err = swap.Accepted()
 	}
 	if err != nil {
@@ -139,7 +140,7 @@ func (h *agentHost) swap(ctx context.Context, swap agent.Swap) error {
 		return err
 	}
 	h.path = path
-	h.beginProbation(swap)
+	h.beginProbation(swap, watched)
 	h.recordRelease(swap.Action, string(swap.Release.Revision), swap.Release.Run, swap.Reason)
 	h.dormant.Store(false)
 	h.adopt(candidate, engine.Update{Delta: delta, Begin: swap.Begin, Commit: swap.Commit, RollBack: swap.RollBack})

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"tend/engine"
 	"tend/internal/logging"
 	"tend/internal/report"
-	"tend/internal/value"
 )
 
 // mostChangesLogged keeps the repair of a whole tree to one line.
@@ -80,53 +78,4 @@ func summarise(changes []report.Change) string {
 		texts = append(texts, "and "+report.Plural(more, "more change"))
 	}
 	return strings.Join(texts, ", ")
-}
-
-// longWait is how long a statement may wait for an input before that is worth a line.
-const longWait = 10 * time.Second
-
-// holdLog logs each hold once when it starts, and once when it ends.
-type holdLog struct {
-	logged map[string]bool
-	// waitingSince has the holds that only wait for an input, and have not been logged.
-	waitingSince map[string]time.Time
-	// due fires when update should be called.
-	due <-chan time.Time
-	// stale is set while due is near, because the holds may have changed.
-	stale bool
-}
-
-// changed puts the work off a little, since it follows the number of holds, and they may change one at a time.
-func (h *holdLog) changed(p *program) {
-	if !h.stale && (len(h.logged)+len(h.waitingSince) > 0 || p.catalog.Troubled()) {
-		h.due, h.stale = time.After(50*time.Millisecond), true
-	}
-}
-
-func (h *holdLog) update(log *slog.Logger, p *program) {
-	h.due, h.stale = nil, false
-	logged, waitingSince := map[string]bool{}, map[string]time.Time{}
-	for _, trouble := range p.troubles() {
-		cause := trouble.Cause.String()
-		since := cmp.Or(h.waitingSince[cause], time.Now())
-		switch {
-		case logged[cause] || h.logged[cause]:
-		case trouble.Cause.Reason != value.Pending:
-			log.Warn("statement held; what it last declared stays", "cause", cause)
-		case time.Since(since) >= longWait:
-			log.Info("statement is still waiting", "cause", cause)
-		default:
-			waitingSince[cause] = since
-			continue
-		}
-		logged[cause] = true
-	}
-	for cause := range h.logged {
-		if !logged[cause] {
-			log.Info("hold ended", "cause", cause)
-		}
-	}
-	if h.logged, h.waitingSince = logged, waitingSince; len(waitingSince) > 0 {
-		h.due = time.After(longWait)
-	}
 }

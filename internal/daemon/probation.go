@@ -10,6 +10,8 @@ import (
 	"tend/engine/resource"
 	"tend/internal/agent"
 	"tend/internal/deploy"
+	"tend/internal/desired"
+	"tend/internal/diag"
 	"tend/internal/policy"
 	"tend/internal/report"
 )
@@ -31,17 +33,50 @@ type probation struct {
 	lifted bool
 }
 
-// beginProbation comes before the swap, while the program that it replaces still runs.
-func (h *agentHost) beginProbation(swap agent.Swap) {
-	if h.probation = nil; swap.Probation == nil {
-		h.engine.Guard(nil)
-		return
+// prepareProbation comes before the swap, while the program that it replaces still runs. It gives nil if there is nothing to watch.
+func (h *agentHost) prepareProbation(swap agent.Swap, candidate *program) (*probation, error) {
+	if swap.Probation == nil {
+		return nil, nil
 	}
 	p := &probation{
 		Probation: swap.Probation, comparison: h.compareWith(h.running.Load(), swap.Folder, swap.RollBack),
 		run: swap.Release.Run, effects: map[resource.ID]deploy.Effect{},
 	}
-	h.probation = p
+	if p.Resumed {
+		return p.resume(docketIn(h.StateDir))
+	}
+	p.edits = p.comparison.edits(p.asked, candidate, nil)
+	return p, docketIn(h.StateDir).open(docketHead{Run: p.run, Edits: p.edits, Reverts: p.undone != nil, Undone: slices.Collect(maps.Keys(p.undone))})
+}
+
+// resume gives nil if the probation had been lifted. The program that the revision replaced is gone, so the edits stay as they were at first.
+func (p *probation) resume(from docket) (*probation, error) {
+	head, effects, err := from.reopen(p.run)
+	if err != nil {
+		return nil, diag.List{{Message: "it was restarted, and the policies cannot be shown what the revision had changed: " + err.Error()}}
+	} else if head == nil {
+		return nil, nil
+	}
+	if p.edits, p.undone = head.Edits, nil; head.Reverts {
+		p.undone = map[resource.ID]bool{}
+	}
+	for _, id := range head.Undone {
+		p.undone[id] = true
+	}
+	for _, effect := range effects {
+		p.effects[effect.ID] = effect
+	}
+	return p, nil
+}
+
+// beginProbation takes what prepareProbation gave for the swap.
+func (h *agentHost) beginProbation(swap agent.Swap, p *probation) {
+	if h.probation = p; p == nil {
+		if h.dropGate(); swap.Probation != nil {
+			_ = swap.Probation.Review(nil, true) // With no verdicts, nothing fails.
+		}
+		return
+	}
 	h.engine.Guard(func(ctx context.Context, planned []report.Resource) (err error) {
 		if !h.do(ctx, func() { err = h.admit(p, planned) }) {
 			return ctx.Err()
@@ -52,7 +87,12 @@ func (h *agentHost) beginProbation(swap agent.Swap) {
 
 func (h *agentHost) liftProbation() {
 	h.probation.lifted, h.probation = true, nil
+	h.dropGate()
+}
+
+func (h *agentHost) dropGate() {
 	h.engine.Guard(nil)
+	docketIn(h.StateDir).close()
 }
 
 func (h *agentHost) admit(p *probation, planned []report.Resource) error {
@@ -63,7 +103,8 @@ func (h *agentHost) admit(p *probation, planned []report.Resource) error {
 		return errReplaced
 	}
 	graph := h.running.Load().catalog.Graph()
-	for _, change := range planned {
+	effects := make([]deploy.Effect, len(planned))
+	for i, change := range planned {
 		spec := p.asked[change.ID].spec
 		if node := graph.Node(change.ID); node != nil {
 			spec = node.Value.Spec
@@ -74,9 +115,22 @@ func (h *agentHost) admit(p *probation, planned []report.Resource) error {
 				change.Changes = append(change.Changes, earlier)
 			}
 		}
-		p.effects[change.ID] = deploy.Effect{Resource: change, Irreversible: spec != nil && engine.Irreversible(change.ID, spec, change.Leaving)}
+		effects[i] = deploy.Effect{Resource: change, Irreversible: p.isIrreversible(change, spec)}
+		p.effects[change.ID] = effects[i]
 	}
-	return h.judge(p, policy.Applying)
+	if err := h.judge(p, policy.Applying); err != nil {
+		return err
+	}
+	return docketIn(h.StateDir).add(effects)
+}
+
+// isIrreversible has no spec for what has left the program before a restart.
+func (p *probation) isIrreversible(change report.Resource, spec *desired.Spec) bool {
+	if spec != nil {
+		return engine.Irreversible(change.ID, spec, change.Leaving)
+	}
+	at, found := slices.BinarySearchFunc(p.edits, change.ID, deploy.Edit.Compare)
+	return found && p.edits[at].Irreversible
 }
 
 // conclude is for a revision that has settled. While anything is held, is paused or has failed, more may follow, so the gate stays.
@@ -94,7 +148,7 @@ func (h *agentHost) judge(p *probation, stage policy.Stage) error {
 		return p.breach
 	}
 	running := h.running.Load()
-	if p.edits == nil || p.editedAt != h.sent {
+	if !p.Resumed && p.editedAt != h.sent {
 		p.edits, p.editedAt = p.comparison.edits(p.asked, running, nil), h.sent
 	}
 	subject := p.subject(running, &deploy.NodePlan{Edits: p.edits, Effects: slices.Collect(maps.Values(p.effects))})

@@ -98,6 +98,8 @@ type Report struct {
 	Revision RevisionID `json:"revision,omitempty"`
 	// Settled is set once all that can run of that release has, and each probe has been tried since. It stays set.
 	Settled bool `json:"settled"`
+	// Stalled is set while the node cannot put that release into force after a start, and so will not settle.
+	Stalled bool `json:"stalled,omitempty"`
 	// Troubles lists, in order, what fails or is held now, up to a limit. Failing probes come first.
 	Troubles []Trouble `json:"troubles,omitempty"`
 	// Paused is set while a pause covers the whole node, and says whose.

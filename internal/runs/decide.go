@@ -131,7 +131,7 @@ func (d *decider) leaveQueue() {
 // stableIsRefused reports whether a node cannot catch up, as over a newer policy. A run of the same revision can override that.
 func (d *decider) stableIsRefused() bool {
 	for _, node := range d.seen.nodes {
-		if refusal := node.report.Refusal; node.alive && refusal != nil && refusal.Run == d.env.Stable.Run && node.report.Run != refusal.Run {
+		if refusal := node.report.Refusal; node.alive && refusal != nil && refusal.Run == d.env.Stable.Run && (node.report.Run != refusal.Run || node.report.Stalled) {
 			return true
 		}
 	}

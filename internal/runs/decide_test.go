@@ -142,6 +142,33 @@ func TestASoftPolicyThatFailsOnANodeAwaitsAnOverride(t *testing.T) {
 	}
 }
 
+func TestARolloutGoesOnOnceThePolicyThatHeldItIsRelaxed(t *testing.T) {
+	for want, relaxed := range map[string][]deploy.Policy{"[]": nil, "[{late advisory undecided [] []}]": {{Name: "late", Level: deploy.Advisory}}} {
+		w := newWorld(t, "a", "b")
+		w.nodes["b"].objects = "late"
+		run := w.submit("new", true)
+		w.untilCanaryBakes(run)
+		w.policies = []deploy.Policy{{Name: "late", Level: deploy.SoftMandatory}}
+		w.pass(time.Hour)
+		// The coordinator hears of it before the node does.
+		w.policies = relaxed
+		w.pass(5 * time.Second)
+		w.nodes["b"].objects = ""
+		if w.finish(run, deploy.Applied); fmt.Sprint(run.Policies) != want {
+			t.Errorf("got the policies %v, want %s", run.Policies, want)
+		}
+	}
+}
+
+func TestAWaitForAWindowSaysWhenThatOpens(t *testing.T) {
+	w := newWorld(t, "a")
+	w.env.Settings.Windows = []deploy.Window{{Days: []string{"sun"}, From: "01:00", To: "02:00"}, {Days: []string{"fri"}, From: "22:00", To: "04:00", Zone: "Europe/Oslo"}}
+	run := w.submit("new", true)
+	if w.pass(time.Minute); run.Reason != "waiting for a maintenance window, which opens at 2030-01-11 21:00 UTC" {
+		t.Errorf("the run is %s", encode(run))
+	}
+}
+
 func TestAPauseHoldsARolloutForAsLongAsItLasts(t *testing.T) {
 	w := newWorld(t, "a", "b", "c")
 	w.nodes["a"].paused = "paused by ann"

@@ -114,12 +114,13 @@ func (d *decider) examine() (found findings) {
 }
 
 func (d *decider) examineRefusal(found *findings, name string, refusal deploy.Refusal) {
-	switch {
-	case d.seen.policies.levels[refusal.Policy] != deploy.SoftMandatory:
+	switch level := d.seen.policies.levels[refusal.Policy]; {
+	case refusal.Policy == "" || level == deploy.HardMandatory:
 		found.fault = cmp.Or(found.fault, name+" refused the revision: "+refusal.Reason)
-	case d.run.Progress.Overrides[refusal.Policy] == "":
+	case level == deploy.SoftMandatory && d.run.Progress.Overrides[refusal.Policy] == "":
 		found.objector = cmp.Or(found.objector, name)
 	default:
+		// The policy has been overridden, removed or made advisory, so the node will try again.
 		found.delay = cmp.Or(found.delay, name+" has not taken the revision")
 	}
 }

@@ -202,6 +202,20 @@ func (d *decider) awaitOverride(node string) {
 	judged[result.Policy], d.run.Progress.Judged = d.seen.policies.each[result.Policy], judged
 }
 
+// dropObjections is for a rollout that goes on with no override, because the policy that held it has changed.
+func (d *decider) dropObjections() {
+	var results []deploy.PolicyResult
+	for _, result := range d.run.Policies {
+		switch level, installed := d.seen.policies.levels[result.Policy]; {
+		case result.Level != deploy.SoftMandatory || result.Outcome != failed:
+			results = append(results, result)
+		case installed:
+			results = append(results, deploy.PolicyResult{Policy: result.Policy, Level: level, Outcome: undecided})
+		}
+	}
+	d.run.Policies = results
+}
+
 // breach describes the first policy of a level that has failed, if one has.
 func (r *record) breach(level deploy.Level) string {
 	for _, result := range r.Policies {

@@ -37,7 +37,9 @@ func (d *decider) begin() {
 		return
 	}
 	// A node's troubles are not known until it has settled, and those missing from the baseline would count as new.
-	unsettled := func(name string) bool { return !d.seen.nodes[name].report.Settled }
+	unsettled := func(name string) bool {
+		return !d.seen.nodes[name].report.Settled && !d.seen.nodes[name].report.Stalled
+	}
 	if d.run.Reverts == 0 && slices.ContainsFunc(ranked, unsettled) && !d.lasted(patience, timer{what: "baseline"}) {
 		return
 	}
@@ -51,7 +53,7 @@ func (d *decider) begin() {
 func (d *decider) inWindow() bool {
 	open, again := d.pace.open(d.seen.wall)
 	if !open {
-		d.run.Reason = "waiting for a maintenance window"
+		d.run.Reason = "waiting for a maintenance window, which opens at " + d.pace.opensAt(d.seen.wall).UTC().Format("2006-01-02 15:04 MST")
 		d.lookAgain(again)
 	}
 	return open
@@ -136,6 +138,9 @@ func (d *decider) rollOut() {
 	state := d.run.Waves[current].State
 	d.extendBaseline()
 	found := d.examine()
+	if d.run.State == deploy.AwaitingOverride && found.fault == "" && found.objector == "" {
+		d.dropObjections()
+	}
 	if d.run.State = deploy.RollingOut; found.fault == "" && found.objector != "" {
 		d.awaitOverride(found.objector)
 		return
@@ -205,7 +210,8 @@ func (d *decider) awaitReturn() {
 	for _, name := range nodesOf(d.run.started()) {
 		switch node, present := d.seen.nodes[name]; {
 		case !present:
-		case !node.alive:
+		case !node.alive, node.report.Stalled:
+			// One that is stalled may need the very deploy that waits behind this one.
 			unheard = append(unheard, name)
 		case node.report.Run == d.run.ID, node.report.Run != 0 && !node.report.Settled:
 			late = append(late, name)

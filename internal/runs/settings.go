@@ -93,6 +93,23 @@ func (p pace) open(now time.Time) (open bool, again time.Duration) {
 	return len(p.windows) == 0, again
 }
 
+// opensAt gives the first moment from now on at which a window is open.
+func (p pace) opensAt(now time.Time) time.Time {
+	// A change of the clocks may swallow one week's window.
+	soonest := now.AddDate(0, 0, 15)
+	for _, spec := range p.windows {
+		weekly, err := parseWindow(spec)
+		for at := now; err == nil && at.Before(soonest); {
+			open, remaining := weekly.At(at)
+			if open {
+				soonest = at
+			}
+			at = at.Add(remaining)
+		}
+	}
+	return soonest
+}
+
 func parseWindow(spec deploy.Window) (window.Window, error) {
 	if strings.EqualFold(spec.Zone, "local") {
 		return window.Window{}, fmt.Errorf("voters may differ on the zone %q; name one", spec.Zone)

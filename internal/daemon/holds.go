@@ -1,0 +1,98 @@
+package daemon
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"tend/engine/resource"
+	"tend/internal/catalog"
+	"tend/internal/history"
+	"tend/internal/report"
+	"tend/internal/value"
+)
+
+// longWait is how long a statement may wait for an input before that is worth a line.
+const longWait = 10 * time.Second
+
+// holdLog logs and records each cause of holds once when it starts, and once when it ends.
+type holdLog struct {
+	record func(history.Event)
+	logged map[string]*hold
+	// waitingSince has the holds that only wait for an input, and have not been logged.
+	waitingSince map[string]time.Time
+	// due fires when update should be called.
+	due <-chan time.Time
+	// stale is set while due is near, because the holds may have changed.
+	stale bool
+}
+
+// changed puts the work off a little, since it follows the number of holds, and they may change one at a time.
+func (h *holdLog) changed(p *program) {
+	if !h.stale && (len(h.logged)+len(h.waitingSince) > 0 || p.catalog.Troubled()) {
+		h.due, h.stale = time.After(50*time.Millisecond), true
+	}
+}
+
+// hold is all that one cause holds.
+type hold struct {
+	catalog.Trouble
+	others int
+}
+
+func (h *hold) event(action string) history.Event {
+	event := history.Event{Type: history.Reload, Action: action, Resource: h.Resource, Subject: "a statement"}
+	if h.Resource != (resource.ID{}) {
+		event.Subject = h.Resource.String()
+	}
+	if h.others > 0 {
+		event.Subject += " and " + report.Plural(h.others, "other")
+	}
+	if !h.Cause.Span.IsZero() {
+		event.Source = new(h.Cause.Span.Position())
+	}
+	return event
+}
+
+func (h *holdLog) update(log *slog.Logger, p *program) {
+	h.due, h.stale = nil, false
+	logged, waitingSince := map[string]*hold{}, map[string]time.Time{}
+	var begun []*hold
+	for _, trouble := range p.troubles() {
+		cause := trouble.Cause.String()
+		since := cmp.Or(h.waitingSince[cause], time.Now())
+		switch {
+		case logged[cause] != nil:
+			logged[cause].others++
+			continue
+		case h.logged[cause] != nil:
+		case trouble.Cause.Reason != value.Pending:
+			log.Warn("statement held; what it last declared stays", "cause", cause)
+		case time.Since(since) >= longWait:
+			log.Info("statement is still waiting", "cause", cause)
+		default:
+			waitingSince[cause] = since
+			continue
+		}
+		if logged[cause] = (&hold{Trouble: trouble}); h.logged[cause] == nil {
+			begun = append(begun, logged[cause])
+		}
+	}
+	for cause, ended := range h.logged {
+		if logged[cause] == nil {
+			log.Info("hold ended", "cause", cause)
+			h.record(ended.event("released"))
+		}
+	}
+	for _, held := range begun {
+		event := held.event("held")
+		// The message may quote the host, and an error is shown only to those who may see that.
+		if event.Error = held.Cause.Message; p.catalog.IsVeto(held.Trouble) {
+			event.Action = "vetoed"
+		}
+		h.record(event)
+	}
+	if h.logged, h.waitingSince = logged, waitingSince; len(waitingSince) > 0 {
+		h.due = time.After(longWait)
+	}
+}
