@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -165,7 +166,9 @@ func askEverything(t *testing.T, server editing, path, text string, cursor int, 
 	v, from, to := view(text), max(cursor-8, 0), min(cursor+8, len(text))
 	if everywhere {
 		from, to = 0, len(text)
-		server.Faults(t.Context(), buffers, path)
+		if faults, _ := server.Faults(t.Context(), buffers, path); slices.ContainsFunc(faults, func(f diag.Diagnostic) bool { return f.Span.IsZero() }) {
+			panic("a fault has no place")
+		}
 	}
 	for at := from; at <= to; at++ {
 		if span, symbols := v.Lookup(at); len(symbols) > 0 && (symbols[0].Markdown() == "" || int(span.Start) > at+1 || int(span.End) < at) {

@@ -152,6 +152,8 @@ func TestCompletion(t *testing.T) {
 		"import \"./lib/‸":                 "web.tend",
 		"let a‸":                           "",
 		"let a = 1‸":                       "",
+		"file \"/a\" ‸":                    "",
+		"let own = ‸":                      "len, -own",
 		"# fi‸":                            "",
 
 		"file \"/a\" {\n  mode = \"0644\"\n  ‸\n  owner = \"root\"\n}":                   "content, -mode, -owner",
@@ -241,6 +243,7 @@ func TestHover(t *testing.T) {
 		"fn f(s: web.Site) => s.ro‸ot":                   "Where its files are.",
 		"for ‸x in [[1.5]] {}":                           "x: list[float]",
 		"let é = 1\nlet a = {b = 1}\nlet c = \"😀${‸a.b}": "a: {b: int}",
+		"type T = {‸a: int = 1}":                         "a: int = 1",
 		"let a = 1 ‸+ 2":                                 "",
 	} {
 		got := te.Decode[struct{ Contents struct{ Value string } }](t, p.Ask("hover", p.uri("main.tend"), importsLibrary+marked)).Contents.Value

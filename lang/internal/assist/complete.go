@@ -59,10 +59,18 @@ func Complete(text string, offset int, view func(text string) *View) Completion 
 
 func (s site) nameOffers() []Symbol {
 	c := s.choice()
-	if c.name == nil || s.defines() {
+	if c.name == nil || s.defines() || s.trails() {
 		return nil
 	}
 	if c.name == s.above(0) {
+		// Nothing may use itself.
+		c.symbols = slices.DeleteFunc(c.symbols, func(symbol Symbol) bool {
+			return slices.ContainsFunc(s.path, func(node syntax.Node) bool {
+				name, _ := definitionOf(node)
+				_, isComponent := node.(*syntax.Component)
+				return name != nil && !isComponent && name.Span == symbol.At
+			})
+		})
 		return slices.Concat(s.fitting(), c.symbols, words(Keyword, "true", "false", "null", "if", "fn"))
 	}
 	assigns := strings.HasPrefix(strings.TrimLeft(s.own.File.Source.Text[c.name.Span.End:], " \t"), "=")
@@ -72,6 +80,16 @@ func (s site) nameOffers() []Symbol {
 		}
 	}
 	return without(c.symbols, c.set)
+}
+
+// trails reports whether the place only seems to start a statement, since no separator comes before it.
+func (s site) trails() bool {
+	stmt, ok := s.above(0).(*syntax.Resource)
+	if !ok || !s.in(stmt.Kind) {
+		return false
+	}
+	before := strings.TrimRight(s.own.File.Source.Text[:stmt.Span.Start], " \t")
+	return before != "" && !strings.ContainsAny(before[len(before)-1:], "\n{;,")
 }
 
 func without(symbols []Symbol, set []syntax.Field) []Symbol {

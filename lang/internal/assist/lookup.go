@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tend/internal/diag"
+	"tend/lang/internal/reference"
 	"tend/lang/internal/syntax"
 )
 
@@ -34,7 +35,7 @@ func (s site) lookup() (diag.Span, []Symbol) {
 		if node.Binding != nil {
 			return node.Span, []Symbol{s.describe(node)}
 		} else if s.defines() {
-			return node.Span, nil
+			return node.Span, s.typeField()
 		}
 	}
 	c := s.choice()
@@ -57,6 +58,12 @@ func (s site) lookup() (diag.Span, []Symbol) {
 		}
 	}
 	return c.name.Span, []Symbol{found}
+}
+
+// typeField describes the field of a record type that is defined at the place.
+func (s site) typeField() []Symbol {
+	param := s.above(1).(*syntax.Param)
+	return []Symbol{{Name: param.Name.Name, Sort: Field, Usage: reference.Spelling(param), Doc: s.doc(param), At: param.Name.Span}}
 }
 
 // file gives the one that the string at the place names, if it is one of the program's.

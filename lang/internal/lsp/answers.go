@@ -88,7 +88,7 @@ func (q question) hover() json.RawMessage {
 
 func (q question) definition() json.RawMessage {
 	_, symbols := q.view(q.content).Lookup(q.at)
-	places, locations := q.open.locator(q.server.unit), []location{}
+	places, locations := q.open.locator(q.unit), []location{}
 	for _, symbol := range symbols {
 		if at, ok := places.locate(symbol.At); ok {
 			locations = append(locations, at)
