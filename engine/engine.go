@@ -67,6 +67,8 @@ type Config struct {
 	// OnEvent and OnReport are called by the driver, and must not block.
 	OnEvent  func(Event)
 	OnReport func(Report)
+	// OnRest, if set, is called like them, whenever the driver has done something and no run is under way.
+	OnRest func()
 }
 
 // Report is the latest result of an observed resource.
@@ -237,6 +239,9 @@ func (e *Engine) drive() {
 		if e.stopping && e.scheduler.Running() == 0 {
 			e.shutDown()
 			return
+		}
+		if e.config.OnRest != nil && e.scheduler.Running() == 0 {
+			e.config.OnRest()
 		}
 		if at, ok := e.scheduler.NextWake(); e.alarm != 0 && !e.stopping && (!ok || e.alarm < at) {
 			timer.Reset(e.alarm - e.now())

@@ -25,12 +25,10 @@ type member struct {
 	arrears
 	dependence
 
-	repairs int32
+	repairs, unreleased int32
 	// turn counts how often the member has started over with the same spec.
 	turn int32
-	// unreleased counts the withheld Reports that have no answer yet.
-	unreleased int16
-	duty       duty
+	duty duty
 	// Each of these is set once it has been done for the present spec.
 	subscribed, captured, succeeded, located bool
 	// slow is set once a check of the present spec has given resource.ErrSlow.

@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
 	"tend/engine/resource"
 	"tend/internal/diag"
 	"tend/internal/fleet"
@@ -112,36 +110,19 @@ func (a *app) run(args []string, kinds []resource.Kind) (err error) {
 	} else if len(args) == 1 && args[0] == "--version" {
 		args = []string{"version"}
 	}
-	table, parsed, err := parse(args)
+	flags, parsed, err := parse(args)
 	if err != nil {
 		return err
 	}
-	if configured, err := withConfigFile(args, parsed, table.Config); err != nil {
+	if configured, err := withConfigFile(args, parsed, flags.Config); err != nil {
 		return err
 	} else if len(configured) > len(args) {
-		if table, parsed, err = parse(configured); err != nil {
+		if flags, parsed, err = parse(configured); err != nil {
 			return fmt.Errorf("in the config file: %w", err)
 		}
 	}
-	a.globalFlags = &table.globalFlags
+	a.globalFlags = flags
 	return parsed.Run(a)
-}
-
-func parse(args []string) (*commands, *kong.Context, error) {
-	table := &commands{}
-	parser, err := kong.New(table,
-		kong.Name("tend"),
-		kong.Description("Configuration management that reacts at once."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-	)
-	if err != nil {
-		return nil, nil, err
-	}
-	parsed, err := parser.Parse(args)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w (see tend --help)", err)
-	}
-	return table, parsed, nil
 }
 
 // printError shows a program's faults with their source, and any other error on one line.

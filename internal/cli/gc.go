@@ -2,8 +2,9 @@ package cli
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
+
+	"tend/internal/footprint"
 )
 
 // firstCollection is the heap size at which garbage is first collected.
@@ -16,9 +17,8 @@ func delayFirstCollection() {
 		return
 	}
 	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(firstCollection)
-	// The canary has a pointer so that it is not packed with other small objects.
-	runtime.AddCleanup(new(*int), func(struct{}) {
+	footprint.AfterCollection(func() {
 		debug.SetMemoryLimit(limit)
 		debug.SetGCPercent(percent)
-	}, struct{}{})
+	})
 }

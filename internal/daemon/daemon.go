@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,6 +18,7 @@ import (
 	"tend/internal/control"
 	"tend/internal/diag"
 	"tend/internal/durable"
+	"tend/internal/footprint"
 	"tend/internal/history"
 	"tend/internal/plugin"
 	"tend/internal/policy"
@@ -45,6 +45,7 @@ type daemon struct {
 	pauses  pausing
 	summary summarising
 	feeds   feeding
+	memory  *footprint.Keeper
 
 	// busy is set while the loop knows of something that the engine has not been told yet.
 	busy     atomic.Bool
@@ -143,8 +144,10 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal, systemd 
 	}
 	defer stopEarly()
 
+	d.memory = footprint.Keep()
+	defer d.memory.Close()
 	config := options.engineConfig(store)
-	config.OnEvent, d.scratch = d.onEvent, store.LockPath()
+	config.OnEvent, config.OnRest, d.scratch = d.onEvent, d.memory.Stir, store.LockPath()
 	d.Log.Info("starting", "program", d.programName(), "node", options.Name, "state", options.StateDir)
 	if err := d.start(ctx, compiled, config); err != nil {
 		return err
@@ -212,6 +215,7 @@ func ignoreInterruption(err error) error {
 func (d *daemon) loop(ctx context.Context, reload <-chan os.Signal) error {
 	for {
 		d.summary.Stir()
+		d.memory.Stir()
 		converged := d.whenConverged()
 		d.busy.Store(d.running.Load().evaluation.Busy())
 		select {
@@ -290,10 +294,6 @@ func (d *daemon) converged() {
 		d.Log.Info("converged", "resources", d.engine.Progress().Total, "took", time.Since(d.facts.LoadedAt).Round(100*time.Microsecond))
 		d.markConverged()
 		d.feeds.ready.Store(true)
-		if d.facts.Generation == 1 {
-			// The first load leaves far more garbage than an idle daemon would ever collect.
-			go debug.FreeOSMemory()
-		}
 	}
 	for _, wait := range d.waits {
 		close(wait.converged)
@@ -322,6 +322,7 @@ func (w convergenceWait) isAbandoned() bool {
 
 // Status reports at once.
 func (d *daemon) Status() report.Report {
+	d.memory.Stir()
 	unsettled := d.hasMail() || d.sources.isPending() || d.busy.Load()
 	r := d.report()
 	if d.agent != nil {

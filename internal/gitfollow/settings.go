@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"tend/internal/fleet"
 	"tend/internal/gitrepo"
+	"tend/internal/lazy"
 )
 
 const (
@@ -88,7 +88,7 @@ func validateBranches(branches []Branch) error {
 		switch {
 		case !gitrepo.IsRef(b.Name) || len(b.Name) > 255:
 			return fmt.Errorf("%.80q is not the name of a branch", b.Name)
-		case !environmentName.MatchString(b.Environment):
+		case !environmentName().MatchString(b.Environment):
 			return fmt.Errorf("%.80q is not the name of an environment", b.Environment)
 		case slices.ContainsFunc(branches[:i], func(other Branch) bool { return other.Environment == b.Environment }):
 			return fmt.Errorf("the environment %s can follow only one branch", b.Environment)
@@ -98,9 +98,9 @@ func validateBranches(branches []Branch) error {
 }
 
 var (
-	environmentName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,62}$`)
+	environmentName = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,62}$`)
 	// scpLike matches user@host:path, and not git's transport::address.
-	scpLike = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]*:[\w~./]`)
+	scpLike = lazy.Regexp(`^(\w[\w.-]*@)?\w[\w.-]*:[\w~./]`)
 )
 
 func isLine(text string) bool {
@@ -115,7 +115,7 @@ func protocolOf(address string) (string, error) {
 		return "", malformed
 	case strings.HasPrefix(address, "/"):
 		return "file", nil
-	case !strings.Contains(address, "://") && scpLike.MatchString(address):
+	case !strings.Contains(address, "://") && scpLike().MatchString(address):
 		return "ssh", nil
 	}
 	parsed, err := url.Parse(address)

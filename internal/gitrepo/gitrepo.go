@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"tend/engine/resource"
 	"tend/internal/command"
+	"tend/internal/lazy"
 )
 
 // Protocols is all that may be used, spelled as git's GIT_ALLOW_PROTOCOL is.
@@ -77,7 +77,7 @@ func (r Repository) Commit(ctx context.Context, name string) (string, error) {
 	return strings.TrimSpace(out), err
 }
 
-var refName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./@+-]*$`)
+var refName = lazy.Regexp(`^[\pL\pN_][\pL\pN_./@+-]*$`)
 
 // IsRef admits no name that git would take for an option, a refspec or a revision expression.
-func IsRef(name string) bool { return refName.MatchString(name) && !strings.Contains(name, "..") }
+func IsRef(name string) bool { return refName().MatchString(name) && !strings.Contains(name, "..") }

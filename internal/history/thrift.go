@@ -85,6 +85,7 @@ func (t *thrift) admit(events []Event, r Retention, now time.Time) (admitted []E
 	if t.at = now; t.folds != nil && !now.Before(t.windowEnd) {
 		admitted, t.folds = unfold(slices.Concat(slices.Collect(maps.Values(t.folds))...)), nil
 	}
+	admitted = slices.Grow(admitted, len(events))
 	for _, event := range events {
 		if event.Type == Resource && t.spent > allowance {
 			if event.abridge(roomThrifty); t.fold(event, now) {

@@ -25,9 +25,18 @@ func Describe(change resource.Change) Change {
 	return described
 }
 
+// edits spares a new file the search for common lines, which takes kilobytes however short the text is.
+func edits(text *resource.Text) []udiff.Edit {
+	if text.Before == "" && text.After != "" {
+		return []udiff.Edit{{New: text.After}}
+	}
+	return udiff.Lines(text.Before, text.After)
+}
+
 func unified(text *resource.Text) string {
 	const headers = "--- a\n+++ b\n"
-	diff := strings.TrimPrefix(udiff.Unified("a", "b", text.Before, text.After), headers)
+	diff, _ := udiff.ToUnified("a", "b", text.Before, edits(text), udiff.DefaultContextLines) // The edits fit the text.
+	diff = strings.TrimPrefix(diff, headers)
 	if text.Skipped == 0 {
 		return diff
 	}

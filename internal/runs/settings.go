@@ -3,13 +3,13 @@ package runs
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"tend/internal/deploy"
 	"tend/internal/fleet"
+	"tend/internal/lazy"
 	"tend/internal/window"
 )
 
@@ -133,15 +133,15 @@ func conflict(format string, args ...any) error {
 }
 
 var (
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-	keyPattern  = regexp.MustCompile(`^[A-Za-z0-9_-]{0,64}$`)
+	namePattern = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+	keyPattern  = lazy.Regexp(`^[A-Za-z0-9_-]{0,64}$`)
 )
 
 // CheckEnvironment refuses what cannot be the name of an environment.
 func CheckEnvironment(name string) error { return checkName("an environment", name) }
 
 func checkName(what, name string) error {
-	if !namePattern.MatchString(name) {
+	if !namePattern().MatchString(name) {
 		return invalid("%.80q cannot name %s; use up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", name, what)
 	}
 	return nil
@@ -160,7 +160,7 @@ func checkAct(act deploy.Act) error {
 
 // CheckRequest refuses what Submit would.
 func CheckRequest(request deploy.Request) error {
-	if !keyPattern.MatchString(request.Key) {
+	if !keyPattern().MatchString(request.Key) {
 		return invalid("%.80q cannot be the key of a request; use up to 64 letters, digits, dashes and underscores", request.Key)
 	}
 	return cmp.Or(checkText("message", request.Message), checkText("commit", request.Commit), checkRollout(request.Rollout))

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"tend/internal/gitrepo"
+	"tend/internal/lazy"
 )
 
 // Limits on one module.
@@ -28,7 +28,7 @@ func export(ctx context.Context, r gitrepo.Repository, wanted Pin, dir string) (
 	return commit, r.Export(ctx, commit, dir, gitrepo.Limits{Files: maxFiles, Size: maxSize})
 }
 
-var commitLike = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+var commitLike = lazy.Regexp(`^[0-9a-f]{7,40}$`)
 
 func fetchCommit(ctx context.Context, r gitrepo.Repository, url, revision string) (commit string, err error) {
 	if err := r.Init(ctx); err != nil {
@@ -42,7 +42,7 @@ func fetchCommit(ctx context.Context, r gitrepo.Repository, url, revision string
 	if err == nil {
 		return r.Commit(ctx, "FETCH_HEAD")
 	}
-	if !commitLike.MatchString(revision) {
+	if !commitLike().MatchString(revision) {
 		return "", err
 	}
 	// Not every server gives out a commit by its id, and none by a part of it.

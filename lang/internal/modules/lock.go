@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"tend/internal/durable"
+	"tend/internal/lazy"
 	"tend/internal/watch"
 )
 
@@ -38,8 +38,8 @@ type lockFile struct {
 }
 
 var (
-	validCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	validHash   = regexp.MustCompile(`^` + hashPrefix + `[0-9a-f]{64}$`)
+	validCommit = lazy.Regexp(`^[0-9a-f]{40}$`)
+	validHash   = lazy.Regexp(`^` + hashPrefix + `[0-9a-f]{64}$`)
 )
 
 // readLock gives no pins if there is no such file.
@@ -75,7 +75,7 @@ func (l lockFile) validate() error {
 		switch err := pin.validate(); {
 		case err != nil:
 			return fmt.Errorf("module %d: %w", i+1, err)
-		case !validCommit.MatchString(pin.Commit) || !validHash.MatchString(pin.Hash):
+		case !validCommit().MatchString(pin.Commit) || !validHash().MatchString(pin.Hash):
 			return fmt.Errorf("%s lacks a valid commit or hash", pin)
 		case indexOf(l.Pins[:i], pin.Source) >= 0:
 			return fmt.Errorf("%s is pinned twice", pin)

@@ -175,7 +175,7 @@ func (s *Store) prune() error {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(cache, entry.Name())
-		isOurs := validHash.MatchString(hashPrefix+entry.Name()) || strings.HasPrefix(entry.Name(), workPrefix)
+		isOurs := validHash().MatchString(hashPrefix+entry.Name()) || strings.HasPrefix(entry.Name(), workPrefix)
 		if isOurs && !slices.ContainsFunc(s.pins, func(pin Pin) bool { return s.folder(pin) == path }) {
 			err = errors.Join(err, os.RemoveAll(path))
 		}

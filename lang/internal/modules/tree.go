@@ -10,20 +10,22 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"tend/internal/lazy"
 )
 
 // cacheDir is where modules are kept, beneath the folder of the lock file.
 const cacheDir = ".tend/modules"
 
 // cachedRoot matches the folder of a cached module, at the start of a path.
-var cachedRoot = regexp.MustCompile(`^(.*/` + regexp.QuoteMeta(cacheDir) + `/[0-9a-f]{64})(?:/|$)`)
+var cachedRoot = lazy.Regexp(`^(.*/` + regexp.QuoteMeta(cacheDir) + `/[0-9a-f]{64})(?:/|$)`)
 
 // rootOf gives the folder of the cached module that holds a path, or "".
 func rootOf(path string) string {
 	if !strings.Contains(path, cacheDir) {
 		return ""
 	}
-	if match := cachedRoot.FindStringSubmatch(path); match != nil {
+	if match := cachedRoot().FindStringSubmatch(path); match != nil {
 		return match[1]
 	}
 	return ""

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+// parse gives an everyday command a model of its own, since the whole one takes milliseconds to
+// build, and a daemon would keep it. Help and mistakes always get the whole one.
+func parse(args []string) (*globalFlags, *kong.Context, error) {
+	if isEveryday(args[0]) && !slices.ContainsFunc(args, mayAskForHelp) {
+		flags := &globalFlags{}
+		// The flags of run say what a config file may set.
+		if parsed, err := parseWith(args, flags, only(args[0], "run")...); err == nil {
+			return flags, parsed, nil
+		}
+	}
+	table := &commands{}
+	parsed, err := parseWith(args, table)
+	return &table.globalFlags, parsed, err
+}
+
+func isEveryday(command string) bool {
+	return slices.Contains([]string{"apply", "check", "fmt", "plan", "run", "status", "version"}, command)
+}
+
+func mayAskForHelp(arg string) bool {
+	return strings.HasPrefix(arg, "--help") || strings.HasPrefix(arg, "-h")
+}
+
+// only gives the options that add some commands of the table to a model.
+func only(names ...string) (options []kong.Option) {
+	for field := range reflect.TypeFor[commands]().Fields() {
+		if name := strings.ToLower(field.Name); slices.Contains(names, name) {
+			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), field.Tag.Get("group"), reflect.New(field.Type).Interface()))
+		}
+	}
+	return options
+}
+
+func parseWith[T any](args []string, root *T, options ...kong.Option) (*kong.Context, error) {
+	parser, err := kong.New(root, append(options,
+		kong.Name("tend"),
+		kong.Description("Configuration management that reacts at once."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)...)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		return nil, fmt.Errorf("%w (see tend --help)", err)
+	}
+	return parsed, nil
+}

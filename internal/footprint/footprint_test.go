@@ -1,0 +1,93 @@
+package footprint
+
+import (
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// process stands in for the runtime. Giving memory back leaves what is live.
+type process struct {
+	mu sync.Mutex
+	usage
+	live            uint64
+	looks, releases int
+}
+
+func (p *process) keep(t *testing.T) *Keeper {
+	k := start(func() usage {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.looks++
+		return p.usage
+	}, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.releases, p.held = p.releases+1, p.live
+	})
+	t.Cleanup(k.Close)
+	return k
+}
+
+// work makes garbage, lets time pass, and gives the counts of that time.
+func (p *process) work(k *Keeper, bytes uint64, rest time.Duration) (looks, releases int) {
+	p.mu.Lock()
+	p.held, p.allocated, p.looks, p.releases = p.held+bytes, p.allocated+bytes, 0, 0
+	p.mu.Unlock()
+	k.Stir()
+	time.Sleep(rest)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.looks, p.releases
+}
+
+func TestMemoryGoesBackOnlyWhenQuietAfterRealWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &process{live: 50 << 20, usage: usage{held: 50 << 20}}
+		k := p.keep(t)
+		for range 3 {
+			for range 100 {
+				if _, releases := p.work(k, 1<<20, quietTime/3); releases != 0 {
+					t.Fatal("memory went back in the midst of work")
+				}
+			}
+			if _, releases := p.work(k, 0, time.Hour); releases != 1 {
+				t.Fatalf("after the work, memory went back %d times", releases)
+			}
+			if looks, releases := p.work(k, 3<<20, time.Hour); looks != 1 || releases != 0 {
+				t.Fatalf("a little work, and an hour's rest, took %d looks and %d releases", looks, releases)
+			}
+		}
+	})
+}
+
+func TestOnlyUntouchedPagesOfTheProgramAreDropped(t *testing.T) {
+	const smaps = `1000-2000 r-xp 00000000 fe:00 7    /usr/bin/my tend
+Anonymous:             0 kB
+Swap:                  0 kB
+VmFlags: rd ex mr mw me
+2000-3000 r--p 00001000 fe:00 7    /usr/bin/my tend
+Anonymous:             4 kB
+Swap:                  0 kB
+3000-4000 r--p 00002000 fe:00 7    /usr/bin/my tend
+Anonymous:             0 kB
+Swap:                  4 kB
+4000-5000 rw-p 00003000 fe:00 7    /usr/bin/my tend
+Anonymous:             0 kB
+Swap:                  0 kB
+5000-6000 r--p 00000000 fe:00 8    /var/lib/tend/store
+Anonymous:             0 kB
+Swap:                  0 kB
+6000-7000 r--p 00000000 00:00 0 
+Anonymous:             0 kB
+Swap:                  0 kB
+`
+	if got := cleanMappings(smaps, "/usr/bin/my tend"); !slices.Equal(got, []mapping{{0x1000, 0x2000}}) {
+		t.Errorf("got %x", got)
+	}
+	if got := cleanMappings(smaps, ""); got != nil {
+		t.Errorf("with no known program, got %x", got)
+	}
+}
