@@ -110,18 +110,18 @@ func (a *app) run(args []string, kinds []resource.Kind) (err error) {
 	} else if len(args) == 1 && args[0] == "--version" {
 		args = []string{"version"}
 	}
-	flags, parsed, err := parse(args)
+	table, parsed, err := parse(args)
 	if err != nil {
 		return err
 	}
-	if configured, err := withConfigFile(args, parsed, flags.Config); err != nil {
+	if configured, err := withConfigFile(args, parsed, table.Config); err != nil {
 		return err
 	} else if len(configured) > len(args) {
-		if flags, parsed, err = parse(configured); err != nil {
+		if table, parsed, err = parse(configured); err != nil {
 			return fmt.Errorf("in the config file: %w", err)
 		}
 	}
-	a.globalFlags = flags
+	a.globalFlags = &table.globalFlags
 	return parsed.Run(a)
 }
 

@@ -11,17 +11,17 @@ import (
 
 // parse gives an everyday command a model of its own, since the whole one takes milliseconds to
 // build, and a daemon would keep it. Help and mistakes always get the whole one.
-func parse(args []string) (*globalFlags, *kong.Context, error) {
+func parse(args []string) (*commands, *kong.Context, error) {
 	if isEveryday(args[0]) && !slices.ContainsFunc(args, mayAskForHelp) {
-		flags := &globalFlags{}
+		table := &commands{}
 		// The flags of run say what a config file may set.
-		if parsed, err := parseWith(args, flags, only(args[0], "run")...); err == nil {
-			return flags, parsed, nil
+		if parsed, err := parseWith(args, &table.globalFlags, table.only(args[0], "run")...); err == nil {
+			return table, parsed, nil
 		}
 	}
 	table := &commands{}
 	parsed, err := parseWith(args, table)
-	return &table.globalFlags, parsed, err
+	return table, parsed, err
 }
 
 func isEveryday(command string) bool {
@@ -33,10 +33,10 @@ func mayAskForHelp(arg string) bool {
 }
 
 // only gives the options that add some commands of the table to a model.
-func only(names ...string) (options []kong.Option) {
-	for field := range reflect.TypeFor[commands]().Fields() {
+func (c *commands) only(names ...string) (options []kong.Option) {
+	for field, command := range reflect.ValueOf(c).Elem().Fields() {
 		if name := strings.ToLower(field.Name); slices.Contains(names, name) {
-			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), field.Tag.Get("group"), reflect.New(field.Type).Interface()))
+			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), field.Tag.Get("group"), command.Addr().Interface()))
 		}
 	}
 	return options

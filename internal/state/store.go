@@ -31,6 +31,8 @@ type Store struct {
 	mu        sync.Mutex
 	records   map[resource.ID]Record
 	unwritten map[resource.ID]struct{}
+	// draft spares each Update the allocation of a record to change.
+	draft Record
 	// removing has the resources whose undo folders go once their records have.
 	removing map[resource.ID]bool
 	// openRun and sweepDue are left by SweepJournals.
@@ -126,8 +128,10 @@ func (s *Store) Update(id resource.ID, change func(*Record)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.records[id]
-	record := old
-	if change(&record); record.equal(old) {
+	s.draft = old
+	change(&s.draft)
+	record := s.draft
+	if s.draft = (Record{}); record.equal(old) {
 		return
 	}
 	if record.equal(Record{}) {

@@ -50,15 +50,46 @@ type Hub struct {
 
 // Subscription is a set of watches with one listener.
 type Subscription struct {
-	hub     *Hub
-	notify  func()
-	targets []target
-	topics  []*listener
+	hub    *Hub
+	notify func()
+	// first is its first path, if it has any. Most have just that, and more is nil.
+	first target
+	more  *moreWatches
 	// sightings is nil while there are none.
 	sightings atomic.Pointer[[]sighting]
 	closed    atomic.Bool
 	// due is set while the subscription is in the trie's list of those to notify.
 	due bool
+	// witnesses is set if any target is witnessed.
+	witnesses bool
+}
+
+type moreWatches struct {
+	targets []target
+	topics  []*listener
+}
+
+func (s *Subscription) further() *moreWatches {
+	if s.more == nil {
+		s.more = &moreWatches{}
+	}
+	return s.more
+}
+
+func (s *Subscription) eachTarget(do func(*target)) {
+	if s.first.subscription != nil {
+		do(&s.first)
+	}
+	for i := 0; s.more != nil && i < len(s.more.targets); i++ {
+		do(&s.more.targets[i])
+	}
+}
+
+func (s *Subscription) topics() []*listener {
+	if s.more == nil {
+		return nil
+	}
+	return s.more.topics
 }
 
 // Stats counts what a hub holds.
@@ -100,22 +131,28 @@ func (h *Hub) Witness(watches []resource.Watch, paths []string, notify func()) *
 	s := &Subscription{hub: h, notify: notify}
 	for _, w := range watches {
 		if w.Feed != nil {
-			s.topics = append(s.topics, h.feeds.join(w.Feed, w.Topic, s.wake))
+			more := s.further()
+			more.topics = append(more.topics, h.feeds.join(w.Feed, w.Topic, s.wake))
 		}
-		if w.Path != "" {
-			s.targets = append(s.targets, newTarget(s, w, w.Scope == resource.Entry && slices.Contains(paths, w.Path)))
+		if w.Path == "" {
+			continue
+		}
+		t := newTarget(s, w, w.Scope == resource.Entry && slices.Contains(paths, w.Path))
+		if s.witnesses = s.witnesses || t.witnessed; s.first.subscription == nil {
+			s.first = t
+		} else {
+			more := s.further()
+			more.targets = append(more.targets, t)
 		}
 	}
-	if len(s.targets) > 0 {
+	if s.first.subscription != nil {
 		h.started.Do(h.start)
 	}
 	h.edit(func() {
 		h.subscriptions++
-		for i := range s.targets {
-			h.trie.resolve(&s.targets[i])
-		}
+		s.eachTarget(h.trie.resolve)
 	})
-	for _, topic := range s.topics {
+	for _, topic := range s.topics() {
 		topic.awaitReady()
 	}
 	return s
@@ -128,14 +165,12 @@ func (s *Subscription) Close() {
 		return
 	}
 	h := s.hub
-	for _, topic := range s.topics {
+	for _, topic := range s.topics() {
 		h.feeds.leave(topic)
 	}
 	h.edit(func() {
 		h.subscriptions--
-		for i := range s.targets {
-			h.trie.remove(&s.targets[i])
-		}
+		s.eachTarget(h.trie.remove)
 	})
 }
 

@@ -86,7 +86,7 @@ func (t *Testimony) Writers(content, attributes bool) (writers []Process) {
 // happened between the look before and this one, or its repair if there was one. It gives nil if no path is witnessed.
 // Either it or Acquit must follow every look.
 func (s *Subscription) Testify(began time.Time, repaired bool) *Testimony {
-	if s == nil || !slices.ContainsFunc(s.targets, func(t target) bool { return t.witnessed }) {
+	if s == nil || !s.witnesses {
 		return nil
 	}
 	l := s.hub.lookout.Load()
