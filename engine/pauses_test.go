@@ -10,6 +10,7 @@ import (
 	"tend/internal/desired"
 	"tend/internal/pause"
 	"tend/internal/report"
+	"tend/internal/state"
 	"tend/internal/value"
 )
 
@@ -131,5 +132,44 @@ func TestARollbackWaitsForTheEndOfAPause(t *testing.T) {
 	r.Pause(nil)
 	if r.await(Converged); r.world.read("a") != "before" {
 		t.Errorf("got %v", r.world.history)
+	}
+}
+
+func TestARestartRemembersWhyAPausedResourceHoldsItsDependants(t *testing.T) {
+	program := func(r *rig, text string) desired.Delta {
+		delta := r.cells(value.Str(text), "migration", "app")
+		delta.Linked = append(delta.Linked, link("migration", "app", false))
+		return delta
+	}
+	for name, leave := range map[string]func(*rig){
+		"it had failed": func(r *rig) {
+			r.world.onApply = func(context.Context, string) error { return errors.New("broken") }
+			r.converge(program(r, "new"))
+		},
+		"it has a new spec": func(r *rig) {
+			r.converge(program(r, "old"))
+			r.Pause(pauseOf("migration"))
+			r.converge(r.cells(value.Str("new"), "migration", "app"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			leave(r)
+			r.Stop()
+			if err := r.config.Store.Sync(); err != nil {
+				t.Fatal(err)
+			}
+			r.world.onApply = func(context.Context, string) error { return nil }
+			r = r.restartFrom(r.crashImage())
+			r.Pause(pauseOf("migration"))
+			if got := r.converge(program(r, "new")).Summary; got != (report.Summary{Drifted: 2}) {
+				t.Errorf("got %+v", got)
+			}
+			r.Pause(nil)
+			r.await(Converged)
+			if record := r.config.Store.Get(cellID("migration")); r.world.read("app") != "new" || record.Arrears != (state.Arrears{}) {
+				t.Errorf("after the pause: %v, and %+v", r.world.history, record)
+			}
+		})
 	}
 }

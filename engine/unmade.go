@@ -5,6 +5,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/report"
+	"tend/internal/state"
 )
 
 // arrears is what a member has yet to get done. A pause of one with arrears must not let what
@@ -14,6 +15,8 @@ type arrears struct {
 	unproven bool
 	// faulted is set while the last attempt to change it has failed.
 	faulted bool
+	// recorded is what the store has of those.
+	recorded state.Arrears
 	// behind is the paused ancestor that kept its last run from changing anything.
 	behind *member
 }
@@ -50,9 +53,28 @@ func (e *Engine) noteArrears(j *job) {
 			delete(e.unmade, m.id)
 			cleared = true
 		}
+		e.recordArrears(m)
 	}
 	if cleared {
 		e.catchUp()
+	}
+}
+
+// recordArrears keeps a restart from letting a paused resource's dependants go ahead.
+func (e *Engine) recordArrears(m *member) {
+	present := state.Arrears{Failed: m.faulted, Unproven: m.unproven && (m.onlyChecked || m.recorded.Unproven)}
+	if present != m.recorded {
+		m.recorded = present
+		e.config.Store.Update(m.id, func(r *state.Record) { r.Arrears = present })
+	}
+}
+
+// recall takes up what a member that has just been added was left owing.
+func (e *Engine) recall(m *member) {
+	record := e.config.Store.Get(m.id)
+	m.recorded, m.faulted, m.unproven = record.Arrears, record.Arrears.Failed, m.unproven || record.Arrears.Unproven
+	if record.Refresh {
+		e.scheduler.Refresh(m.id)
 	}
 }
 

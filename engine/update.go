@@ -140,8 +140,8 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 	if m.Spec.Known() {
 		e.recordIntent(m)
 	}
-	if added && e.config.Store.Get(id).Refresh {
-		e.scheduler.Refresh(id)
+	if added {
+		e.recall(m)
 	}
 	return renewed
 }

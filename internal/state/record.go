@@ -19,6 +19,8 @@ type Record struct {
 	Changed bool          `json:"changed,omitempty"`
 	Heard   []resource.ID `json:"heard,omitempty"`
 
+	Arrears Arrears `json:"arrears,omitzero"`
+
 	Memo json.RawMessage `json:"memo,omitempty"`
 	// SecretMemo has the memo encrypted on disk.
 	SecretMemo bool `json:"-"`
@@ -34,6 +36,14 @@ type Record struct {
 	Revert  Entry   `json:"revert,omitzero"`
 	Owed    []Entry `json:"owed,omitempty"`
 	Shelved Shelved `json:"shelved,omitzero"`
+}
+
+// Arrears is why a pause of a resource holds back what comes after it.
+type Arrears struct {
+	// Failed is set while the last attempt to change it has failed.
+	Failed bool `json:"failed,omitempty"`
+	// Unproven is set while a pause keeps it from a new spec.
+	Unproven bool `json:"unproven,omitempty"`
 }
 
 // While is what it takes, with Undo, to withdraw a resource whose declaration is held or gone.
@@ -66,7 +76,7 @@ func (u Undo) equal(other Undo) bool {
 }
 
 func (r Record) equal(other Record) bool {
-	return r.Refresh == other.Refresh && r.SecretMemo == other.SecretMemo && bytes.Equal(r.Memo, other.Memo) &&
+	return r.Refresh == other.Refresh && r.Arrears == other.Arrears && r.SecretMemo == other.SecretMemo && bytes.Equal(r.Memo, other.Memo) &&
 		r.Changed == other.Changed && r.While == other.While && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo) &&
 		slices.EqualFunc(r.Journals, other.Journals, Entry.equal) && r.Revert.equal(other.Revert) && slices.EqualFunc(r.Owed, other.Owed, Entry.equal) &&
 		r.Shelved.equal(other.Shelved)
