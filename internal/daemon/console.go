@@ -91,6 +91,9 @@ func (d *daemon) loneCA() string {
 
 // openConsole is called once d.office exists.
 func (d *daemon) openConsole(ctx context.Context) (stop func(), err error) {
+	for _, warning := range d.signInWarnings() {
+		d.Log.Warn(warning)
+	}
 	if !d.hasLoneConsole() {
 		if d.Console.Listen != "" {
 			d.Log.Warn("--console is ignored in a cluster, where every voter serves the console on the API's port")
@@ -109,12 +112,17 @@ func (d *daemon) openConsole(ctx context.Context) (stop func(), err error) {
 	}, nil
 }
 
-// consoleWarnings are a lone node's. A member has the same among those of its cluster.
+func (d *daemon) signInWarnings() []string {
+	return append(d.Console.OIDC.Warnings(), d.Console.LDAP.Warnings()...)
+}
+
 func (d *daemon) consoleWarnings() []string {
+	warnings := d.signInWarnings()
+	// A member has the rest among those of its cluster.
 	if !d.hasLoneConsole() {
-		return nil
+		return warnings
 	}
-	warnings := d.office.warnings()
+	warnings = append(warnings, d.office.warnings()...)
 	if _, err := d.office.certificates.Cluster(context.Background()); err != nil {
 		warnings = append(warnings, err.Error())
 	}

@@ -2,11 +2,13 @@ package feeds
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,17 +24,56 @@ const (
 )
 
 // exporter serves Prometheus and health checks.
-type exporter struct{ net.Listener }
+type exporter struct {
+	address string
+	// listener is nil, and obstacle set, until the port has been had.
+	listener net.Listener
+	obstacle atomic.Pointer[error]
+}
 
+// listen fails only for an address that can never work. A port may come free, and the program may bring the address up.
 func listen(address string) (*exporter, error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
+	e := &exporter{address: address}
+	err := e.bind()
+	if _, malformed := errors.AsType[*net.AddrError](err); malformed {
 		return nil, err
 	}
-	return &exporter{netutil.LimitListener(listener, mostConnections)}, nil
+	return e, nil
+}
+
+func (e *exporter) bind() error {
+	listener, err := net.Listen("tcp", e.address)
+	if err != nil {
+		e.obstacle.Store(&err)
+		return err
+	}
+	e.listener = netutil.LimitListener(listener, mostConnections)
+	e.obstacle.Store(nil)
+	return nil
+}
+
+func (e *exporter) warnings() []string {
+	if err := e.obstacle.Load(); err != nil {
+		return []string{"cannot serve metrics: " + (*err).Error()}
+	}
+	return nil
+}
+
+func (e *exporter) close() {
+	if e.listener != nil {
+		e.listener.Close()
+	}
 }
 
 func (e *exporter) serve(ctx context.Context, m *meter) {
+	if err := e.obstacle.Load(); err != nil {
+		m.set.node.Log.Warn("cannot serve metrics yet; all else goes on", "error", *err)
+	}
+	for e.listener == nil && e.bind() != nil {
+		if !sleep(ctx, m.set.pace.longestRetry) {
+			return
+		}
+	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{m}, m.set.runs.took,
 		collectors.NewGoCollector(), collectors.NewBuildInfoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -48,8 +89,8 @@ func (e *exporter) serve(ctx context.Context, m *meter) {
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	log.Info("serving metrics", "address", e.Addr().String())
-	if err := server.Serve(e); ctx.Err() == nil {
+	log.Info("serving metrics", "address", e.listener.Addr().String())
+	if err := server.Serve(e.listener); ctx.Err() == nil {
 		log.Error("metrics are no longer served", "error", err)
 	}
 }

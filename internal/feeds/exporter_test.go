@@ -3,6 +3,7 @@ package feeds
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,7 +17,7 @@ import (
 func (n *node) get(path string, status int, texts ...string) string {
 	n.Helper()
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + n.exporter.Addr().String() + path)
+	response, err := client.Get("http://" + n.exporter.listener.Addr().String() + path)
 	n.check(err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -77,4 +78,14 @@ func TestHealthAsksTheEngine(t *testing.T) {
 		t.Error("counts that are not known are given as 0")
 	}
 	n.get("/debug/pprof/", http.StatusNotFound)
+}
+
+func TestATakenPortIsWaitedFor(t *testing.T) {
+	n := newNode(t)
+	other, err := net.Listen("tcp", "127.0.0.1:0")
+	n.check(err)
+	n.start(Options{Metrics: other.Addr().String()})
+	n.awaitWarning("address already in use")
+	other.Close()
+	n.awaitCalm()
 }

@@ -156,6 +156,9 @@ func (s *Set) Warnings() (warnings []string) {
 	for _, c := range s.conditions {
 		warnings = append(warnings, c.warnings()...)
 	}
+	if s.exporter != nil {
+		warnings = append(warnings, s.exporter.warnings()...)
+	}
 	return warnings
 }
 
@@ -165,7 +168,7 @@ func (s *Set) Close() {
 		return
 	}
 	if s.stopPumps(); s.exporter != nil {
-		s.exporter.Close()
+		s.exporter.close()
 	}
 	for _, hangUp := range s.hangUps {
 		hangUp()

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -143,4 +144,17 @@ func TestAPrivateCAThroughAProxy(t *testing.T) {
 	if n.expectNames(hec.Events(), "a"); tunnels.Load() == 0 {
 		t.Error("the proxy was not used")
 	}
+}
+
+func TestAFeedWaitsForItsCA(t *testing.T) {
+	n, hec := newNode(t), feedtest.NewHEC(t, feedtest.HECOptions{TLS: true})
+	options := toSplunk(hec)
+	options.Splunk.CA = filepath.Join(t.TempDir(), "ca.pem")
+	n.start(options)
+	n.repairs("a")
+	n.awaitWarning("cannot read the CA")
+	n.check(os.WriteFile(options.Splunk.CA, []byte("text"), 0o600))
+	n.awaitWarning("holds no PEM certificate")
+	n.check(os.Rename(hec.CAFile, options.Splunk.CA))
+	hec.AwaitEvent(named("a"))
 }

@@ -3,15 +3,12 @@
 package outbound
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"time"
 )
@@ -50,18 +47,12 @@ func (r Route) Client() (*http.Client, error) {
 		}
 		transport.Proxy = http.ProxyURL(proxy)
 	}
-	if r.CA != "" {
-		certificates, err := os.ReadFile(r.CA)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the CA: %w", err)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", r.CA)
-		}
-	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: transport, CheckRedirect: stay, Timeout: requestLimit}, nil
+	client := &http.Client{Transport: transport, CheckRedirect: stay, Timeout: requestLimit}
+	if r.CA != "" {
+		client.Transport = &trusting{file: r.CA, model: transport}
+	}
+	return client, nil
 }
 
 // ParseURL takes a server's address. Its errors do not repeat it.

@@ -45,7 +45,7 @@ type LDAP struct {
 	preferred atomic.Int64
 }
 
-// NewLDAP checks the settings and their files.
+// NewLDAP checks the settings. It reads no file, so that enforcement starts without them.
 func NewLDAP(config LDAPConfig) (l *LDAP, err error) {
 	if err := config.check(); err != nil {
 		return nil, err
@@ -72,6 +72,16 @@ func NewLDAP(config LDAPConfig) (l *LDAP, err error) {
 	return l, nil
 }
 
+// Warnings names the files that cannot be used now. A nil LDAP has none.
+func (l *LDAP) Warnings() []string {
+	if l == nil {
+		return nil
+	}
+	_, caErr := trusting("--ldap-ca", l.config.CA)
+	_, secretErr := readSecret("--ldap-password-file", l.config.PasswordFile)
+	return warnings("LDAP", caErr, secretErr)
+}
+
 func (c LDAPConfig) check() error {
 	switch {
 	case len(c.URLs) == 0 || c.UserBase == "":
@@ -83,9 +93,7 @@ func (c LDAPConfig) check() error {
 	case c.Timeout < 0:
 		return errors.New("--ldap-timeout must be positive")
 	}
-	_, caErr := trusting("--ldap-ca", c.CA)
-	_, secretErr := readSecret("--ldap-password-file", c.PasswordFile)
-	return errors.Join(caErr, secretErr,
+	return errors.Join(
 		checkDN("--ldap-user-base", c.UserBase), checkDN("--ldap-group-base", c.GroupBase),
 		checkFilter("--ldap-user-filter", c.UserFilter, "{user}"), checkFilter("--ldap-group-filter", c.GroupFilter, "{dn}", "{user}"))
 }

@@ -48,7 +48,7 @@ type discovery struct {
 	at     time.Time
 }
 
-// NewOIDC checks the settings and their files.
+// NewOIDC checks the settings. It reads no file, so that enforcement starts without them.
 func NewOIDC(config OIDCConfig) (o *OIDC, err error) {
 	o = &OIDC{config: config, proxy: http.ProxyFromEnvironment}
 	if issuer, err := url.Parse(config.Issuer); err != nil || issuer.Scheme != "https" || issuer.Host == "" || issuer.User != nil {
@@ -64,10 +64,18 @@ func NewOIDC(config OIDCConfig) (o *OIDC, err error) {
 		}
 		o.proxy = http.ProxyURL(proxy)
 	}
-	_, caErr := trusting("--oidc-ca", config.CA)
-	_, secretErr := readSecret("--oidc-secret-file", config.SecretFile)
 	o.mappings, err = parseMappings("--oidc-group", config.Groups)
-	return o, errors.Join(caErr, secretErr, err)
+	return o, err
+}
+
+// Warnings names the files that cannot be used now. A nil OIDC has none.
+func (o *OIDC) Warnings() []string {
+	if o == nil {
+		return nil
+	}
+	_, caErr := trusting("--oidc-ca", o.config.CA)
+	_, secretErr := readSecret("--oidc-secret-file", o.config.SecretFile)
+	return warnings("OIDC", caErr, secretErr)
 }
 
 // Attempt is one browser's sign-in. Its state, nonce and PKCE verifier all derive from Secret, which only that browser

@@ -3,7 +3,6 @@ package signin
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"tend/internal/access"
+	"tend/internal/outbound"
 	"tend/internal/runs"
 )
 
@@ -120,11 +120,8 @@ func trusting(flag, file string) (*tls.Config, error) {
 	if file == "" {
 		return config, nil
 	}
-	text, err := os.ReadFile(file)
-	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(text) {
-		err = errors.New(file + " has no PEM certificate")
-	}
-	if err != nil {
+	var err error
+	if config.RootCAs, err = outbound.ReadCA(file); err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	return config, nil
@@ -143,4 +140,13 @@ func readSecret(flag, file string) (string, error) {
 		return "", fmt.Errorf("%s: %w", flag, err)
 	}
 	return secret, nil
+}
+
+func warnings(method string, errs ...error) (texts []string) {
+	for _, err := range errs {
+		if err != nil {
+			texts = append(texts, fmt.Sprintf("nobody can sign in by %s: %v", method, err))
+		}
+	}
+	return texts
 }

@@ -42,9 +42,24 @@ func expect(t *testing.T, person signin.Person, err error, want string) {
 	}
 }
 
-func TestBadSettingsAreNamed(t *testing.T) {
+func TestFilesThatCannotBeUsedOnlyWarn(t *testing.T) {
 	empty := filepath.Join(t.TempDir(), "empty")
 	must(0, os.WriteFile(empty, nil, 0o600))(t)
+	oidc := must(signin.NewOIDC(signin.OIDCConfig{
+		Issuer: "https://id.example.com", ClientID: "tend", Groups: []string{"ops=admin"}, CA: empty, SecretFile: empty,
+	}))(t)
+	ldap := must(signin.NewLDAP(signin.LDAPConfig{
+		URLs: []string{"ldaps://dc.example.com"}, UserBase: "dc=com", Groups: []string{"cn=ops,dc=com=admin"}, CA: empty + ".gone",
+	}))(t)
+	got := fmt.Sprint(oidc.Warnings(), ldap.Warnings())
+	for _, want := range []string{"no PEM certificate", "is empty", "by LDAP: --ldap-ca: cannot read"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
 	for want, edit := range map[string]func(*signin.OIDCConfig){
 		"must be an https URL":   func(c *signin.OIDCConfig) { c.Issuer = "http://id.example.com" },
 		"needs --oidc-client-id": func(c *signin.OIDCConfig) { c.ClientID = "" },
@@ -52,8 +67,6 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"expected GROUP=ROLE":    func(c *signin.OIDCConfig) { c.Groups = []string{"ops"} },
 		`"root" is not one of`:   func(c *signin.OIDCConfig) { c.Groups = []string{"ops=root"} },
 		`"ops=admin:"`:           func(c *signin.OIDCConfig) { c.Groups = []string{"ops=admin:"} },
-		"no PEM certificate":     func(c *signin.OIDCConfig) { c.CA = empty },
-		"is empty":               func(c *signin.OIDCConfig) { c.SecretFile = empty },
 		"--oidc-proxy":           func(c *signin.OIDCConfig) { c.Proxy = "proxy" },
 	} {
 		config := signin.OIDCConfig{Issuer: "https://id.example.com", ClientID: "tend", Groups: []string{"ops=admin"}}
