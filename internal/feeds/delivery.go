@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"tend/internal/outbound"
@@ -53,6 +55,16 @@ func failure(answer outbound.Answer, count int, credentials ...string) error {
 		return &refusal{error: err, fewer: count / 2, doubtful: true}
 	}
 	return &busyError{err, retryAfter(answer)}
+}
+
+// unanswered sorts the failure of a request with count records. A firewall may cut the connection for the text of one.
+func unanswered(err error, count int) error {
+	for _, cut := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE} {
+		if errors.Is(err, cut) {
+			return &refusal{error: err, fewer: count / 2, doubtful: true}
+		}
+	}
+	return err
 }
 
 func retryAfter(answer outbound.Answer) time.Duration {

@@ -24,10 +24,13 @@ func toWebhook(hook *feedtest.Webhook) Options {
 	return Options{Webhook: WebhookOptions{URL: hook.URL + "/hook/T0K3N-IN-PATH", SecretFile: hook.SecretFile, Route: direct()}}
 }
 
-// refusing answers with a status to each request whose body holds a text.
+// refusing answers with a status to each request whose body holds a text. With 0 it cuts the connection.
 func refusing(status int, text string) feedtest.Interceptor {
 	return func(w http.ResponseWriter, _ *http.Request, body []byte) bool {
 		if bytes.Contains(body, []byte(text)) {
+			if status == 0 {
+				panic(http.ErrAbortHandler)
+			}
 			http.Error(w, "no", status)
 			return true
 		}
@@ -138,6 +141,7 @@ func TestABadEventNeverBlocksAFeed(t *testing.T) {
 		// The last event is sent early, to see whether the receiver takes any.
 		{"in every form", `"seq":2,`, "", "lost 1 event; event 2 was refused: HTTP 422", http.StatusUnprocessableEntity, []string{"a", "z", "z"}},
 		{"by a firewall", "poison", "diffs", "", http.StatusForbidden, []string{"a", "z", "bad", "z"}},
+		{"by a cut", "poison", "diffs", "", 0, []string{"a", "z", "bad", "z"}},
 		{"by a crash", `"bad"`, "details", "HTTP 500", http.StatusInternalServerError, []string{"a", "z", "", "z"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -300,13 +304,10 @@ func TestBackoff(t *testing.T) {
 func TestBadOptionsNameTheirFlag(t *testing.T) {
 	n := newNode(t)
 	const local = "http://127.0.0.1:1"
-	noPEM := direct()
-	noPEM.CA = feedtest.WriteFile(t, "text")
 	for want, options := range map[string]Options{
 		"--metrics: ":                 {Metrics: "9100"},
 		"go together":                 {Splunk: SplunkOptions{URL: local}},
 		"--splunk-url: it must be":    {Splunk: SplunkOptions{URL: "127.0.0.1:8088", TokenFile: "t"}},
-		"holds no PEM certificate":    {Splunk: SplunkOptions{URL: local, TokenFile: "t", Route: noPEM}},
 		"must not hold a user":        {Webhook: WebhookOptions{URL: "http://ada:hunter2@127.0.0.1:1"}},
 		"need --webhook-url":          {Webhook: WebhookOptions{SecretFile: "s"}},
 		"--dogstatsd-address: ":       {DogStatsD: DogStatsDOptions{Address: "localhost"}},

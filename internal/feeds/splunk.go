@@ -121,7 +121,7 @@ func (s *splunk) send(ctx context.Context, records []record) (int, error) {
 	answer, reply, err := s.post(ctx, "event", token, body)
 	switch {
 	case err != nil:
-		return 0, err
+		return 0, unanswered(err, count)
 	case answer.OK() && reply.Code == nil:
 		return 0, fmt.Errorf("%s answers, but not as an HTTP Event Collector does", s.collector.Host)
 	case answer.OK():

@@ -84,7 +84,7 @@ func (w *webhook) send(ctx context.Context, records []record) (int, error) {
 	answer, err := outbound.Do(w.client, request, hidden...)
 	switch {
 	case err != nil:
-		return 0, err
+		return 0, unanswered(err, 1)
 	case !answer.OK():
 		return 0, failure(answer, 1, hidden...)
 	}
