@@ -3,6 +3,8 @@ package lang
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"tend/internal/awsconfig"
@@ -89,6 +91,10 @@ type Program struct {
 func (r *Runtime) Compile(path string) (*Program, diag.List) {
 	p := &Program{runtime: r, sources: newSources(), code: &ir.Program{}}
 	p.sources.confine = r.host.Confine
+	// A program in the state folder is a copy, whose place there means nothing to its authors.
+	if r.host.StateDir != "" && strings.HasPrefix(path, filepath.Clean(r.host.StateDir)+"/") {
+		p.sources.workDir, _ = filepath.Abs(path) // Without it, names are shown in full.
+	}
 	resolved, errs := p.sources.load(path)
 	// A program with errors has its kinds too, for an editor's sake.
 	var faults diag.List
