@@ -65,6 +65,8 @@ func TestAFleetsPauseReachesNodesThatWereOffAndOutlastsAnOutage(t *testing.T) {
 		t.Errorf("a client's resume gave %v", err)
 	}
 
+	client.refuses("is in contact", "resume", "--id", receipt.ID, "--here")
+
 	voter.stop()
 	client.kill()
 	client.start().awaitDrift("by hand")
@@ -115,4 +117,53 @@ func TestAPausedNodeKeepsItsSeatAndExportsButWinsNoSeat(t *testing.T) {
 	second.awaitOutput("a paused node does not campaign", "status")
 	first.tend("resume", "--fleet")
 	second.awaitContent("led", "x")
+}
+
+func TestANodeThatIsCutOffLiftsTheClustersPauseUntilItIsBack(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	voter := l.found("voter")
+	client := l.joinExporter("client", "web", pausedProgram)
+	client.awaitContent("motd", "right")
+	receipt, err := ask[pause.Receipt](voter, "pause", "--env", "production")
+	l.check(err)
+	client.awaitOutput(receipt.ID, "status")
+	client.keepsDrift("by hand")
+
+	voter.stop()
+	client.refuses("--here", "resume", "--id", receipt.ID)
+	client.awaitOutput("resumed", "resume", "--id", receipt.ID, "--here")
+	client.awaitContent("motd", "right")
+	voter.start()
+	client.awaitOutput(receipt.ID, "status")
+	client.keepsDrift("by hand")
+}
+
+func TestAPausedResourceLeavesTheQueueForItsLock(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	shared := l.add("shared")
+	shared.write("version", "1")
+	l.program = rolling(shared)
+	nodes := l.form("a", "b")
+	for _, n := range nodes {
+		n.converged()
+		n.write("sick", "")
+	}
+	shared.write("version", "2")
+	holder := l.awaitStarted("2", 1)[0]
+	waiter := nodes[1-slices.Index(nodes, holder)]
+	waiter.awaitNote("process", "server", "held by "+holder.name)
+	waiter.tend("pause", "process", "server")
+	waiter.remove("sick")
+	holder.remove("sick")
+	holder.awaitLog("released a lock")
+
+	// Had the paused node kept its place, it would now hold the lock for good.
+	shared.write("version", "3")
+	if started := l.awaitStarted("3", 1)[0]; started != holder || len(l.started("2")) != 1 {
+		t.Fatal("the paused node has restarted its server")
+	}
+	waiter.tend("resume", "process", "server")
+	l.awaitStarted("3", 2)
 }

@@ -150,6 +150,9 @@ func (s *Server) endPause(ctx context.Context, caller access.Grant, in PauseRef)
 		if err == nil {
 			err = node.Resume(ctx, in.Pause, caller.Who(), in.Reason)
 		}
+		if errors.Is(err, deploy.ErrNotFound) && in.Node == Self && isHere && !s.Lone {
+			return None{}, refuse(Conflict, "that is the cluster's pause, and %s is in contact; resume it through a voter", s.Node)
+		}
 		// A pause of the cluster's may name a node too.
 		if !errors.Is(err, deploy.ErrNotFound) || s.Lone {
 			return None{}, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/engine/resource"
 	"tend/internal/api"
 	"tend/internal/control"
 	"tend/internal/daemon"
@@ -109,8 +110,20 @@ func (c *historyCommand) Run(a *app) error {
 	return nil
 }
 
+// spelt reads the arguments KIND and NAME. The first may also be a resource as tend prints it, or a path, which gives no kind.
+func spelt(first, second string) resource.ID {
+	id := resource.ID{Kind: first, Name: second}
+	if kind, name, found := strings.Cut(first, "["); found && second == "" && json.Unmarshal([]byte(strings.TrimSuffix(name, "]")), &id.Name) == nil {
+		id.Kind = kind
+	} else if strings.HasPrefix(first, "/") && second == "" {
+		id = resource.ID{Name: first}
+	}
+	return id
+}
+
 func (c *historyCommand) query() (q history.Query, err error) {
-	q = history.Query{Type: history.Type(c.Type), Kind: c.Kind, Name: c.Name, Outcome: report.Outcome(c.Outcome)}
+	id := spelt(c.Kind, c.Name)
+	q = history.Query{Type: history.Type(c.Type), Kind: id.Kind, Name: id.Name, Outcome: report.Outcome(c.Outcome)}
 	if c.Since != "" {
 		if q.Since, err = history.ParseTime(c.Since, time.Now()); err != nil {
 			return q, fmt.Errorf("--since: %w", err)
@@ -120,12 +133,6 @@ func (c *historyCommand) query() (q history.Query, err error) {
 		if q.Until, err = history.ParseTime(c.Until, time.Now()); err != nil {
 			return q, fmt.Errorf("--until: %w", err)
 		}
-	}
-	// A resource may be spelt as tend prints it, and a path needs no kind.
-	if kind, name, found := strings.Cut(c.Kind, "["); found && c.Name == "" && json.Unmarshal([]byte(strings.TrimSuffix(name, "]")), &q.Name) == nil {
-		q.Kind = kind
-	} else if strings.HasPrefix(c.Kind, "/") && c.Name == "" {
-		q.Kind, q.Name = "", c.Kind
 	}
 	switch {
 	case c.Verify && (q != history.Query{} || c.Follow || c.Limit != nil):

@@ -3,10 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"time"
 
-	"tend/engine/resource"
 	"tend/internal/api"
 	"tend/internal/fleet"
+	"tend/internal/history"
 	"tend/internal/pause"
 	"tend/internal/report"
 	"tend/internal/style"
@@ -24,14 +25,16 @@ type targetFlags struct {
 	Name        string `arg:"" optional:"" help:"The resource's name."`
 	Tag         string `placeholder:"TAG" help:"The resources with this tag."`
 	Node        string `xor:"where" placeholder:"NAME" help:"On this node, through the cluster, rather than on this host."`
-	Environment string `xor:"where" placeholder:"NAME" help:"On every node of this environment."`
+	Environment string `name:"env" aliases:"environment" xor:"where" placeholder:"NAME" help:"On every node of this environment."`
 	Fleet       bool   `xor:"where" help:"On every node."`
 	Reason      string `placeholder:"TEXT" help:"Why, for others and for the record."`
 }
 
 func (f *targetFlags) target() (pause.Target, error) {
-	target := pause.Target{Environment: f.Environment, Node: f.Node, Tag: f.Tag, Resource: resource.ID{Kind: f.Kind, Name: f.Name}}
-	if f.Kind != "" && f.Name == "" {
+	target := pause.Target{Environment: f.Environment, Node: f.Node, Tag: f.Tag, Resource: spelt(f.Kind, f.Name)}
+	if id := target.Resource; id.Kind == "" && id.Name != "" {
+		return target, fmt.Errorf("give a resource as KIND NAME, as in: file %s", style.Printable(id.Name))
+	} else if id.Kind != "" && id.Name == "" {
 		return target, fmt.Errorf("give a resource as KIND NAME; for a tag or a node, use --tag %[1]s or --node %[1]s", style.Printable(f.Kind))
 	}
 	if f.Node == "" && f.Environment == "" && !f.Fleet {
@@ -58,8 +61,8 @@ func (a *app) connectWidest() (*remote, error) {
 
 type pauseCommand struct {
 	targetFlags
-	For  fleet.Duration `placeholder:"DURATION" help:"End the pause after this long, such as 30m. By default it lasts until tend resume."`
-	List bool           `help:"Pause nothing, and list the pauses in force."`
+	For  string `placeholder:"DURATION" help:"End the pause after this long, such as 30m or 2d. By default it lasts until tend resume."`
+	List bool   `help:"Pause nothing, and list the pauses in force."`
 }
 
 func (c *pauseCommand) Run(a *app) error {
@@ -70,11 +73,15 @@ func (c *pauseCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	length, err := c.length()
+	if err != nil {
+		return err
+	}
 	r, err := a.connectTarget(target)
 	if err != nil {
 		return err
 	}
-	receipt, err := ask(r, api.CreatePause, api.Pausing{Body: api.PauseOrder{Target: target, Reason: c.Reason, For: c.For}})
+	receipt, err := ask(r, api.CreatePause, api.Pausing{Body: api.PauseOrder{Target: target, Reason: c.Reason, For: fleet.Duration(length)}})
 	if err != nil {
 		return err
 	}
@@ -82,6 +89,18 @@ func (c *pauseCommand) Run(a *app) error {
 		Version int `json:"version"`
 		pause.Receipt
 	}{report.Version, receipt}, func(s style.Style) string { return receiptText(s, receipt) })
+}
+
+// length is zero for a pause that never expires.
+func (c *pauseCommand) length() (time.Duration, error) {
+	if c.For == "" || c.For == "never" {
+		return 0, nil
+	}
+	length, err := history.ParseSpan(c.For)
+	if err != nil || length <= 0 {
+		return 0, errors.New("--for: expected a positive duration, such as 30m, 2h or 3d")
+	}
+	return length, nil
 }
 
 func receiptText(s style.Style, receipt pause.Receipt) string {
@@ -97,7 +116,7 @@ func receiptText(s style.Style, receipt pause.Receipt) string {
 }
 
 func (c *pauseCommand) list(a *app) error {
-	if c.targetFlags != (targetFlags{}) || c.For != 0 {
+	if c.targetFlags != (targetFlags{}) || c.For != "" {
 		return errors.New("--list takes no target, reason or duration")
 	}
 	r, err := a.connectWidest()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"tend/internal/api"
@@ -12,7 +13,8 @@ import (
 
 type resumeCommand struct {
 	targetFlags
-	ID string `name:"id" placeholder:"ID" help:"The pause with this id, whatever it covers."`
+	ID   string `name:"id" placeholder:"ID" help:"The pause with this id, whatever it covers."`
+	Here bool   `help:"With --id, on a node that is cut off: lift one of the cluster's pauses on this node alone, until it is in contact again."`
 }
 
 // resumption is what tend resume prints.
@@ -24,6 +26,9 @@ type resumption struct {
 }
 
 func (c *resumeCommand) Run(a *app) error {
+	if c.Here && c.ID == "" {
+		return errors.New("--here needs --id; tend status shows the ids")
+	}
 	target, err := c.target()
 	if err != nil {
 		return err
@@ -32,8 +37,8 @@ func (c *resumeCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if kind := a.kinds.Kind(c.Kind); kind != nil {
-		if name, err := kind.Canonical(c.Name); err == nil {
+	if kind := a.kinds.Kind(target.Resource.Kind); kind != nil {
+		if name, err := kind.Canonical(target.Resource.Name); err == nil {
 			target.Resource.Name = name
 		}
 	}
@@ -44,13 +49,19 @@ func (c *resumeCommand) Run(a *app) error {
 	}
 	for _, p := range done.Resumed {
 		ref := api.PauseRef{Pause: p.ID, Reason: c.Reason}
-		if target.Node == api.Self && c.ID == "" {
+		if c.Here || p.Local && target.Node == api.Self && c.ID == "" {
 			ref.Node = api.Self
 		} else if p.Local {
 			ref.Node = p.Node
 		}
 		if _, err := ask(r, api.EndPause, ref); err != nil {
+			if code := api.CodeOf(err); !p.Local && !c.Here && (code == api.NoVoter || code == api.Unavailable) {
+				err = fmt.Errorf("%w\nOn a node that is cut off, tend resume --id %s --here lifts it until the node is in contact again", err, style.Printable(p.ID))
+			}
 			return err
+		}
+		if c.Here && !p.Local {
+			fmt.Fprintln(a.stderr, "The cluster keeps the pause, and this node will take it again once it is in contact.")
 		}
 	}
 	return printResult(a, done, done.text)
@@ -63,13 +74,15 @@ func (c *resumeCommand) survey(a *app, target pause.Target) (r *remote, pauses p
 		r, err = a.connectTarget(target)
 	case c.targetFlags != targetFlags{Reason: c.Reason}:
 		err = errors.New("--id takes no other target")
+	case c.Here:
+		r, err = a.connectLocal()
 	default:
 		r, err = a.connectWidest()
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.ID == "" && target.Node == api.Self {
+	if c.Here || c.ID == "" && target.Node == api.Self {
 		// The node's status has just those that reach it, and needs no quorum.
 		status, err := ask(r, api.NodeStatus, api.StatusQuery{NodeRef: api.NodeRef{Node: api.Self}, Brief: true})
 		return r, status.Pauses, err

@@ -206,19 +206,24 @@ func (d *daemon) checkTarget(target pause.Target) error {
 	return notFound(fmt.Sprintf("%s covers no resource", target), diag.DidYouMean(target.Tag, tags))
 }
 
-// Resume ends a pause that the node keeps itself, or one of a cluster that it has left.
+// Resume ends a pause that the node keeps itself, or one of a cluster that it has left. While
+// the node is cut off it also lifts one of the cluster's, until it is in contact again.
 func (d *daemon) Resume(_ context.Context, id, by, reason string) error {
 	d.pauses.mu.Lock()
 	defer d.pauses.mu.Unlock()
 	p, found := d.book.own.Find(id)
-	if footing := d.node.Footing(); !found && footing != nil && footing.Departed != "" {
+	if footing := d.node.Footing(); !found && footing != nil && (footing.Departed != "" || !d.inContact()) {
 		p, found = d.book.heard.Find(id)
 	}
 	if !found {
 		return fmt.Errorf("%w: %s keeps no pause %.64q", deploy.ErrNotFound, d.Name, id)
 	}
 	others := func(p pause.Pause) bool { return p.ID != id }
-	d.recordPause("resume", p, by, reason)
+	action := "resume"
+	if !p.Local {
+		action = "lift pause"
+	}
+	d.recordPause(action, p, by, reason)
 	if d.book.own = d.book.own.Where(others); !p.Local {
 		d.book.heard = d.book.heard.Where(others)
 		d.saveHeard()

@@ -189,14 +189,27 @@ func (d *daemon) tellOfPauses(ctx context.Context) {
 		case <-reconnected:
 			// The store may have been restored meanwhile.
 			teller.stated = false
+			// So may a pause have been lifted on this node alone.
+			if d.inContact() {
+				d.retakeRecords()
+			}
 		case <-reposted:
 		case <-relabelled:
-			d.pauses.mu.Lock()
-			if d.pauses.records != nil {
-				d.takeRecords(nil)
-			}
-			d.pauses.mu.Unlock()
+			d.retakeRecords()
 		}
+	}
+}
+
+func (d *daemon) inContact() bool {
+	connected, _ := d.node.Store().Connected()
+	return connected
+}
+
+func (d *daemon) retakeRecords() {
+	d.pauses.mu.Lock()
+	defer d.pauses.mu.Unlock()
+	if d.pauses.records != nil {
+		d.takeRecords(nil)
 	}
 }
 
