@@ -89,6 +89,8 @@ func classify(err error) *Error {
 		code = Unauthenticated
 	case errors.Is(err, insight.ErrVeiled):
 		code = Forbidden
+	case errors.Is(err, insight.ErrBusy):
+		code = Busy
 	case errors.Is(err, insight.ErrSilent):
 		code = Silent
 	case errors.Is(err, revision.ErrTooLarge):

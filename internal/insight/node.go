@@ -16,6 +16,9 @@ import (
 // ErrSilent is for a node that gives no answer that can be used.
 var ErrSilent = errors.New("no answer")
 
+// ErrBusy is for an answer that the voter has no room for at present.
+var ErrBusy = errors.New("this voter is passing on too many large answers; try another, or later")
+
 // Silence makes an ErrSilent.
 func Silence(node, why string) error { return fmt.Errorf("%w from %s: %s", ErrSilent, node, why) }
 

@@ -35,6 +35,7 @@ type Overview struct {
 	config Config
 	mirror *mirror
 	shelf  shelf
+	budget relay.Budget
 }
 
 // New makes an overview, and starts nothing.
@@ -97,7 +98,7 @@ func (o *Overview) witness(member fleet.Member) relay.Witness {
 	case !member.Alive:
 		return relay.Remote{Name: member.Name}
 	}
-	return relay.Remote{Relay: o.config.Relay, Name: member.Name}
+	return relay.Remote{Relay: o.config.Relay, Name: member.Name, Budget: &o.budget}
 }
 
 // Health is as in insight.Overseer.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"tend/engine/resource"
 	"tend/internal/deploy"
@@ -32,7 +33,7 @@ func (w wire) Ask(ctx context.Context, _ string, question []byte) io.ReadCloser 
 }
 
 func remote(answer fleet.Answerer) relay.Remote {
-	return relay.Remote{Relay: wire{answer: answer}, Name: "web"}
+	return relay.Remote{Relay: wire{answer: answer}, Name: "web", Budget: &relay.Budget{}}
 }
 
 type node struct{ relay.Witness }
@@ -84,4 +85,31 @@ func TestABadAnswerIsBounded(t *testing.T) {
 	if _, err := remote(func(_ context.Context, _ []byte, out io.Writer) { _, _ = io.WriteString(out, commas) }).Verify(t.Context()); err != nil {
 		t.Errorf("commas in a text count as items: %v", err)
 	}
+}
+
+func TestLargeAnswersShareABudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		text := `{"value": {}}` + strings.Repeat(" ", 1<<20-100) + "\n"
+		web := remote(func(_ context.Context, _ []byte, out io.Writer) { _, _ = io.WriteString(out, text) })
+		web.Budget.Bytes = 2 << 20
+		requests, end := context.WithCancel(t.Context())
+		var err error
+		held := 0
+		for ; err == nil && held < 10; held++ {
+			_, err = web.Graph(requests)
+		}
+		if !errors.Is(err, insight.ErrBusy) || held != 3 {
+			t.Errorf("after %d MiB: %v", held, err)
+		}
+		small := remote(relay.Serve(node{}))
+		small.Budget = web.Budget
+		if _, err := small.Why(t.Context(), resource.ID{}); !errors.Is(err, deploy.ErrNotFound) {
+			t.Errorf("a small answer gives %v", err)
+		}
+		end()
+		synctest.Wait()
+		if _, err := web.Graph(t.Context()); err != nil {
+			t.Errorf("once the requests have ended: %v", err)
+		}
+	})
 }

@@ -20,12 +20,13 @@ import (
 // Remote is another node. It asks nothing until a method is called, and believes no more of an answer than it must.
 type Remote struct {
 	// Relay is nil for a node that is known to be down.
-	Relay fleet.Relay
-	Name  string
+	Relay  fleet.Relay
+	Name   string
+	Budget *Budget
 }
 
 // converse passes on each value of an answer, until each wants no more.
-func converse[T any](ctx context.Context, r Remote, q question, mostBytes int, each func(T) (more bool, err error)) error {
+func converse[T any](ctx context.Context, r Remote, q question, mostBytes int, each func(T) (more bool, err error)) (err error) {
 	if r.Relay == nil {
 		return insight.Silence(r.Name, "it is down, or out of contact with the cluster")
 	}
@@ -36,10 +37,19 @@ func converse[T any](ctx context.Context, r Remote, q question, mostBytes int, e
 	}
 	body := r.Relay.Ask(ctx, r.Name, text)
 	defer body.Close()
-	lines := bufio.NewReader(body)
+	lines, room := bufio.NewReader(body), &loan{Budget: r.Budget}
+	// The last value is in memory until the request has passed it on.
+	defer func() {
+		if err != nil {
+			room.repay()
+		} else if room.lent > 0 {
+			context.AfterFunc(ctx, room.repay)
+		}
+	}()
 	for more := true; more && err == nil; {
 		var a answer[T]
-		if err := readLine(lines, mostBytes, &a); err != nil {
+		room.repay()
+		if err := readLine(lines, mostBytes, room, &a); err != nil {
 			return r.silent(ctx, err)
 		} else if a.Error != "" {
 			return r.refusal(a.Kind, a.Error)
@@ -51,6 +61,8 @@ func converse[T any](ctx context.Context, r Remote, q question, mostBytes int, e
 
 func (r Remote) silent(ctx context.Context, err error) error {
 	switch {
+	case errors.Is(err, insight.ErrBusy):
+		return err
 	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
 	case ctx.Err() != nil:
