@@ -54,6 +54,7 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, caller acc
 	}
 	pour(ctx, w, events, func(event deploy.Event) string {
 		if event.Run == nil {
+			event.Node = new(veilNode(caller, *event.Node))
 			return frame("node", event)
 		}
 		return frame("run", event)

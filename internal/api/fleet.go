@@ -27,6 +27,7 @@ func (s *Server) listNodes(ctx context.Context, caller access.Grant, in Filter) 
 		return NodeList{}, err
 	}
 	all, err := s.Runs.Nodes(ctx)
+	all = veilEach(all, func(node deploy.Node) deploy.Node { return veilNode(caller, node) })
 	return NodeList{only(all, func(node deploy.Node) bool { return scope.Has(node.Environment) })}, err
 }
 

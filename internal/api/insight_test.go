@@ -40,7 +40,7 @@ func TestViewersSeeNothingOfTheHost(t *testing.T) {
 	})
 	v.expect(200, viewer, "GET /v1/nodes/-/graph", "", "motd")
 	v.expect(200, viewer, "GET /v1/nodes/-/status?brief=true", "", `"changes":[]`)
-	v.expect(200, viewer, "GET /v1/nodes/-/history/verify", "", `"faults":[]`)
+	v.expect(200, viewer, "GET /v1/nodes/-/history/verify", "", `"head":"","faults":[]`)
 	v.expect(200, viewer, "GET /v1/fleet/timeline", "", `"step":900`)
 	v.expect(200, viewer, "GET /v1/cluster", "", `"labels":{}`)
 	v.expect(200, viewer, "GET /v1/fleet?where=cpus&where=name%3Dv*&facts=kernel.name", "", "Linux")
@@ -50,6 +50,27 @@ func TestViewersSeeNothingOfTheHost(t *testing.T) {
 		v.expect(400, viewer, "GET /v1/"+bad, "")
 	}
 	v.expect(404, viewer, "GET /v1/nodes/nobody/status", "")
+}
+
+func TestViewersSeeNoErrorAmongTheNodes(t *testing.T) {
+	v := startVoter(t)
+	viewer, approver := v.token(access.Viewer), v.token(access.Approver)
+	stream := v.open(viewer, "GET /v1/events", "")
+	defer stream.Body.Close()
+	lines := bufio.NewReader(stream.Body)
+	awaitLine(v, lines, ": ready")
+	v.submit("production", archive("main.tend", fmt.Sprintf(`file %q { content = "x", owner = "confidential" }`, filepath.Join(v.root, "bad"))), true)
+	v.await("the error", func() bool { return strings.Contains(v.expect(200, approver, "GET /v1/nodes", ""), "confidential") })
+	answer := v.expect(200, viewer, "GET /v1/nodes", "", "/bad")
+	for !strings.Contains(answer, `data: `) {
+		if line := awaitLine(v, lines, "data: "); strings.Contains(line, `"troubles"`) {
+			answer += line
+		}
+	}
+	if strings.Contains(answer, "confidential") {
+		t.Errorf("a viewer gets %s", answer)
+	}
+	v.expect(200, viewer, "GET /v1/nodes/-/history?outcome=failed", "", `"file":"main.tend"`)
 }
 
 func awaitLine(v *voter, lines *bufio.Reader, prefix string) string {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"tend/engine/resource"
+	"tend/internal/access"
+	"tend/internal/deploy"
 	"tend/internal/diag"
 	"tend/internal/drawing"
 	"tend/internal/history"
@@ -121,6 +123,30 @@ func veilReport(r report.Report, err error) (report.Report, error) {
 		return hold
 	})
 	return r, err
+}
+
+// Verify keeps the newest hash back, as veilEvent does.
+func (v veiled) Verify(ctx context.Context) (history.Verification, error) {
+	result, err := v.Node.Verify(ctx)
+	result.Head = ""
+	return result, err
+}
+
+// veilNode gives a node's part in deploys as the caller may see it.
+func veilNode(caller access.Grant, node deploy.Node) deploy.Node {
+	if node.Report == nil || caller.MayIn(access.SeeEffects, node.Environment) {
+		return node
+	}
+	node.Report = new(*node.Report)
+	node.Report.Troubles = veilEach(node.Report.Troubles, func(trouble deploy.Trouble) deploy.Trouble {
+		// A hold's key quotes its message.
+		trouble.Key, trouble.Message = "", veilText(trouble.Message)
+		return trouble
+	})
+	if refusal := node.Report.Refusal; refusal != nil {
+		node.Report.Refusal = &deploy.Refusal{Run: refusal.Run, Policy: refusal.Policy, Reason: veilText(refusal.Reason)}
+	}
+	return node
 }
 
 func (v veiled) Graph(ctx context.Context) (drawing.Graph, error) {

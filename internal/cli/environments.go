@@ -114,6 +114,8 @@ func nodeCondition(node deploy.Node) string {
 		return "does not follow deploys"
 	case r.Refusal != nil:
 		return fmt.Sprintf("refused run %d: %s", r.Refusal.Run, r.Refusal.Reason)
+	case len(r.Troubles) > 0 && r.Troubles[0].Resource.Kind != "":
+		return fmt.Sprintf("in trouble: %s: %s", r.Troubles[0].Resource, r.Troubles[0].Message)
 	case len(r.Troubles) > 0:
 		return "in trouble: " + r.Troubles[0].Message
 	case r.Run == 0:
