@@ -36,7 +36,7 @@ func (d *daemon) startSummaries(ctx context.Context) (stop func(), err error) {
 	work.Go(func() { voters.Answer(ctx, relay.Serve(d.witness())) })
 	work.Go(func() { poster.Run(ctx, latest) })
 	work.Go(func() {
-		d.summary.Run(ctx, d.glance, func(s summary.Summary) {
+		d.summary.Run(ctx, d.summarySource(), func(s summary.Summary) {
 			select {
 			case <-latest:
 			default:
@@ -52,9 +52,14 @@ func (d *daemon) startSummaries(ctx context.Context) (stop func(), err error) {
 
 func (d *daemon) summariseRun(event engine.Event) { d.summary.Note(&event.Resource) }
 
+func (d *daemon) summarySource() summary.Source {
+	return summary.Source{Look: d.glance, Reach: func(ctx context.Context) error { return d.engine.Reach(ctx) }}
+}
+
 // glance is as much of Status as a summary needs. While all is well it takes no snapshot, for which repairs would wait.
 func (d *daemon) glance() (g summary.Glance) {
 	var deployment *report.Deployment
+	g.Dormant = d.dormant.Load()
 	if d.agent != nil {
 		deployment = &report.Deployment{}
 		*deployment, g.Deploying = d.agent.Status()
@@ -67,7 +72,7 @@ func (d *daemon) glance() (g summary.Glance) {
 		g.Report = d.Status()
 		return g
 	}
-	g.Summary, g.Converged, g.Deployment = right, tally.Converged || d.dormant.Load(), deployment
+	g.Summary, g.Converged, g.Deployment = right, tally.Converged || g.Dormant, deployment
 	d.factsMu.Lock()
 	defer d.factsMu.Unlock()
 	g.Daemon, g.Diagnostics = new(d.facts), d.diagnostics.Flat()
@@ -85,7 +90,7 @@ func (d *daemon) newOverview() *overview.Overview {
 			return recorded
 		}
 	} else {
-		config.Lone = &overview.Lone{Tracker: &d.summary.Tracker, Look: d.glance, Dir: filepath.Join(d.StateDir, "timeline")}
+		config.Lone = &overview.Lone{Tracker: &d.summary.Tracker, Source: d.summarySource(), Dir: filepath.Join(d.StateDir, "timeline")}
 	}
 	return overview.New(config)
 }

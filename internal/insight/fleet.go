@@ -20,12 +20,14 @@ const (
 	Drifted    Standing = "drifted"
 	Paused     Standing = "paused"
 	Converging Standing = "converging"
-	Compliant  Standing = "compliant"
+	// Unmanaged is for a node that has no program, and so nothing to comply with.
+	Unmanaged Standing = "unmanaged"
+	Compliant Standing = "compliant"
 )
 
 // Standings lists them, the worst first.
 func Standings() []Standing {
-	return []Standing{Stale, Failing, Drifted, Paused, Converging, Compliant}
+	return []Standing{Stale, Failing, Drifted, Paused, Converging, Unmanaged, Compliant}
 }
 
 // Compare puts the worse standing first.

@@ -22,7 +22,7 @@ const loneLife = "alone"
 // Lone is how a node in no cluster knows itself. It keeps a timeline only once it has been asked for one.
 type Lone struct {
 	Tracker *summary.Tracker
-	Look    func() summary.Glance
+	summary.Source
 	// Dir holds the timeline.
 	Dir string
 
@@ -70,7 +70,7 @@ func (o *Overview) keepAlone() {
 	l.stop = stop
 	record := sync.OnceFunc(func() { l.keeping.Go(func() { o.record(ctx) }) })
 	l.keeping.Go(func() {
-		l.Tracker.Run(ctx, l.Look, func(s summary.Summary) {
+		l.Tracker.Run(ctx, l.Source, func(s summary.Summary) {
 			o.mirror.mu.Lock()
 			defer o.mirror.mu.Unlock()
 			o.mirror.change(o.config.Node, func(p *posted) {

@@ -59,5 +59,8 @@ func findings(r Glance) []finding {
 	}
 	first(insight.Converging, "is held", with(report.Held))
 	first(insight.Converging, "is pending", with(report.Pending))
+	if r.Dormant {
+		add(insight.Unmanaged, "nothing has been deployed to it", "")
+	}
 	return all
 }

@@ -90,6 +90,8 @@ type Glance struct {
 	report.Report
 	// Deploying is set while the node has yet to hear of its revision, or to take it up.
 	Deploying bool
+	// Dormant is set until the node has a program.
+	Dormant bool
 	// Digest stands for the revision of a node with a program of its own.
 	Digest string
 }

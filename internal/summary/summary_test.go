@@ -32,6 +32,7 @@ func TestTheWorstFindingSetsTheStanding(t *testing.T) {
 		trouble  string
 	}{
 		{func() {}, insight.Compliant, ""},
+		{func() { g.Dormant = true }, insight.Unmanaged, "deployed to it"},
 		{func() { g.Deploying = true }, insight.Converging, "revision"},
 		{func() { g.Pauses = pause.Set{{By: "root", Reason: "disk\nmore"}} }, insight.Paused, "paused by root: disk"},
 		{func() { g.Resources[0].Flapping = true }, insight.Drifted, "keeps changing back"},
@@ -75,7 +76,8 @@ func TestRepairsNeedNoLook(t *testing.T) {
 		state.Store(new(glanceOf(entry("a", report.Kept))))
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		go tracker.Run(ctx, func() Glance { looks.Add(1); return *state.Load() }, func(s Summary) { told.Store(&s) })
+		source := Source{Look: func() Glance { looks.Add(1); return *state.Load() }, Reach: context.Context.Err}
+		go tracker.Run(ctx, source, func(s Summary) { told.Store(&s) })
 		time.Sleep(time.Second)
 		for range 1000 {
 			tracker.Note(new(entry("a", report.Repaired)))
@@ -115,4 +117,32 @@ func TestAFlappingNodeWritesLittleAndIsNeverShownBetterThanItIs(t *testing.T) {
 	if writes < 200 || writes > 330 {
 		t.Errorf("%d writes in an hour", writes)
 	}
+}
+
+func TestAHungEngineIsFailingUntilItAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var tracker Tracker
+		var told atomic.Pointer[Summary]
+		freed := make(chan struct{})
+		go tracker.Run(t.Context(), Source{
+			Look: func() Glance { return glanceOf(entry("a", report.Kept)) },
+			Reach: func(ctx context.Context) error {
+				select {
+				case <-freed:
+				case <-ctx.Done():
+				}
+				return ctx.Err()
+			},
+		}, func(s Summary) { told.Store(&s) })
+		if time.Sleep(2*enginePatience - time.Second); told.Load().Standing != insight.Compliant {
+			t.Errorf("an engine that is only slow gives %+v", told.Load())
+		}
+		if time.Sleep(time.Hour); told.Load().Standing != insight.Failing || !told.Load().isSound() {
+			t.Errorf("a hung engine gives %+v", told.Load())
+		}
+		close(freed)
+		if synctest.Wait(); told.Load().Standing != insight.Compliant {
+			t.Errorf("after it has answered: %+v", told.Load())
+		}
+	})
 }

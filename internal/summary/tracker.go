@@ -20,6 +20,12 @@ const (
 	longestPoll = 15 * time.Second
 )
 
+// Source is a daemon. Both functions wait for its engine.
+type Source struct {
+	Look  func() Glance
+	Reach func(context.Context) error
+}
+
 // Tracker keeps a summary current. A repair, or a failure that is already known, only counts; other news makes it look at the whole report.
 // Its zero value is ready, and does no more than count until Run is called.
 type Tracker struct {
@@ -87,7 +93,15 @@ func (t *Tracker) Now(r Glance) Summary {
 }
 
 // Run tells the first summary and each that differs, until ctx ends.
-func (t *Tracker) Run(ctx context.Context, look func() Glance, tell func(Summary)) {
+func (t *Tracker) Run(ctx context.Context, source Source, tell func(Summary)) {
+	dog := &watchdog{tell: tell}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { dog.watch(ctx, source.Reach) })
+	t.track(ctx, source.Look, dog.pass)
+}
+
+func (t *Tracker) track(ctx context.Context, look func() Glance, tell func(Summary)) {
 	wake := make(chan struct{}, 1)
 	t.mu.Lock()
 	t.wake, t.mustLook = wake, true

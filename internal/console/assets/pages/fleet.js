@@ -21,7 +21,8 @@ function searchText({ name, standing, role, environment, revision, trouble, labe
 
 function tiles(nodes) {
   const groups = Map.groupBy(nodes, (node) => node.standing);
-  return h("nav.tiles", { "aria-label": "Nodes by standing" }, STANDINGS.map((standing) => {
+  const shown = STANDINGS.filter((standing) => standing !== "unmanaged" || groups.has(standing));
+  return h("nav.tiles", { "aria-label": "Nodes by standing" }, shown.map((standing) => {
     const count = groups.get(standing)?.length ?? 0;
     const isChosen = setting("standing") === standing;
     const props = { href: here({ standing: isChosen ? "" : standing }), "data-tone": lookOf(standing).tone, "aria-current": isChosen };
@@ -57,7 +58,7 @@ function nodeTable(nodes) {
 function conditions() {
   const onchange = (event) => go(here({ where: event.target.value.trim() }));
   const label = "Conditions on facts and labels";
-  return h("input.conditions", { key: setting("where"), "aria-label": label, title: label, placeholder: "os.family=debian labels.tier=web", spellcheck: "false", made: (input) => (input.value = setting("where")), onchange });
+  return h("input.conditions", { key: setting("where"), "aria-label": label, title: label, placeholder: "Facts, as in os.family=debian", spellcheck: "false", made: (input) => (input.value = setting("where")), onchange });
 }
 
 export function fleetPage(scope) {

@@ -20,7 +20,7 @@ const LOOKS = [
   ["paused", "pause", ["paused"]],
   ["stale", "silent", ["stale", "silent"]],
   ["plain", "clock", ["pending", "queued", "waiting"]],
-  ["plain", "blocked", ["discarded"]],
+  ["plain", "blocked", ["discarded", "unmanaged"]],
 ];
 
 const looks = new Map(LOOKS.flatMap(([tone, shape, states]) => states.map((state) => [state, { tone, shape }])));
@@ -28,7 +28,7 @@ const looks = new Map(LOOKS.flatMap(([tone, shape, states]) => states.map((state
 export const lookOf = (state) => looks.get(state) ?? { tone: "plain", shape: "question" };
 
 // The worst come first.
-export const STANDINGS = ["stale", "failing", "drifted", "paused", "converging", "compliant"];
+export const STANDINGS = ["stale", "failing", "drifted", "paused", "converging", "unmanaged", "compliant"];
 export const TROUBLES = ["failed", "blocked", "held", "drifted", "flapping"];
 export const OUTCOMES = [...TROUBLES, "unknown", "pending", "undone", "repaired", "kept"];
 
