@@ -80,7 +80,7 @@ func (s *Service) changePolicy(ctx context.Context, name string, act deploy.Act,
 				return err
 			}
 		}
-		t.about("policy "+name, "")
+		t.about(name, "")
 		value, err := change(t, present >= 0, len(installed))
 		t.guards = []fleet.Guard{{Key: policyChangeKey, Version: latest.Version}}
 		t.writes = []fleet.Write{{Key: key, Value: value}, {Key: policyChangeKey, Value: []byte(name)}}

@@ -23,27 +23,32 @@ function writer(who) {
   return h("p.writer", icon("question"), several ? h("span", several) : faint("The writer is unknown"));
 }
 
+// Such an event carries the revision that runs after it.
+const isOfRevision = (event) => event.type === "reload" && !event.subject && event.revision;
+
 function headline(event, node) {
   if (event.type === "resource" && event.resource) return [mark(event.outcome), " ", resourceName(event.resource, node)];
-  const action = event.action || event.type;
+  const ofRevision = isOfRevision(event);
+  const action = ofRevision && event.action === "rolled back" ? "rolled back to" : event.action || event.type;
   const what = event.error ? mark("failed", action) : h("span.mark", { "data-tone": "plain" }, icon(event.type === "decision" ? "person" : "info"), action);
-  return [what, " ", h("span.subject", event.subject)];
+  return [what, " ", h("span.subject", ofRevision ? revisionName(event.revision, event.run) : event.subject)];
 }
 
 function entry(event, node, named) {
   const remarks = [
     named && nodeName(node),
     event.by && `by ${event.by}`,
-    event.cause && `cause: ${event.cause}`,
+    event.cause && event.type !== "decision" && `cause: ${event.cause}`,
     event.count > 1 && plural(event.count, "time"),
     event.abridged && "cut short",
-    revisionName(event.revision, event.run),
+    // Beside a decision, the run that the node happened to have would pass for the one decided on.
+    event.type !== "decision" && !isOfRevision(event) && revisionName(event.revision, event.run),
   ].filter(Boolean);
   return h("li.event", { key: `${node} ${event.seq}` },
     h("div.event-head", h("p", headline(event, node)), at(event.time)),
     remarks.length > 0 && h("p.remarks", remarks.map((remark, i) => [i > 0 && " · ", remark])),
     event.reason && h("p.reason", lines(event.reason)),
-    event.writer && writer(event.writer),
+    event.writer && (event.writer.known || event.cause !== "start") && writer(event.writer),
     event.error && h("p.error", lines(event.error)),
     changes(event.changes));
 }
