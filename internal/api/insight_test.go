@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"tend/internal/access"
 	"tend/internal/api"
 	"tend/internal/history"
@@ -59,16 +61,23 @@ func TestViewersSeeNoErrorAmongTheNodes(t *testing.T) {
 	defer stream.Body.Close()
 	lines := bufio.NewReader(stream.Body)
 	awaitLine(v, lines, ": ready")
-	v.submit("production", archive("main.tend", fmt.Sprintf(`file %q { content = "x", owner = "confidential" }`, filepath.Join(v.root, "bad"))), true)
-	v.await("the error", func() bool { return strings.Contains(v.expect(200, approver, "GET /v1/nodes", ""), "confidential") })
-	answer := v.expect(200, viewer, "GET /v1/nodes", "", "/bad")
-	for !strings.Contains(answer, `data: `) {
-		if line := awaitLine(v, lines, "data: "); strings.Contains(line, `"troubles"`) {
-			answer += line
-		}
+	folder := filepath.Join(v.root, "folder")
+	v.check(os.Mkdir(folder, 0o755))
+	v.submit("production", archive("main.tend", fmt.Sprintf(`file "%s/motd" { content = "x" }`, folder)), true)
+	// In one step, a file takes the folder's place.
+	v.check(os.WriteFile(folder+".new", nil, 0o644))
+	v.check(unix.Renameat2(unix.AT_FDCWD, folder+".new", unix.AT_FDCWD, folder, unix.RENAME_EXCHANGE))
+	const veiled = `"message":"(only approvers`
+	v.await("the error", func() bool { return strings.Contains(v.expect(200, viewer, "GET /v1/nodes", ""), veiled) })
+	if answer := v.expect(200, approver, "GET /v1/nodes", "", `"message"`); strings.Contains(answer, veiled) {
+		t.Errorf("an approver gets %s", answer)
 	}
-	if strings.Contains(answer, "confidential") {
-		t.Errorf("a viewer gets %s", answer)
+	var line string
+	for !strings.Contains(line, `"troubles"`) {
+		line = awaitLine(v, lines, "data: ")
+	}
+	if !strings.Contains(line, veiled) {
+		t.Errorf("a viewer's stream has %s", line)
 	}
 	v.expect(200, viewer, "GET /v1/nodes/-/history?outcome=failed", "", `"file":"main.tend"`)
 }
