@@ -170,6 +170,11 @@ func (e *Engine) Stop() {
 	<-e.done
 	grace.Stop()
 	e.abort(errStopping)
+	for _, kind := range e.config.Kinds.Kinds() {
+		if kind.Close != nil && e.config.Preview == nil {
+			kind.Close()
+		}
+	}
 }
 
 func (e *Engine) isDaemon() bool { return e.config.Hub != nil }

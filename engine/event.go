@@ -39,7 +39,7 @@ func (e *Engine) causeOf(t *task, scheduled sched.Cause) string {
 		return "election"
 	case scheduled == sched.Asked || m.last.outcome == report.Pending:
 		return "recheck"
-	case m.last.outcome == report.Drifted && !t.env.DryRun:
+	case isUnmade(m.last.outcome) && !t.env.DryRun:
 		return "resume"
 	case m.last.outcome == report.Failed && !m.isMonitor():
 		return "retry"

@@ -126,7 +126,7 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 	case report.Failed:
 		// A monitor fails at every poll, and what lacks something may wait for months.
 		return !m.isMonitor() && !errors.Is(t.err, resource.ErrMissing) || before.recall().failure != t.result.failure
-	case report.Drifted, report.Pending:
+	case report.Drifted, report.Pending, report.Unknown:
 		if errors.Is(t.err, errNeedsLock) {
 			return false
 		}

@@ -91,14 +91,17 @@ func (j *job) recordIntent(tasks []*task) error {
 	return store.Sync()
 }
 
-// apply carries out the tasks' plans, and gives those that did not fail.
+// apply carries out the tasks' plans, and gives those that are to be checked again.
 func (j *job) apply(ctx context.Context, tasks []*task) []*task {
-	var joint []*task
+	var joint, attempted []*task
 	for _, t := range tasks {
 		switch t.err = t.passBrake(ctx); {
 		case t.err != nil:
 		case t.isDeposed():
 			t.err = errDeposed
+		case t.plan.Attempt != nil:
+			t.attempt(ctx)
+			attempted = append(attempted, t)
 		case t.plan.Step != nil && (len(tasks) > 1 || t.plan.Apply == nil):
 			joint = append(joint, t)
 		default:
@@ -108,7 +111,7 @@ func (j *job) apply(ctx context.Context, tasks []*task) []*task {
 	if len(joint) > 0 {
 		applyJointly(ctx, joint)
 	}
-	return slices.DeleteFunc(tasks, func(t *task) bool { return t.err != nil })
+	return slices.DeleteFunc(tasks, func(t *task) bool { return t.err != nil || slices.Contains(attempted, t) })
 }
 
 func applyJointly(ctx context.Context, tasks []*task) {

@@ -22,7 +22,7 @@ type result struct {
 func (r result) report(id resource.ID) Report {
 	if r.outcome == report.Unknown {
 		// To a reader, that is as good as a change which is only planned.
-		return Report{ID: id, Spec: r.spec, Outcome: report.Pending}
+		return Report{ID: id, Spec: r.spec, Outcome: report.Pending, Outputs: r.outputs}
 	}
 	return Report{ID: id, Spec: r.spec, Outcome: r.outcome, Outputs: r.outputs}
 }

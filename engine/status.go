@@ -137,7 +137,7 @@ func (e *Engine) standing(m *member, blockers map[resource.ID]resource.ID) (entr
 	case isBlocked && status.Waiting && !status.Running && m.phase == active:
 		instance, _ := desired.Instance(blocker)
 		entry.Outcome, entry.Changes, entry.Error, entry.BlockedBy = report.Blocked, nil, "waits for "+instance.String(), instance
-	case entry.Outcome == "" || status.Waiting && !m.succeeded && entry.Outcome != report.Failed && entry.Outcome != report.Drifted:
+	case entry.Outcome == "" || status.Waiting && !m.succeeded && entry.Outcome != report.Failed && entry.Outcome != report.Drifted && entry.Outcome != report.Unknown:
 		entry.Outcome, entry.Changes = report.Pending, nil
 	}
 	return entry, true
@@ -160,6 +160,8 @@ func (e *Engine) describe(m *member) report.Resource {
 		m.describeDependence(&entry)
 	case m.behind != nil && isUnmade(m.last.outcome):
 		entry.Note, entry.BlockedBy = "waits for "+m.behind.id.String()+", which is paused", m.behind.id
+	case m.last.outcome == report.Unknown && !m.previewed:
+		entry.Note = "only running it would tell"
 	case m.lock != nil:
 		entry.Note = m.lock.describe(m)
 	case m.isElection() && el != nil && el.decided:

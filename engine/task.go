@@ -73,7 +73,7 @@ func (e *Engine) prepare(run *sched.Run) *job {
 			m.behind = e.unmadeAncestor(m)
 		}
 		t := e.newTask(m, m.duty)
-		t.refresh, t.targets = item.Refresh, item.Targets
+		t.refresh, t.targets, t.env.Noticed = item.Refresh, item.Targets, item.Cause == sched.Noticed
 		t.env.Refresh = item.Refresh && m.Spec.Kind.Refreshable && !t.withdrawing
 		if m.duty == undo || m.duty == withdraw {
 			t.targets = e.undoTargets(m.id)
@@ -209,11 +209,11 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 		t.changes = t.plan.Changes
 	}
 	switch {
-	case err != nil || len(t.plan.Changes) == 0 || t.env.DryRun:
+	case err != nil || len(t.plan.Changes) == 0 && t.plan.Attempt == nil || t.env.DryRun:
 		return false, err
 	case t.attempts == quickAttempts || t.attempts > 0 && t.spec.Scheduling.Slow:
 		return false, stillWrong(t.redactor().changes(t.plan.Changes))
-	case t.plan.Apply == nil && t.plan.Step == nil:
+	case t.plan.Apply == nil && t.plan.Step == nil && t.plan.Attempt == nil:
 		return false, errors.New("internal error in this kind: its plan has changes, and no way to make them")
 	case t.lacksLock && !t.plan.Revives:
 		return false, errNeedsLock
@@ -227,6 +227,19 @@ func (t *task) applied(err error) {
 	t.attempts++
 	t.err, t.touched = err, t.touched || !errors.Is(err, resource.ErrUntouched)
 	t.env.Refresh, t.env.First, t.env.Quick = false, false, false
+}
+
+// attempt takes a resource's own word for what it has changed.
+func (t *task) attempt(ctx context.Context) {
+	var made resource.Plan
+	touched := t.touched
+	t.applied(guard(ctx, func() (err error) {
+		made, err = t.plan.Attempt(ctx)
+		return err
+	}))
+	if t.plan = made; t.err == nil {
+		t.changes, t.touched = made.Changes, touched || len(made.Changes) > 0
+	}
 }
 
 // conclude stores the memo, and puts the result in words that hold no secret.
@@ -261,6 +274,8 @@ func (t *task) outcome() report.Outcome {
 		return report.Failed
 	case len(t.changes) > 0 && t.env.DryRun:
 		return report.Drifted
+	case t.plan.Attempt != nil && t.env.DryRun:
+		return report.Unknown
 	case t.duty == undo || t.withdrawing && len(t.changes) > 0:
 		return report.Undone
 	case len(t.changes) > 0:

@@ -108,6 +108,9 @@ func (x *exchange) plan(ctx context.Context) (resource.Plan, error) {
 
 func (x *exchange) check(ctx context.Context) error {
 	plan, err := x.plan(ctx)
+	if plan.Attempt != nil {
+		return errors.New("its plan has an Attempt, which a plugin cannot make")
+	}
 	for _, c := range plan.Changes {
 		change := wire.Change{Field: c.Field, From: c.From, To: c.To}
 		if c.Text != nil {

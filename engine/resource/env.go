@@ -23,6 +23,8 @@ type Env struct {
 	// First is set until the spec has run with success in this process, and
 	// not for the check after that run.
 	First bool
+	// Noticed is set when nothing but a watch's event led to the run. That may be the echo of its last one.
+	Noticed bool
 	// DryRun is set when the plan will not be applied.
 	DryRun bool
 	// Preview is set for a dry run beside a live engine, which has a resource of the

@@ -67,6 +67,8 @@ type Kind struct {
 	// too. A failure does not block those who merely read the outputs. A daemon
 	// keeps to Scheduling.Poll whether the resource or its ancestors fail or not.
 	Monitor bool
+	// Close, if set, ends what the kind's resources share. It is called when an engine has ended, unless that was a preview.
+	Close func()
 }
 
 // Spec is the desired state of one resource. The engine decodes a fresh one for each run.

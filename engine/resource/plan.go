@@ -6,10 +6,14 @@ import "context"
 type Plan struct {
 	// Changes is empty when the host is as it should be.
 	Changes []Change
-	// Apply makes the changes. A plan with changes sets Apply or Step.
+	// Apply makes the changes. A plan with changes sets Apply, Step or Attempt.
 	Apply func(ctx context.Context) error
 	// Step makes the changes together with those of the resource's batch.
 	Step Step
+	// Attempt takes the place of Apply where only running something tells what it changes. It gives the changes
+	// that it made, if any, and the outputs, and no check follows. It is called even if the plan has
+	// no Changes. That says that the check could not tell, and a dry run reports the resource as unknown.
+	Attempt func(ctx context.Context) (Plan, error)
 	// Revives is set when the changes only start something that is down. They need no cluster-wide lock.
 	Revives bool
 	// Outputs has the type of Kind.Outputs, or is nil while there are none.

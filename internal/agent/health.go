@@ -28,7 +28,7 @@ func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
 	for _, entry := range r.Resources {
 		trouble := deploy.Trouble{Resource: entry.ID, Key: string(entry.Outcome) + " " + entry.String(), Message: entry.Error}
 		switch {
-		case entry.Paused && entry.Outcome == report.Drifted:
+		case entry.Paused && (entry.Outcome == report.Drifted || entry.Outcome == report.Unknown):
 			trouble.Waiting, trouble.Paused = true, true
 			trouble.Message = pausedBy(r.Pauses, func(p pause.Pause) bool { return p.Covers(entry.ID, entry.Tags) })
 			causes = append(causes, trouble)

@@ -109,6 +109,9 @@ func (c *Conn) Stderr() string {
 // Scrub takes out of a text every secret that this process has been sent.
 func (c *Conn) Scrub(text string) string { return c.secrets.scrub(text) }
 
+// Withhold says that the process is sent a secret which cannot be picked out of a text. Its standard error is shown no more.
+func (c *Conn) Withhold() { c.secrets.unfindable = true }
+
 // KnowsSecrets reports whether the process has been sent any.
 func (c *Conn) KnowsSecrets() bool { return c.secrets.unfindable || len(c.secrets.texts) > 0 }
 

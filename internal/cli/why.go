@@ -94,6 +94,8 @@ func verdict(why insight.Explanation) string {
 		return on + "it is held, and what depends on it waits."
 	case report.Pending:
 		return on + "it has yet to run."
+	case report.Unknown:
+		return on + "it cannot be checked without running it, which an audit or a pause forbids."
 	case report.Undone:
 		return on + "what was there before it is back."
 	}

@@ -187,10 +187,13 @@ func ConvergeAll(batch ...*Resource) []Outcome {
 	outcomes := make([]Outcome, len(batch))
 	var steps []resource.Step
 	var stepped []int
+	attempted := make([]bool, len(batch))
 	for i, r := range batch {
 		plan, err := r.Check()
 		outcomes[i] = Outcome{plan.Changes, err}
 		switch {
+		case err == nil && plan.Attempt != nil:
+			outcomes[i], attempted[i] = r.attempt(plan), true
 		case err != nil || len(plan.Changes) == 0:
 		case plan.Step != nil:
 			steps, stepped = append(steps, plan.Step), append(stepped, i)
@@ -204,9 +207,18 @@ func ConvergeAll(batch ...*Resource) []Outcome {
 		}
 	}
 	for i, r := range batch {
-		outcomes[i].Err = r.verify(outcomes[i])
+		if !attempted[i] {
+			outcomes[i].Err = r.verify(outcomes[i])
+		}
 	}
 	return outcomes
+}
+
+func (r *Resource) attempt(plan resource.Plan) Outcome {
+	made, err := plan.Attempt(r.t.Context())
+	r.vetChanges(made.Changes)
+	r.Outputs = made.Outputs
+	return Outcome{made.Changes, r.verify(Outcome{Err: err})}
 }
 
 func (r *Resource) applyAll(steps []resource.Step) []error {
@@ -289,10 +301,16 @@ func (r *Resource) vet(plan resource.Plan, err error) (resource.Plan, error) {
 	r.t.Helper()
 	if err != nil {
 		r.keepsSecrets("an error", err.Error())
-	} else if len(plan.Changes) > 0 && plan.Apply == nil && plan.Step == nil {
-		r.t.Fatalf("the plan of %s has changes, but neither Apply nor Step", r.Env.ID)
+	} else if len(plan.Changes) > 0 && plan.Apply == nil && plan.Step == nil && plan.Attempt == nil {
+		r.t.Fatalf("the plan of %s has changes, but no Apply, Step or Attempt", r.Env.ID)
 	}
-	for _, change := range plan.Changes {
+	r.vetChanges(plan.Changes)
+	return plan, err
+}
+
+func (r *Resource) vetChanges(changes []resource.Change) {
+	r.t.Helper()
+	for _, change := range changes {
 		line := change.Field + change.From + change.To
 		if change.Field == "" || strings.Contains(line, "\n") {
 			r.t.Errorf("a change must name its field and fit on one line: %+v", change)
@@ -302,7 +320,6 @@ func (r *Resource) vet(plan resource.Plan, err error) (resource.Plan, error) {
 		}
 		r.keepsSecrets("a change", line)
 	}
-	return plan, err
 }
 
 func (r *Resource) keepsSecrets(where, text string) {

@@ -146,7 +146,7 @@ func (t *trial) converges() {
 	t.declarations()
 	before := t.Observe()
 	plan, err := t.Plan()
-	if err != nil || len(plan.Changes) == 0 {
+	if err != nil || len(plan.Changes) == 0 && plan.Attempt == nil {
 		t.t.Fatalf("a dry run should find changes, but gave %v, %v", plan.Changes, err)
 	}
 	t.expect("after a dry run", before)

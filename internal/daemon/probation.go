@@ -138,7 +138,7 @@ func (h *agentHost) conclude(p *probation) {
 	if p != h.probation || h.judge(p, policy.Applied) != nil || h.running.Load().catalog.Held() {
 		return
 	}
-	if now := h.engine.Snapshot(); now.Converged && now.Summary.Drifted == 0 {
+	if now := h.engine.Snapshot(); now.Converged && now.Summary.Drifted+now.Summary.Unknown == 0 {
 		h.liftProbation()
 	}
 }

@@ -18,12 +18,12 @@ const (
 
 // Check says what is wrong with a query, which would otherwise just match nothing.
 func (q Query) Check() error {
-	outcomes := []report.Outcome{"", report.Repaired, report.Drifted, report.Failed, report.Undone, report.Kept, report.Pending}
+	outcomes := []report.Outcome{"", report.Repaired, report.Drifted, report.Failed, report.Undone, report.Kept, report.Pending, report.Unknown}
 	switch {
 	case !slices.Contains([]Type{"", Resource, Reload, Decision, Daemon}, q.Type):
 		return fmt.Errorf("no event has the type %q; the types are resource, reload, decision and daemon", q.Type)
 	case !slices.Contains(outcomes, q.Outcome):
-		return fmt.Errorf("no event has the outcome %q; the outcomes are repaired, drifted, failed, undone, kept and pending", q.Outcome)
+		return fmt.Errorf("no event has the outcome %q; the outcomes are repaired, drifted, failed, undone, kept, pending and unknown", q.Outcome)
 	case q.Limit < 0 || q.Limit > MostEvents:
 		return fmt.Errorf("the limit must be from 1 to %d", MostEvents)
 	case !q.Until.IsZero() && q.Until.Before(q.Since):

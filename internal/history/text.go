@@ -58,7 +58,7 @@ func (e *Event) heading(s style.Style) string {
 	switch {
 	case e.Error != "" || e.Outcome == report.Failed:
 		paint = s.Bad
-	case e.Outcome == report.Drifted || e.Outcome == report.Pending:
+	case e.Outcome == report.Drifted || e.Outcome == report.Pending || e.Outcome == report.Unknown:
 		paint = s.Warn
 	case e.Type == Resource:
 		paint = s.Good

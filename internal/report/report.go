@@ -26,7 +26,7 @@ const (
 	Held     Outcome = "held"
 	Pending  Outcome = "pending"
 	Undone   Outcome = "undone"
-	// Unknown is for the plan of a revision that is not trusted to find out.
+	// Unknown is for a dry run that cannot find out without making changes, or is not trusted to.
 	Unknown Outcome = "unknown"
 )
 
