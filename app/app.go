@@ -16,6 +16,7 @@ import (
 	"tend/resources/exchange"
 	"tend/resources/exec"
 	"tend/resources/fetch"
+	"tend/resources/foreign"
 	"tend/resources/fs"
 	"tend/resources/network"
 	"tend/resources/pkg"
@@ -39,6 +40,7 @@ func kinds(link *fleet.Link) []resource.Kind {
 		exchange.Kinds(link),
 		exec.Kinds(),
 		fetch.Kinds(),
+		foreign.Kinds(),
 		fs.Kinds(),
 		network.Kinds(),
 		pkg.Kinds(),
