@@ -50,6 +50,7 @@ func findings(r Glance) []finding {
 	}
 	first(insight.Failing, "is blocked", with(report.Blocked))
 	first(insight.Drifted, "has drifted", with(report.Drifted))
+	first(insight.Drifted, "is audited, and cannot be checked", func(entry *report.Resource) bool { return entry.Outcome == report.Unknown && !entry.Paused })
 	first(insight.Drifted, "keeps changing back", func(entry *report.Resource) bool { return entry.Flapping })
 	if len(r.Pauses) > 0 {
 		add(insight.Paused, "paused by "+r.Pauses[0].By+": "+r.Pauses[0].Reason, "")
