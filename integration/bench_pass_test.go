@@ -48,18 +48,22 @@ func BenchmarkPass(b *testing.B) {
 					}
 				}
 			}
-			b.ReportMetric(0, "ns/op")
-			for name, times := range map[string][]rig.Samples{"first": first, "no-change": again} {
-				for i, c := range all {
-					if len(times[i]) == 0 {
-						continue
-					}
-					if b.ReportMetric(times[i].Percentile(50), name+"/"+c.name+"-ms"); i > 0 {
-						b.ReportMetric(times[i].Percentile(50)/times[0].Percentile(50), name+"/"+c.name+"-per-tend")
-					}
-				}
-			}
+			reportBesideTend(b, "first", all, first)
+			reportBesideTend(b, "no-change", all, again)
 		})
+	}
+}
+
+// reportBesideTend takes the first contender for tend.
+func reportBesideTend(b *testing.B, pass string, all []contender, times []rig.Samples) {
+	b.ReportMetric(0, "ns/op")
+	for i, c := range all {
+		if len(times[i]) == 0 {
+			continue
+		}
+		if b.ReportMetric(times[i].Percentile(50), pass+"/"+c.name+"-ms"); i > 0 {
+			b.ReportMetric(times[i].Percentile(50)/times[0].Percentile(50), pass+"/"+c.name+"-per-tend")
+		}
 	}
 }
 
