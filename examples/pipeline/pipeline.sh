@@ -77,7 +77,7 @@ case "${1:-}:$#" in
         *) continue ;;
       esac
       # The decisions, which come later, have reasons of their own.
-      field reason <<<"${run%%\"decisions\":*}" >&2
+      field reason <<<"${run%%\"decisions\":*}" | sed 's/\\"/"/g' >&2
       echo "$state"
       exit "$code"
     done
