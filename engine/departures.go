@@ -172,7 +172,7 @@ func (e *Engine) releaseSuperseded(renewed []resource.ID) {
 	}
 	for _, id := range renewed {
 		if spec := e.members.Get(id).Spec; spec.Known() {
-			for _, claim := range spec.Relations.Owns {
+			for _, claim := range spec.Owns() {
 				e.release(lastOwners[claim])
 			}
 		}

@@ -118,7 +118,7 @@ func (r *rig) cells(text value.Value, names ...string) (delta desired.Delta) {
 	common := schema.DefaultCommon()
 	common.OnRemove = "undo"
 	for _, name := range names {
-		spec := &desired.Spec{Kind: r.config.Kinds.Kind("cell"), Fields: value.Record(value.Field("text", text)), Common: &common}
+		spec := &desired.Spec{Traits: &desired.Traits{Kind: r.config.Kinds.Kind("cell"), Common: &common}, Fields: value.Record(value.Field("text", text))}
 		delta.Put = append(delta.Put, graph.Keyed[resource.ID, desired.Node]{Key: cellID(name), Value: desired.Node{Spec: spec}})
 	}
 	return delta

@@ -146,7 +146,7 @@ func (e *Engine) advanceUndo() {
 
 func namedSpec(kind *schema.Kind, name string) *desired.Spec {
 	_, scheduling := schema.Traits(kind.Named(name))
-	return &desired.Spec{Kind: kind, Common: new(schema.DefaultCommon()), Scheduling: scheduling}
+	return &desired.Spec{Traits: &desired.Traits{Kind: kind, Common: new(schema.DefaultCommon()), Scheduling: scheduling}}
 }
 
 // undoTargets gives what an undo or a withdrawal refreshes: the resources that it last notified, and that may still exist.

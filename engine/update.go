@@ -180,7 +180,7 @@ func (e *Engine) recordIntent(m *member) {
 		}
 		switch e.journal.shelve(r, wantsUndo); {
 		case wantsUndo:
-			r.Undo.Armed, r.Undo.Owns = !common.Audit, m.Spec.Relations.Owns
+			r.Undo.Armed, r.Undo.Owns = !common.Audit, m.Spec.Owns()
 		case m.election != nil:
 			r.Undo = state.Undo{Depth: r.Undo.Depth, Notify: r.Undo.Notify}
 		default:

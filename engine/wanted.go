@@ -28,8 +28,8 @@ func (index *wantedIndex) count(spec *desired.Spec, step int) {
 	if spec == nil || spec.Relations.Absent {
 		return
 	}
-	for _, claim := range spec.Relations.Owns {
-		if claim.IsPath() {
+	for how, claim := range spec.Claims() {
+		if how != desired.Owns || claim.IsPath() {
 			continue
 		}
 		if index.owners[claim] += step; index.owners[claim] == 0 {

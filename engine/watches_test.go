@@ -73,7 +73,7 @@ func TestWatchesThatACheckNamesFollowIt(t *testing.T) {
 	write("b", "b at first")
 	write("pointer", filepath.Join(dir, "a"))
 	e := Start(Config{Kinds: kinds, Store: store, Log: log, Hub: hub})
-	spec := &desired.Spec{Kind: kinds.Kind("pointer"), Fields: value.Record(), Common: new(schema.DefaultCommon())}
+	spec := &desired.Spec{Traits: &desired.Traits{Kind: kinds.Kind("pointer"), Common: new(schema.DefaultCommon())}, Fields: value.Record()}
 	e.Update(Update{Delta: desired.Delta{Put: []graph.Keyed[resource.ID, desired.Node]{
 		{Key: resource.ID{Kind: "pointer", Name: filepath.Join(dir, "pointer")}, Value: desired.Node{Spec: spec}},
 	}}})

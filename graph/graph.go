@@ -39,6 +39,9 @@ type Edge[K comparable, N, E any] struct {
 	outIndex, inIndex int32
 }
 
+// Index gives the place of n among the Nodes. It is valid until the graph changes.
+func (n *Node[K, N, E]) Index() int { return n.index }
+
 // In lists the edges that end at n. It is valid until the graph changes.
 func (n *Node[K, N, E]) In() []*Edge[K, N, E] { return n.in }
 

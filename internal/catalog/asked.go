@@ -19,13 +19,13 @@ func (c *Catalog) Asked() (all []*view.Resource) {
 
 func (c *Catalog) asked(v *vertex) view.Declared {
 	e := &v.Value
-	asked := view.Declared{ID: v.Key, Exporter: e.declarations[0].Resource.Exporter}
+	asked := view.Declared{ID: v.Key, Exporter: e.declarations[0].exporter()}
 	switch {
-	case e.invalid != nil:
+	case c.invalid[v] != nil:
 		asked.Partial = true
 	case e.hold() != nil:
-		// On a copy, since merging notes faults.
-		asked.Fields, asked.Common = c.split((&entry{declarations: e.declarations}).mergeFields(), e.spec.Kind)
+		fields, _ := e.mergeFields(nil)
+		asked.Fields, asked.Common = c.split(fields, e.spec.Kind)
 		asked.Partial = true
 	default:
 		asked.Fields, asked.Common = e.spec.Fields, e.spec.CommonFields

@@ -47,8 +47,8 @@ func (c *Catalog) reviewWaits() {
 // statedEdge gives an edge of the running program behind a link, a mandatory one if there is any.
 func statedEdge(l *link) *decl.Edge {
 	var found *decl.Edge
-	for _, why := range l.Value.stated {
-		if why.edge != nil && !why.statement.retained && (found == nil || found.From.Optional) {
+	for _, why := range l.Value.stated() {
+		if !why.statement.retained && (found == nil || found.From.Optional) {
 			found = why.edge
 		}
 	}

@@ -7,11 +7,14 @@
 package catalog
 
 import (
+	"slices"
+
 	"tend/engine/resource"
 	"tend/graph"
 	"tend/internal/decl"
 	"tend/internal/desired"
 	"tend/internal/diag"
+	"tend/internal/keyed"
 	"tend/internal/schema"
 	"tend/internal/value"
 )
@@ -25,16 +28,22 @@ type Catalog struct {
 	// decoded counts the specs that have been made, by this catalog and those before it.
 	decoded int
 
-	statements map[*decl.Site]*statement
+	statements keyed.Set[*decl.Site, *statement]
+	specs      desired.Maker
+	folder
 	retention
 	awaiting
 	guests
 	policing
 
 	// mentioned has a node for all that is declared or referred to, and may have cycles.
+	// The desired graph is the part of it that is marked as published.
 	mentioned graph.Graph[resource.ID, entry, reasons]
 	claims    claimIndex
-	published desired.Graph
+	// reads has the paths that resources were computed from.
+	reads map[*vertex][]string
+	// enclosing spares looking up the component instance that the last statement was in.
+	enclosing enclosing
 
 	// Work that is owed: by Apply, then by Commit.
 	unmerged   []*vertex
@@ -45,9 +54,11 @@ type Catalog struct {
 
 	// dangling has the statements that refer to something undeclared, and until Commit those that may.
 	dangling map[*statement]struct{}
-	// tangled lists the vertices on cycles, and troubled has those with faults.
-	tangled  []*vertex
-	troubled map[*vertex]struct{}
+	// tangled lists the vertices on cycles, and cycles has the fault of those that a cycle holds.
+	tangled []*vertex
+	cycles  map[*vertex]*diag.Diagnostic
+	// invalid has the faults of the declarations themselves; faults adds those with other resources.
+	invalid, faults map[*vertex]diag.List
 	// unfinished has the ends of the components that enclose an open hold.
 	unfinished map[*vertex]*value.Unknown
 }
@@ -57,37 +68,26 @@ type (
 	link   = graph.Edge[resource.ID, entry, reasons]
 )
 
-// entry is what is known of one ID.
+// entry is what is known of one ID. What is true of few is in the catalog's maps instead.
 type entry struct {
 	declarations []*statement
+	// spec is what the declarations ask for, or the last good one if they cannot tell. Its claims are in the index.
+	spec *desired.Spec
+	// node is what the engine has, if published is set. Until the first Commit, that is from the previous catalog.
+	node      desired.Node
+	published bool
 	// declared follows declarations once they have been merged.
 	declared bool
 	// collected follows them too, and is set if they are guests.
 	collected bool
-	// spec is what the declarations ask for, or the last good one if they cannot tell.
-	spec *desired.Spec
-	// claimed is what the entry has put in the claim index.
-	claimed  claims
-	inferred []inference
-
-	// invalid lists the faults of the declarations themselves; faults adds those with other resources.
-	invalid, faults diag.List
-	cycle           *diag.Diagnostic
+	// infersIn and infersOut are set if its needs or reads call for links to it, and from it.
+	infersIn, infersOut bool
 
 	unmerged, uninferred, touched bool
 }
 
-// statement is a decl.Statement in the catalog.
-type statement struct {
-	*decl.Statement
-	site *decl.Site
-	// committed is set once a Commit has included it; only then is it worth retaining.
-	committed bool
-	// retained is set while it counts only because a hold keeps it.
-	retained bool
-	// relations remembers what a guest claims.
-	relations *resource.Relations
-}
+// first gives the first declaration of a declared entry.
+func (e *entry) first() *decl.Resource { return e.declarations[0].Resource() }
 
 // New makes an empty catalog. If it is to replace previous, its held resources keep their specs from there.
 func New(kinds *schema.Set, previous *Catalog) *Catalog {
@@ -95,13 +95,16 @@ func New(kinds *schema.Set, previous *Catalog) *Catalog {
 		kinds:         kinds,
 		defaultCommon: new(schema.DefaultCommon()),
 		previous:      previous,
-		statements:    map[*decl.Site]*statement{},
+		folder:        folder{plain: &decl.Statement{}, live: &decl.Statement{Live: true}},
 		retention:     newRetention(),
 		awaiting:      awaiting{early: map[*link]struct{}{}, waits: map[*vertex]*value.Unknown{}},
-		guests:        guests{lodged: map[*statement]struct{}{}, turnedAway: map[*statement]*value.Unknown{}},
+		guests:        guests{lodged: map[*statement]struct{}{}, turnedAway: map[*statement]*value.Unknown{}, asks: map[*statement]*desired.Spec{}},
 		claims:        claimIndex{},
+		reads:         map[*vertex][]string{},
 		dangling:      map[*statement]struct{}{},
-		troubled:      map[*vertex]struct{}{},
+		cycles:        map[*vertex]*diag.Diagnostic{},
+		invalid:       map[*vertex]diag.List{},
+		faults:        map[*vertex]diag.List{},
 		unfinished:    map[*vertex]*value.Unknown{},
 	}
 	if previous != nil {
@@ -122,19 +125,18 @@ type Effects struct {
 
 // Apply takes in a step of evaluation.
 func (c *Catalog) Apply(changes []decl.Change) (effects Effects) {
-	if len(c.mentioned.Nodes()) == 0 && len(c.statements) == 0 {
-		c.mentioned.Expect(len(changes))
-		c.statements, c.claims = make(map[*decl.Site]*statement, len(changes)), make(claimIndex, len(changes))
+	if len(c.mentioned.Nodes()) == 0 && c.statements.Len() == 0 {
+		c.expect(len(changes))
 	}
 	for _, change := range changes {
-		if old := c.statements[change.Site]; old != nil {
+		if old := c.statements.Get(change.Site); old != nil {
 			c.withdraw(old)
 			c.supersede(old)
-			delete(c.statements, change.Site)
+			c.statements.Delete(change.Site)
 		}
 		if change.Statement != nil {
 			fresh := &statement{Statement: change.Statement, site: change.Site}
-			c.statements[change.Site] = fresh
+			c.statements.Put(fresh)
 			c.enter(fresh)
 			c.admit(fresh)
 		}
@@ -154,15 +156,25 @@ func (c *Catalog) Apply(changes []decl.Change) (effects Effects) {
 	return effects
 }
 
+// expect makes room in an empty catalog, which is quicker than growing.
+func (c *Catalog) expect(statements int) {
+	c.mentioned.Expect(statements)
+	c.statements.Expect(statements)
+	c.admitted, c.unmerged = make([]*statement, 0, statements), make([]*vertex, 0, statements)
+	c.touched, c.uninferred = slices.Grow(c.touched, statements), make([]*vertex, 0, statements)
+}
+
 // count gives a statement its part in the graph.
 func (c *Catalog) count(s *statement) {
-	for _, v := range c.declaredBy(s) {
+	declared := c.declaredBy(s)
+	for _, v := range declared {
 		if v != nil {
 			v.Value.declarations = append(v.Value.declarations, s)
 			c.needMerge(v)
 		}
 	}
-	c.eachEdge(s, func(l *link, why reason) { l.Value.stated = append(l.Value.stated, why) })
+	c.eachEdge(s, (*reasons).state)
+	c.contain(s, declared, +1)
 	if len(s.Edges) > 0 && !s.retained {
 		c.dangling[s] = struct{}{}
 	}
@@ -170,29 +182,41 @@ func (c *Catalog) count(s *statement) {
 
 // discount undoes count.
 func (c *Catalog) discount(s *statement) {
-	for _, v := range c.declaredBy(s) {
+	declared := c.declaredBy(s)
+	for _, v := range declared {
 		if v != nil {
 			v.Value.declarations = without(v.Value.declarations, s)
 			c.needMerge(v)
 		}
 	}
-	c.eachEdge(s, func(l *link, why reason) { l.Value.stated = without(l.Value.stated, why) })
+	c.eachEdge(s, (*reasons).retract)
+	c.contain(s, declared, -1)
 	delete(c.dangling, s)
 }
 
 // declaredBy gives a resource's vertex, or a component instance's start and end.
 func (c *Catalog) declaredBy(s *statement) (vertices [2]*vertex) {
-	if s.Resource != nil {
-		vertices[0] = c.vertex(s.Resource.ID)
-		if s.Resource.Component {
-			vertices[1] = c.vertex(desired.EndOf(s.Resource.ID))
-		}
+	if s.declares() {
+		vertices[0] = c.vertex(s.id())
+	}
+	if s.isComponent() {
+		vertices[1] = c.vertex(desired.EndOf(s.id()))
 	}
 	return vertices
 }
 
 func (c *Catalog) vertex(id resource.ID) *vertex {
-	v, _ := c.mentioned.Add(id)
+	var twin *vertex
+	if c.previous != nil {
+		if twin = c.previous.mentioned.Node(id); twin != nil {
+			// The engine has the earlier copy of the name, so this one can go.
+			id = twin.Key
+		}
+	}
+	v, added := c.mentioned.Add(id)
+	if added && twin != nil {
+		v.Value.node, v.Value.published = twin.Value.node, twin.Value.published
+	}
 	return v
 }
 
@@ -227,9 +251,6 @@ func without[T comparable](items []T, item T) []T {
 	return items
 }
 
-// Graph gives the desired graph as of the last Commit. The caller must not change it.
-func (c *Catalog) Graph() *desired.Graph { return &c.published }
-
 // Declares reports whether the program declares id.
 func (c *Catalog) Declares(id resource.ID) bool {
 	v := c.mentioned.Node(id)
@@ -247,10 +268,10 @@ func (c *Catalog) Standing(id resource.ID) (*desired.Spec, *value.Unknown) {
 // Held reports whether any statement is held, so that the graph may lack edges.
 func (c *Catalog) Held() bool { return len(c.held) > 0 }
 
-// Declaration gives the first declaration of id, or nil.
+// Declaration gives the first declaration of id, without its fields, or nil.
 func (c *Catalog) Declaration(id resource.ID) *decl.Resource {
 	if v := c.mentioned.Node(id); v != nil && v.Value.declared {
-		return v.Value.declarations[0].Resource
+		return v.Value.declarations[0].withoutFields()
 	}
 	return nil
 }

@@ -142,13 +142,18 @@ func TestIncrementalChangesEqualAFreshBuild(t *testing.T) {
 				}
 				c.Apply([]decl.Change{{Site: sites[i], Statement: current[sites[i]]}})
 			}
+			if random.IntN(4) == 0 {
+				// A reload instead.
+				c = New(kinds, c)
+				c.Apply(changesOf(sites, current))
+			}
 			engine.Apply(c.Commit())
 			fresh := New(kinds, nil)
 			for site, statement := range current {
 				fresh.Apply([]decl.Change{{Site: site, Statement: statement}})
 			}
 			fresh.Commit()
-			if got, want := outline(engine), outline(fresh.Graph()); got != want || c.Troubled() != fresh.Troubled() {
+			if got, want := outline(engine), outline(fresh.Graph()); got != want || outline(c.Graph()) != want || c.Troubled() != fresh.Troubled() {
 				t.Fatalf("seed %d, round %d:\n%s\nwant:\n%s", seed, round, got, want)
 			}
 			if len(engine.Sorted()) != len(engine.Nodes()) {
@@ -159,13 +164,20 @@ func TestIncrementalChangesEqualAFreshBuild(t *testing.T) {
 	}
 }
 
+func changesOf(sites []*decl.Site, current map[*decl.Site]*decl.Statement) (changes []decl.Change) {
+	for _, site := range sites {
+		changes = append(changes, decl.Change{Site: site, Statement: current[site]})
+	}
+	return changes
+}
+
 func requireEmptiable(t *testing.T, c *Catalog, sites []*decl.Site) {
 	t.Helper()
 	for _, site := range sites {
 		c.Apply([]decl.Change{{Site: site}})
 	}
 	c.Commit()
-	if left := len(c.mentioned.Nodes()) + len(c.published.Nodes()) + len(c.claims) + len(c.superseded) + len(c.tangled); left > 0 || c.Troubled() {
+	if left := len(c.mentioned.Nodes()) + c.statements.Len() + len(c.reads) + len(c.invalid) + len(c.cycles) + len(c.claims) + len(c.superseded) + len(c.tangled); left > 0 || c.Troubled() {
 		t.Fatalf("an emptied catalog still holds %d things", left)
 	}
 }

@@ -5,123 +5,132 @@ import (
 	"slices"
 
 	"tend/engine/resource"
+	"tend/internal/desired"
+	"tend/internal/keyed"
 )
 
-// claimIndex finds who provides and who needs each thing on the host.
+// claimIndex finds who provides and who needs each thing on the host, by its class and then its name.
 // The slots of paths form a tree, and one slot serves a path and its content.
-type claimIndex map[resource.Claim]*slot
+type claimIndex map[string]*keyed.Set[string, *slot]
 
 type slot struct {
-	claim     resource.Claim
+	name      string
 	providers []provider
 	needers   map[*vertex]struct{}
 
-	parent   *slot
-	children []*slot
-	index    int
+	// child is the first of a list that next and previous join.
+	parent, child, next, previous *slot
 }
+
+// IndexKey has slots found by their names.
+func (s *slot) IndexKey() string { return s.name }
 
 type provider struct {
 	vertex *vertex
-	class  string
-	right  right
+	how    desired.Verb
+	// content is set for a claim on a path's content.
+	content bool
 }
 
-type right uint8
-
-const (
-	owns right = iota
-	edits
-	makes
-)
-
-// claims is everything about one resource that bears on the others.
-type claims struct {
-	relations *resource.Relations
-	reads     []string
-	autoEdges bool
+func providerOf(v *vertex, how desired.Verb, claim resource.Claim) provider {
+	return provider{v, how, claim.Class == resource.ContentClass}
 }
 
-func (a claims) equal(b claims) bool {
-	if a.autoEdges != b.autoEdges || !slices.Equal(a.reads, b.reads) {
+// isOfClass takes a claim on the provider's slot.
+func (p provider) isOfClass(claim resource.Claim) bool {
+	return p.content == (claim.Class == resource.ContentClass)
+}
+
+func (p provider) relations() *desired.Relations { return &p.vertex.Value.spec.Relations }
+
+// reachesBeneath reports whether a resource decides what is found beneath its paths. spec may be nil.
+func reachesBeneath(spec *desired.Spec) bool {
+	return spec != nil && (spec.Relations.Tree || spec.Relations.Link)
+}
+
+func claimTheSame(a, b *desired.Spec) bool {
+	return a == b || a != nil && b != nil && a.Common.AutoEdges == b.Common.AutoEdges && a.SameRelations(b)
+}
+
+// reclaim gives a vertex its spec, and brings the index up to date. It reports whether that has changed.
+func (c *Catalog) reclaim(v *vertex, spec *desired.Spec) bool {
+	e := &v.Value
+	var reads []string
+	if spec != nil {
+		for _, s := range e.effective() {
+			reads = append(reads, s.reads()...)
+		}
+	}
+	old := e.spec
+	if e.spec = spec; claimTheSame(old, spec) && slices.Equal(c.reads[v], reads) {
 		return false
 	}
-	x, y := a.relations, b.relations
-	return x == y || x != nil && y != nil && x.Absent == y.Absent && x.Tree == y.Tree && x.Link == y.Link && x.Purges == y.Purges &&
-		slices.Equal(x.Owns, y.Owns) && slices.Equal(x.Edits, y.Edits) &&
-		slices.Equal(x.Makes, y.Makes) && slices.Equal(x.Needs, y.Needs) && slices.Equal(x.Follows, y.Follows)
-}
-
-// reachesBeneath reports whether the resource decides what is found beneath its paths.
-func (a claims) reachesBeneath() bool {
-	return a.relations != nil && (a.relations.Tree || a.relations.Link)
-}
-
-func (a claims) eachProvided(visit func(resource.Claim, right)) {
-	if a.relations == nil {
-		return
-	}
-	for how, list := range [...][]resource.Claim{owns: a.relations.Owns, edits: a.relations.Edits, makes: a.relations.Makes} {
-		for _, claim := range list {
-			visit(claim, right(how))
-		}
-	}
-}
-
-func (a claims) eachNeeded(visit func(resource.Claim)) {
-	if a.relations == nil {
-		return
-	}
-	for _, claim := range a.relations.Needs {
-		visit(claim)
-	}
-	for _, claim := range a.relations.Follows {
-		visit(claim)
-	}
-	for _, read := range a.reads {
-		visit(resource.Path(read))
-	}
-}
-
-// reclaim brings the index up to date with a vertex's spec.
-func (c *Catalog) reclaim(v *vertex) {
-	e := &v.Value
-	var fresh claims
-	if e.spec != nil {
-		fresh = claims{relations: &e.spec.Relations, autoEdges: e.spec.Common.AutoEdges}
-		for _, s := range e.effective() {
-			fresh.reads = append(fresh.reads, s.Resource.Reads...)
-		}
-	}
-	old := e.claimed
-	if e.claimed = fresh; old.equal(fresh) {
-		return
-	}
-	c.effects.Beneath = c.effects.Beneath || old.reachesBeneath() || fresh.reachesBeneath()
+	c.effects.Beneath = c.effects.Beneath || reachesBeneath(old) || reachesBeneath(spec)
 	c.needInference(v)
-	old.eachNeeded(func(claim resource.Claim) {
-		s := c.claims.slot(claim)
-		delete(s.needers, v)
-		c.claims.prune(s)
-	})
-	old.eachProvided(func(claim resource.Claim, how right) {
-		s := c.claims.slot(claim)
-		s.providers = without(s.providers, provider{v, claim.Class, how})
-		c.providersChanged(s)
-		c.claims.prune(s)
-	})
-	fresh.eachProvided(func(claim resource.Claim, how right) {
-		s := c.claims.slot(claim)
-		s.providers = append(s.providers, provider{v, claim.Class, how})
-		c.providersChanged(s)
-	})
-	fresh.eachNeeded(func(claim resource.Claim) {
-		s := c.claims.slot(claim)
-		if s.needers == nil {
-			s.needers = map[*vertex]struct{}{}
+	c.disclaim(v, old)
+	c.claim(v, reads)
+	return true
+}
+
+func (c *Catalog) disclaim(v *vertex, spec *desired.Spec) {
+	for _, read := range c.reads[v] {
+		c.claims.dropNeed(v, resource.Path(read))
+	}
+	delete(c.reads, v)
+	for how, claim := range spec.Claims() {
+		if !how.Provides() {
+			c.claims.dropNeed(v, claim)
 		}
-		s.needers[v] = struct{}{}
-	})
+	}
+	for how, claim := range spec.Claims() {
+		if how.Provides() {
+			s := c.claims.find(claim)
+			s.providers = without(s.providers, providerOf(v, how, claim))
+			c.providersChanged(s)
+			c.claims.prune(classOf(claim), s)
+		}
+	}
+}
+
+func (c *Catalog) claim(v *vertex, reads []string) {
+	var s *slot
+	var last resource.Claim
+	for how, claim := range v.Value.spec.Claims() {
+		if !how.Provides() {
+			c.claims.addNeed(v, claim)
+			continue
+		}
+		// A path and its content mostly come together.
+		if slotKey(claim) != last {
+			s, last = c.claims.slot(claim), slotKey(claim)
+			c.providersChanged(s)
+		}
+		if s.providers == nil {
+			s.providers = make([]provider, 0, 2)
+		}
+		s.providers = append(s.providers, providerOf(v, how, claim))
+	}
+	for _, read := range reads {
+		c.claims.addNeed(v, resource.Path(read))
+	}
+	if reads != nil {
+		c.reads[v] = reads
+	}
+}
+
+func (index claimIndex) addNeed(v *vertex, claim resource.Claim) {
+	s := index.slot(claim)
+	if s.needers == nil {
+		s.needers = map[*vertex]struct{}{}
+	}
+	s.needers[v] = struct{}{}
+}
+
+func (index claimIndex) dropNeed(v *vertex, claim resource.Claim) {
+	if s := index.find(claim); s != nil {
+		delete(s.needers, v)
+		index.prune(classOf(claim), s)
+	}
 }
 
 // providersChanged has all who are affected by a slot's providers looked at again.
@@ -130,8 +139,8 @@ func (c *Catalog) providersChanged(s *slot) {
 	if s.parent == nil {
 		return
 	}
-	c.effects.Paths = append(c.effects.Paths, s.claim.Name)
-	if entries := c.claims[resource.Entries(s.parent.claim.Name)]; entries != nil {
+	c.effects.Paths = append(c.effects.Paths, s.name)
+	if entries := c.claims.find(resource.Entries(s.parent.name)); entries != nil {
 		c.disturb(entries)
 	}
 }
@@ -144,56 +153,80 @@ func (c *Catalog) disturb(s *slot) {
 	for needer := range s.needers {
 		c.needInference(needer)
 	}
-	for _, child := range s.children {
+	for child := s.child; child != nil; child = child.next {
 		c.disturb(child)
 	}
 }
 
-func slotKey(claim resource.Claim) resource.Claim {
+func classOf(claim resource.Claim) string {
 	if claim.IsPath() {
-		claim.Class = resource.PathClass
+		return resource.PathClass
 	}
-	return claim
+	return claim.Class
+}
+
+func slotKey(claim resource.Claim) resource.Claim {
+	return resource.Claim{Class: classOf(claim), Name: claim.Name}
+}
+
+// find gives a claim's slot, or nil.
+func (index claimIndex) find(claim resource.Claim) *slot {
+	if slots := index[classOf(claim)]; slots != nil {
+		return slots.Get(claim.Name)
+	}
+	return nil
 }
 
 // slot gives a claim's slot, and makes it if there is none.
 func (index claimIndex) slot(claim resource.Claim) *slot {
-	key := slotKey(claim)
-	if s := index[key]; s != nil {
+	slots := index[classOf(claim)]
+	if slots == nil {
+		slots = &keyed.Set[string, *slot]{}
+		index[classOf(claim)] = slots
+	}
+	if s := slots.Get(claim.Name); s != nil {
 		return s
 	}
-	s := &slot{claim: key}
-	index[key] = s
-	if parent := path.Dir(key.Name); key.IsPath() && parent != key.Name {
+	s := &slot{name: claim.Name}
+	slots.Put(s)
+	if !claim.IsPath() {
+		return s
+	}
+	if parent := path.Dir(s.name); parent != s.name {
 		s.parent = index.slot(resource.Path(parent))
-		s.index = len(s.parent.children)
-		s.parent.children = append(s.parent.children, s)
+		if s.next, s.parent.child = s.parent.child, s; s.next != nil {
+			s.next.previous = s
+		}
 	}
 	return s
 }
 
-func (index claimIndex) prune(s *slot) {
-	for ; s != nil && len(s.providers)+len(s.needers)+len(s.children) == 0; s = s.parent {
-		delete(index, s.claim)
-		if s.parent != nil {
-			siblings := s.parent.children
-			last := len(siblings) - 1
-			siblings[last].index = s.index
-			siblings[s.index], siblings[last] = siblings[last], nil
-			s.parent.children = siblings[:last]
+// prune drops a slot that nothing uses, and then those above it.
+func (index claimIndex) prune(class string, s *slot) {
+	slots := index[class]
+	for ; s != nil && len(s.providers)+len(s.needers) == 0 && s.child == nil; s = s.parent {
+		slots.Delete(s.name)
+		if s.next != nil {
+			s.next.previous = s.previous
+		}
+		if s.previous != nil {
+			s.previous.next = s.next
+		} else if s.parent != nil {
+			s.parent.child = s.next
 		}
 	}
+	if slots.Len() == 0 {
+		delete(index, class)
+	}
 }
-
-func (p provider) relations() *resource.Relations { return p.vertex.Value.claimed.relations }
 
 // writers gives the resources that decide what a read of target finds.
 func (index claimIndex) writers(target string) []*vertex {
 	var found []*vertex
 	for at := target; ; at = path.Dir(at) {
-		if s := index[resource.Path(at)]; s != nil {
+		if s := index.find(resource.Path(at)); s != nil {
 			for _, p := range s.providers {
-				if (at == target || p.vertex.Value.claimed.reachesBeneath()) && !slices.Contains(found, p.vertex) {
+				if (at == target || reachesBeneath(p.vertex.Value.spec)) && !slices.Contains(found, p.vertex) {
 					found = append(found, p.vertex)
 				}
 			}
@@ -210,23 +243,23 @@ func (c *Catalog) Writers(path string) (ids []resource.ID, watched bool) {
 	writers := c.claims.writers(path)
 	watched = len(writers) > 0
 	for _, v := range writers {
-		ids, watched = append(ids, v.Key), watched && !v.Value.claimed.relations.Link
+		ids, watched = append(ids, v.Key), watched && !v.Value.spec.Relations.Link
 	}
 	slices.SortFunc(ids, resource.ID.Compare)
 	return ids, watched
 }
 
-// suppliers gives the resources that meet v's need: those that provide the
+// suppliers appends to an empty list the resources that meet v's need: those that provide the
 // claim, or else the nearest folder above it. Fellow editors and fellow sharers do not count.
-func (index claimIndex) suppliers(v *vertex, need resource.Claim) []*vertex {
+func (index claimIndex) suppliers(found []*vertex, v *vertex, need resource.Claim) []*vertex {
 	if need.Class == resource.EntriesClass {
 		return index.inside(v, need.Name)
 	}
-	var found []*vertex
-	for s := index[slotKey(need)]; s != nil && found == nil; s = s.parent {
-		isEditor := slices.ContainsFunc(v.Value.claimed.relations.Edits, func(edited resource.Claim) bool { return slotKey(edited) == s.claim })
+	for s := index.find(need); s != nil && len(found) == 0; s = s.parent {
+		key := resource.Claim{Class: classOf(need), Name: s.name}
+		isEditor, isSharer := claims(v, desired.Edits, key), s.isSharedBy(v, key)
 		for _, p := range s.providers {
-			if p.vertex != v && (!isEditor || p.right != edits) && (!s.isSharedBy(v) || !s.isSharedBy(p.vertex)) {
+			if p.vertex != v && (!isEditor || p.how != desired.Edits) && (!isSharer || !s.isSharedBy(p.vertex, key)) {
 				found = append(found, p.vertex)
 			}
 		}
@@ -234,14 +267,24 @@ func (index claimIndex) suppliers(v *vertex, need resource.Claim) []*vertex {
 	return found
 }
 
+// claims reports whether v has such a claim on the slot with this key.
+func claims(v *vertex, how desired.Verb, key resource.Claim) bool {
+	for verb, claim := range v.Value.spec.Claims() {
+		if verb == how && slotKey(claim) == key {
+			return true
+		}
+	}
+	return false
+}
+
 // inside gives the resources other than v that provide an entry of a folder.
 func (index claimIndex) inside(v *vertex, folder string) []*vertex {
-	s := index[resource.Path(folder)]
+	s := index.find(resource.Path(folder))
 	if s == nil {
 		return nil
 	}
 	var found []*vertex
-	for _, child := range s.children {
+	for child := s.child; child != nil; child = child.next {
 		for _, p := range child.providers {
 			if p.vertex != v {
 				found = append(found, p.vertex)
@@ -252,25 +295,28 @@ func (index claimIndex) inside(v *vertex, folder string) []*vertex {
 }
 
 // isSharedBy reports whether v makes the slot's claim only if no other has, as archives do their folder.
-func (s *slot) isSharedBy(v *vertex) bool {
+func (s *slot) isSharedBy(v *vertex, key resource.Claim) bool {
+	if !claims(v, desired.Makes, key) {
+		return false
+	}
 	_, needs := s.needers[v]
-	return needs && slices.ContainsFunc(v.Value.claimed.relations.Makes, func(made resource.Claim) bool { return slotKey(made) == s.claim })
+	return needs
 }
 
 // above calls visit for each owner of a folder above a path that v provides.
 func (index claimIndex) above(v *vertex, visit func(owner provider)) {
-	previous := resource.Claim{}
-	v.Value.claimed.eachProvided(func(claim resource.Claim, _ right) {
-		if claim = slotKey(claim); claim == previous || !claim.IsPath() {
-			return
+	previous := ""
+	for how, claim := range v.Value.spec.Claims() {
+		if !how.Provides() || claim.Name == previous || !claim.IsPath() {
+			continue
 		}
-		previous = claim
-		for s := index[claim].parent; s != nil; s = s.parent {
+		previous = claim.Name
+		for s := index.find(claim).parent; s != nil; s = s.parent {
 			for _, p := range s.providers {
-				if p.right == owns && p.vertex != v {
+				if p.how == desired.Owns && p.vertex != v {
 					visit(p)
 				}
 			}
 		}
-	})
+	}
 }

@@ -17,29 +17,86 @@ func (c *Catalog) Commit() desired.Delta {
 		c.infer(v)
 	}
 	c.uninferred = nil
+	var delta desired.Delta
+	if c.previous != nil {
+		c.succeed(&delta)
+	} else {
+		delta.Put, delta.Linked = slices.Grow(delta.Put, len(c.touched)), slices.Grow(delta.Linked, len(c.relinked))
+	}
 	c.cutCycles()
 	c.reviewReferences()
 	c.reviewWaits()
 	c.holdComponents()
 	c.consultWarden()
 
-	var delta desired.Delta
-	delta.Put = slices.Grow(delta.Put, len(c.touched))
 	for _, v := range c.touched {
 		c.publishNode(v, &delta)
 	}
 	for _, l := range c.relinked {
-		c.publishLink(l, &delta)
+		publishLink(l, &delta)
 	}
-	c.published.Apply(delta)
 	c.forgetUnmentioned()
 	c.commitRetention()
-
-	if c.previous != nil {
-		delta = graph.Diff(&c.previous.published, &c.published)
-		c.previous = nil
-	}
+	c.previous = nil
 	return delta
+}
+
+// succeed marks the links that the engine has from the previous catalog, and notes what this one does not even mention.
+func (c *Catalog) succeed(delta *desired.Delta) {
+	twins := make([]*vertex, len(c.previous.mentioned.Nodes()))
+	for i, old := range c.previous.mentioned.Nodes() {
+		if !old.Value.published {
+			continue
+		}
+		if twins[i] = c.mentioned.Node(old.Key); twins[i] == nil {
+			delta.Removed = append(delta.Removed, old.Key)
+		} else {
+			c.touch(twins[i])
+		}
+	}
+	for i, old := range c.previous.mentioned.Nodes() {
+		for _, was := range old.Out() {
+			from, to := twins[i], twins[was.To.Index()]
+			if !was.Value.published || from == nil || to == nil {
+				continue
+			}
+			if l := c.mentioned.Edge(from, to); l != nil {
+				l.Value.link, l.Value.published = was.Value.link, true
+			} else {
+				delta.Unlinked = append(delta.Unlinked, graph.Link[resource.ID, desired.Link]{From: from.Key, To: to.Key, Value: was.Value.link})
+			}
+		}
+	}
+}
+
+// Published gives what the engine has been told of a resource, as of the last Commit.
+func (c *Catalog) Published(id resource.ID) (node desired.Node, found bool) {
+	if v := c.mentioned.Node(id); v != nil {
+		return v.Value.node, v.Value.published
+	}
+	return desired.Node{}, false
+}
+
+// Graph makes a copy of the desired graph as of the last Commit.
+func (c *Catalog) Graph() *desired.Graph {
+	g, vertices := &desired.Graph{}, c.mentioned.Nodes()
+	g.Expect(len(vertices))
+	copies := make([]*graph.Node[resource.ID, desired.Node, desired.Link], len(vertices))
+	for i, v := range vertices {
+		if v.Value.published {
+			copies[i], _ = g.Add(v.Key)
+			copies[i].Value = v.Value.node
+		}
+	}
+	for i, v := range vertices {
+		for _, l := range v.Out() {
+			if l.Value.published {
+				edge, _ := g.Link(copies[i], copies[l.To.Index()])
+				edge.Value = l.Value.link
+			}
+		}
+	}
+	return g
 }
 
 // reviewReferences leaves in dangling just the statements that refer to something undeclared.
@@ -65,8 +122,8 @@ func (c *Catalog) holdComponents() {
 	clear(c.unfinished)
 	for s := range c.open {
 		for site := s.site.Parent; site != nil; site = site.Parent {
-			if outer := c.statements[site]; outer != nil && outer.Resource != nil && outer.Resource.Component {
-				end := c.vertex(desired.EndOf(outer.Resource.ID))
+			if outer := c.statements.Get(site); outer != nil && outer.isComponent() {
+				end := c.vertex(desired.EndOf(outer.id()))
 				c.unfinished[end] = s.Hold.Cause
 				c.touch(end)
 				break
@@ -76,48 +133,48 @@ func (c *Catalog) holdComponents() {
 }
 
 func (c *Catalog) publishNode(v *vertex, delta *desired.Delta) {
-	old := c.published.Node(v.Key)
-	if !v.Value.declared {
-		delete(c.troubled, v)
-		if old != nil {
+	e := &v.Value
+	if !e.declared {
+		if delete(c.faults, v); e.published {
 			delta.Removed = append(delta.Removed, v.Key)
 		}
+		e.node, e.published = desired.Node{}, false
 		return
 	}
 	node := c.vetoed(v, c.judge(v))
-	if old != nil && old.Value.Hold.Equal(node.Hold) {
-		node.Hold = old.Value.Hold
+	if e.node.Hold.Equal(node.Hold) {
+		node.Hold = e.node.Hold
 	}
-	if old == nil || old.Value != node {
+	if !e.published || e.node != node {
 		delta.Put = append(delta.Put, graph.Keyed[resource.ID, desired.Node]{Key: v.Key, Value: node})
 	}
+	e.node, e.published = node, true
 }
 
 // judge decides what the engine is told of a declared vertex.
 func (c *Catalog) judge(v *vertex) desired.Node {
 	e := &v.Value
-	e.faults = slices.Concat(e.invalid, c.conflicts(v))
-	if e.cycle != nil {
-		e.faults = append(e.faults, *e.cycle)
+	faults := slices.Concat(c.invalid[v], c.conflicts(v))
+	if cycle := c.cycles[v]; cycle != nil {
+		faults = append(faults, *cycle)
 	}
-	if len(e.faults) > 0 {
-		c.troubled[v] = struct{}{}
+	node := desired.Node{Spec: e.spec, Collected: e.collected}
+	if len(faults) > 0 {
+		c.faults[v], node.Hold = faults, &value.Unknown{Reason: value.Invalid, Diagnostic: faults[0]}
 	} else {
-		delete(c.troubled, v)
+		delete(c.faults, v)
+		node.Hold = c.holdOn(v)
 	}
-	node := desired.Node{Spec: e.spec, Hold: c.holdOn(v), Collected: e.collected}
 	if node.Hold != nil && e.spec != nil {
-		node.Spec = c.fallback(v.Key, e.spec.Kind, e.collected)
+		node.Spec = c.fallback(v, e.spec.Kind)
 	}
 	c.claims.above(v, func(owner provider) { node.Purgeable = node.Purgeable || owner.relations().Purges })
 	return node
 }
 
+// holdOn says why a vertex with no faults is held, or is nil.
 func (c *Catalog) holdOn(v *vertex) *value.Unknown {
 	e := &v.Value
-	if len(e.faults) > 0 {
-		return &value.Unknown{Reason: value.Invalid, Diagnostic: e.faults[0]}
-	}
 	// A held component goes on enforcing what it last declared, so its start stays open.
 	if _, isEnd := desired.Instance(v.Key); isEnd || e.spec != nil {
 		if cause := e.hold(); cause != nil {
@@ -135,19 +192,16 @@ func (c *Catalog) holdOn(v *vertex) *value.Unknown {
 	return cmp.Or(c.waits[v], c.unfinished[v])
 }
 
-func (c *Catalog) publishedLink(l *link) *graph.Edge[resource.ID, desired.Node, desired.Link] {
-	return c.published.Edge(c.published.Node(l.From.Key), c.published.Node(l.To.Key))
-}
-
-func (c *Catalog) publishLink(l *link, delta *desired.Delta) {
-	old := c.publishedLink(l)
-	fresh := graph.Link[resource.ID, desired.Link]{From: l.From.Key, To: l.To.Key, Value: l.Value.published()}
-	switch kept := isKept(l); {
-	case kept && (old == nil || old.Value != fresh.Value):
+func publishLink(l *link, delta *desired.Delta) {
+	r := &l.Value
+	fresh, kept := graph.Link[resource.ID, desired.Link]{From: l.From.Key, To: l.To.Key, Value: r.wanted()}, isKept(l)
+	switch {
+	case kept && (!r.published || r.link != fresh.Value):
 		delta.Linked = append(delta.Linked, fresh)
-	case !kept && old != nil:
+	case !kept && r.published:
 		delta.Unlinked = append(delta.Unlinked, fresh)
 	}
+	r.link, r.published = fresh.Value, kept
 }
 
 // forgetUnmentioned empties the work lists, and drops what nothing declares or refers to any more.
@@ -164,5 +218,5 @@ func (c *Catalog) forgetUnmentioned() {
 			c.mentioned.Remove(v)
 		}
 	}
-	c.relinked, c.touched = nil, nil
+	c.relinked, c.touched, c.enclosing = nil, nil, enclosing{}
 }

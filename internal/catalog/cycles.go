@@ -18,15 +18,15 @@ func (c *Catalog) cutCycles() {
 	}
 	roots := c.tangled
 	for _, v := range c.tangled {
-		v.Value.cycle = nil
 		c.touch(v)
 		for _, l := range v.Out() {
 			c.setCut(l, false)
 		}
 	}
 	c.tangled = nil
+	clear(c.cycles)
 	for _, l := range c.relinked {
-		if isWanted(l) && c.publishedLink(l) == nil {
+		if isWanted(l) && !l.Value.published {
 			roots = append(roots, l.To)
 		}
 	}
@@ -40,7 +40,7 @@ func (c *Catalog) cutCycles() {
 	for _, tangle := range c.mentioned.Tangles(c.tangled, isKept) {
 		fault := describeCycle(tangle)
 		for _, v := range tangle {
-			v.Value.cycle = &fault
+			c.cycles[v] = &fault
 			c.touch(v)
 		}
 		c.eachWithin(tangle, func(l *link) { c.setCut(l, true) })
@@ -56,8 +56,8 @@ func (c *Catalog) cutGuests(tangle []*vertex) {
 	for _, v := range tangle {
 		if v.Value.collected {
 			own := fault
-			own.Message = v.Value.declarations[0].Resource.Title() + " is on a " + fault.Message
-			v.Value.cycle = &own
+			own.Message = v.Value.first().Title() + " is on a " + fault.Message
+			c.cycles[v] = &own
 			c.touch(v)
 		}
 	}
@@ -91,12 +91,12 @@ func (c *Catalog) eachWithin(tangle []*vertex, visit func(*link)) {
 // several components that declare it. Such a link yields to a cycle: what two
 // ordered components both declare runs with the first.
 func sharesMember(l *link) bool {
-	if l.Value.inferred > 0 || l.Value.read > 0 || slices.ContainsFunc(l.Value.stated, func(why reason) bool { return why.edge != nil }) {
+	if l.Value.grounds()&^follows != 0 || len(l.Value.stated()) > 0 {
 		return false
 	}
 	var inside, elsewhere bool
 	for _, s := range l.To.Value.declarations {
-		if within := s.Resource.Within; within != nil && within.ID == l.From.Key && s.Resource.ID == l.To.Key {
+		if r := s.header(); r.Within != nil && r.Within.ID == l.From.Key && r.ID == l.To.Key {
 			inside = true
 		} else {
 			elsewhere = true
@@ -107,16 +107,16 @@ func sharesMember(l *link) bool {
 
 func describeCycle(tangle []*vertex) diag.Diagnostic {
 	start := slices.MinFunc(tangle, func(a, b *vertex) int {
-		if bySpan := a.Value.declarations[0].Resource.Span.Compare(b.Value.declarations[0].Resource.Span); bySpan != 0 {
+		if bySpan := a.Value.declarations[0].span().Compare(b.Value.declarations[0].span()); bySpan != 0 {
 			return bySpan
 		}
 		return a.Key.Compare(b.Key)
 	})
 	path := start.Cycle(isKept)
-	fault := diag.Diagnostic{Span: start.Value.declarations[0].Resource.Span}
+	fault := diag.Diagnostic{Span: start.Value.declarations[0].span()}
 	names := []string{describe(start.Key)}
 	for i, l := range path {
-		if len(l.Value.stated) == 0 && l.Value.read == 0 {
+		if !l.Value.isStated() && l.Value.grounds()&reads == 0 {
 			fault.Hint = "auto_edges = false turns off the inferred ordering of a resource"
 		}
 		switch {

@@ -1,6 +1,9 @@
 package catalog
 
 import (
+	"cmp"
+	"slices"
+
 	"tend/engine/resource"
 	"tend/internal/decl"
 	"tend/internal/desired"
@@ -9,40 +12,80 @@ import (
 
 // reasons says why two vertices are linked.
 type reasons struct {
-	stated []reason
-	// These count the needs, the reads of managed paths and the needs that give way, which call for the link.
-	inferred, read, followed int32
+	// statements is nil for the many links that the program does not spell out.
+	statements *[]reason
+	// contained counts the declarations that call for the link to put something inside a component, or to join a component's ends.
+	contained int32
+	// member is set if they do the former.
+	member bool
+	// byTo and byFrom are what each end has inferred.
+	byTo, byFrom ground
 	// cut is set while the link is left out because it is part of a cycle.
 	cut    bool
 	queued bool
+	// link is what the engine has, if published is set.
+	link      desired.Link
+	published bool
 }
 
 // reason is one statement's call for a link.
 type reason struct {
 	statement *statement
-	// edge is nil for the links that put a resource inside a component.
-	edge    *decl.Edge
-	refresh bool
+	edge      *decl.Edge
 }
 
-// eachEdge visits the links that a statement calls for, and queues them for Commit.
-func (c *Catalog) eachEdge(s *statement, visit func(*link, reason)) {
-	join := func(from, to resource.ID, edge *decl.Edge, refresh bool) {
-		l, _ := c.mentioned.Link(c.vertex(from), c.vertex(to))
-		visit(l, reason{s, edge, refresh})
-		c.relink(l)
+func (r *reasons) stated() []reason {
+	if r.statements == nil {
+		return nil
 	}
+	return *r.statements
+}
+
+func (r *reasons) state(why reason) {
+	if r.statements == nil {
+		r.statements = new([]reason)
+	}
+	*r.statements = append(*r.statements, why)
+}
+
+func (r *reasons) retract(why reason) { *r.statements = without(*r.statements, why) }
+
+// link gives the link between two vertices, and queues it for Commit.
+func (c *Catalog) link(from, to *vertex) *link {
+	l, _ := c.mentioned.Link(from, to)
+	c.relink(l)
+	return l
+}
+
+// eachEdge visits the links that a statement spells out.
+func (c *Catalog) eachEdge(s *statement, visit func(*reasons, reason)) {
 	for i := range s.Edges {
 		edge := &s.Edges[i]
-		join(c.endOf(edge.From.ID), edge.To.ID, edge, edge.Refresh)
+		visit(&c.link(c.vertex(c.endOf(edge.From.ID)), c.vertex(edge.To.ID)).Value, reason{s, edge})
 	}
-	r := s.Resource
-	if r != nil && r.Component {
-		join(r.ID, desired.EndOf(r.ID), nil, false)
+}
+
+// enclosing is a component instance with its vertices.
+type enclosing struct {
+	instance   *decl.Resource
+	start, end *vertex
+}
+
+// contain counts a declaration in, or with -1 out, of the links that components call for.
+func (c *Catalog) contain(s *statement, declared [2]*vertex, change int32) {
+	start, end := declared[0], cmp.Or(declared[1], declared[0])
+	if s.isComponent() {
+		c.link(start, end).Value.contained += change
 	}
-	if r != nil && r.Within != nil {
-		join(r.Within.ID, r.ID, nil, true)
-		join(c.endOf(r.ID), desired.EndOf(r.Within.ID), nil, true)
+	within := s.header().Within
+	if within == nil {
+		return
+	}
+	if c.enclosing.instance != within {
+		c.enclosing = enclosing{within, c.vertex(within.ID), c.vertex(desired.EndOf(within.ID))}
+	}
+	for _, l := range [...]*link{c.link(c.enclosing.start, start), c.link(end, c.enclosing.end)} {
+		l.Value.contained, l.Value.member = l.Value.contained+change, true
 	}
 }
 
@@ -59,8 +102,8 @@ func (c *Catalog) presenceChanged(v *vertex) {
 	for _, links := range [...][]*link{v.In(), v.Out()} {
 		for _, l := range links {
 			c.relink(l)
-			for _, why := range l.Value.stated {
-				if why.edge != nil && !why.statement.retained {
+			for _, why := range l.Value.stated() {
+				if !why.statement.retained {
 					c.dangling[why.statement] = struct{}{}
 					c.touchDeclared(why.statement)
 				}
@@ -80,78 +123,89 @@ func (c *Catalog) touchDeclared(s *statement) {
 // infer replaces the links that a resource's needs and reads call for.
 func (c *Catalog) infer(v *vertex) {
 	e := &v.Value
-	for _, old := range e.inferred {
-		*old.count()--
-		c.relink(old.link)
-	}
-	e.uninferred, e.inferred = false, e.inferred[:0]
-	add := func(from, to *vertex, why ground) {
-		l, _ := c.mentioned.Link(from, to)
-		fresh := inference{l, why}
-		*fresh.count()++
-		e.inferred = append(e.inferred, fresh)
-		c.relink(l)
-	}
-	for _, path := range e.claimed.reads {
+	c.dropInferences(v)
+	e.uninferred = false
+	for _, path := range c.reads[v] {
 		for _, writer := range c.claims.writers(path) {
-			add(writer, v, reads)
+			c.link(writer, v).Value.byTo |= reads
+			e.infersIn = true
 		}
 	}
-	if !e.claimed.autoEdges {
+	if e.spec == nil || !e.spec.Common.AutoEdges {
 		return
 	}
-	for why, list := range [...][]resource.Claim{needs: e.claimed.relations.Needs, follows: e.claimed.relations.Follows} {
-		for _, need := range list {
-			for _, supplier := range c.claims.suppliers(v, need) {
-				switch supplied := supplier.Value.claimed; {
-				case !supplied.autoEdges:
-				case !supplied.relations.Absent:
-					add(supplier, v, ground(why))
-				case e.claimed.relations.Absent:
-					add(v, supplier, ground(why))
-				}
+	var room [4]*vertex
+	for how, need := range e.spec.Claims() {
+		if how.Provides() {
+			continue
+		}
+		why := needs
+		if how == desired.Follows {
+			why = follows
+		}
+		for _, supplier := range c.claims.suppliers(room[:0], v, need) {
+			switch supplied := supplier.Value.spec; {
+			case !supplied.Common.AutoEdges:
+			case !supplied.Relations.Absent:
+				c.link(supplier, v).Value.byTo |= why
+				e.infersIn = true
+			case e.spec.Relations.Absent:
+				c.link(v, supplier).Value.byFrom |= why
+				e.infersOut = true
 			}
 		}
 	}
 }
 
-// inference is one need's or read's share in a link.
-type inference struct {
-	link *link
-	why  ground
+func (c *Catalog) dropInferences(v *vertex) {
+	drop := func(l *link, inferred *ground) {
+		if *inferred != 0 {
+			*inferred = 0
+			c.relink(l)
+		}
+	}
+	if v.Value.infersIn {
+		for _, l := range v.In() {
+			drop(l, &l.Value.byTo)
+		}
+	}
+	if v.Value.infersOut {
+		for _, l := range v.Out() {
+			drop(l, &l.Value.byFrom)
+		}
+	}
+	v.Value.infersIn, v.Value.infersOut = false, false
 }
 
+// ground is a set of grounds for inferring a link.
 type ground uint8
 
 const (
-	needs ground = iota
+	needs ground = 1 << iota
+	// follows is a need that gives way to a cycle.
 	follows
+	// reads is a read of a managed path.
 	reads
 )
 
-func (i inference) count() *int32 {
-	switch i.why {
-	case reads:
-		return &i.link.Value.read
-	case follows:
-		return &i.link.Value.followed
-	}
-	return &i.link.Value.inferred
-}
+func (r *reasons) grounds() ground { return r.byTo | r.byFrom }
+
+func (r *reasons) isStated() bool { return r.contained > 0 || len(r.stated()) > 0 }
 
 // isFirm reports whether anything calls for the link that does not give way to a cycle.
-func (r *reasons) isFirm() bool { return len(r.stated) > 0 || r.inferred > 0 || r.read > 0 }
+func (r *reasons) isFirm() bool { return r.isStated() || r.grounds()&^follows != 0 }
 
-func (r *reasons) none() bool { return !r.isFirm() && r.followed == 0 }
+func (r *reasons) none() bool { return !r.isStated() && r.grounds() == 0 }
 
 // isWanted reports whether the program calls for the link, cycles aside.
 func isWanted(l *link) bool { return l.From.Value.declared && l.To.Value.declared && !l.Value.none() }
 
-func (r *reasons) published() desired.Link {
-	link := desired.Link{Inferred: len(r.stated) == 0, ReadsOnly: r.inferred+r.followed+r.read == 0}
-	for _, why := range r.stated {
-		link.ReadsOnly = link.ReadsOnly && why.edge != nil && why.edge.Reads
-		link.Refresh = link.Refresh || why.refresh
+// wanted gives the link as the engine should have it.
+func (r *reasons) wanted() desired.Link {
+	link := desired.Link{Inferred: !r.isStated(), ReadsOnly: r.grounds() == 0 && r.contained == 0, Refresh: r.member && r.contained > 0}
+	for _, why := range r.stated() {
+		link.ReadsOnly = link.ReadsOnly && why.edge.Reads
+		link.Refresh = link.Refresh || why.edge.Refresh
 	}
 	return link
 }
@@ -159,25 +213,32 @@ func (r *reasons) published() desired.Link {
 // explain says where a link comes from.
 func explain(l *link) diag.Note {
 	order := describe(l.From.Key) + " comes before " + describe(l.To.Key)
-	var stated, contained *diag.Note
-	for _, why := range l.Value.stated {
-		switch {
-		case why.edge == nil:
-			contained = &diag.Note{Span: why.statement.Resource.Span, Message: order}
-		case stated == nil || why.edge.Span.Compare(stated.Span) < 0:
-			stated = &diag.Note{Span: why.edge.Span, Message: order}
-		}
-	}
-	later := l.To.Value.declarations[0].Resource.Span
-	switch {
-	case stated != nil:
-		return *stated
-	case contained != nil:
-		return *contained
-	case l.Value.read > 0:
+	later := l.To.Value.declarations[0].span()
+	switch stated := l.Value.stated(); {
+	case len(stated) > 0:
+		first := slices.MinFunc(stated, func(a, b reason) int { return a.edge.Span.Compare(b.edge.Span) })
+		return diag.Note{Span: first.edge.Span, Message: order}
+	case l.Value.contained > 0:
+		return diag.Note{Span: containedBy(l).span(), Message: order}
+	case l.Value.grounds()&reads != 0:
 		return diag.Note{Span: later, Message: order + ", which reads a path that it manages"}
 	}
 	return diag.Note{Span: later, Message: order + " (inferred)"}
+}
+
+// containedBy finds a declaration behind a link that a component calls for.
+func containedBy(l *link) *statement {
+	for _, s := range l.To.Value.declarations {
+		if within := s.header().Within; within != nil && within.ID == l.From.Key {
+			return s
+		}
+	}
+	for _, s := range l.From.Value.declarations {
+		if within := s.header().Within; within != nil && desired.EndOf(within.ID) == l.To.Key {
+			return s
+		}
+	}
+	return l.From.Value.declarations[0]
 }
 
 func describe(id resource.ID) string {

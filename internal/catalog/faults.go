@@ -22,24 +22,27 @@ func (c *Catalog) conflicts(v *vertex) diag.List {
 			faults = append(faults, conflict(v, rival, fmt.Sprintf(format, args...)))
 		}
 	}
-	v.Value.claimed.eachProvided(func(claim resource.Claim, how right) {
-		for _, p := range c.claims[slotKey(claim)].providers {
-			if p.vertex == v || p.class != claim.Class || how == makes || p.right == makes {
+	for how, claim := range v.Value.spec.Claims() {
+		if how != desired.Owns && how != desired.Edits {
+			continue
+		}
+		for _, p := range c.claims.find(claim).providers {
+			if p.vertex == v || !p.isOfClass(claim) || p.how == desired.Makes {
 				continue
 			}
 			switch {
-			case how == owns && p.right == owns:
+			case how == desired.Owns && p.how == desired.Owns:
 				report(p.vertex, "both manage %s %s", claim.Class, claim.Name)
-			case how != p.right:
+			case how != p.how:
 				report(p.vertex, "one edits %s, and the other manages its whole %s", claim.Name, claim.Class)
 			}
 		}
-	})
-	if relations := v.Value.claimed.relations; relations != nil && !relations.Absent && v.Value.spec.Known() {
+	}
+	if spec := v.Value.spec; spec.Known() && !spec.Relations.Absent {
 		c.claims.above(v, func(owner provider) {
 			if above := owner.relations(); above.Absent {
 				report(owner.vertex, "one is absent, and the other is beneath it")
-			} else if owner.class == resource.ContentClass && !above.Link {
+			} else if owner.content && !above.Link {
 				report(owner.vertex, "one is a file, and the other is beneath it")
 			}
 		})
@@ -49,7 +52,7 @@ func (c *Catalog) conflicts(v *vertex) diag.List {
 
 // conflict reads the same from either side, so that it is reported once.
 func conflict(a, b *vertex, why string) diag.Diagnostic {
-	first, second := a.Value.declarations[0].Resource, b.Value.declarations[0].Resource
+	first, second := a.Value.first(), b.Value.first()
 	if order := first.Span.Compare(second.Span); order > 0 || order == 0 && first.ID.Compare(second.ID) > 0 {
 		first, second = second, first
 	}
@@ -77,8 +80,8 @@ func (c *Catalog) unresolved(s *statement) []*value.Unknown {
 			}
 			missing := value.Unknownf(value.Invalid, "%s is not declared", ref.ID)
 			missing.External = s.isGuest()
-			if missing.Span, missing.Hint = edge.Span, c.suggest(ref.ID); s.Resource != nil {
-				missing.Notes = s.Resource.Chain()
+			if missing.Span, missing.Hint = edge.Span, c.suggest(ref.ID); s.declares() {
+				missing.Notes = s.Resource().Chain()
 			}
 			found = append(found, missing)
 		}
@@ -135,9 +138,9 @@ func (c *Catalog) Troubles() []Trouble {
 	for v, wait := range c.waits {
 		troubles = append(troubles, Trouble{Cause: wait, Resource: v.Key})
 	}
-	for v := range c.troubled {
+	for v, faults := range c.faults {
 		id, _ := desired.Instance(v.Key)
-		for _, fault := range v.Value.faults {
+		for _, fault := range faults {
 			troubles = append(troubles, Trouble{Cause: &value.Unknown{Reason: value.Invalid, Diagnostic: fault, External: v.Value.collected}, Resource: id})
 		}
 	}
@@ -157,12 +160,5 @@ func (c *Catalog) Troubled() bool {
 			return true
 		}
 	}
-	return len(c.held)+len(c.dangling)+len(c.troubled)+len(c.vetoes)+len(c.breaches) > 0
-}
-
-func (s *statement) id() resource.ID {
-	if s.Resource == nil {
-		return resource.ID{}
-	}
-	return s.Resource.ID
+	return len(c.held)+len(c.dangling)+len(c.faults)+len(c.vetoes)+len(c.breaches) > 0
 }

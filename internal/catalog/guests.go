@@ -6,6 +6,7 @@ import (
 
 	"tend/engine/resource"
 	"tend/internal/decl"
+	"tend/internal/desired"
 	"tend/internal/diag"
 	"tend/internal/schema"
 	"tend/internal/value"
@@ -17,13 +18,13 @@ type guests struct {
 	// lodged has those that count, and turnedAway the others, each with why, unless the program asks for the same.
 	lodged     map[*statement]struct{}
 	turnedAway map[*statement]*value.Unknown
+	// asks remembers the specs that have been made to learn what guests claim.
+	asks map[*statement]*desired.Spec
 	// arrivals lists those that have come since the last review.
 	arrivals []*statement
 	// ownChanged is set if the program's own resources have changed since then, and ownMoved if what they claim has.
 	ownChanged, ownMoved bool
 }
-
-func (s *statement) isGuest() bool { return s.Resource != nil && s.Resource.Exporter != "" }
 
 func isOwn(s *statement) bool { return !s.isGuest() }
 
@@ -43,10 +44,14 @@ func (c *Catalog) withdraw(s *statement) {
 	}
 	delete(c.lodged, s)
 	delete(c.turnedAway, s)
+	delete(c.asks, s)
 }
 
 func (c *Catalog) evict(s *statement) {
-	c.withdraw(s)
+	if _, lodged := c.lodged[s]; lodged {
+		c.discount(s)
+		delete(c.lodged, s)
+	}
 	c.turnedAway[s] = nil
 }
 
@@ -58,14 +63,14 @@ func (c *Catalog) mergeOwn() {
 		if !own && (!e.declared || e.collected) {
 			continue
 		}
-		for _, s := range slices.Clone(e.declarations) {
-			if s.isGuest() {
+		for i := len(e.declarations) - 1; i >= 0; i-- {
+			if s := e.declarations[i]; s.isGuest() {
 				c.evict(s)
 			}
 		}
-		claimed, declared := e.claimed, e.declared && !e.collected
-		c.merge(v)
-		c.ownChanged, c.ownMoved = true, c.ownMoved || declared != own || !claimed.equal(e.claimed)
+		declared := e.declared && !e.collected
+		moved := c.merge(v)
+		c.ownChanged, c.ownMoved = true, c.ownMoved || declared != own || moved
 	}
 }
 
@@ -103,10 +108,10 @@ func (c *Catalog) reviewGuests() {
 
 // obstacle reports whether something of the program's own is in a guest's way, and why if that is a fault.
 func (c *Catalog) obstacle(s *statement) (blocked bool, why *value.Unknown) {
-	id, kind := s.Resource.ID, c.kinds.Kind(s.Resource.ID.Kind)
+	id, kind := s.id(), c.kinds.Kind(s.id().Kind)
 	own := c.mentioned.Node(id)
 	if own != nil && own.Value.declared && !own.Value.collected {
-		if s.Hold == nil && asksNoMore(decl.Own(kind, s.Resource.Fields), own.Value.spec.Fields) {
+		if s.Hold == nil && asksNoMore(decl.Own(kind, s.Resource().Fields), own.Value.spec.Fields) {
 			return true, nil
 		}
 		return true, collision(s, own)
@@ -115,7 +120,7 @@ func (c *Catalog) obstacle(s *statement) (blocked bool, why *value.Unknown) {
 	if slices.ContainsFunc(c.openInOrder, func(open *statement) bool { return open.Hold.Names != nil && open.Hold.Names(id) }) {
 		return true, nil
 	}
-	if own = c.claims.rival(c.guestClaims(s, kind)); own != nil {
+	if own = c.claims.rival(c.guestSpec(s, kind)); own != nil {
 		return true, collision(s, own)
 	}
 	return false, nil
@@ -128,28 +133,31 @@ func asksNoMore(guest, own value.Value) bool {
 	})
 }
 
-// guestClaims gives what a guest would claim. A held one goes on with its last good spec.
-func (c *Catalog) guestClaims(s *statement, kind *schema.Kind) claims {
+// guestSpec gives a spec with what a guest would claim. A held one goes on with its last good spec.
+func (c *Catalog) guestSpec(s *statement, kind *schema.Kind) *desired.Spec {
+	id := s.id()
 	if s.Hold != nil {
-		return claims{relations: &c.fallback(s.Resource.ID, kind, true).Relations}
+		if v := c.mentioned.Node(id); v != nil && v.Value.node.Collected && c.previous == nil {
+			return v.Value.node.Spec
+		}
+		return c.nameOnly(id, kind)
 	}
-	if s.relations == nil {
-		spec, _ := kind.Decode(s.Resource.ID.Name, decl.Own(kind, s.Resource.Fields)) // Its collector has validated it.
-		relations, _ := schema.Traits(spec)
-		s.relations = &relations
+	if c.asks[s] == nil {
+		decoded, _ := kind.Decode(id.Name, decl.Own(kind, s.Resource().Fields)) // Its collector has validated it.
+		c.asks[s] = c.specs.Make(kind, id.Name, decoded, value.Null(), c.defaultCommon)
 	}
-	return claims{relations: s.relations}
+	return c.asks[s]
 }
 
 func collision(s *statement, own *vertex) *value.Unknown {
-	local := own.Value.declarations[0].Resource
-	why := value.Unknownf(value.Invalid, "the export of %s by %s is refused: this node itself declares %s", s.Resource.ID, s.Resource.Exporter, local.ID)
-	why.Span, why.External, why.Notes = s.Resource.Span, true, []diag.Note{{Span: local.Span, Message: local.ID.String() + " is declared here"}}
+	local := own.Value.first()
+	why := value.Unknownf(value.Invalid, "the export of %s by %s is refused: this node itself declares %s", s.id(), s.exporter(), local.ID)
+	why.Span, why.External, why.Notes = s.Resource().Span, true, []diag.Note{{Span: local.Span, Message: local.ID.String() + " is declared here"}}
 	return why
 }
 
-// rival gives a resource of the program's own that a guest with these claims would disturb, or nil.
-func (index claimIndex) rival(guest claims) (found *vertex) {
+// rival gives a resource of the program's own that a guest with this spec would disturb, or nil.
+func (index claimIndex) rival(guest *desired.Spec) (found *vertex) {
 	consider := func(s *slot, clashes func(provider) bool) {
 		for _, p := range s.providers {
 			if !p.vertex.Value.collected && clashes(p) && (found == nil || p.vertex.Key.Compare(found.Key) < 0) {
@@ -159,27 +167,30 @@ func (index claimIndex) rival(guest claims) (found *vertex) {
 	}
 	var considerBeneath func(*slot)
 	considerBeneath = func(s *slot) {
-		for _, child := range s.children {
+		for child := s.child; child != nil; child = child.next {
 			consider(child, func(provider) bool { return true })
 			considerBeneath(child)
 		}
 	}
-	guest.eachProvided(func(claim resource.Claim, how right) {
-		if s := index[slotKey(claim)]; s != nil && how != makes {
+	for how, claim := range guest.Claims() {
+		if !how.Provides() {
+			break
+		}
+		if s := index.find(claim); s != nil && how != desired.Makes {
 			// Edits go together, and with what manages only their file's existence and metadata.
-			consider(s, func(p provider) bool { return how == owns || p.right == owns && p.class == claim.Class })
+			consider(s, func(p provider) bool { return how == desired.Owns || p.how == desired.Owns && p.isOfClass(claim) })
 			considerBeneath(s)
 		}
 		for at := claim.Name; claim.IsPath() && at != path.Dir(at); {
 			at = path.Dir(at)
-			if s := index[resource.Path(at)]; s != nil {
-				consider(s, func(p provider) bool { return p.right == owns && p.leavesNoRoomBeneath() })
+			if s := index.find(resource.Path(at)); s != nil {
+				consider(s, func(p provider) bool { return p.how == desired.Owns && p.leavesNoRoomBeneath() })
 			}
 		}
-	})
+	}
 	return found
 }
 
 func (p provider) leavesNoRoomBeneath() bool {
-	return p.relations().Absent || p.class == resource.ContentClass && !p.relations().Link
+	return p.relations().Absent || p.content && !p.relations().Link
 }

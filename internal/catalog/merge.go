@@ -13,15 +13,16 @@ import (
 	"tend/internal/value"
 )
 
-// merge brings a vertex up to date with its declarations.
-func (c *Catalog) merge(v *vertex) {
+// merge brings a vertex up to date with its declarations, and reports whether it now bears on others differently.
+func (c *Catalog) merge(v *vertex) (moved bool) {
 	e := &v.Value
-	e.unmerged, e.invalid = false, nil
+	e.unmerged = false
+	delete(c.invalid, v)
 	c.touch(v)
 	slices.SortStableFunc(e.declarations, func(a, b *statement) int {
 		switch {
 		case a.retained == b.retained:
-			return a.Resource.Span.Compare(b.Resource.Span)
+			return a.span().Compare(b.span())
 		case a.retained:
 			return 1
 		}
@@ -32,12 +33,11 @@ func (c *Catalog) merge(v *vertex) {
 		c.presenceChanged(v)
 	}
 	e.collected = e.declared && e.declarations[0].isGuest()
+	var spec *desired.Spec
 	if kind := c.kinds.Kind(v.Key.Kind); kind != nil && e.declared {
-		e.spec = c.specOf(v, kind)
-	} else {
-		e.spec = nil
+		spec = c.specOf(v, kind)
 	}
-	c.reclaim(v)
+	return c.reclaim(v, spec)
 }
 
 // effective gives the declarations that count: retained ones only where there is no other.
@@ -66,44 +66,67 @@ type mergedField struct {
 
 func (c *Catalog) specOf(v *vertex, kind *schema.Kind) *desired.Spec {
 	e := &v.Value
-	fields := e.mergeFields()
-	own, common := c.split(fields, kind)
+	var room [8]mergedField
+	fields, invalid := e.mergeFields(room[:0])
 	partial := e.hold() != nil
-	last := c.lastGood(v.Key, e.collected)
-	if !partial && e.invalid == nil && last.Known() && last.Kind.Plugin == kind.Plugin &&
-		value.Identical(last.Fields, own) && value.Identical(last.CommonFields, common) {
-		return last
-	}
-	spec, err := c.decode(kind, v.Key.Name, own, common)
-	for _, fault := range schema.Faults(err) {
-		if !partial || kind.Stands(fault, func(name string) bool { return fieldIndex(fields, name) >= 0 }) {
-			e.invalid = append(e.invalid, locate(fault, fields, e.declarations[0].Resource))
+	spec := e.lastGood()
+	if partial || invalid != nil || !spec.Known() || spec.Kind.Plugin != kind.Plugin || !hasFields(spec, fields) {
+		var err error
+		own, common := c.split(fields, kind)
+		spec, err = c.decode(kind, v.Key.Name, own, common)
+		for _, fault := range schema.Faults(err) {
+			if !partial || kind.Stands(fault, func(name string) bool { return fieldIndex(fields, name) >= 0 }) {
+				invalid = append(invalid, locate(fault, fields, e.first()))
+			}
 		}
 	}
-	if partial || e.invalid != nil {
-		return c.fallback(v.Key, kind, e.collected)
+	if invalid != nil {
+		c.invalid[v] = invalid
+	}
+	if partial || invalid != nil {
+		return c.fallback(v, kind)
+	}
+	if len(e.declarations) == 1 {
+		c.fold(e.declarations[0], spec)
 	}
 	return spec
 }
 
-func (e *entry) mergeFields() []mergedField {
-	fields := make([]mergedField, 0, len(e.declarations[0].Resource.Fields))
+// hasFields reports whether a spec has just these.
+func hasFields(spec *desired.Spec, fields []mergedField) bool {
+	if fieldCount(spec) != len(fields) {
+		return false
+	}
+	for i := range fields {
+		has := fieldAt(spec, i)
+		if at := fieldIndex(fields, has.Key.Str()); at < 0 || !value.Identical(fields[at].Value, has.Value) {
+			return false
+		}
+	}
+	return true
+}
+
+// mergeFields appends the fields of all declarations to an empty list.
+func (e *entry) mergeFields(fields []mergedField) (_ []mergedField, disagreements diag.List) {
 	for _, s := range e.effective() {
-		for _, field := range s.Resource.Fields {
+		r, earlier := s.Resource(), len(disagreements)
+		for _, field := range r.Fields {
 			i := fieldIndex(fields, field.Name)
 			switch {
 			case i < 0:
-				fields = append(fields, mergedField{field, s.Resource})
+				fields = append(fields, mergedField{field, r})
 			case field.Name == "tags":
 				fields[i].Value = union(fields[i].Value, field.Value)
 			case value.Compare(fields[i].Value, field.Value) != 0:
-				e.invalid = append(e.invalid, disagreement(fields[i], mergedField{field, s.Resource}))
+				disagreements = append(disagreements, disagreement(fields[i], mergedField{field, r}))
 			case field.Value.IsSecret():
 				fields[i].Value = field.Value
 			}
 		}
+		// Folding has lost the order of the fields.
+		slices.SortStableFunc(disagreements[earlier:], func(a, b diag.Diagnostic) int { return a.Span.Compare(b.Span) })
 	}
-	return fields
+	return fields, disagreements
 }
 
 func fieldIndex(fields []mergedField, name string) int {
@@ -133,7 +156,13 @@ func disagreement(first, second mergedField) diag.Diagnostic {
 
 // split gives the kind's own fields and the common ones, as records.
 func (c *Catalog) split(fields []mergedField, kind *schema.Kind) (own, common value.Value) {
-	ownEntries := make([]value.Entry, 0, len(fields))
+	owned := 0
+	for _, field := range fields {
+		if kind.Field(field.Name) != nil {
+			owned++
+		}
+	}
+	ownEntries := make([]value.Entry, 0, owned)
 	var commonEntries []value.Entry
 	for _, field := range fields {
 		if known := kind.Field(field.Name); known != nil {
@@ -150,46 +179,42 @@ func (c *Catalog) split(fields []mergedField, kind *schema.Kind) (own, common va
 
 func (c *Catalog) decode(kind *schema.Kind, name string, own, common value.Value) (*desired.Spec, error) {
 	c.decoded++
-	spec := &desired.Spec{Kind: kind, Fields: own, CommonFields: common, Common: c.defaultCommon, Ordinal: c.decoded}
+	settings := c.defaultCommon
 	decoded, err := kind.Decode(name, own)
 	if validator, ok := decoded.(resource.Validator); ok && err == nil {
 		err = validator.Validate()
 	}
 	if !common.IsNull() {
-		settings, commonErr := c.kinds.DecodeCommon(common)
-		spec.Common, err = &settings, errors.Join(err, commonErr, kind.Admits(&settings))
+		given, commonErr := c.kinds.DecodeCommon(common)
+		settings, err = &given, errors.Join(err, commonErr, kind.Admits(&given))
 	}
 	if err != nil {
 		return nil, err
 	}
-	spec.Relations, spec.Scheduling = schema.Traits(decoded)
+	spec := c.specs.Make(kind, name, decoded, common, settings)
+	spec.Fields, spec.Ordinal = own, c.decoded
 	return spec, nil
 }
 
-// lastGood gives the spec that the engine has for id, or nil. The program's own resources and guests never take over each other's.
-func (c *Catalog) lastGood(id resource.ID, collected bool) *desired.Spec {
-	source := c
-	if c.previous != nil {
-		source = c.previous
+// lastGood gives the spec that the engine has, or nil. The program's own resources and guests never take over each other's.
+func (e *entry) lastGood() *desired.Spec {
+	if e.node.Collected != e.collected {
+		return nil
 	}
-	if node := source.published.Node(id); node != nil && node.Value.Collected == collected {
-		return node.Value.Spec
-	}
-	return nil
+	return e.node.Spec
 }
 
 // fallback gives the spec for a held resource: its last good one, or what its name alone tells.
 // A guest's does not outlast a reload, which may be just what refuses it.
-func (c *Catalog) fallback(id resource.ID, kind *schema.Kind, collected bool) *desired.Spec {
-	if last := c.lastGood(id, collected); last != nil && (!collected || c.previous == nil) {
+func (c *Catalog) fallback(v *vertex, kind *schema.Kind) *desired.Spec {
+	if last := v.Value.lastGood(); last != nil && (!v.Value.collected || c.previous == nil) {
 		return last
 	}
-	return c.nameOnly(id, kind)
+	return c.nameOnly(v.Key, kind)
 }
 
 func (c *Catalog) nameOnly(id resource.ID, kind *schema.Kind) *desired.Spec {
-	relations, _ := schema.Traits(kind.Named(id.Name))
-	return &desired.Spec{Kind: kind, Common: c.defaultCommon, Relations: relations}
+	return c.specs.Make(kind, id.Name, kind.Named(id.Name), value.Null(), c.defaultCommon)
 }
 
 func locate(fault *resource.FieldError, fields []mergedField, first *decl.Resource) diag.Diagnostic {

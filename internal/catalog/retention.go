@@ -53,7 +53,7 @@ func (r *retention) placeWithin(parent place, site *decl.Site) place {
 }
 
 // encloses reports whether the statement's hold covers what its site enclosed.
-func (s *statement) encloses() bool { return s.Resource == nil || s.Resource.Component }
+func (s *statement) encloses() bool { return !s.declares() || s.isComponent() }
 
 func (c *Catalog) admit(s *statement) {
 	c.admitted = append(c.admitted, s)
@@ -92,11 +92,13 @@ func (c *Catalog) Inherit() Effects {
 	if c.previous == nil || len(c.open) == 0 {
 		return Effects{}
 	}
-	earlier := slices.AppendSeq(slices.Clone(c.previous.superseded), maps.Values(c.previous.statements))
+	earlier := slices.AppendSeq(slices.Clone(c.previous.superseded), c.previous.statements.All())
 	reworded := c.rewordedHolds(earlier)
 	for _, old := range earlier {
 		if site := c.siteUnderHold(old, reworded); site != nil {
-			c.superseded = append(c.superseded, &statement{Statement: old.Statement, site: site, committed: true})
+			kept := *old
+			kept.site, kept.committed, kept.retained = site, true, false
+			c.superseded = append(c.superseded, &kept)
 		}
 	}
 	c.retentionStale = true
@@ -122,11 +124,11 @@ func (c *Catalog) siteUnderHold(old *statement, reworded []*statement) *decl.Sit
 	if holder, _ := c.holderOf(old.site); holder != nil && holder.encloses() {
 		return old.site
 	}
-	if old.Resource == nil || !old.Live || c.Declares(old.Resource.ID) {
+	if !old.declares() || !old.Live || c.Declares(old.id()) {
 		return nil
 	}
 	for _, holder := range reworded {
-		if holder.Hold.MayDeclare(old.Resource.ID) {
+		if holder.Hold.MayDeclare(old.id()) {
 			return &decl.Site{Parent: holder.site, Key: old.site.Key}
 		}
 	}
@@ -178,9 +180,9 @@ func (c *Catalog) keeps(old *statement) bool {
 		return false
 	case old.Hold != nil:
 		// An earlier hold of the same statement declared nothing of its own, unless it knew its name.
-		return holder.Resource == nil && old.Resource != nil
+		return !holder.declares() && old.declares()
 	}
-	return holder.Resource == nil || old.Resource != nil && old.Resource.ID == holder.Resource.ID
+	return !holder.declares() || old.declares() && old.id() == holder.id()
 }
 
 func (c *Catalog) commitRetention() {

@@ -19,7 +19,7 @@ type Source struct {
 func (c *Catalog) Sources(id resource.ID) (sources []Source) {
 	if v := c.mentioned.Node(id); v != nil {
 		for _, s := range v.Value.declarations {
-			sources = append(sources, Source{s.Resource, s.site, s.retained})
+			sources = append(sources, Source{s.Resource(), s.site, s.retained})
 		}
 	}
 	slices.SortStableFunc(sources, func(a, b Source) int { return a.Span.Compare(b.Span) })

@@ -106,9 +106,9 @@ func (c *Catalog) propose(v *vertex) Proposal {
 		return p
 	}
 	if wanted := c.judge(v).Spec; wanted.Known() {
-		last := c.lastGood(v.Key, e.collected)
-		p.Wanted, p.Unchanged, p.Exporter = wanted, wanted == last, e.declarations[0].Resource.Exporter
-		if last.Known() && c.fallback(v.Key, wanted.Kind, e.collected) == last {
+		last := e.lastGood()
+		p.Wanted, p.Unchanged, p.Exporter = wanted, wanted == last, e.declarations[0].exporter()
+		if last.Known() && c.fallback(v, wanted.Kind) == last {
 			p.Last = last
 		}
 	}
@@ -132,10 +132,8 @@ func (c *Catalog) readsVetoed(s *statement) bool {
 			sources = append(sources, c.mentioned.Node(edge.From.ID))
 		}
 	}
-	if s.Resource != nil {
-		for _, path := range s.Resource.Reads {
-			sources = append(sources, c.claims.writers(path)...)
-		}
+	for _, path := range s.reads() {
+		sources = append(sources, c.claims.writers(path)...)
 	}
 	return slices.ContainsFunc(sources, func(v *vertex) bool { return c.vetoes[v].why != nil })
 }
@@ -149,12 +147,12 @@ func (c *Catalog) follow(ruling Ruling) {
 		delete(c.vetoes, v)
 		return
 	}
-	declared := v.Value.declarations[0].Resource
+	declared := v.Value.first()
 	why := value.Unknownf(value.Invalid, "%s is refused by %s", declared.Title(), ruling.Refusal.Message)
 	why.Span, why.Notes, why.External = declared.Span, append(declared.Chain(), ruling.Refusal.Notes...), true
 	spec := ruling.Instead
 	if spec == nil {
-		if spec = c.lastGood(v.Key, v.Value.collected); spec == nil || spec.Known() {
+		if spec = v.Value.lastGood(); spec == nil || spec.Known() {
 			spec = c.nameOnly(v.Key, v.Value.spec.Kind)
 		}
 	}

@@ -22,9 +22,9 @@ func (v *previewer) effects(run report.Report, p *program) []deploy.Effect {
 		}}
 		was := v.asked[found.ID]
 		spec := was.spec
-		if node := p.catalog.Graph().Node(found.ID); node != nil {
-			if spec = node.Value.Spec; node.Value.Hold != nil {
-				effect.Error = node.Value.Hold.Message
+		if node, declared := p.catalog.Published(found.ID); declared {
+			if spec = node.Spec; node.Hold != nil {
+				effect.Error = node.Hold.Message
 			}
 		}
 		if found.Outcome == report.Pending && len(found.Changes) == 0 && !v.Trusted {

@@ -28,8 +28,8 @@ func (v *previewer) findSecrets() secrecy {
 			continue
 		}
 		values = append(values, running.spec.Fields)
-		for _, claim := range slices.Concat(running.spec.Relations.Owns, running.spec.Relations.Edits) {
-			if claim.IsPath() {
+		for verb, claim := range running.spec.Claims() {
+			if (verb == desired.Owns || verb == desired.Edits) && claim.IsPath() {
 				places = append(places, claim.Name)
 			}
 		}

@@ -102,12 +102,12 @@ func (h *agentHost) admit(p *probation, planned []report.Resource) error {
 	case p != h.probation:
 		return errReplaced
 	}
-	graph := h.running.Load().catalog.Graph()
+	declared := h.running.Load().catalog
 	effects := make([]deploy.Effect, len(planned))
 	for i, change := range planned {
 		spec := p.asked[change.ID].spec
-		if node := graph.Node(change.ID); node != nil {
-			spec = node.Value.Spec
+		if node, found := declared.Published(change.ID); found {
+			spec = node.Spec
 		}
 		// A purge may come round again, and what it deletes adds up.
 		for _, earlier := range p.effects[change.ID].Changes {

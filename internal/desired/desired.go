@@ -6,7 +6,6 @@ import (
 
 	"tend/engine/resource"
 	"tend/graph"
-	"tend/internal/schema"
 	"tend/internal/value"
 )
 
@@ -26,39 +25,6 @@ type Node struct {
 	Purgeable bool
 	// Collected is set for another node's export. Its hold or failure does not block its dependants.
 	Collected bool
-}
-
-// Spec is one resource's desired state. It never changes, so its pointer is its version.
-type Spec struct {
-	Kind *schema.Kind
-	// Fields is a record of the kind's fields, or null if only the name has ever been known.
-	Fields value.Value
-	// CommonFields is the record that Common was decoded from.
-	CommonFields value.Value
-	Common       *schema.Common
-	Relations    resource.Relations
-	Scheduling   resource.Scheduling
-	// Ordinal orders the steps of a batch. It follows the order in which resources were declared.
-	Ordinal int
-}
-
-// Known reports whether there is a state to enforce.
-func (s *Spec) Known() bool { return s != nil && !s.Fields.IsNull() }
-
-// Paths lists the paths that the resource provides.
-func (s *Spec) Paths() []string {
-	if s == nil {
-		return nil
-	}
-	var paths []string
-	for _, claims := range [...][]resource.Claim{s.Relations.Owns, s.Relations.Edits, s.Relations.Makes} {
-		for _, claim := range claims {
-			if claim.IsPath() && (len(paths) == 0 || paths[len(paths)-1] != claim.Name) {
-				paths = append(paths, claim.Name)
-			}
-		}
-	}
-	return paths
 }
 
 // Link is an edge.

@@ -155,7 +155,7 @@ func (s storedSpec) decode(kinds *schema.Set, wanted *desired.Spec) *desired.Spe
 	if cmp.Or(err, commonErr) != nil {
 		return nil
 	}
-	spec := &desired.Spec{Kind: wanted.Kind, Fields: fields, CommonFields: common, Common: &settings, Ordinal: wanted.Ordinal}
-	spec.Relations, spec.Scheduling = schema.Traits(decoded)
+	spec := new(desired.Maker).Make(wanted.Kind, s.Name, decoded, common, &settings)
+	spec.Fields, spec.Ordinal = fields, wanted.Ordinal
 	return spec
 }

@@ -57,6 +57,11 @@ type Origin struct {
 	Flag string
 }
 
+// Equal reports whether both tell the same. Either may be nil.
+func (o *Origin) Equal(other *Origin) bool {
+	return o == other || o != nil && other != nil && *o == *other
+}
+
 // Mention gives the end of a message about a value: " (in web.yaml:3, key port)". It is empty if o, which may be nil, tells nothing.
 func (o *Origin) Mention() string {
 	if o == nil || o.Literal {
