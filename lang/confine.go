@@ -42,5 +42,5 @@ func (p *Program) Confined(lent Readings) *Program {
 			return v, found && !v.IsSecret()
 		}
 	}
-	return &Program{runtime: &runtime, sources: p.sources, kinds: p.kinds, plugins: p.plugins, digest: p.digest, code: p.code}
+	return &Program{runtime: &runtime, sources: p.sources, kinds: p.kinds, plugins: p.plugins, digest: p.digest, code: p.whole(), transcript: p.transcript}
 }

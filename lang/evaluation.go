@@ -39,7 +39,7 @@ type Evaluation struct {
 // and sources that are not part of the program, stay pending.
 func (p *Program) Evaluate(resources Resources, wake func()) *Evaluation {
 	r := p.runtime
-	evaluator := eval.New(p.code, &r.host.Node, resources == nil, r.limits)
+	evaluator := eval.New(p.whole(), &r.host.Node, resources == nil, r.limits)
 	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake), r.plugins.Retain(p.plugins)}
 }
 

@@ -31,7 +31,7 @@ func (p *Program) Recipes(identify func(path string) string) *Recipes {
 		})
 		return fmt.Sprintf("%x", sum.Sum(nil))
 	})
-	return &Recipes{recipe.Open(p.code, recipe.Files{At: identify, Data: data})}
+	return &Recipes{recipe.Open(p.whole(), recipe.Files{At: identify, Data: data})}
 }
 
 // Of is the same in two programs only if they make the same of the same secrets. It is empty if that cannot be told.

@@ -84,7 +84,9 @@ type Program struct {
 	kinds   *schema.Set
 	plugins []*plugin.Plugin
 	digest  string
-	code    *ir.Program
+	// code is read through whole, which needs transcript.
+	code       *ir.Program
+	transcript *transcript
 }
 
 // Compile reads and checks the program in a file or folder. The Program is never nil.
@@ -106,14 +108,14 @@ func (r *Runtime) Compile(path string) (*Program, diag.List) {
 	if len(errs) > 0 {
 		return p, errs.Sorted()
 	}
-	p.code, p.digest = code, p.sources.digest(p.plugins)
+	p.code, p.digest, p.transcript = code, p.sources.digest(p.plugins), transcribe(resolved)
 	return p, nil
 }
 
 // Vet lists the faults that are plain from the program's literals, such as a
 // missing template or a bad mode, even in the branches that this node does not take.
 func (p *Program) Vet(ctx context.Context) diag.List {
-	return vet.Program(ctx, p.code, p.runtime.host, p.runtime.limits)
+	return vet.Program(ctx, p.whole(), p.runtime.host, p.runtime.limits)
 }
 
 // Kinds gives the built-in kinds, and those of the program's plugins, even if it has errors.

@@ -95,6 +95,7 @@ func (s *session) adopt(p *program, update engine.Update) {
 	if folder, err := filepath.Abs(programFolder(s.path)); err == nil {
 		update.Spare = append(update.Spare, folder)
 	}
+	p.evaluation.Shed()
 	previous := s.running.Swap(p)
 	// At a start there is no last good program to keep, so an empty file only casts doubt on removals.
 	if empty := p.compiled.EmptyFiles(); previous == nil && len(empty) > 0 {

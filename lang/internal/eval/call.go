@@ -167,5 +167,5 @@ func (c *builtinCall) Site() string {
 		run.calls = map[string]int{}
 	}
 	run.calls[text]++
-	return fmt.Sprintf("%s / %s / %s #%d", sitePath(&run.site.Site), run.key, text, run.calls[text])
+	return fmt.Sprintf("%s / %s / %s #%d", sitePath(run.site.Site), run.key, text, run.calls[text])
 }

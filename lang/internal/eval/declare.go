@@ -82,7 +82,8 @@ func (e *Evaluator) runInstance(s *site, stmt *ir.Resource, id resource.ID, unna
 	component := stmt.Target.Component
 	if result.resource == nil || result.resource.ID != id {
 		e.removeChildren(s)
-		s.children = []*site{e.newInstance(s, stmt, id)}
+		e.totalSteps += stepsPerInstance
+		s.children = []*site{e.newInstance(s, keyOf(value.Str(id.Name)), stmt)}
 	}
 	if result.resource == nil || result.resource.ID != id || result.resource.Within != s.context.within {
 		result.resource = &decl.Resource{ID: id, Span: stmt.Span, Component: true, Within: s.context.within}
@@ -94,10 +95,8 @@ func (e *Evaluator) runInstance(s *site, stmt *ir.Resource, id resource.ID, unna
 	return result
 }
 
-func (e *Evaluator) newInstance(s *site, stmt *ir.Resource, id resource.ID) *site {
-	e.totalSteps += stepsPerInstance
-	block := stmt.Target.Component.Body
-	body := e.newBody(s, keyOf(value.Str(id.Name)), block, nil)
+func (e *Evaluator) newInstance(s *site, key string, stmt *ir.Resource) *site {
+	body := e.newBody(s, key, stmt.Target.Component.Body, nil)
 	for _, field := range stmt.Fields {
 		if field.Role == ir.Argument {
 			c := &body.frame.cells[field.Slot]

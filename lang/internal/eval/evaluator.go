@@ -99,7 +99,7 @@ func (e *Evaluator) changes() []decl.Change {
 	for _, s := range e.touched {
 		s.touched = false
 		if !s.reported.Equal(s.statement) {
-			changes = append(changes, decl.Change{Site: &s.Site, Statement: s.statement})
+			changes = append(changes, decl.Change{Site: s.Site, Statement: s.statement})
 			s.reported = s.statement
 		}
 		s.statement = s.reported

@@ -18,7 +18,9 @@ func (e *Evaluator) Dependencies(at *decl.Site) (found []decl.Dependency) {
 			// Each part reads afresh, while the calls of built-ins are counted as in one run.
 			e.serial++
 			e.current.id, e.origins = e.serial, e.origins[:e.current.origins]
-			e.eval(part.expr, scope{frame: s.frame})
+			if !s.standsIn {
+				e.eval(part.expr, scope{frame: s.frame})
+			}
 			settings := settingSearch{evaluator: e, seen: map[*cell]bool{}}
 			settings.visit(part.expr, s.frame)
 			for _, input := range append(spell(e.origins[e.current.origins:]), settings.found...) {
@@ -36,18 +38,28 @@ func (e *Evaluator) sitesAlong(at *decl.Site) []*site {
 	for ; at != nil; at = at.Parent {
 		keys = append(keys, at.Key)
 	}
-	var along, level []*site
+	var along []*site
+	around := &site{}
 	for _, module := range e.modules {
-		level = append(level, module.site)
+		around.children = append(around.children, module.site)
 	}
 	for _, key := range slices.Backward(keys) {
-		i := slices.IndexFunc(level, func(s *site) bool { return s.Key == key })
-		if i < 0 {
+		if around = e.childOf(around, key); around == nil {
 			break
 		}
-		along, level = append(along, level[i]), level[i].children
+		along = append(along, around)
 	}
 	return along
+}
+
+func (e *Evaluator) childOf(parent *site, key string) *site {
+	if i := slices.IndexFunc(parent.children, func(s *site) bool { return s.Key == key }); i >= 0 {
+		return parent.children[i]
+	}
+	if parent.pruned {
+		return e.standIn(parent, key)
+	}
+	return nil
 }
 
 // statementPart is an expression of a statement. It has no field if it decides what the statement declares.

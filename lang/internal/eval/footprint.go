@@ -62,7 +62,7 @@ func (e *Evaluator) makeRoomForLoop(s *site, stmt *ir.For, rounds int) *value.Un
 		if slices.ContainsFunc(lists, func(list ir.Expr) bool { return ir.Reads(list, f.block) }) {
 			break
 		}
-		whole, lists = whole.times(len(f.loop.children)), append(lists, f.loop.stmt.(*ir.For).Over)
+		whole, lists = whole.times(int(f.loop.rounds)), append(lists, f.loop.stmt.(*ir.For).Over)
 	}
 	return e.allow(stmt.Over, whole)
 }

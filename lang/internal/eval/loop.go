@@ -48,15 +48,20 @@ func (e *Evaluator) runFor(s *site, stmt *ir.For) outcome {
 	i := 0
 	for key, item := range over.All() {
 		if rounds[i] == nil {
-			rounds[i] = e.newBody(s, keys[i], stmt.Body, s.frame)
-			rounds[i].frame.loop = s
+			rounds[i] = e.newRound(s, keys[i], stmt)
 		}
 		e.bind(rounds[i].frame, stmt.Loop.Key, key, result.trace)
 		e.bind(rounds[i].frame, stmt.Value, item, result.trace)
 		i++
 	}
-	s.children = rounds
+	s.children, s.rounds = rounds, int32(len(rounds))
 	return result
+}
+
+func (e *Evaluator) newRound(loop *site, key string, stmt *ir.For) *site {
+	round := e.newBody(loop, key, stmt.Body, loop.frame)
+	round.frame.loop = loop
+	return round
 }
 
 // bind sets a variable of a body from the statement that is running. v may be nil.

@@ -200,7 +200,7 @@ func (e *Evaluator) prospect(id resource.ID) (v value.Value, live bool) {
 	return v, live
 }
 
-func comesBefore(a, b *site) bool { return sitePath(&a.Site) < sitePath(&b.Site) }
+func comesBefore(a, b *site) bool { return sitePath(a.Site) < sitePath(b.Site) }
 
 func sitePath(s *decl.Site) string {
 	var keys []string

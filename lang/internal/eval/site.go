@@ -11,7 +11,8 @@ import (
 
 // site is an instance of a statement, or of a body if stmt is nil.
 type site struct {
-	decl.Site
+	// Site is apart from the rest, since it outlasts a site that is pruned.
+	*decl.Site
 	stmt ir.Stmt
 	// frame is a body's own, and for a statement that of its body.
 	frame    *frame
@@ -21,7 +22,11 @@ type site struct {
 
 	statement, reported *decl.Statement
 	depth               int32
-	touched             bool
+	// rounds counts those of a loop, pruned or not.
+	rounds  int32
+	touched bool
+	// enclosedByFixed is set if the sites around it are fixed, pruned once it has lost children so, and standsIn if it replaces one.
+	enclosedByFixed, pruned, standsIn bool
 }
 
 // frame holds the variables of one instance of a block.
@@ -63,10 +68,16 @@ func (c *enclosure) under(t *trace) *enclosure {
 
 func (e *Evaluator) newSite(parent *site, key string) *site {
 	e.used.sites++
-	s := &site{Site: decl.Site{Key: key}}
+	s := &site{Site: &decl.Site{Key: key}, enclosedByFixed: parent == nil}
 	if parent != nil {
-		s.Parent, s.depth = &parent.Site, parent.depth+1
+		s.Parent, s.depth = parent.Site, parent.depth+1
 	}
+	return s
+}
+
+func (e *Evaluator) newStatement(body *site, stmt ir.Stmt) *site {
+	s := e.newSite(body, stmt.Head().Key)
+	s.stmt, s.frame = stmt, body.frame
 	return s
 }
 
@@ -123,11 +134,15 @@ func (e *Evaluator) runSite(s *site) {
 	if len(s.children) > 0 && result.inner == nil {
 		result.inner = s.context.under(result.trace)
 	}
+	fixed := s.enclosedByFixed && s.watcher == nil
 	for _, child := range s.children {
 		if !result.inner.equal(child.context) {
-			child.context = result.inner
+			child.context, child.enclosedByFixed = result.inner, fixed
 			e.runSite(child)
 		}
+	}
+	if fixed && len(s.children) > 0 {
+		e.prune(s)
 	}
 }
 
@@ -187,17 +202,18 @@ func (e *Evaluator) runBody(s *site) outcome {
 	case s.children == nil:
 		s.children = make([]*site, len(block.Stmts))
 		for i, stmt := range block.Stmts {
-			s.children[i] = e.newSite(s, stmt.Head().Key)
-			s.children[i].stmt, s.children[i].frame = stmt, s.frame
+			s.children[i] = e.newStatement(s, stmt)
 		}
 	}
 	return result
 }
 
+const elseKey = "else"
+
 func (e *Evaluator) runIf(s *site, stmt *ir.If) outcome {
 	cond := e.eval(stmt.Cond, scope{frame: s.frame})
 	result := e.conclude(s, cond.Unknown())
-	block, key := stmt.Else, "else"
+	block, key := stmt.Else, elseKey
 	if cond.Bool() {
 		block, key = stmt.Then, "then"
 	}

@@ -17,6 +17,8 @@ type Program struct {
 	Defaults map[*types.Field]*Var
 	// Tracked holds the kinds of which expressions ask whether a resource is declared.
 	Tracked map[string]bool
+	// Partial is set once an evaluation has taken out statements that it has done with.
+	Partial bool
 }
 
 // Module is one source file.

@@ -144,6 +144,7 @@ func (p *Parser) unescape(s segment, quote string) string {
 		return strings.Clone(s.text)
 	}
 	var out strings.Builder
+	out.Grow(len(s.text))
 	for rest := s.text; ; {
 		before, after, found := strings.Cut(rest, `\`)
 		out.WriteString(before)
