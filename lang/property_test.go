@@ -162,6 +162,9 @@ func TestIncrementalEqualsScratch(t *testing.T) {
 			t.Fatalf("%v\nin:\n%s", errs, source)
 		}
 		incremental := start(t, program, newEngine(), nil)
+		if seed%4 == 0 {
+			incremental.Shed()
+		}
 		for round := range 15 {
 			for range 1 + g.IntN(3) {
 				g.change(incremental)
