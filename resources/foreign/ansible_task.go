@@ -90,8 +90,8 @@ func (t *task) start(ctx context.Context, args value.Value) (command.Result, err
 	case !strings.Contains(t.source, "WANT_JSON"):
 		text = shellPairs(args)
 	}
-	argv, err := launcher(t.file, t.source, t.python)
-	if err != nil {
+	var err error
+	if spec.Command.Argv, err = launcher(t.file, t.source, t.python); err != nil {
 		return command.Result{}, resource.Untouched(err)
 	}
 	file, err := privateFile(text)
@@ -99,7 +99,7 @@ func (t *task) start(ctx context.Context, args value.Value) (command.Result, err
 		return command.Result{}, resource.Untouched(fmt.Errorf("cannot hand it its arguments: %w", err))
 	}
 	defer file.Close()
-	spec.Command.Argv = append(argv, file.Name())
+	spec.Command.Argv = append(spec.Command.Argv, file.Name())
 	return t.voice.execute(ctx, spec)
 }
 

@@ -142,25 +142,11 @@ func (p *promise) ask(ctx context.Context, warnOnly bool) (a answer, refusal err
 		}
 	}
 	err := p.pool.talk(ctx, p.argv, stamp(p.seed, "", p.Module), secrets, func(s *session) (err error) {
-		if warnOnly && !s.canWarn {
-			if refusal = errNoRehearsal; p.DryRun != nil {
-				refusal = errors.New("dry_run is true, but it does not advertise action_policy")
+		if refusal = p.suits(s, warnOnly); refusal == nil {
+			var r response
+			if r, err = p.send(s, warnOnly); err == nil {
+				a, refusal = p.read(s.conn, r, warnOnly)
 			}
-			return nil
-		}
-		request := p.request(warnOnly)
-		if refusal = s.admits(request); refusal != nil {
-			return nil
-		}
-		if p.voice.secret {
-			s.conn.Withhold()
-		}
-		r, err := s.exchange("validate_promise", request)
-		if err == nil && r.Result == "valid" {
-			r, err = s.exchange("evaluate_promise", request)
-		}
-		if err == nil {
-			a, refusal = p.read(s.conn, r, warnOnly)
 		}
 		return err
 	})
@@ -168,6 +154,30 @@ func (p *promise) ask(ctx context.Context, warnOnly bool) (a answer, refusal err
 		err = fmt.Errorf("module %s: %w", filepath.Base(p.Module), err)
 	}
 	return a, err
+}
+
+// suits says why the promise may not be sent to a module.
+func (p *promise) suits(s *session, warnOnly bool) error {
+	switch {
+	case !warnOnly || s.canWarn:
+		return s.admits(p.request(warnOnly))
+	case p.DryRun != nil:
+		return errors.New("dry_run is true, but it does not advertise action_policy")
+	}
+	return errNoRehearsal
+}
+
+// send has the promise evaluated if it is valid, and gives the last response.
+func (p *promise) send(s *session, warnOnly bool) (response, error) {
+	if p.voice.secret {
+		s.conn.Withhold()
+	}
+	request := p.request(warnOnly)
+	r, err := s.exchange("validate_promise", request)
+	if err != nil || r.Result != "valid" {
+		return r, err
+	}
+	return s.exchange("evaluate_promise", request)
 }
 
 // read maps a response onto an answer or a failure.
