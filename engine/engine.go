@@ -98,8 +98,9 @@ type Engine struct {
 	abort      context.CancelCauseFunc
 	done       chan struct{}
 
-	paths  *pathIndex
-	wanted wantedIndex
+	paths   *pathIndex
+	wanted  wantedIndex
+	secrets secretIndex
 
 	// seats is nil for a program that has neither elections nor cluster-wide locks.
 	seats    fleet.Seats

@@ -127,6 +127,7 @@ func (e *Engine) put(id resource.ID, node desired.Node) (renewed bool) {
 		e.paths.add(node.Spec.Paths())
 		e.paths.remove(old.Paths())
 		e.wanted.replace(old, node.Spec)
+		e.secrets.replace(old, node.Spec)
 		if !m.previewed {
 			e.bind(m, e.whileOf(id, node.Spec))
 			e.joinLock(m)
@@ -162,6 +163,7 @@ func (e *Engine) remove(m *member) {
 	e.depart(m)
 	e.paths.remove(m.Spec.Paths())
 	e.wanted.replace(m.Spec, nil)
+	e.secrets.replace(m.Spec, nil)
 }
 
 // recordIntent stores what would be needed if the resource left the program while no engine ran.
