@@ -45,3 +45,10 @@ func TestTextStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestARollbackNamesTheRevisionThatItLeadsTo(t *testing.T) {
+	event := Event{Type: Reload, Action: "rolled back", Revision: "0123"}
+	if text := event.Text(style.Style{}, true); !strings.HasSuffix(text, " rolled back to revision 0123\n") {
+		t.Errorf("got %q", text)
+	}
+}

@@ -53,7 +53,10 @@ func (e *Event) heading(s style.Style) string {
 	if e.Type == Resource {
 		verb, subject = string(e.Outcome), e.Resource.String()
 	} else if subject == "" && e.Type == Reload && e.Revision != "" {
-		subject = fmt.Sprintf("revision %.12s", e.Revision)
+		// The revision is the one that runs after the event.
+		if subject = fmt.Sprintf("revision %.12s", e.Revision); verb == "rolled back" {
+			verb += " to"
+		}
 	}
 	switch {
 	case e.Error != "" || e.Outcome == report.Failed:
