@@ -218,7 +218,18 @@ func (r *remote) greet(l *login) (err error) {
 // ask makes one request.
 func ask[In, Out any](r *remote, endpoint api.Endpoint[In, Out], in In) (Out, error) {
 	out, err := endpoint.Call(r.ctx, &r.client, in)
+	if errors.Is(err, control.ErrNotRunning) {
+		err = r.suggestNode(err)
+	}
 	return out, presentable(err)
+}
+
+// suggestNode is for a command that finds no node on this host. Someone who is logged in meant another.
+func (a *app) suggestNode(err error) error {
+	if l, _, _ := a.chooseLogin(); l != nil {
+		return fmt.Errorf("%w; to reach a node through your login, give --node NAME", err)
+	}
+	return err
 }
 
 // call is for a command that makes just one.

@@ -160,7 +160,7 @@ func (c *historyCommand) source(a *app) (history.Reader, error) {
 		return nil, err
 	}
 	if _, err := os.ReadDir(dir); err != nil {
-		return nil, fmt.Errorf("cannot read the state folder: %w", err)
+		return nil, a.suggestNode(fmt.Errorf("cannot read the state folder: %w", err))
 	}
 	// Asking makes the daemon store what it has queued. The files then serve just as well, and outlast its restarts.
 	if _, err := served.Events(a.ctx, history.Query{Limit: 1}); err == nil && !c.Follow {

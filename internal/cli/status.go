@@ -61,7 +61,11 @@ func (c *statusCommand) report(a *app) (report.Report, error) {
 	if c.Wait > 0 {
 		return client.AwaitConverged(a.ctx, c.Wait)
 	}
-	return client.Status(a.ctx)
+	r, err := client.Status(a.ctx)
+	if errors.Is(err, control.ErrNotRunning) {
+		err = a.suggestNode(err)
+	}
+	return r, err
 }
 
 func (c *statusCommand) showFleet(a *app) error {
