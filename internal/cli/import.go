@@ -24,6 +24,8 @@ type importPuppetCommand struct {
 	Catalog  string `arg:"" help:"A catalog in JSON, or - for standard input."`
 	Modules  string `default:"/etc/puppet/code/modules" placeholder:"DIR" help:"Where the program finds the files of puppet:///modules/: a folder on the node, or one relative to the program. Default: ${default}."`
 	Parallel bool   `help:"Keep only the relationships, and not the order in which Puppet runs unrelated resources."`
+
+	DetailedExitcode bool `help:"Exit with 2 if any resource was not translated."`
 }
 
 func (c *importPuppetCommand) Run(a *app) error {
@@ -49,8 +51,10 @@ func (c *importPuppetCommand) Run(a *app) error {
 	if err := printResult(a, document, func(style.Style) string { return result.Source }); err != nil {
 		return err
 	}
-	_, err = io.WriteString(a.stderr, importNotes(result, style.For(a.stderr)))
-	return err
+	if _, err := io.WriteString(a.stderr, importNotes(result, style.For(a.stderr))); err != nil {
+		return err
+	}
+	return statusFor(false, c.DetailedExitcode && result.Untranslated > 0)
 }
 
 func (c *importPuppetCommand) read(a *app) ([]byte, error) {
@@ -66,18 +70,27 @@ func (c *importPuppetCommand) read(a *app) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(input, largestCatalog+1))
 }
 
+// importNotes gives each note once, with the resources that it is about. What was left out comes last, where it is seen.
 func importNotes(result *puppet.Result, s style.Style) string {
-	var out strings.Builder
+	var out, leftOut strings.Builder
+	var messages []string
+	subjects := map[string][]string{}
 	for _, note := range result.Notes {
-		label, place := "note:", ""
-		if note.Untranslated {
-			label = s.Bad("not translated:")
-		}
+		subject := note.Resource
 		if note.Place != "" {
-			place = " (" + note.Place + ")"
+			subject += " (" + note.Place + ")"
 		}
-		fmt.Fprintf(&out, "%s %s%s: %s\n", label, note.Resource, place, note.Message)
+		if note.Untranslated {
+			fmt.Fprintf(&leftOut, "%s %s: %s\n", s.Bad("not translated:"), subject, note.Message)
+			continue
+		}
+		if subjects[note.Message] == nil {
+			messages = append(messages, note.Message)
+		}
+		subjects[note.Message] = append(subjects[note.Message], subject)
 	}
-	fmt.Fprintf(&out, "%d translated, %d not translated\n", result.Translated, result.Untranslated)
-	return out.String()
+	for _, message := range messages {
+		fmt.Fprintf(&out, "note: %s\n  %s\n", message, strings.Join(subjects[message], "\n  "))
+	}
+	return fmt.Sprintf("%s%s%d translated, %d not translated\n", &out, &leftOut, result.Translated, result.Untranslated)
 }

@@ -47,7 +47,7 @@ func (m *model) required(n *node, groupsByID map[string]*node) (found []*node) {
 		}
 	}
 	switch strings.ToLower(n.Type) {
-	case "file":
+	case "file", "concat_file":
 		found = append(found, m.above("file", n.name()))
 		if ensure := n.plain("ensure"); strings.HasPrefix(ensure, "/") {
 			named("file", "ensure")

@@ -22,6 +22,8 @@ type draft struct {
 	model    *model
 	read     map[string]bool
 	refusals []string
+	// assembled is the content of a file that is made of fragments.
+	assembled *expr
 }
 
 func (d *draft) reject(format string, args ...any) {
@@ -38,6 +40,9 @@ func (d *draft) unsupported(parameter string) {
 func (d *draft) note(format string, args ...any) {
 	d.notes = append(d.notes, fmt.Sprintf(format, args...))
 }
+
+// caveat is for a difference that so many resources share that the program states it once.
+func (d *draft) caveat(text string) { d.caveats = append(d.caveats, text) }
 
 func (d *draft) declare(kind, name string) { d.id = resource.ID{Kind: kind, Name: name} }
 

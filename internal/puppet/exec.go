@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,7 @@ func (d *draft) exec() {
 	d.identity()
 	d.environment(strings.Join(d.strs("path"), ":"))
 	d.limits()
+	d.allow("logoutput", "on_failure", "false")
 	d.omit("logoutput", "try_sleep")
 }
 
@@ -94,8 +96,41 @@ func (d *draft) guards() bool {
 		d.reject("creates has several paths, which the user may not be able to see")
 	}
 	d.setGuard("only_if", onlyIf, " && ")
-	d.setGuard("unless", unless, " || ")
+	d.setGuard("unless", d.needingPrograms(unless), " || ")
 	return len(creates)+len(unless)+len(onlyIf) > 0
+}
+
+// needingPrograms keeps an unless whose program is missing from letting the command run. Puppet fails then, and so
+// does tend with a list of words, but a shell only exits with 127.
+func (d *draft) needingPrograms(unless []expr) []expr {
+	if d.plain("provider") == "shell" {
+		return unless
+	}
+	for _, guard := range unless {
+		words := strings.Fields(script(guard))
+		switch {
+		case guard.form != callForm && (len(words) == 0 || isAlwaysInstalled(words[0])):
+		case len(unless) == 1 && guard.form == listForm:
+		case len(unless) == 1 && guard.form == textForm && isPlainWords(guard.text):
+			return []expr{texts(words...)}
+		default:
+			d.caveat("an unless that goes through a shell lets its command run if its program is missing, where Puppet fails")
+			return unless
+		}
+	}
+	return unless
+}
+
+// isPlainWords reports whether a shell would only split a line at its spaces.
+func isPlainWords(line string) bool {
+	program, arguments, _ := strings.Cut(line, " ")
+	joined := program + strings.NewReplacer(" ", "", "=", "").Replace(arguments)
+	return program != "" && shellWord(joined) == joined
+}
+
+func isAlwaysInstalled(program string) bool {
+	const programs = "[ bash cat cmp diff echo false find getent grep id ls sh stat test true"
+	return slices.Contains(strings.Fields(programs), path.Base(program))
 }
 
 func (d *draft) guardCommands(parameter string) (commands []expr) {

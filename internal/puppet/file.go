@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-func (d *draft) file() {
+func (d *draft) allowFileDefaults() {
 	d.str("path")
 	d.allow("provider", "posix")
 	d.allow("links", "manage")
@@ -18,6 +18,15 @@ func (d *draft) file() {
 	d.allow("backup", "false")
 	d.allow("show_diff", "true", "yes")
 	d.allow("source_permissions", "ignore")
+}
+
+func (d *draft) omitFileOptions() {
+	d.omit("backup", "force", "show_diff", "checksum", "checksum_value", "max_files",
+		"selinux_ignore_defaults", "seluser", "selrole", "seltype", "selrange")
+}
+
+func (d *draft) file() {
+	d.allowFileDefaults()
 	at, ensure := d.name(), d.str("ensure")
 	switch recursive := d.recurse() != ""; {
 	case ensure == "absent" || ensure == "false":
@@ -34,8 +43,7 @@ func (d *draft) file() {
 	default:
 		d.symlink(at, ensure)
 	}
-	d.omit("backup", "force", "show_diff", "checksum", "checksum_value", "max_files",
-		"selinux_ignore_defaults", "seluser", "selrole", "seltype", "selrange")
+	d.omitFileOptions()
 }
 
 // recurse is "true", "remote" or empty.
@@ -56,9 +64,7 @@ func (d *draft) absentFile(at string) {
 	d.ignore("content", "source", "target", "owner", "group", "mode", "purge", "replace", "validate_cmd")
 	switch force := d.flag("force"); {
 	case !force:
-		d.declare("file", at)
-		d.set("state", text("absent"))
-		d.backup()
+		d.removeFile(at)
 	case d.recurse() != "" || d.flag("purge"):
 		d.declare("dir", at)
 		d.set("state", text("absent"))
@@ -72,6 +78,13 @@ func (d *draft) absentFile(at string) {
 		d.set("run", texts("rm", "-rf", "--one-file-system", at))
 		d.set("only_if", text(fmt.Sprintf("test -e %[1]s || test -L %[1]s", shellWord(at))))
 	}
+}
+
+func (d *draft) removeFile(at string) {
+	d.declare("file", at)
+	d.set("state", text("absent"))
+	d.backup()
+	d.caveat("an absent file also removes an empty directory at its path, which Puppet leaves")
 }
 
 func (d *draft) backup() {
@@ -116,9 +129,12 @@ func (d *draft) symlink(at, target string) {
 
 func (d *draft) regularFile(at, ensure string) {
 	d.ignore("purge", "recurselimit", "ignore", "sourceselect")
-	if d.has("replace") && !d.flag("replace") && d.hasAny("content", "source") {
+	if d.has("replace") && !d.flag("replace") && (d.hasContent() || d.has("source")) {
 		d.seededFile(at)
 		return
+	}
+	if ensure == "present" && d.hasAny("content", "source") {
+		d.caveat("a file with ensure => present and content replaces a link at its path, which Puppet leaves")
 	}
 	if source := d.plain("source"); strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://") {
 		d.download(at)
@@ -134,7 +150,7 @@ func (d *draft) regularFile(at, ensure string) {
 	if d.has("source") {
 		d.setSource()
 	}
-	if d.has("content") {
+	if d.hasContent() {
 		d.set("content", d.fileContent())
 	}
 	if ensure == "present" && !d.hasAny("content", "source") {
@@ -143,13 +159,18 @@ func (d *draft) regularFile(at, ensure string) {
 	}
 }
 
+func (d *draft) hasContent() bool { return d.assembled != nil || d.has("content") }
+
 func (d *draft) fileContent() expr {
 	content := d.content("content")
+	if d.assembled != nil {
+		content = *d.assembled
+	}
 	digest, _, closed := strings.Cut(content.text, "}")
 	if closed && slices.Contains([]string{"{md5", "{sha1", "{sha224", "{sha256", "{sha384", "{sha512"}, digest) && !strings.ContainsAny(content.text, " \n") {
 		d.reject("content is a checksum, which Puppet looks up in a filebucket")
 	}
-	if d.has("show_diff") && !d.flag("show_diff") && content.form == textForm {
+	if d.has("show_diff") && !d.flag("show_diff") && !d.isSensitive("content") {
 		return call("secret.mark", content)
 	}
 	return content
@@ -172,7 +193,7 @@ func (d *draft) seededFile(at string) {
 	d.label("exec", "create "+at)
 	d.set("run", texts(append(run, from, at)...))
 	d.set("creates", text(at))
-	if d.has("content") {
+	if d.hasContent() {
 		d.set("stdin", d.fileContent())
 	}
 	if d.hasAny("owner", "group", "mode") {
@@ -274,7 +295,7 @@ func (m *model) spareUnclaimed() {
 func (n *node) unclaimedPaths() []string {
 	switch {
 	case n.role == container || n.is("exec") || n.plain("ensure") == "absent":
-	case n.is("file") && (n.role == untranslated || n.id.Kind == "exec"):
+	case n.isFile() && (n.role == untranslated || n.id.Kind == "exec"):
 		return []string{n.name()}
 	case n.role == untranslated:
 		return []string{n.name(), n.plain("path"), n.plain("target")}

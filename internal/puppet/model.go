@@ -31,10 +31,13 @@ type node struct {
 	links             []link
 	// repeats is set for the second run of an exec, which a refresh causes.
 	repeats *node
+	// fragments are those of a concat_file.
+	fragments []*node
 
-	id     resource.ID
-	fields []field
-	notes  []string
+	id      resource.ID
+	fields  []field
+	notes   []string
+	caveats []string
 	// related is set if it is at either end of a link.
 	related bool
 	// relays is set for a stand-in that must pass refreshes on.
@@ -80,6 +83,8 @@ func (n *node) String() string { return n.Type + "[" + n.Title + "]" }
 
 func (n *node) is(puppetType string) bool { return strings.EqualFold(n.Type, puppetType) }
 
+func (n *node) isFile() bool { return n.is("file") || n.is("concat_file") }
+
 func (n *node) place() string {
 	if n.File == "" {
 		return ""
@@ -93,17 +98,17 @@ func (n *node) place() string {
 
 // refuse takes back the node's translation.
 func (n *node) refuse(reason string) {
-	n.role, n.id, n.fields, n.notes = untranslated, resource.ID{}, nil, []string{reason}
+	n.role, n.id, n.fields, n.notes, n.caveats = untranslated, resource.ID{}, nil, []string{reason}, nil
 }
 
 // name gives the value of the type's namevar.
 func (n *node) name() string {
 	namevar := "name"
-	if n.is("file") {
+	if n.isFile() {
 		namevar = "path"
 	}
 	name := cmp.Or(n.plain(namevar), n.Title)
-	if n.is("file") || n.is("mount") {
+	if n.isFile() || n.is("mount") {
 		return path.Clean(name)
 	}
 	return name
@@ -142,10 +147,12 @@ type model struct {
 	steps []*node
 	// secrets holds the names of the files that stand for sensitive values.
 	secrets map[string]bool
+	// assembledIn holds the file of each fragment.
+	assembledIn map[*node]*node
 }
 
 func newModel(doc *document) (*model, error) {
-	m := &model{host: doc.Name, known: map[reference]*node{}, taken: map[resource.ID]*node{}, secrets: map[string]bool{}}
+	m := &model{host: doc.Name, known: map[reference]*node{}, taken: map[resource.ID]*node{}, secrets: map[string]bool{}, assembledIn: map[*node]*node{}}
 	for i, d := range doc.Resources {
 		n := &node{declaration: d, index: i}
 		if d.Type == "" || d.Title == "" {

@@ -8,6 +8,7 @@ package puppet
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"tend/internal/schema"
 	"tend/lang"
@@ -60,6 +61,7 @@ func Import(ctx context.Context, input []byte, options Options) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
+	m.refuseStrandedFragments()
 	sequence, err := m.arrange(inferred, options.Parallel)
 	if err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func (m *model) result(source string) *Result {
 		default:
 			result.Translated++
 		}
-		for _, message := range n.notes {
+		for _, message := range slices.Concat(n.notes, n.caveats) {
 			note.Message = printable(message)
 			result.Notes = append(result.Notes, note)
 		}

@@ -36,7 +36,7 @@ func (m *model) spread(pick func(from, to *node) *node) map[*node]bool {
 
 // markRelays finds the anchors and untranslated resources through which Puppet may pass a refresh.
 func (m *model) markRelays() {
-	deaf := []string{"file", "user", "group", "host", "cron", "file_line", "ssh_authorized_key", "yumrepo", "tidy", "filebucket", "schedule", "resources"}
+	deaf := []string{"file", "concat_file", "concat_fragment", "user", "group", "host", "cron", "file_line", "ssh_authorized_key", "yumrepo", "tidy", "filebucket", "schedule", "resources"}
 	refreshed, refreshing := m.refreshed(), m.refreshing()
 	for _, n := range m.nodes {
 		noop, _ := scalar(n.Parameters["noop"])

@@ -12,6 +12,10 @@ func translatorOf(puppetType string) func(*draft) {
 	switch strings.ToLower(puppetType) {
 	case "anchor":
 		return func(d *draft) { d.role = anchor }
+	case "concat_file":
+		return (*draft).concatFile
+	case "concat_fragment":
+		return (*draft).concatFragment
 	case "cron":
 		return (*draft).cron
 	case "exec":
@@ -46,6 +50,7 @@ func translatorOf(puppetType string) func(*draft) {
 
 func (m *model) translate() {
 	m.inherit()
+	m.assignFragments()
 	for _, n := range m.nodes {
 		if n.role == container {
 			continue
@@ -100,8 +105,15 @@ func (m *model) inherit() {
 func (d *draft) metaparameters() {
 	d.ignore("name", "alias", "stage", "require", "subscribe", "before", "notify")
 	d.omit("loglevel", "audit")
-	d.copyFlag("noop", "audit")
-	d.copyTexts("tag", "tags")
+	d.ignore("noop")
+	if d.role != anchor {
+		d.copyFlag("noop", "audit")
+	}
+	if d.is("concat_file") || d.is("concat_fragment") {
+		d.ignore("tag") // It only pairs them.
+	} else {
+		d.copyTexts("tag", "tags")
+	}
 	if d.has("name") {
 		d.str("name")
 	}

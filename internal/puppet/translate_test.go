@@ -135,13 +135,13 @@ func TestSensitiveValuesAreReadFromFiles(t *testing.T) {
 
 func TestAPurgeSparesWhatWasNotTranslated(t *testing.T) {
 	purge := params{"ensure": "directory", "recurse": true, "purge": true, "force": true}
-	got := newSite().top("File[/a]", purge).top("Concat_file[x]", params{"path": "/a/b/c"}).
+	got := newSite().top("File[/a]", purge).top("Archive[x]", params{"path": "/a/b/c"}).
 		top("File[/b]", purge).top("File[/b/seed]", params{"content": "x", "replace": false}).
 		top("File[/c]", purge).top("File[/c/bad]", params{"content": "x", "mode": "rubbish"}).
 		top("File[/d]", purge).top("File[/d/good]", params{"content": "x"}).
 		imported(t, false)
 	got.says(`dir "/a" {}`, `dir "/b" {}`, `dir "/c" {}`, `dir "/d" { purge = true }`)
-	got.notes("File[/a]", "purge is left out, as it would reach Concat_file[x]", false)
+	got.notes("File[/a]", "purge is left out, as it would reach Archive[x]", false)
 }
 
 func TestOfTwoInConflictTheLaterIsLeftOut(t *testing.T) {
@@ -220,4 +220,35 @@ func TestInstancesOfADefinedTypeShareAComponent(t *testing.T) {
 		# modules/web/manifests/site.pp:3
 		file "/etc/${name}.conf" { mode = "0600", notify = @service["web"], content = content }
 	}`)
+}
+
+func TestWhereTendDoesMoreIsSaidOnceInTheProgramAndForEachResource(t *testing.T) {
+	for words, c := range map[string]struct {
+		puppetType string
+		parameters params
+	}{
+		"replaces a link":            {"File", params{"ensure": "present", "content": "x"}},
+		"removes an empty directory": {"File", params{"ensure": "absent"}},
+		"if its program is missing":  {"Exec", params{"unless": "app status | grep up"}},
+	} {
+		got := newSite().top(c.puppetType+"[/a]", c.parameters).top(c.puppetType+"[/b]", c.parameters).imported(t, false)
+		got.notes(c.puppetType+"[/a]", words, false)
+		got.notes(c.puppetType+"[/b]", words, false)
+		if strings.Count(got.Source, words) != 1 {
+			t.Errorf("%q should be there once:\n%s", words, got.Source)
+		}
+	}
+}
+
+func TestAnUnlessNeedsItsProgramAsInPuppet(t *testing.T) {
+	for want, parameters := range map[string]params{
+		`unless = ["app", "check", "--level=2"]`: {"unless": "app check --level=2"},
+		`unless = "test -f /a"`:                  {"unless": "test -f /a", "logoutput": "on_failure"},
+		`unless = "app check"`:                   {"unless": "app check", "provider": "shell"},
+	} {
+		got := newSite().top("Exec[/bin/x]", parameters).imported(t, false)
+		if got.says(want); len(got.Notes) > 0 {
+			t.Errorf("%v: %+v", parameters, got.Notes)
+		}
+	}
 }

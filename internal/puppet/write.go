@@ -27,6 +27,7 @@ component ` + presentKind + `(owner: any = null, group: any = null, mode: str? =
 // write gives the program, which is yet to be formatted.
 func (m *model) write(sequence []step, kinds *schema.Set) string {
 	parts := []string{"# Imported from the Puppet catalog of " + printable(cmp.Or(m.host, "a node")) + "."}
+	parts[0] += m.caveats()
 	parts = append(parts, m.nameEnvironments()...)
 	l := newLayout(m, kinds)
 	for _, c := range l.components {
@@ -53,6 +54,19 @@ func (m *model) write(sequence []step, kinds *schema.Set) string {
 		parts = append(parts, presentFile)
 	}
 	return strings.Join(append(parts, l.manifestOrder(sequence)...), "\n\n") + "\n"
+}
+
+// caveats gives a line of comment for each that any resource has.
+func (m *model) caveats() string {
+	var lines []string
+	for _, n := range m.nodes {
+		for _, caveat := range n.caveats {
+			if line := "\n# NOTE: " + caveat; !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return strings.Join(lines, "")
 }
 
 // paragraphs sets apart the statements that have more than one line.

@@ -151,6 +151,10 @@ func (c *userComparison) add(ctx context.Context) error {
 		useradd = withNewGroup(c.name, gid, useradd)
 	}
 	c.do(useradd)
+	if c.System && c.Expires != nil && *c.Expires != never {
+		// useradd gives a system user no expiry, whatever it is told.
+		c.do(tool("usermod", c.name, "--expiredate="+strconv.Itoa(*c.Expires)))
+	}
 	c.changePassword(c.name, "!", nextPassword("!", c.password, c.Locked))
 	c.do(c.makeFirstHome)
 	return nil
