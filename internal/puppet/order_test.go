@@ -27,7 +27,7 @@ func TestNeedlessEdgesAreNotWritten(t *testing.T) {
 }
 
 func TestAutorequiresThatTendDoesNotInferAreWritten(t *testing.T) {
-	got := newSite().top("Exec[x]", params{"command": "/bin/x now", "unless": []string{"/bin/y"}}).top("File[/link]", params{"target": "/bin/x"}).
+	got := newSite().top("Exec[x]", params{"command": "/bin/x now", "unless": []string{"/bin/y >/dev/null"}}).top("File[/link]", params{"target": "/bin/x"}).
 		top("File[/bin/x]", params{"content": ""}).top("File[/bin/y]", params{"content": ""}).imported(t, true)
 	got.says(`after = [@file["/bin/x"], @file["/bin/y"]]`, `symlink "/link" { target = "/bin/x", after = @file["/bin/x"] }`)
 }
