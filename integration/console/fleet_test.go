@@ -16,8 +16,10 @@ func TestFleetShowsTheWorstFirst(t *testing.T) {
 	t.Parallel()
 	nodes := cluster(t, 1, nil, "db1", "web1", "web2")
 	voter := nodes[0]
-	voter.deploy(shop(t), "--yes")
 	page := admin(t, voter)
+	page.see(".tile", "unmanaged3")
+	page.inspect("unmanaged")
+	voter.deploy(shop(t), "--yes")
 	page.see(".tile", "compliant3")
 
 	nodes[1].write("srv/down", "")
