@@ -23,7 +23,11 @@ import (
 var shellLibrary string
 
 func commandFor(path string) command.Spec {
-	return command.Spec{Command: resource.Command{Argv: []string{path}}, Env: map[string]string{"TEND_SHELL_LIBRARY": shellLibrary}}
+	return command.Spec{Command: resource.Command{Argv: []string{path}}, Env: map[string]string{
+		"TEND_SHELL_LIBRARY": shellLibrary,
+		// Python's cache would change the program's folder, and hide an edit that keeps a file's size and second.
+		"PYTHONDONTWRITEBYTECODE": "1",
+	}}
 }
 
 // command refuses a file that no program has loaded, such as one whose edit was rejected.
@@ -33,30 +37,42 @@ func (p *Plugin) errorf(format string, args ...any) error {
 	return fmt.Errorf("plugin %s: %w", filepath.Base(p.Path), fmt.Errorf(format, args...))
 }
 
-// call makes one request. The texts of the answer are without secrets.
-func (p *Plugin) call(ctx context.Context, request wire.Request, secrets []string, log *slog.Logger) (answer wire.Answer, refusal error) {
+// reply is an answer whose texts are without secrets.
+type reply struct {
+	wire.Answer
+	// changed has the fields of the changes as the plugin named them, and is only for the plugin.
+	changed []string
+}
+
+// call makes one request.
+func (p *Plugin) call(ctx context.Context, request wire.Request, secrets []string, log *slog.Logger) (answer reply, refusal error) {
 	if p.host == nil {
 		return answer, p.errorf("it may not be run here")
 	}
 	g := p.host.hold(p)
 	defer p.host.release(g, linger)
 	err := g.Talk(ctx, secrets, func(conn *child.Conn) (err error) {
-		if answer, err = g.exchange(conn, request); err != nil {
+		if answer.Answer, err = g.exchange(conn, request); err != nil {
 			return err
 		}
 		for i := range answer.Changes {
 			c := &answer.Changes[i]
-			for _, text := range [...]*string{&c.Field, &c.From, &c.To, &c.Before, &c.After} {
+			answer.changed = append(answer.changed, c.Field)
+			// A name from the schema tells nothing, and is needed to see that its field is secret.
+			if k := p.byName[request.Kind]; k.Field(c.Field) == nil {
+				c.Field = conn.Scrub(c.Field)
+			}
+			for _, text := range [...]*string{&c.From, &c.To, &c.Before, &c.After} {
 				*text = conn.Scrub(*text)
 			}
 		}
-		if refusal = refusalOf(conn, answer); refusal == nil && log.Enabled(ctx, slog.LevelDebug) && conn.Stderr() != "" {
+		if refusal = refusalOf(conn, answer.Answer); refusal == nil && log.Enabled(ctx, slog.LevelDebug) && conn.Stderr() != "" {
 			log.Debug("the plugin wrote to standard error", "op", request.Op, "text", conn.Stderr())
 		}
 		return nil
 	})
 	if err != nil {
-		return wire.Answer{}, p.errorf("%w", err)
+		return reply{}, p.errorf("%w", err)
 	}
 	return answer, refusal
 }
@@ -88,7 +104,7 @@ func (g *guest) exchange(conn *child.Conn, request wire.Request) (answer wire.An
 	err = decoder.Decode(&text)
 	rest, _ := io.ReadAll(decoder.Buffered()) // It is in memory.
 	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
-		return answer, nonsense(conn, "is not JSON", rest)
+		return answer, notJSON(conn, rest)
 	} else if err != nil {
 		return answer, err
 	}
@@ -102,6 +118,18 @@ func (g *guest) exchange(conn *child.Conn, request wire.Request) (answer wire.An
 		return answer, fmt.Errorf(`its answer to %s has the "id" %d, and the request had %d`, request.Op, answer.ID, request.ID)
 	}
 	return answer, nil
+}
+
+// notJSON shows the place of the fault in what began as an answer, which may be long.
+func notJSON(conn *child.Conn, text []byte) error {
+	const shown = 60
+	text = bytes.TrimSpace(text)
+	fault, found := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
+	if !found || !bytes.HasPrefix(text, []byte("{")) || conn.KnowsSecrets() {
+		return nonsense(conn, "is not JSON", text)
+	}
+	before := strings.ToValidUTF8(string(text[max(fault.Offset-shown, 0):fault.Offset]), "")
+	return fmt.Errorf("its answer is not JSON: %w, at the end of: %s", fault, printable(strings.Join(strings.Fields(before), " ")))
 }
 
 func nonsense(conn *child.Conn, fault string, text []byte) error {

@@ -144,6 +144,7 @@ func TestABadAnswerFailsItsResourceAlone(t *testing.T) {
 		case $line in *'"op":"schema"'*) answer '"protocol": 1, "kinds": [{"name": "thing", "outputs": [{"name": "n", "type": "int"}]}]'; continue; esac
 		case $name in
 		words) echo oh >&2; printf 'Segmentation fault';;
+		comma) printf '{"id": %s, "error": "%0300d",\n "outputs": {"n": 1,}}' $id 0;;
 		twice) printf '{"id": %s}\n{}\n' $id;;
 		stale) echo '{"id": 0}';;
 		typo) answer '"change": []';;
@@ -161,6 +162,7 @@ func TestABadAnswerFailsItsResourceAlone(t *testing.T) {
 	must(well.Check())
 	for name, want := range map[string]string{
 		"words":    `plugin plug: its answer is not JSON: "Segmentation fault"; standard error: oh`,
+		"comma":    `plugin plug: its answer is not JSON: invalid character '}' looking for beginning of object key string, at the end of: ` + strings.Repeat("0", 36) + `", "outputs": {"n": 1,}`,
 		"twice":    `plugin plug: its answer goes on after its end: "{}"`,
 		"stale":    `plugin plug: its answer to check has the "id" 0`,
 		"typo":     `plugin plug: its answer to check is malformed: it has the unknown key "change"; standard error: oh typo`,
@@ -231,6 +233,44 @@ func TestSecretsStayOutOfChangesErrorsAndRecords(t *testing.T) {
 	r.MustConverge()
 	if r.MustUndo(); string(must(os.ReadFile(file))) != "earlier-secret\n" {
 		t.Error("the undo has not put back what was there")
+	}
+}
+
+func TestASecretThatSpellsAFieldsNameDisturbsNoChange(t *testing.T) {
+	t.Parallel()
+	p := install(t, newHost(t), inShell(`"fields": [{"name": "password"}]`, `
+		check() { change password earlier-secret "$field_password"; change user; }
+		apply() { printf %s "$changed" > "$name"; }`))
+	file := filepath.Join(t.TempDir(), "changed")
+	plan := must(conformance.DeclareAs(t, p.Kinds[0], file, conformance.Fields{"password": conformance.Secret(`{"user": "root", "password": "hunter2"}`)}).Plan())
+	if want := []resource.Change{{Field: "password", From: value.Redacted, To: value.Redacted}, {Field: value.Redacted}}; !reflect.DeepEqual(plan.Changes, want) {
+		t.Errorf("got %+v", plan.Changes)
+	}
+	if err := plan.Apply(t.Context()); err != nil || string(must(os.ReadFile(file))) != "password\nuser" {
+		t.Errorf("the apply was told to change %q: %v", must(os.ReadFile(file)), err)
+	}
+}
+
+func TestWhatACaptureFindsIsKeptEncrypted(t *testing.T) {
+	t.Parallel()
+	kind := install(t, newHost(t), keeper(1)).Kinds[0]
+	for _, fields := range []conformance.Fields{{"text": "plain"}, {"text": conformance.Secret("hunter2")}} {
+		file := write(t, filepath.Join(t.TempDir(), "file"), "earlier-secret\n")
+		r := conformance.DeclareAs(t, kind, file, fields)
+		undoer := r.Spec().(resource.Undoer)
+		record := must(undoer.Capture(t.Context(), &r.Env, nil))
+		r.MustConverge()
+		record = must(undoer.Capture(t.Context(), &r.Env, record))
+		stored := string(record)
+		for _, path := range must(filepath.Glob(r.Env.UndoDir + "/*")) {
+			stored += string(must(os.ReadFile(path)))
+		}
+		if strings.Contains(stored, "earlier-secret") {
+			t.Errorf("with %v, it is stored as %s", fields, stored)
+		}
+		if err := must(undoer.Undo(t.Context(), &r.Env, record)).Apply(t.Context()); err != nil || string(must(os.ReadFile(file))) != "earlier-secret\n" {
+			t.Errorf("with %v, the undo has not put back what was there: %v", fields, err)
+		}
 	}
 }
 

@@ -97,7 +97,7 @@ type run struct {
 }
 
 // ask fills in a request, and does what any answer may call for. The answer is there with a refusal too.
-func (r run) ask(ctx context.Context, request wire.Request) (answer wire.Answer, err error) {
+func (r run) ask(ctx context.Context, request wire.Request) (answer reply, err error) {
 	env := r.env
 	request.Kind, request.Name, request.Memo = r.kind.Name, r.Name, env.Memo
 	request.DryRun, request.Refresh, request.First = env.DryRun, env.Refresh, env.First
@@ -169,12 +169,12 @@ func (r run) plan(ctx context.Context, request wire.Request) (plan resource.Plan
 		// It has read what was not watched yet.
 		answer, err = r.ask(ctx, request)
 	}
-	request.Op = wire.Apply
+	request.Op, request.Changed = wire.Apply, answer.changed
 	for _, change := range answer.Changes {
 		if change.Field == "" {
 			return resource.Plan{}, r.kind.plugin.errorf("a change must name its field")
 		}
-		plan.Changes, request.Changed = append(plan.Changes, r.change(change)), append(request.Changed, change.Field)
+		plan.Changes = append(plan.Changes, r.change(change))
 	}
 	plan.Apply = func(ctx context.Context) error {
 		_, err := r.ask(ctx, request)
@@ -183,7 +183,7 @@ func (r run) plan(ctx context.Context, request wire.Request) (plan resource.Plan
 	if request.Undo {
 		return plan, err
 	}
-	outputs, fault := r.outputs(answer, err == nil && len(plan.Changes) == 0)
+	outputs, fault := r.outputs(answer.Answer, err == nil && len(plan.Changes) == 0)
 	if !outputs.IsNull() {
 		plan.Outputs = outputs
 	}

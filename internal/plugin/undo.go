@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -13,14 +12,15 @@ import (
 	"tend/internal/durable"
 	"tend/internal/plugin/wire"
 	"tend/internal/schema"
+	"tend/internal/sealed"
 	"tend/internal/sourcefiles"
 	"tend/internal/value"
 )
 
 const (
 	priorVersion = 1
-	// sealedName is the file in an undo folder that stands in for a prior's Found.
-	sealedName = "found.json"
+	// foundName is the file in an undo folder that has a prior's Found.
+	foundName = "found.json.age"
 )
 
 // prior is a resource.Prior. It names the version of the plugin that last managed the resource, which is the one to undo it.
@@ -28,9 +28,10 @@ type prior struct {
 	Version    int    `json:"version"`
 	Digest     string `json:"plugin"`
 	Executable string `json:"executable"`
-	// Secrets names the fields that have held one. What was found may then be an earlier secret, so it is in a private file.
+	// Secrets names the fields that have held one. What was found of them is not shown.
 	Secrets []string `json:"secrets,omitempty"`
-	Found   found    `json:"found,omitzero"`
+	// Found is kept encrypted, since nothing tells whether it holds a secret.
+	Found found `json:"-"`
 }
 
 // found is a plugin's answer to a capture.
@@ -46,14 +47,11 @@ func readPrior(env *resource.Env, text resource.Prior) (p prior, err error) {
 	if err := json.Unmarshal(text, &p); err != nil || p.Version != priorVersion {
 		return p, errors.New("its undo record is of a format that this tend does not know")
 	}
-	if p.Secrets == nil {
-		return p, nil
-	}
-	sealed, err := os.ReadFile(filepath.Join(env.UndoDir, sealedName))
+	kept, err := sealed.ReadFile(env.StateDir, filepath.Join(env.UndoDir, foundName))
 	if err != nil {
-		return p, err
+		return p, fmt.Errorf("cannot read its undo record: %w", err)
 	}
-	return p, json.Unmarshal(sealed, &p.Found)
+	return p, json.Unmarshal(kept, &p.Found)
 }
 
 // undoable is the spec of a kind that answers captures.
@@ -73,21 +71,16 @@ func (u undoable) Capture(ctx context.Context, env *resource.Env, earlier resour
 		if p.Found, err = u.capture(ctx, env, p.Found.Prior); err != nil {
 			return nil, err
 		}
+		text, _ := json.Marshal(p.Found) // It was decoded from JSON.
+		if err := sealed.WriteFile(env.StateDir, filepath.Join(env.UndoDir, foundName), text); err != nil {
+			return nil, err
+		}
 	}
 	if err := plugin.keep(env, p.Digest); err != nil {
 		return nil, fmt.Errorf("cannot keep a copy of the plugin: %w", err)
 	}
 	p.Version, p.Digest, p.Executable = priorVersion, plugin.Digest, filepath.Base(plugin.Path)
-	if p.Secrets == nil {
-		p.Secrets = env.Secrets
-	}
-	if p.Secrets != nil {
-		sealed, _ := json.Marshal(p.Found) // It was decoded from JSON.
-		if err := durable.Write(filepath.Join(env.UndoDir, sealedName), sealed, 0o600); err != nil {
-			return nil, err
-		}
-		p.Found = found{}
-	}
+	p.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Secrets, env.Secrets))))
 	return json.Marshal(p)
 }
 
