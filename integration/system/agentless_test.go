@@ -184,8 +184,13 @@ func TestWhatKeepsAHostFromBeingReached(t *testing.T) {
 
 	h.Run(`cd /srv && mkdir noexec small open theirs && mount -t tmpfs -o noexec none noexec && mount -t tmpfs -o size=1m none small &&
 chmod 777 open && chown plain theirs && mkdir -p planted/tend-ssh-0 && chown plain planted/tend-ssh-0`)
+	h.Run(`mkdir /srv/shared && python3 -c 'import os, pwd, struct
+entries = (1, 7, -1), (2, 7, pwd.getpwnam("plain").pw_uid), (4, 5, -1), (16, 7, -1), (32, 5, -1)
+os.setxattr("/srv/shared", "system.posix_acl_access", struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *e) for e in entries))' &&
+runuser -u plain touch /srv/shared/proof`)
 	for dir, words := range map[string]string{
 		"noexec": "mounted noexec", "small": "No space left", "open": "anyone can write", "theirs": "another user", "planted": "not a private folder",
+		"shared": "an ACL",
 	} {
 		h.expect(h.tend(1, "plan site --ssh root --ssh-dir /srv/"+dir)["root"], "failed", words)
 	}

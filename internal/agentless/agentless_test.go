@@ -148,3 +148,12 @@ func TestTheBinaryFitsTheHost(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTendIsSentToHosts(t *testing.T) {
+	if _, err := loadExecutable("/bin/sh"); err == nil || !strings.Contains(err.Error(), "is not tend") {
+		t.Errorf("another program: got %v", err)
+	}
+	if _, err := loadExecutable("/proc/self/exe"); err != nil {
+		t.Error(err)
+	}
+}

@@ -32,6 +32,10 @@ func loadExecutable(path string) (*executable, error) {
 	if e.architecture == "" {
 		return nil, fmt.Errorf("%s is not a Linux binary of a known architecture", path)
 	}
+	// Whatever is sent is run, often as root.
+	if !bytes.Contains(content, []byte(marker)) {
+		return nil, fmt.Errorf("%s is not tend; --ssh-binary takes the bin/tend of a release's archive", path)
+	}
 	e.hash = sync.OnceValue(func() string {
 		sum := sha256.Sum256(content)
 		return hex.EncodeToString(sum[:])

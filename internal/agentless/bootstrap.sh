@@ -34,6 +34,7 @@
     case $1 in
     d????????[tT]*) ;;
     d???????w*) fail "anyone can write to $place, and so replace tend; $elsewhere" ;;
+    d????w????+) fail "an ACL may let another user write to $place, and so replace tend; $elsewhere" ;;
     d????w*) [ "$4" = "$own_group" ] || fail "a group can write to $place, and so replace tend; $elsewhere" ;;
     esac
     [ -n "$place" ] || break
