@@ -15,7 +15,11 @@ func TestTheEmbeddingExampleWorksInAnotherModule(t *testing.T) {
 		sed -i 's|tend/examples/embedding|example.test/site|' main.go
 		cp "$tend/go.mod" .
 		go mod edit -module example.test/site -require tend@v0.0.0 -replace "tend=$tend"
-		go build -o site .
+		go list -deps . > /dev/null
+		# Under a replace, tend has a version, and so would share no compiled package with the other tests.
+		go mod edit -droprequire tend -dropreplace tend
+		go work init . "$tend"
+		go build -buildvcs=false -o site .
 		: > config.toml
 		export TEND_STATE_DIR="$1/state" TEND_CONFIG="$1/config.toml"
 		./site doc hardlink | grep 'A second name'
