@@ -106,7 +106,7 @@ func (p credentialsProcess) NewCommand(ctx context.Context) (*exec.Cmd, error) {
 func (p credentialsProcess) retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := processcreds.NewProviderCommand(p).Retrieve(ctx)
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return credentials, fmt.Errorf("the command for credentials ended with %w", exit)
+		return credentials, fmt.Errorf("the command for credentials ended with %w; to see why, run it by hand", exit)
 	} else if err != nil {
 		return credentials, errors.New(`the command for credentials did not print JSON with "Version": 1, "AccessKeyId" and "SecretAccessKey"`)
 	}

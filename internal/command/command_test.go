@@ -112,7 +112,7 @@ func TestFailuresToStart(t *testing.T) {
 	must(t, errors.Join(
 		os.WriteFile(dir+"/plain", nil, 0o600),
 		os.WriteFile(dir+"/bare", []byte("true"), 0o700),
-		os.WriteFile(dir+"/orphan", []byte("#!/no/such/shell\n"), 0o700)))
+		os.WriteFile(dir+"/orphan", []byte("#!/bin/sh\r\n"), 0o700)))
 	for _, c := range []struct {
 		spec  Spec
 		cause error
@@ -121,7 +121,7 @@ func TestFailuresToStart(t *testing.T) {
 		{Spec{Command: argv("no-such-program")}, ErrNoProgram, `"no-such-program" was not found in PATH`},
 		{Spec{Command: argv("bare"), Dir: dir, Env: map[string]string{"PATH": ".:"}}, ErrNoProgram, "not found"},
 		{Spec{Command: argv(dir + "/none")}, ErrNoProgram, "not found"},
-		{Spec{Command: argv(dir + "/orphan")}, ErrNoProgram, "interpreter"},
+		{Spec{Command: argv(dir + "/orphan")}, ErrNoProgram, `was not found (its first line is "#!/bin/sh\r")`},
 		{Spec{Command: argv(dir + "/plain")}, syscall.EACCES, "able to execute"},
 		{Spec{Command: argv(dir + "/bare")}, syscall.ENOEXEC, "#!"},
 		{Spec{Command: script(strings.Repeat(" ", 4<<20))}, syscall.E2BIG, "128 KiB"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -174,7 +175,7 @@ func startError(cmd *exec.Cmd, spec Spec, err error) error {
 	hint := ""
 	switch {
 	case errno == syscall.ENOENT:
-		return fmt.Errorf("the interpreter of %q %w", cmd.Path, ErrNoProgram)
+		return fmt.Errorf("the interpreter of %q %w%s", cmd.Path, ErrNoProgram, firstLineHint(cmd))
 	case errno == syscall.EPERM && cmd.SysProcAttr.Credential != nil:
 		hint = fmt.Sprintf(" (running as user %q needs root)", spec.User)
 	case errno == syscall.EACCES:
@@ -187,4 +188,23 @@ func startError(cmd *exec.Cmd, spec Spec, err error) error {
 		hint = " (an argument may hold a NUL byte)"
 	}
 	return fmt.Errorf("start %q: %w%s", cmd.Path, errno, hint)
+}
+
+// firstLineHint quotes a script's #! line, so that a carriage return in it shows.
+func firstLineHint(cmd *exec.Cmd) string {
+	const kernelReads = 256
+	path := cmd.Path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(cmd.Dir, path)
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, kernelReads)) // What cannot be read gives no hint.
+	if line, _, _ := strings.Cut(string(start), "\n"); strings.HasPrefix(line, "#!") {
+		return fmt.Sprintf(" (its first line is %q)", line)
+	}
+	return ""
 }

@@ -114,7 +114,7 @@ func Plugged(kinds *schema.Set) (topics Topics) {
 }
 
 func kindTopic(kind *schema.Kind) Topic {
-	abilities := "The name is its " + kind.Identity.Name + ". " + kind.Identity.Doc
+	abilities := strings.TrimSpace("The name is its " + kind.Identity.Name + ". " + kind.Identity.Doc)
 	if kind.Refreshable {
 		abilities += " It acts on refreshes."
 	}
