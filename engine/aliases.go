@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"tend/internal/desired"
 )
 
@@ -61,13 +63,22 @@ type realFolders map[string]string
 
 func (r realFolders) resolve(folder string) string {
 	if _, known := r[folder]; !known {
-		resolved, err := filepath.EvalSymlinks(folder)
-		if err != nil {
-			resolved = folder
-		}
-		r[folder] = resolved
+		r[folder] = realFolder(folder)
 	}
 	return r[folder]
+}
+
+// realFolder asks the kernel first whether there is any link on the way, which spares most folders a look at each name.
+func realFolder(folder string) string {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	if fd, err := unix.Openat2(unix.AT_FDCWD, folder, &how); err == nil {
+		_ = unix.Close(fd)
+		return folder
+	}
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		return resolved
+	}
+	return folder
 }
 
 // otherNames lists the real names of a spec's paths, where they differ.

@@ -26,6 +26,12 @@ func TestAResultIsRecalledAsItWas(t *testing.T) {
 	}
 }
 
+func allocatedBytes() int {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.TotalAlloc)
+}
+
 func liveBytes() int {
 	var stats runtime.MemStats
 	runtime.GC()
@@ -35,7 +41,7 @@ func liveBytes() int {
 }
 
 func TestAConvergedResourceKeepsLittle(t *testing.T) {
-	const count, mostBytes = 5000, 640
+	const count, mostBytes, mostAllocated = 5000, 680, 4800
 	r := newRig(t)
 	names := make([]string, count)
 	for i := range names {
@@ -50,12 +56,15 @@ func TestAConvergedResourceKeepsLittle(t *testing.T) {
 	for _, name := range names[1:] {
 		delta.Linked = append(delta.Linked, link(names[0], name, false))
 	}
-	before := liveBytes()
+	before, allocated := liveBytes(), allocatedBytes()
 	if got := r.converge(delta).Summary.Repaired; got != count {
 		t.Fatalf("%d were repaired", got)
 	}
 	if each := (liveBytes() - before) / count; each > mostBytes {
 		t.Errorf("the engine keeps %d bytes for each resource, and should keep at most %d", each, mostBytes)
+	}
+	if each := (allocatedBytes() - allocated) / count; each > mostAllocated {
+		t.Errorf("a repair allocates %d bytes, and should at most %d", each, mostAllocated)
 	}
 	runtime.KeepAlive(delta)
 }

@@ -47,8 +47,12 @@ type task struct {
 	entry   state.Entry
 	reverts bool
 
+	// These are from its record, as it was when the run began.
+	prior          resource.Prior
+	storedMemo     []byte
+	storedSecretly bool
+
 	decoded      resource.Spec
-	record       state.Record
 	subscription *watch.Subscription
 	found        foundWatches
 	realPaths    []string
@@ -59,9 +63,8 @@ type task struct {
 	// touched is set once the host may have changed.
 	touched bool
 	err     error
-	result  result
-	// foreseen has an outcome if a preview takes it in place of a check.
-	foreseen result
+	// result has an outcome before conclude only if a preview has foreseen it, in place of a check.
+	result result
 }
 
 // prepare turns a run into a job. It is the driver's last look at the members before the worker starts.
@@ -139,12 +142,13 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 // begin readies the task, and reports whether it has a check to make.
 func (t *task) begin(ctx context.Context) (_ bool, err error) {
 	config, id := &t.engine.config, t.env.ID
-	t.record = config.Store.Get(id)
+	record := config.Store.Get(id)
+	t.prior, t.storedMemo, t.storedSecretly = record.Undo.Prior, record.Memo, record.SecretMemo
 	if t.reverts {
-		t.record.Undo.Prior, t.env.UndoDir = t.record.Revert.Prior, config.Store.JournalDir(t.record.Revert.Run, id)
+		t.prior, t.env.UndoDir = record.Revert.Prior, config.Store.JournalDir(record.Revert.Run, id)
 	}
 	t.env.Log, t.env.StateDir = config.Log.With("resource", id), config.Store.KindDir(id.Kind)
-	t.env.Memo, t.env.SecretMemo, t.env.Secrets = t.record.Memo, t.record.SecretMemo, secretFields(t.spec.Fields)
+	t.env.Memo, t.env.SecretMemo, t.env.Secrets = record.Memo, record.SecretMemo, secretFields(t.spec.Fields)
 	if !t.spec.Known() {
 		t.decoded = t.spec.Kind.Named(id.Name)
 	} else if t.decoded, err = t.spec.Kind.Decode(id.Name, t.spec.Fields); err != nil {
@@ -157,7 +161,7 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 		return false, t.decoded.(resource.Stopper).Stop(ctx, &t.env)
 	}
 	if t.env.Preview {
-		if t.foreseen = config.Preview.foresee(t); t.foreseen.outcome != "" {
+		if t.result = config.Preview.foresee(t); t.result.outcome != "" {
 			return false, nil
 		}
 	}
@@ -177,12 +181,12 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 func (t *task) capturePrior(ctx context.Context) error {
 	store := t.engine.config.Store
 	// The removal of an earlier undo folder may still be queued.
-	if len(t.record.Undo.Prior) == 0 {
+	if len(t.prior) == 0 {
 		if err := store.SyncRemoval(t.env.ID); err != nil {
 			return err
 		}
 	}
-	prior, err := t.decoded.(resource.Undoer).Capture(ctx, &t.env, t.record.Undo.Prior)
+	prior, err := t.decoded.(resource.Undoer).Capture(ctx, &t.env, t.prior)
 	if err != nil {
 		return fmt.Errorf("cannot save what is there for undo: %w", err)
 	}
@@ -201,7 +205,7 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 	case t.withdrawing:
 		t.plan, err = t.planWithdrawal(ctx)
 	case t.duty == undo:
-		t.plan, err = t.decoded.(resource.Undoer).Undo(ctx, &t.env, t.record.Undo.Prior)
+		t.plan, err = t.decoded.(resource.Undoer).Undo(ctx, &t.env, t.prior)
 	default:
 		t.plan, err = t.decoded.Check(ctx, &t.env)
 	}
@@ -244,12 +248,12 @@ func (t *task) attempt(ctx context.Context) {
 
 // conclude stores the memo, and puts the result in words that hold no secret.
 func (t *task) conclude() {
-	if t.foreseen.outcome != "" {
-		t.result, t.result.spec = t.foreseen, t.spec
+	if t.result.outcome != "" {
+		t.result.spec = t.spec
 		return
 	}
 	secret := len(t.env.Memo) > 0 && (t.env.SecretMemo || len(t.env.Secrets) > 0)
-	if !t.env.DryRun && (!bytes.Equal(t.env.Memo, t.record.Memo) || secret != t.record.SecretMemo) && t.decoded != nil {
+	if !t.env.DryRun && (!bytes.Equal(t.env.Memo, t.storedMemo) || secret != t.storedSecretly) && t.decoded != nil {
 		t.engine.config.Store.Update(t.env.ID, func(r *state.Record) { r.Memo, r.SecretMemo = t.env.Memo, secret })
 	}
 	redact := t.redactor()

@@ -216,7 +216,7 @@ func (e *Engine) recheckWithdrawn() {
 
 // planWithdrawal takes the place of a check.
 func (t *task) planWithdrawal(ctx context.Context) (plan resource.Plan, err error) {
-	prior := t.record.Undo.Prior
+	prior := t.prior
 	withdrawer, withdraws := t.decoded.(resource.Withdrawer)
 	if withdraws = withdraws && t.withdraws; withdraws {
 		plan, err = withdrawer.Withdraw(ctx, &t.env)

@@ -84,7 +84,7 @@ func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 
 // Main runs the command that args name, and gives the exit status. It fills in link for the kinds that have it.
 func Main(args []string, link *fleet.Link, kinds []resource.Kind) int {
-	delayFirstCollection()
+	delayFirstCollection(args)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

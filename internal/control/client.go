@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"syscall"
 	"time"
@@ -27,11 +28,22 @@ const (
 var ErrNotRunning = errors.New("no daemon is running")
 
 // Client talks to the daemon of a state folder.
-type Client struct{ StateDir string }
+type Client struct {
+	StateDir string
+	// Abridged has reports list only the resources that need attention.
+	Abridged bool
+}
 
 // Status asks for the daemon's report.
 func (c Client) Status(ctx context.Context) (report.Report, error) {
-	return call[report.Report](ctx, c, http.MethodGet, statusRoute, nil, 0)
+	return call[report.Report](ctx, c, http.MethodGet, c.statusPath(url.Values{}), nil, 0)
+}
+
+func (c Client) statusPath(query url.Values) string {
+	if c.Abridged {
+		query.Set("abridged", "true")
+	}
+	return statusRoute + "?" + query.Encode()
 }
 
 // AwaitConverged waits for the daemon to start and to converge. When the time is up it gives the report as it stands.
@@ -39,7 +51,7 @@ func (c Client) AwaitConverged(ctx context.Context, wait time.Duration) (report.
 	deadline := time.Now().Add(wait)
 	for {
 		left := max(time.Until(deadline), 0).Truncate(time.Millisecond)
-		status, err := call[report.Report](ctx, c, http.MethodGet, statusRoute+"?wait="+left.String(), nil, left)
+		status, err := call[report.Report](ctx, c, http.MethodGet, c.statusPath(url.Values{"wait": {left.String()}}), nil, left)
 		if !errors.Is(err, ErrNotRunning) || left == 0 {
 			return status, err
 		}

@@ -45,7 +45,7 @@ func Serve(stateDir string, daemon Daemon) (stop func(), err error) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+statusRoute, func(w http.ResponseWriter, r *http.Request) {
 		if !r.URL.Query().Has("wait") {
-			answer(w, daemon.Status())
+			answerStatus(w, r, daemon.Status())
 			return
 		}
 		wait, err := time.ParseDuration(r.URL.Query().Get("wait"))
@@ -55,7 +55,7 @@ func Serve(stateDir string, daemon Daemon) (stop func(), err error) {
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), wait)
 		defer cancel()
-		answer(w, daemon.AwaitConverged(ctx))
+		answerStatus(w, r, daemon.AwaitConverged(ctx))
 	})
 	routes.HandleFunc("POST "+confirmRoute, func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, Confirmation{Version: report.Version, Released: daemon.Confirm()})
@@ -73,6 +73,13 @@ func Serve(stateDir string, daemon Daemon) (stop func(), err error) {
 		server.Close()
 		<-served
 	}, nil
+}
+
+func answerStatus(w http.ResponseWriter, r *http.Request, status report.Report) {
+	if r.URL.Query().Has("abridged") {
+		status.Abridge()
+	}
+	answer(w, status)
 }
 
 func answer[T any](w http.ResponseWriter, body T) {

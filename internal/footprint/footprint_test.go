@@ -1,6 +1,8 @@
 package footprint
 
 import (
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -89,5 +91,23 @@ Swap:                  0 kB
 	}
 	if got := cleanMappings(smaps, ""); got != nil {
 		t.Errorf("with no known program, got %x", got)
+	}
+}
+
+func TestGarbageThatNobodyToldOfGoesBack(t *testing.T) {
+	const size = 64 << 20
+	// Neither the collector nor its scavenger may do the Keeper's work.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	garbage := make([]byte, size)
+	k := Keep()
+	defer k.Close()
+	if held := measure().held; held < size {
+		t.Fatalf("only %d bytes are held", held)
+	}
+	runtime.KeepAlive(garbage)
+	for deadline := time.Now().Add(time.Minute); measure().held > size/2; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d bytes are still held", measure().held)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,17 @@ func (r *Report) Text(s style.Style) string {
 	}
 	r.writeEnding(&out, s)
 	return out.String()
+}
+
+func (r *Resource) isSettled() bool {
+	return r.Outcome == Kept || r.Outcome == Repaired || r.Outcome == Undone
+}
+
+func (r *Resource) needsAttention() bool { return !r.isSettled() || r.Flapping || r.Note != "" }
+
+// Abridge leaves only the resources that need attention. The Summary still counts all.
+func (r *Report) Abridge() {
+	r.Resources = slices.DeleteFunc(r.Resources, func(entry Resource) bool { return !entry.needsAttention() })
 }
 
 // StatusText gives a daemon's report: what needs attention, or with all, every resource.
@@ -62,10 +74,9 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 	}
 	for i := range r.Resources {
 		entry := &r.Resources[i]
-		settled := entry.Outcome == Kept || entry.Outcome == Repaired || entry.Outcome == Undone
-		if all || !settled || entry.Flapping || entry.Note != "" {
+		if all || entry.needsAttention() {
 			entry.writeHeading(&out, s)
-			if !settled {
+			if !entry.isSettled() {
 				entry.writeChanges(&out, s)
 			}
 		}
@@ -91,12 +102,13 @@ func (r *Report) writeEnding(out *strings.Builder, s style.Style) {
 		fmt.Fprintf(out, "%s %s would be undone or purged; %s\n", s.Warn("held back:"), Plural(r.HeldBack, "resource"), r.wayToConfirm())
 	}
 	var parts []string
+	resources := 0
 	for _, count := range r.Summary.counts() {
-		if *count.total > 0 {
+		if resources += *count.total; *count.total > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", *count.total, count.outcome))
 		}
 	}
-	total := Plural(len(r.Resources), "resource")
+	total := Plural(resources, "resource")
 	if len(parts) > 0 {
 		total += ": " + strings.Join(parts, ", ")
 	}
