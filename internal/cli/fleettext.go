@@ -53,7 +53,7 @@ func keptText(node insight.FleetNode) string {
 		return ""
 	}
 	c := node.Summary
-	return fmt.Sprintf("%d/%d", c.Kept, c.Kept+c.Drifted+c.Failed+c.Blocked+c.Held+c.Pending)
+	return fmt.Sprintf("%d/%d", c.Kept, c.Kept+c.Drifted+c.Failed+c.Blocked+c.Held+c.Pending+c.Unknown)
 }
 
 func ageText(since time.Time) string {

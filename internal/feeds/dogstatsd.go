@@ -216,7 +216,7 @@ func (d *dogStatsD) checks(now reading) []string {
 	status, s := checkOK, now.Summary
 	if s.Failed > 0 {
 		status = checkCritical
-	} else if s.Drifted+s.Blocked+s.Held+now.Holds > 0 || now.Rejected {
+	} else if s.Drifted+s.Unknown+s.Blocked+s.Held+now.Holds > 0 || now.Rejected {
 		status = checkWarning
 	}
 	message := fmt.Sprintf("%d failed, %d blocked, %d drifted, %s", s.Failed, s.Blocked, s.Drifted, report.Plural(now.Holds, "hold"))

@@ -36,7 +36,7 @@ func (n *node) get(path string, status int, texts ...string) string {
 func withEveryMetric(t *testing.T) *node {
 	n, hook := newNode(t), feedtest.NewWebhook(t)
 	n.state = State{
-		Summary: report.Summary{Kept: 7, Failed: 1}, Deployment: &report.Deployment{Environment: "a\"b\n\xff", Run: 3},
+		Summary: report.Summary{Kept: 7, Failed: 1, Unknown: 2}, Deployment: &report.Deployment{Environment: "a\"b\n\xff", Run: 3},
 		Cluster: &fleet.Footing{Connected: true, Voters: 3, VotersAlive: 2},
 	}
 	hook.Down()
@@ -55,6 +55,7 @@ func TestMetricsHaveBoundedLabels(t *testing.T) {
 		n.CountRun(fmt.Sprint("kind", i), report.Failed, 0)
 	}
 	text := n.get("/metrics", http.StatusOK,
+		`tend_resources{outcome="unknown"} 2`, `tend_runs_total{outcome="unknown"} 0`,
 		`tend_resources{outcome="kept"} 7`, `tend_runs_total{outcome="undone"} 0`, `tend_runs_total{outcome="failed"} 5000`,
 		`tend_kind_runs_total{kind="file",outcome="repaired"} 1`, `tend_kind_runs_total{kind="other",outcome="failed"} 4501`,
 		`tend_repair_duration_seconds_bucket{le="0.001"} 1`, `tend_feed_up{feed="webhook"} 0`, "tend_cluster_voters_alive 2", "process_resident_memory_bytes")

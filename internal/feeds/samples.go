@@ -29,8 +29,8 @@ func (r reading) samples() []sample {
 	var l sampleList
 	l.add("engine_up", "Whether the engine answers.", truth(r.answers))
 	// These are there from the start, so that their first rise is seen as one.
-	for _, outcome := range []report.Outcome{report.Repaired, report.Drifted, report.Failed, report.Undone} {
-		l.add("runs_total", "Repairs, new drift, failures and undos.", float64(r.runsTo(outcome)), label{"outcome", string(outcome)})
+	for _, outcome := range []report.Outcome{report.Repaired, report.Drifted, report.Failed, report.Undone, report.Unknown} {
+		l.add("runs_total", "Repairs, new drift, failures, undos, and checks that could not be made.", float64(r.runsTo(outcome)), label{"outcome", string(outcome)})
 	}
 	for key, count := range r.runs {
 		l.add("kind_runs_total", "Runs that were worth an event, by kind.", float64(count), label{"kind", key.kind}, label{"outcome", string(key.outcome)})
@@ -58,6 +58,7 @@ func (l *sampleList) addState(s State) {
 	for outcome, count := range map[report.Outcome]int{
 		report.Kept: s.Summary.Kept, report.Repaired: s.Summary.Repaired, report.Drifted: s.Summary.Drifted, report.Failed: s.Summary.Failed,
 		report.Blocked: s.Summary.Blocked, report.Held: s.Summary.Held, report.Pending: s.Summary.Pending, report.Undone: s.Summary.Undone,
+		report.Unknown: s.Summary.Unknown,
 	} {
 		l.add("resources", "Resources, by their last outcome.", float64(count), label{"outcome", string(outcome)})
 	}
