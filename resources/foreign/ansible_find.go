@@ -15,6 +15,7 @@ import (
 	"tend/engine/resource"
 	"tend/internal/command"
 	"tend/internal/data"
+	"tend/internal/diag"
 )
 
 // searchPaths keeps each Python's sys.path, by the interpreter and its environment.
@@ -79,12 +80,21 @@ func (t *task) findBuiltin(name string, folders []string) error {
 	for _, folder := range folders {
 		if isFile(folder + "/ansible/module_utils/basic.py") {
 			if t.file, t.importName = folder+"/ansible/modules/"+name+".py", "ansible.modules."+name; !isFile(t.file) {
-				return errors.New("ansible-core has no such module; a collection's needs its full name, and one beside the program needs source")
+				hint := diag.DidYouMean(name, modulesIn(filepath.Dir(t.file)))
+				return errors.New("ansible-core has no such module; " + cmp.Or(hint, "a collection's needs its full name, and one beside the program needs source"))
 			}
 			return nil
 		}
 	}
 	return resource.Missing(fmt.Errorf("ansible-core is not installed for %s", t.python))
+}
+
+func modulesIn(folder string) (names []string) {
+	entries, _ := os.ReadDir(folder) // They are only for a hint.
+	for _, entry := range entries {
+		names = append(names, strings.TrimSuffix(entry.Name(), ".py"))
+	}
+	return names
 }
 
 // findInCollection gives another name if the collection redirects the module.

@@ -58,6 +58,14 @@ func TestAnsibleRealRunHasTheLastWord(t *testing.T) {
 
 func TestADiffHasOnlyTheLinesThatChange(t *testing.T) {
 	expect(t, "diff", *differing("key=s3cret\na\nz\n", "key=s3cret\nb\nc\nz\n"), resource.Text{Before: "a\n", After: "b\nc\n", Skipped: 1})
+	expect(t, "between two changes", *differing("a\nkey=s3cret\nz", "b\nkey=s3cret\ny"), resource.Text{Before: "a\n…\nz", After: "b\n…\ny"})
+}
+
+func TestAMisspeltModuleGetsAHint(t *testing.T) {
+	root := t.TempDir()
+	write(t, root+"/ansible/module_utils/basic.py", "")
+	write(t, root+"/ansible/modules/lineinfile.py", "")
+	expectError(t, (&task{ansible: &ansible{Module: "lineinfle"}}).find([]string{root}), `did you mean "lineinfile"?`)
 }
 
 func TestAnsibleFindsModules(t *testing.T) {

@@ -194,12 +194,14 @@ func (p *promise) read(conn *child.Conn, r response, warnOnly bool) (answer, err
 	case r.Result == "repaired" && warnOnly:
 		return a, failure("it made a repair, though it was asked only to warn")
 	case r.Result == "not_kept" && warnOnly && (faults == "" || warnings != ""):
-		a.changes = eachReported(warnings)
+		a.changes = eachReported(said("critical", "error", "warning"))
 	case r.Result == "repaired":
 		a.changes = eachReported(said("notice", "info"))
 		p.voice.warn(warnings)
 	case r.Result == "not_kept":
 		return a, p.voice.refusal(failure("the promise was not kept"))
+	case r.Result == "kept":
+		p.voice.warn(faults)
 	case r.Result == "error":
 		return a, failure("it reports an error")
 	}

@@ -93,3 +93,11 @@ func TestBreachesOfThePromiseProtocol(t *testing.T) {
 		expectError(t, err, c.want)
 	}
 }
+
+func TestAPlanShowsAnErrorBesideAWarning(t *testing.T) {
+	module, _ := script(t, `read a; read a; printf 'm 1 v1 action_policy\n\nresult=valid\n\nlog_error=no access\nlog_warning=old\nresult=not_kept\n\nresult=success\n\n'; cat >/dev/null`)
+	plan, err := conformance.Declare(t, kind(t, "cfengine"), "it", fields{"module": module}).Plan()
+	if err != nil || !strings.Contains(conformance.Summary(plan.Changes), "no access") {
+		t.Errorf("got %+v, %v", plan, err)
+	}
+}

@@ -24,6 +24,7 @@ type common struct {
 
 	// seed makes a stamp mean something to this process alone.
 	seed maphash.Seed
+	eras *eras
 }
 
 func (c *common) validate() error {

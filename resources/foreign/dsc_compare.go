@@ -80,14 +80,35 @@ func (s stateSchema) differences(desired, actual value.Value) (names []string) {
 func (s stateSchema) matches(want, have value.Value) bool {
 	switch {
 	case data.IsKeyed(want):
-		return len(s.differences(want, have)) == 0
+		return (data.IsKeyed(have) || have.IsNull()) && len(s.differences(want, have)) == 0
 	case want.Kind() == value.ListKind:
-		lacks := func(item value.Value) bool {
-			return !slices.ContainsFunc(have.Items(), func(other value.Value) bool { return stateSchema{}.matches(item, other) })
-		}
-		return have.Kind() == value.ListKind && want.Len() == have.Len() && !slices.ContainsFunc(want.Items(), lacks)
+		return have.Kind() == value.ListKind && want.Len() == have.Len() && pairUp(want.Items(), have.Items())
 	case want.IsNumber() && have.IsNumber() && want.Kind() != have.Kind():
 		return want.Float() == have.Float()
 	}
 	return encoded(want) == encoded(have)
+}
+
+// pairUp reports whether each wanted item can have a match of its own. An object may match several, so it gives way where it can.
+func pairUp(want, have []value.Value) bool {
+	partners := slices.Repeat([]int{-1}, len(have))
+	var place func(item int, tried []bool) bool
+	place = func(item int, tried []bool) bool {
+		for i, other := range have {
+			if tried[i] || !(stateSchema{}).matches(want[item], other) {
+				continue
+			}
+			if tried[i] = true; partners[i] < 0 || place(partners[i], tried) {
+				partners[i] = item
+				return true
+			}
+		}
+		return false
+	}
+	for item := range want {
+		if !place(item, make([]bool, len(have))) {
+			return false
+		}
+	}
+	return true
 }

@@ -229,6 +229,28 @@ func TestAModuleIsNotChasedByItsOwnWrites(t *testing.T) {
 	expect(t, "after another's write", content(runs), "x")
 }
 
+func TestModulesDoNotWakeEachOtherForEver(t *testing.T) {
+	for _, always := range []bool{false, true} {
+		module, here := script(t, `printf x >> "$here/runs"; echo '{}'`)
+		a := conformance.Declare(t, kind(t, "ansible"), "a", fields{"source": module, "watch": here + "/runs", "always": always})
+		b := a.Sibling("b", fields{"source": module, "watch": here, "always": always})
+		settle := func() int {
+			for range 8 {
+				for _, r := range []*conformance.Resource{a, b} {
+					r.Env.Daemon = true
+					r.MustConverge()
+					r.Env.Noticed = true
+				}
+			}
+			return len(content(here + "/runs"))
+		}
+		runs := settle()
+		expect(t, "runs once they have settled", settle(), runs)
+		write(t, here+"/runs", "")
+		expect(t, "runs after another's write", settle(), 2*mostRuns)
+	}
+}
+
 func TestAModuleThatNeverSettlesFailsAndIsLeftAlone(t *testing.T) {
 	r, runs := restless(t, fields{"dry_run": true})
 	for range 6 {
@@ -285,7 +307,7 @@ func TestDeploysNeitherTrustNorTakeBackAModule(t *testing.T) {
 		}
 		_, innocuous := k.New().(resource.Innocuous)
 		expect(t, k.Name+" is checked before approval", innocuous, false)
-		spec := &desired.Spec{Kind: set.Kind(k.Name), Common: &schema.Common{}}
+		spec := &desired.Spec{Traits: &desired.Traits{Kind: set.Kind(k.Name), Common: &schema.Common{}}}
 		expect(t, k.Name+" is irreversible", engine.Irreversible(resource.ID{Kind: k.Name, Name: "it"}, spec, false), true)
 	}
 }

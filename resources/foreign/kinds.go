@@ -9,7 +9,8 @@ import (
 
 // Kinds gives the ansible, cfengine and dsc kinds.
 func Kinds() []resource.Kind {
-	shared, pythons, promisers := common{seed: maphash.MakeSeed()}, &searchPaths{}, &pool{}
+	seed := maphash.MakeSeed()
+	shared, pythons, promisers := common{seed: seed, eras: &eras{seed: seed, paths: map[string]*era{}}}, &searchPaths{}, &pool{}
 	return []resource.Kind{{
 		Name: "ansible", Doc: ansibleDoc + commonDoc, Example: ansibleExample, Outputs: ansibleOutputs{}, Refreshable: true,
 		New: func() resource.Spec { return &ansible{common: shared, pythons: pythons} },

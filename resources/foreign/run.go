@@ -39,9 +39,11 @@ type memo struct {
 	// Result is kept for a module that no check can ask.
 	Result string `json:"result,omitempty"`
 	Secret bool   `json:"secret,omitempty"`
-	// Stamp is of the spec and the watched paths as the run left them. Runs counts those in a row with no other's change between.
+	// Stamp is of the spec and the watched paths as the run left them. Era is like it, but blind to the writes of woken modules.
 	Stamp uint64 `json:"stamp,omitempty"`
-	Runs  int    `json:"runs,omitempty"`
+	Era   uint64 `json:"era,omitempty"`
+	// Runs counts those in a row with no other's change between.
+	Runs int `json:"runs,omitempty"`
 	// Futile is set if a check after the run still found changes.
 	Futile bool `json:"futile,omitempty"`
 }
@@ -79,7 +81,7 @@ func (c *common) plan(ctx context.Context, env *resource.Env, m module, file, re
 		return resource.Plan{}, err
 	case len(rehearsed.changes) == 0:
 		return r.told(rehearsed), r.remember(memo{})
-	case r.last.Futile && r.hasRunEnough():
+	case r.last.Futile && r.last.Runs >= mostRuns && r.isUndisturbed():
 		return resource.Plan{}, fmt.Errorf("after %d runs, tend has stopped trying: %w", mostRuns, r.restless(rehearsed))
 	}
 	return resource.Plan{Changes: r.shown(rehearsed.changes), Attempt: r.repair}, nil
@@ -100,16 +102,26 @@ func (r *run) isUndisturbed() bool {
 	return !r.env.Refresh && r.last.Stamp != 0 && r.last.Stamp == r.stamp()
 }
 
-func (r *run) hasRunEnough() bool { return r.last.Runs >= mostRuns && r.isUndisturbed() }
-
-func (r *run) isTriggered() bool {
-	return r.env.Refresh || r.Always && (r.env.First || len(r.Watch) > 0 && !r.isUndisturbed())
+func (r *run) era() uint64 {
+	if !r.env.Daemon {
+		return 0
+	}
+	return stamp(r.seed, fmt.Sprintln(r.request, r.eras.of(r.Watch)), r.file)
 }
 
-// isEcho reports whether an event can only be of the module's own writing. The first
+// isStillWoken reports whether an event led to this run, and only woken modules have written since the last.
+func (r *run) isStillWoken() bool {
+	return r.env.Noticed && !r.env.Refresh && r.last.Era != 0 && r.last.Era == r.era()
+}
+
+func (r *run) isTriggered() bool {
+	return r.env.Refresh || r.Always && (r.env.First || len(r.Watch) > 0 && !r.isUndisturbed() && !r.isEcho())
+}
+
+// isEcho reports whether an event can only be of the writing of modules that events woke. The first
 // echoes do earn a run, since someone else may have written while the module ran.
 func (r *run) isEcho() bool {
-	return r.env.Noticed && !r.env.First && !r.env.DryRun && r.hasRunEnough()
+	return !r.env.First && !r.env.DryRun && r.last.Runs >= mostRuns && r.isStillWoken()
 }
 
 func (r *run) remember(m memo) error {
@@ -134,18 +146,25 @@ func (r *run) unchecked(due bool) (plan resource.Plan) {
 
 func (r *run) attempt(ctx context.Context) (resource.Plan, error) {
 	runs := 1
-	if r.env.Noticed && r.isUndisturbed() {
+	if r.isStillWoken() {
 		runs += r.last.Runs
 	}
-	done, err := r.module.perform(ctx)
+	done, err := r.performUnasked(ctx)
 	if err != nil {
-		r.last.Version, r.last.Stamp = memoVersion, 0
+		r.last.Version, r.last.Stamp, r.last.Era = memoVersion, 0, 0
 		return resource.Plan{}, errors.Join(err, r.env.Remember(r.last))
 	}
 	if runs == mostRuns && len(done.changes) > 0 {
-		r.env.Log.Warn("the module changes a watched path each time, so those events are taken to be its own; consider always = true", "runs", runs)
+		r.env.Log.Warn("modules change a watched path each time that they run, so those events are taken to be their own", "runs", runs)
 	}
-	return r.told(done), r.remember(memo{Result: done.result, Stamp: r.stamp(), Runs: runs})
+	return r.told(done), r.remember(memo{Result: done.result, Stamp: r.stamp(), Era: r.era(), Runs: runs})
+}
+
+func (r *run) performUnasked(ctx context.Context) (answer, error) {
+	if r.env.Noticed {
+		defer r.eras.woken(r.Watch)()
+	}
+	return r.module.perform(ctx)
 }
 
 // repair follows a rehearsal that found changes. Some are too gloomy, so the real run has the last word.

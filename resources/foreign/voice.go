@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"tend/engine/resource"
 	"tend/internal/command"
 )
@@ -80,17 +82,22 @@ func oneLine(text string) string {
 	}, strings.ReplaceAll(text, "\n", `\n`))
 }
 
-// differing gives the lines from the first to the last that differ, or nil. The others may hold some other resource's secret.
+// unchanged stands for a line between two changes.
+const unchanged = "…\n"
+
+// differing gives only the lines that differ, or nil. The others may hold some other resource's secret.
 func differing(before, after string) *resource.Text {
-	if before == after {
+	edits := udiff.Lines(before, after)
+	if len(edits) == 0 {
 		return nil
 	}
-	a, b, skipped := strings.SplitAfter(before, "\n"), strings.SplitAfter(after, "\n"), 0
-	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
-		a, b, skipped = a[1:], b[1:], skipped+1
+	var old, changed strings.Builder
+	end := edits[0].Start
+	for _, edit := range edits {
+		between := strings.Repeat(unchanged, strings.Count(before[end:edit.Start], "\n"))
+		old.WriteString(between + before[edit.Start:edit.End])
+		changed.WriteString(between + edit.New)
+		end = edit.End
 	}
-	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return &resource.Text{Before: strings.Join(a, ""), After: strings.Join(b, ""), Skipped: skipped}
+	return &resource.Text{Before: old.String(), After: changed.String(), Skipped: strings.Count(before[:edits[0].Start], "\n")}
 }
