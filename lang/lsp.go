@@ -62,32 +62,37 @@ func usesPolicy(text string) bool {
 	return rules.IsFile(file)
 }
 
-func (e editing) Faults(ctx context.Context, buffers assist.Buffers, path string) (faults diag.List, covered []string) {
+func (e editing) Check(ctx context.Context, buffers assist.Buffers, path string) lsp.Verdict {
 	text, _ := buffers.Get(path)
 	if isTest(path) {
-		return e.faultsOfTests(ctx, buffers, path, text), nil
+		return lsp.Verdict{Errors: e.faultsOfTests(ctx, buffers, path, text)}
 	}
 	if usesPolicy(text) {
-		_, faults = CompilePolicy(e.kinds, path, []byte(text))
-		return faults, nil
+		_, faults := CompilePolicy(e.kinds, path, []byte(text))
+		return lsp.Verdict{Errors: faults}
 	}
 	d := e.draftOf(ctx, buffers, path)
+	var covered []string
 	for _, module := range d.Resolved.Modules {
 		if d.whole {
 			covered = append(covered, module.Path)
 		}
 	}
 	if len(d.errs) > 0 || ctx.Err() != nil {
-		return d.pointingAt(d.errs), covered
+		return lsp.Verdict{Errors: d.pointingAt(d.errs), Covered: covered}
 	}
 	survey := d.Survey()
-	if faults = survey.Errors; len(faults) == 0 && d.whole && ctx.Err() == nil {
+	faults := survey.Errors
+	if len(faults) == 0 && d.whole && ctx.Err() == nil {
 		faults = e.evaluate(ctx, &Program{runtime: e.Runtime, sources: d.sources, kinds: d.Kinds, code: survey.Code})
 	}
 	if len(faults) == 0 && ctx.Err() == nil {
 		faults = vet.Draft(ctx, survey.Code, survey.Components(), d.whole, e.host, e.limits)
 	}
-	return faults.Sorted(), covered
+	if len(faults) == 0 && d.whole && ctx.Err() == nil {
+		return lsp.Verdict{Warnings: vet.Dangling(survey.Code, survey.Components()), Covered: covered}
+	}
+	return lsp.Verdict{Errors: faults.Sorted(), Covered: covered}
 }
 
 // faultsOfTests checks names and types, and runs no test. One that expects errors is left to `tend test`.

@@ -40,6 +40,25 @@ func TestDiagnosticsOfAProgram(t *testing.T) {
 	}
 }
 
+func TestAReferenceThatNoBranchDeclaresIsAWarning(t *testing.T) {
+	p := newProject(t)
+	const program = `
+component role {
+  exec "reload" { run = "true" }
+  exec "check ${name}" { run = "true" }
+  file "/srv/${name}/" {}
+  %s
+}
+if (host.labels["role"] ?? "") == "web" { role "a" {} }`
+	for marked, words := range map[string]string{
+		`file "/b" { after = ‸@exec["relaod"] }`:                `did you mean "reload"?`,
+		`@exec["reload"] -> ‸@file["/etc/a"]`:                   `file["/etc/a"] is not declared in any branch`,
+		`[@exec["check it"], @file["/srv/it"]] -> @file["/c"]?`: "",
+	} {
+		p.expectFault("main.tend", strings.Replace(program, "%s", marked, 1), words)
+	}
+}
+
 func TestEachFileIsCheckedAsWhatItIs(t *testing.T) {
 	p := newProject(t)
 	p.save("main.tend", "plugin \"./queue\"\nimport \"./roles/db\"\nlet top = 1\n")

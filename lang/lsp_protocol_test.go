@@ -166,7 +166,7 @@ func askEverything(t *testing.T, server editing, path, text string, cursor int, 
 	v, from, to := view(text), max(cursor-8, 0), min(cursor+8, len(text))
 	if everywhere {
 		from, to = 0, len(text)
-		if faults, _ := server.Faults(t.Context(), buffers, path); slices.ContainsFunc(faults, func(f diag.Diagnostic) bool { return f.Span.IsZero() }) {
+		if faults := server.Check(t.Context(), buffers, path).Errors; slices.ContainsFunc(faults, func(f diag.Diagnostic) bool { return f.Span.IsZero() }) {
 			panic("a fault has no place")
 		}
 	}

@@ -64,15 +64,18 @@ func (c *checker) check(r round) {
 		if d == nil || covered[assist.RealPath(d.path)] {
 			continue
 		}
-		faults, paths := c.faults(r.ctx, buffers, d.path)
+		verdict := c.verdict(r.ctx, buffers, d.path)
 		if r.ctx.Err() != nil {
 			return
 		}
-		for _, path := range append(paths, d.path) {
+		for _, path := range append(verdict.Covered, d.path) {
 			covered[assist.RealPath(path)] = true
 		}
-		for _, fault := range faults {
-			found.add(fault, places, uri)
+		for _, fault := range verdict.Errors {
+			found.add(fault, severityError, places, uri)
+		}
+		for _, doubt := range verdict.Warnings {
+			found.add(doubt, severityWarning, places, uri)
 		}
 		if uri == r.edited {
 			c.publish(uri, d, found[uri])
@@ -85,9 +88,9 @@ func (c *checker) check(r round) {
 	}
 }
 
-func (c *checker) faults(ctx context.Context, buffers assist.Buffers, path string) (diag.List, []string) {
+func (c *checker) verdict(ctx context.Context, buffers assist.Buffers, path string) Verdict {
 	defer survive(c.out.log)
-	return c.language.Faults(ctx, buffers, path)
+	return c.language.Check(ctx, buffers, path)
 }
 
 // publish sends nothing that the editor has already. d is nil for a file that is not open.
@@ -112,9 +115,9 @@ const maxShown = 200
 type findings map[string][]diagnostic
 
 // add puts a fault that has no place at the start of the document that was checked.
-func (f findings) add(fault diag.Diagnostic, places locator, checked string) {
+func (f findings) add(fault diag.Diagnostic, severity int, places locator, checked string) {
 	at, placed := places.locate(fault.Span)
-	d := diagnostic{Range: at.Range, Severity: severityError, Source: "tend", Message: diag.Flat{Message: fault.Message, Hint: fault.Hint}.String()}
+	d := diagnostic{Range: at.Range, Severity: severity, Source: "tend", Message: diag.Flat{Message: fault.Message, Hint: fault.Hint}.String()}
 	if !placed {
 		at.URI, d.Message = checked, fault.String()
 	}

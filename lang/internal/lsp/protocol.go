@@ -138,7 +138,7 @@ type (
 )
 
 const (
-	severityError = 1
+	severityError, severityWarning = 1, 2
 	// syncWhole has the editor send all the text with each change, so that the two cannot drift apart.
 	syncWhole = 1
 	// watchEverything asks to hear of files that change on the disk. A template or data file may have any name.

@@ -22,8 +22,14 @@ import (
 type Language interface {
 	// View is for questions about the place at offset.
 	View(ctx context.Context, buffers assist.Buffers, path string, offset int) *assist.View
-	// Faults lists what is wrong, and the paths of the files that need no check of their own after this one.
-	Faults(ctx context.Context, buffers assist.Buffers, path string) (faults diag.List, covered []string)
+	Check(ctx context.Context, buffers assist.Buffers, path string) Verdict
+}
+
+// Verdict is what a check of one file finds, there or elsewhere in its program.
+type Verdict struct {
+	Errors, Warnings diag.List
+	// Covered holds the paths of the files that need no check of their own after this one.
+	Covered []string
 }
 
 // backlog is how many messages are read ahead, to see which of them are out of date.
