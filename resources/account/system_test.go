@@ -89,6 +89,12 @@ func TestUserConforms(t *testing.T) {
 			want:   "ops:x:901:900::/home/ops:/usr/sbin/nologin !: ops ops:x:900:",
 			drifts: []string{"usermod -u 902 ops"},
 		},
+		accountCase{
+			name: "system that expires", setup: "groupadd -g 900 ops",
+			fields: fields{"system": true, "uid": 901, "expires": "2030-01-31"},
+			want:   "ops:x:901:900::/home/ops:/bin/sh !:21945 ops ops:x:900:",
+			drifts: []string{"chage -E -1 ops"},
+		},
 		accountCase{name: "absent", setup: existing, fields: fields{"state": "absent", "remove_home": true}, drifts: []string{"useradd -m ops"}},
 	)
 }
