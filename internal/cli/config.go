@@ -45,7 +45,13 @@ func withConfigFile(args []string, parsed *kong.Context, path string) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	known := settingNames(parsed.Model)
+	if len(settings) == 0 {
+		return args, nil
+	}
+	known, err := settingNames()
+	if err != nil {
+		return nil, err
+	}
 	settings = withoutSections(settings, known)
 	var added []string
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
@@ -94,16 +100,16 @@ func withoutSections(settings map[string]any, known []string) map[string]any {
 }
 
 // settingNames lists what a config file may set: the state folder, and the daemon's flags.
-func settingNames(model *kong.Application) []string {
-	names := []string{"state-dir"}
-	for _, command := range model.Children {
-		if command.Name == "run" {
-			for _, flag := range command.Flags {
-				names = append(names, flag.Name)
-			}
-		}
+func settingNames() ([]string, error) {
+	parser, err := newParser(&runCommand{}, kong.NoDefaultHelp())
+	if err != nil {
+		return nil, err
 	}
-	return names
+	names := []string{"state-dir"}
+	for _, flag := range parser.Model.Flags {
+		names = append(names, flag.Name)
+	}
+	return names, nil
 }
 
 // takesFromFile reports whether the command has the flag, and nothing that outranks the file has set it.

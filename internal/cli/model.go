@@ -14,8 +14,7 @@ import (
 func parse(args []string) (*commands, *kong.Context, error) {
 	if isEveryday(args[0]) && !slices.ContainsFunc(args, mayAskForHelp) {
 		table := &commands{}
-		// The flags of run say what a config file may set.
-		if parsed, err := parseWith(args, &table.globalFlags, table.only(args[0], "run")...); err == nil {
+		if parsed, err := parseWith(args, &table.globalFlags, table.only(args[0])...); err == nil {
 			return table, parsed, nil
 		}
 	}
@@ -32,22 +31,26 @@ func mayAskForHelp(arg string) bool {
 	return strings.HasPrefix(arg, "--help") || strings.HasPrefix(arg, "-h")
 }
 
-// only gives the options that add some commands of the table to a model.
-func (c *commands) only(names ...string) (options []kong.Option) {
+// only gives the options that add one command of the table to a model.
+func (c *commands) only(name string) (options []kong.Option) {
 	for field, command := range reflect.ValueOf(c).Elem().Fields() {
-		if name := strings.ToLower(field.Name); slices.Contains(names, name) {
+		if strings.ToLower(field.Name) == name {
 			options = append(options, kong.DynamicCommand(name, field.Tag.Get("help"), field.Tag.Get("group"), command.Addr().Interface()))
 		}
 	}
 	return options
 }
 
-func parseWith[T any](args []string, root *T, options ...kong.Option) (*kong.Context, error) {
-	parser, err := kong.New(root, append(options,
+func newParser[T any](root *T, options ...kong.Option) (*kong.Kong, error) {
+	return kong.New(root, append(options,
 		kong.Name("tend"),
 		kong.Description("Configuration management that reacts at once."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	)...)
+}
+
+func parseWith[T any](args []string, root *T, options ...kong.Option) (*kong.Context, error) {
+	parser, err := newParser(root, options...)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ func TestAnEverydayCommandIsParsedAlikeByASmallModel(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if built := len(parsed.Model.Children); built > 2 {
+		if built := len(parsed.Model.Children); built != 1 {
 			t.Errorf("%q built %d commands", args, built)
 		}
 		whole := &commands{}
@@ -23,8 +23,7 @@ func TestAnEverydayCommandIsParsedAlikeByASmallModel(t *testing.T) {
 			t.Fatal(err)
 		}
 		if small.globalFlags != whole.globalFlags || parsed.Command() != wholeParsed.Command() ||
-			!reflect.DeepEqual(parsed.Selected().Target.Interface(), wholeParsed.Selected().Target.Interface()) ||
-			!reflect.DeepEqual(settingNames(parsed.Model), settingNames(wholeParsed.Model)) {
+			!reflect.DeepEqual(parsed.Selected().Target.Interface(), wholeParsed.Selected().Target.Interface()) {
 			t.Errorf("the models disagree on %q", args)
 		}
 	}

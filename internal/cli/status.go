@@ -57,7 +57,7 @@ func (c *statusCommand) report(a *app) (report.Report, error) {
 	if err != nil {
 		return report.Report{}, err
 	}
-	client := control.Client{StateDir: dir}
+	client := control.Client{StateDir: dir, Abridged: !c.All && !a.JSON}
 	if c.Wait > 0 {
 		return client.AwaitConverged(a.ctx, c.Wait)
 	}
