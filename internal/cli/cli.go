@@ -24,39 +24,41 @@ import (
 type commands struct {
 	globalFlags
 
-	Check    checkCommand    `cmd:"" group:"Converge" help:"Find a program's faults. Touches nothing."`
-	Plan     planCommand     `cmd:"" group:"Converge" help:"Show what would change, with diffs. Changes nothing."`
-	Apply    applyCommand    `cmd:"" group:"Converge" help:"Converge once, and exit."`
-	Run      runCommand      `cmd:"" group:"Converge" help:"Converge, watch, repair drift and reload edits."`
-	Status   statusCommand   `cmd:"" group:"Daemon" help:"Ask the running daemon how things stand."`
-	Confirm  confirmCommand  `cmd:"" group:"Daemon" help:"Let a held-back mass removal go ahead."`
-	Cluster  clusterCommand  `cmd:"" group:"Daemon" help:"List, admit and remove the members of the cluster."`
-	Deploy   deployCommand   `cmd:"" group:"Deploy" help:"Ship a program to the fleet: plan, check policies, and roll out in waves."`
-	Rollback rollbackCommand `cmd:"" group:"Deploy" help:"Take an environment back to its previous revision."`
-	Deploys  deploysCommand  `cmd:"" group:"Deploy" help:"Follow and decide runs, and set environments up."`
-	Policy   policiesCommand `cmd:"" group:"Deploy" help:"Install, list and remove the cluster's policies."`
-	Git      gitCommand      `cmd:"" group:"Deploy" help:"Follow a control repository, branch to environment."`
-	API      apiCommand      `cmd:"" name:"api" group:"Deploy" help:"Make and revoke tokens for the REST API, and print its CA."`
-	Login    loginCommand    `cmd:"" group:"Deploy" help:"Send the commands of this group to a cluster's API, from any host."`
-	Logout   logoutCommand   `cmd:"" group:"Deploy" help:"Forget the login."`
-	Graph    graphCommand    `cmd:"" group:"Author" help:"Print a program's graph as DOT or JSON."`
-	Fmt      fmtCommand      `cmd:"" group:"Author" help:"Lay sources out in the canonical way."`
-	Test     testCommand     `cmd:"" group:"Author" help:"Run the tests in _test.tend files. Touches nothing."`
-	Modules  modulesCommand  `cmd:"" group:"Author" help:"Fetch, pin and verify the modules that come from git."`
-	Revision revisionCommand `cmd:"" group:"Author" help:"Name, sign and pack the revision that a program would be deployed as."`
-	Doc      docCommand      `cmd:"" group:"Author" help:"Describe a kind, a function or a component."`
-	Facts    factsCommand    `cmd:"" group:"Author" help:"Print what a program can know about this host."`
-	Secret   secretCommand   `cmd:"" group:"Author" help:"Make and edit encrypted files, and rotate generated secrets."`
-	Version  versionCommand  `cmd:"" group:"Author" help:"Print tend's version."`
-
-	historyCommands
-	steerCommands
-	fleetCommands
-	consoleCommands
-	pluginCommands
-	editorCommands
-	importCommands
-	setupCommands
+	Check     checkCommand     `cmd:"" group:"Converge" help:"Find a program's faults. Touches nothing."`
+	Plan      planCommand      `cmd:"" group:"Converge" help:"Show what would change, with diffs. Changes nothing."`
+	Apply     applyCommand     `cmd:"" group:"Converge" help:"Converge once, and exit."`
+	Run       runCommand       `cmd:"" group:"Converge" help:"Converge, watch, repair drift and reload edits."`
+	Status    statusCommand    `cmd:"" group:"Daemon" help:"Ask the running daemon how things stand."`
+	Why       whyCommand       `cmd:"" group:"Daemon" help:"Explain a resource: how it stands, where it comes from, and what it depends on."`
+	History   historyCommand   `cmd:"" group:"Daemon" help:"Show what changed, who changed it, and what tend did."`
+	Inventory inventoryCommand `cmd:"" group:"Daemon" help:"Search the fleet's nodes by their facts and labels."`
+	Console   consoleCommand   `cmd:"" group:"Daemon" help:"Print a link that signs a browser in to the web console, once."`
+	Pause     pauseCommand     `cmd:"" group:"Daemon" help:"Have drift reported and not repaired: a resource, a tag, a node or the fleet."`
+	Resume    resumeCommand    `cmd:"" group:"Daemon" help:"End a pause, and repair at once."`
+	Confirm   confirmCommand   `cmd:"" group:"Daemon" help:"Let a held-back mass removal go ahead."`
+	Cluster   clusterCommand   `cmd:"" group:"Daemon" help:"List, admit and remove the members of the cluster."`
+	Deploy    deployCommand    `cmd:"" group:"Deploy" help:"Ship a program to the fleet: plan, check policies, and roll out in waves."`
+	Rollback  rollbackCommand  `cmd:"" group:"Deploy" help:"Take an environment back to its previous revision."`
+	Deploys   deploysCommand   `cmd:"" group:"Deploy" help:"Follow and decide runs, and set environments up."`
+	Policy    policiesCommand  `cmd:"" group:"Deploy" help:"Install, list and remove the cluster's policies."`
+	Git       gitCommand       `cmd:"" group:"Deploy" help:"Follow a control repository, branch to environment."`
+	API       apiCommand       `cmd:"" name:"api" group:"Deploy" help:"Make and revoke tokens for the REST API, and print its CA."`
+	Login     loginCommand     `cmd:"" group:"Deploy" help:"Send the commands of this group to a cluster's API, from any host."`
+	Logout    logoutCommand    `cmd:"" group:"Deploy" help:"Forget the login."`
+	Init      initCommand      `cmd:"" group:"Author" help:"Start a control repository, with roles, data, tests and a policy."`
+	Fmt       fmtCommand       `cmd:"" group:"Author" help:"Lay sources out in the canonical way."`
+	Test      testCommand      `cmd:"" group:"Author" help:"Run the tests in _test.tend files. Touches nothing."`
+	Doc       docCommand       `cmd:"" group:"Author" help:"Describe a kind, a function or a component."`
+	Graph     graphCommand     `cmd:"" group:"Author" help:"Print a program's graph as DOT or JSON."`
+	Facts     factsCommand     `cmd:"" group:"Author" help:"Print what a program can know about this host."`
+	Secret    secretCommand    `cmd:"" group:"Author" help:"Make and edit encrypted files, and rotate generated secrets."`
+	Modules   modulesCommand   `cmd:"" group:"Author" help:"Fetch, pin and verify the modules that come from git."`
+	Revision  revisionCommand  `cmd:"" group:"Author" help:"Name, sign and pack the revision that a program would be deployed as."`
+	Plugin    pluginCommand    `cmd:"" group:"Author" help:"Describe and test a plugin, and list what it finds."`
+	Import    importCommand    `cmd:"" group:"Author" help:"Translate another tool's configuration into a program."`
+	LSP       lspCommand       `cmd:"" name:"lsp" group:"Author" help:"Serve an editor, by the Language Server Protocol on standard input and output."`
+	Setup     setupCommand     `cmd:"" group:"Author" help:"Install the daemon over SSH, or print the systemd unit, the manual page or shell completions."`
+	Version   versionCommand   `cmd:"" group:"Author" help:"Print tend's version."`
 }
 
 // app is what a command runs with.

@@ -9,10 +9,6 @@ import (
 	"tend/internal/style"
 )
 
-type consoleCommands struct {
-	Console consoleCommand `cmd:"" group:"Daemon" help:"Print a link that signs a browser in to the web console, once."`
-}
-
 type consoleCommand struct{}
 
 func (*consoleCommand) Run(a *app) error {

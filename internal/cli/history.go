@@ -49,10 +49,6 @@ func (f *historyFlags) fill(_ *app, options *daemon.Options) (err error) {
 	return nil
 }
 
-type historyCommands struct {
-	History historyCommand `cmd:"" group:"Daemon" help:"Show what changed, who changed it, and what tend did."`
-}
-
 type historyCommand struct {
 	Kind    string `arg:"" optional:"" help:"Only resources of this kind."`
 	Name    string `arg:"" optional:"" help:"Only the resource of this name."`

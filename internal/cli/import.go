@@ -14,10 +14,8 @@ import (
 
 const largestCatalog = 256 << 20
 
-type importCommands struct {
-	Import struct {
-		Puppet importPuppetCommand `cmd:"" help:"Print a compiled Puppet catalog as a program, and list what it could not translate."`
-	} `cmd:"" group:"Author" help:"Translate another tool's configuration into a program."`
+type importCommand struct {
+	Puppet importPuppetCommand `cmd:"" help:"Print a compiled Puppet catalog as a program, and list what it could not translate."`
 }
 
 type importPuppetCommand struct {

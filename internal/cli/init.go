@@ -8,11 +8,6 @@ import (
 	"tend/internal/style"
 )
 
-type setupCommands struct {
-	Init  initCommand  `cmd:"" group:"Author" help:"Start a control repository, with roles, data, tests and a policy."`
-	Setup setupCommand `cmd:"" group:"Author" help:"Install the daemon over SSH, or print the systemd unit, the manual page or shell completions."`
-}
-
 type initCommand struct {
 	Folder string `arg:"" optional:"" default:"." help:"Where to start it. Nothing that is there is overwritten."`
 }

@@ -11,10 +11,6 @@ import (
 	"tend/internal/style"
 )
 
-type fleetCommands struct {
-	Inventory inventoryCommand `cmd:"" group:"Daemon" help:"Search the fleet's nodes by their facts and labels."`
-}
-
 // selection picks nodes.
 type selection struct {
 	Env   string   `placeholder:"ENV" help:"Only the nodes of this environment."`

@@ -7,10 +7,6 @@ import (
 	"tend/lang"
 )
 
-type editorCommands struct {
-	LSP lspCommand `cmd:"" name:"lsp" group:"Author" help:"Serve an editor, by the Language Server Protocol on standard input and output."`
-}
-
 const lspBallast = 32 << 20
 
 type lspCommand struct {

@@ -13,12 +13,6 @@ import (
 	"tend/internal/style"
 )
 
-type steerCommands struct {
-	Why    whyCommand    `cmd:"" group:"Daemon" help:"Explain a resource: how it stands, where it comes from, and what it depends on."`
-	Pause  pauseCommand  `cmd:"" group:"Daemon" help:"Have drift reported and not repaired: a resource, a tag, a node or the fleet."`
-	Resume resumeCommand `cmd:"" group:"Daemon" help:"End a pause, and repair at once."`
-}
-
 // targetFlags say what to pause or resume. With none it is all of this node.
 type targetFlags struct {
 	Kind        string `arg:"" optional:"" help:"A resource's kind. With no resource and no tag, all are meant."`

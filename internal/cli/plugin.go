@@ -22,12 +22,10 @@ import (
 	"tend/lang"
 )
 
-type pluginCommands struct {
-	Plugin struct {
-		Schema    pluginSchemaCommand    `cmd:"" help:"Ask a plugin for its schema, and write that to the manifest beside it."`
-		Test      pluginTestCommand      `cmd:"" help:"Run the conformance suite on a plugin. It applies its cases for real."`
-		Inventory pluginInventoryCommand `cmd:"" help:"List what a plugin finds on this host, as tend source. Changes nothing."`
-	} `cmd:"" group:"Author" help:"Describe and test a plugin, and list what it finds."`
+type pluginCommand struct {
+	Schema    pluginSchemaCommand    `cmd:"" help:"Ask a plugin for its schema, and write that to the manifest beside it."`
+	Test      pluginTestCommand      `cmd:"" help:"Run the conformance suite on a plugin. It applies its cases for real."`
+	Inventory pluginInventoryCommand `cmd:"" help:"List what a plugin finds on this host, as tend source. Changes nothing."`
 }
 
 type pluginSchemaCommand struct {

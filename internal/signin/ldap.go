@@ -188,7 +188,8 @@ func (l *LDAP) connect(ctx context.Context, server *url.URL) (*ldap.Conn, error)
 	}
 	context.AfterFunc(ctx, func() { socket.Close() })
 	conn := ldap.NewConn(socket, implicit)
-	conn.SetTimeout(l.config.Timeout)
+	// This is only a backstop: ctx ends first, and says why.
+	conn.SetTimeout(10 * l.config.Timeout)
 	if conn.Start(); implicit {
 		return conn, nil
 	}
