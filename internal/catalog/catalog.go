@@ -161,6 +161,7 @@ func (c *Catalog) expect(statements int) {
 	c.mentioned.Expect(statements)
 	c.statements.Expect(statements)
 	c.admitted, c.unmerged = make([]*statement, 0, statements), make([]*vertex, 0, statements)
+	c.relinked, c.effects.Paths = slices.Grow(c.relinked, statements), make([]string, 0, statements)
 	c.touched, c.uninferred = slices.Grow(c.touched, statements), make([]*vertex, 0, statements)
 }
 
@@ -267,6 +268,14 @@ func (c *Catalog) Standing(id resource.ID) (*desired.Spec, *value.Unknown) {
 
 // Held reports whether any statement is held, so that the graph may lack edges.
 func (c *Catalog) Held() bool { return len(c.held) > 0 }
+
+// Origin tells where id is first declared, and for a collected resource by which nodes. The span is zero if it is not.
+func (c *Catalog) Origin(id resource.ID) (span diag.Span, exporter string) {
+	if v := c.mentioned.Node(id); v != nil && v.Value.declared {
+		return v.Value.declarations[0].span(), v.Value.declarations[0].exporter()
+	}
+	return diag.Span{}, ""
+}
 
 // Declaration gives the first declaration of id, without its fields, or nil.
 func (c *Catalog) Declaration(id resource.ID) *decl.Resource {

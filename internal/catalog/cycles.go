@@ -16,6 +16,10 @@ func (c *Catalog) cutCycles() {
 	if len(c.relinked) == 0 && !slices.ContainsFunc(c.tangled, func(v *vertex) bool { return v.Value.touched }) {
 		return
 	}
+	// After a start or a reload, one pass over the whole graph is the quickest way to see that there is none.
+	if all := len(c.mentioned.Nodes()); len(c.tangled) == 0 && len(c.relinked) > all/2 && len(c.mentioned.Sorted()) == all {
+		return
+	}
 	roots := c.tangled
 	for _, v := range c.tangled {
 		c.touch(v)

@@ -117,18 +117,16 @@ func (p *program) monitors() (ids []resource.ID) {
 
 // sourceOf gives where a resource is declared, or nil. The caller holds mu.
 func (p *program) sourceOf(id resource.ID) *diag.Position {
-	if declared := p.catalog.Declaration(id); declared != nil {
-		return new(declared.Span.Position())
+	if span, _ := p.catalog.Origin(id); !span.IsZero() {
+		return new(span.Position())
 	}
 	return nil
 }
 
 // exporterOf names the nodes that a collected resource came from, or is empty. The caller holds mu.
 func (p *program) exporterOf(id resource.ID) string {
-	if declared := p.catalog.Declaration(id); declared != nil {
-		return declared.Exporter
-	}
-	return ""
+	_, exporter := p.catalog.Origin(id)
+	return exporter
 }
 
 // faults lists the troubles that counts accepts. One that only waits for an input is never a fault.

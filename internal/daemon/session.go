@@ -169,8 +169,10 @@ func (s *session) report() report.Report {
 	defer p.mu.RUnlock()
 	for i := range r.Resources {
 		entry := &r.Resources[i]
-		entry.Source = p.sourceOf(entry.ID)
-		if exporter := p.exporterOf(entry.ID); exporter != "" && entry.Outcome == report.Failed {
+		if entry.Source = p.sourceOf(entry.ID); entry.Outcome != report.Failed {
+			continue
+		}
+		if exporter := p.exporterOf(entry.ID); exporter != "" {
 			entry.Error = "exported by " + exporter + ": " + entry.Error
 		}
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 // statements checks a block whose names are declared. It gives nil, or the variable that joins its asserts.
 func (c *checker) statements(block *ir.Block, stmts []syntax.Stmt) *ir.Var {
 	var asserts []*ir.Var
+	block.Stmts = slices.Grow(block.Stmts, len(stmts))
 	for _, stmt := range stmts {
 		if stmt, ok := stmt.(*syntax.Assert); ok && !c.inTestBody(stmt) && !c.inPolicy() {
 			v := addVar(block, header(stmt, stmt.Cond).Key, c.assert(stmt))

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 	"strconv"
 
 	"tend/internal/value"
@@ -71,8 +72,8 @@ func (e *Evaluator) bind(f *frame, v *ir.Var, to value.Value, t *trace) {
 	}
 	c := &f.cells[v.Slot]
 	c.settable = len(e.reads) > e.current.reads
-	if t != nil {
-		t = traceOf(t.origins, c.trace)
+	if t != nil && c.trace != nil && slices.Equal(t.origins, c.trace.origins) {
+		t = c.trace
 	}
 	e.assign(c, to, t)
 }

@@ -133,7 +133,7 @@ func (p *Parser) word(start int) Expr {
 	case token.Value == "not" && p.peek().Type == identToken && !p.is("in") && !p.is("for") && !p.is("if"):
 		p.unexpected(token, "expected a value, found %s", "")
 	}
-	return p.identOf(token)
+	return new(p.identOf(token))
 }
 
 func (p *Parser) reference(start int) Expr {

@@ -94,10 +94,9 @@ func (p *Parser) buildGrammar() *grammar {
 // production runs parse on the tokens of the branch that participle is trying.
 func production[T any](p *Parser, parse func() T) participle.Option {
 	return participle.ParseTypeWith(func(tokens *lexer.PeekingLexer) (T, error) {
-		outer := p.tokens
-		p.tokens = tokens
+		p.tokens.at = int(tokens.RawCursor())
 		result := parse()
-		p.tokens = outer
+		p.mirror.seek(tokens, p.tokens)
 		return result, nil
 	})
 }
@@ -129,9 +128,14 @@ func (p *Parser) keywordStatement() Stmt {
 	if p.grammar == nil {
 		p.grammar = p.buildGrammar()
 	}
+	if p.mirror == nil {
+		p.mirror = mirrorOf(p.tokens)
+	}
 	keyword := p.peek()
 	p.deepen()
-	rule, err := p.grammar.ParseFromLexer(p.tokens, participle.AllowTrailing(true))
+	p.mirror.seek(p.mirror.PeekingLexer, p.tokens)
+	rule, err := p.grammar.ParseFromLexer(p.mirror.PeekingLexer, participle.AllowTrailing(true))
+	p.tokens.at = int(p.mirror.RawCursor())
 	p.depth--
 	if err != nil {
 		culprit := keyword
@@ -146,7 +150,7 @@ func (p *Parser) keywordStatement() Stmt {
 func (p *Parser) tree(rule *keywordStatement, at At) Stmt {
 	switch {
 	case rule.Let != nil:
-		return &Let{at, rule.Let.Output, p.identOf(&rule.Let.Name), rule.Let.Type, rule.Let.Value}
+		return &Let{at, rule.Let.Output, new(p.identOf(&rule.Let.Name)), rule.Let.Type, rule.Let.Value}
 	case rule.If != nil:
 		return &If{at, rule.If.Cond, rule.If.Then.block(), rule.If.Else}
 	case rule.For != nil:
@@ -154,11 +158,11 @@ func (p *Parser) tree(rule *keywordStatement, at At) Stmt {
 	case rule.Assert != nil:
 		return &Assert{at, rule.Assert.Cond, rule.Assert.Message}
 	case rule.Func != nil:
-		return &Func{at, p.identOf(&rule.Func.Name), rule.Func.Lambda.lambda()}
+		return &Func{at, new(p.identOf(&rule.Func.Name)), rule.Func.Lambda.lambda()}
 	case rule.Type != nil:
-		return &TypeDef{at, p.identOf(&rule.Type.Name), rule.Type.Type}
+		return &TypeDef{at, new(p.identOf(&rule.Type.Name)), rule.Type.Type}
 	case rule.Component != nil:
-		component := &Component{At: at, Name: p.identOf(&rule.Component.Name), Body: rule.Component.Body.block()}
+		component := &Component{At: at, Name: new(p.identOf(&rule.Component.Name)), Body: rule.Component.Body.block()}
 		if params := rule.Component.Params; params != nil {
 			component.Params = params.params()
 		}
@@ -166,7 +170,7 @@ func (p *Parser) tree(rule *keywordStatement, at At) Stmt {
 	}
 	stmt := &Import{At: at, Path: p.plainString(&rule.Import.Path)}
 	if alias := rule.Import.Alias; alias != nil {
-		stmt.Alias = p.identOf(alias)
+		stmt.Alias = new(p.identOf(alias))
 	}
 	return stmt
 }

@@ -22,8 +22,10 @@ type Parser struct {
 
 	grammar *grammar
 	scanner *scanner
-	tokens  *lexer.PeekingLexer
-	depth   int
+	tokens  cursor
+	// mirror is nil until the batch has needed one.
+	mirror *mirror
+	depth  int
 	// fields is scratch space, so that each list of fields is allocated once, at its size.
 	fields []Field
 	names  map[string]string
@@ -41,11 +43,16 @@ func (p *Parser) Parse(name string, data []byte) (*File, diag.List) {
 	}
 	p.scanner, p.names = newScanner(source), map[string]string{}
 	for !p.scanner.done() {
-		p.tokens, _ = lexer.Upgrade(p.scanner) // The scanner collects its errors.
+		p.refill(p.scanner)
 		file.Body.Stmts = p.statements(file.Body.Stmts, false)
 	}
 	file.Comments = p.scanner.comments
 	return file, p.scanner.errors.Sorted()
+}
+
+func (p *Parser) refill(from lexer.Lexer) {
+	p.tokens.refill(from)
+	p.mirror = nil
 }
 
 // statements reads to the end of the tokens or, if nested, to a closing brace.
@@ -76,13 +83,12 @@ func (p *Parser) statementOrSkip(nested bool) (stmt Stmt) {
 
 // attempt goes back to where it started if parse is abandoned.
 func (p *Parser) attempt(parse func()) (whole bool) {
-	tokens, start, depth, fields := p.tokens, p.tokens.MakeCheckpoint(), p.depth, len(p.fields)
+	start, depth, fields := p.tokens, p.depth, len(p.fields)
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
 		case abandon{}:
-			p.tokens, p.depth, p.fields = tokens, depth, p.fields[:fields]
-			tokens.LoadCheckpoint(start)
+			p.tokens, p.depth, p.fields = start, depth, p.fields[:fields]
 		default:
 			panic(cause)
 		}
@@ -110,15 +116,15 @@ func bracket(token *lexer.Token) int {
 	return 0
 }
 
-func (p *Parser) peek() *lexer.Token  { return p.tokens.Peek() }
-func (p *Parser) next() *lexer.Token  { return p.tokens.Next() }
+func (p *Parser) peek() *lexer.Token  { return p.tokens.peek() }
+func (p *Parser) next() *lexer.Token  { return p.tokens.next() }
 func (p *Parser) is(text string) bool { return p.peek().Value == text }
 
 // second gives the token after the next.
 func (p *Parser) second() *lexer.Token {
-	ahead := *p.tokens
-	ahead.Next()
-	return ahead.Peek()
+	ahead := p.tokens
+	ahead.next()
+	return ahead.peek()
 }
 
 func (p *Parser) accept(text string) bool {
@@ -178,8 +184,7 @@ func (p *Parser) offset() int { return p.peek().Pos.Offset }
 
 // since spans from start to the end of the last token read.
 func (p *Parser) since(start int) At {
-	cursor := p.tokens.RawCursor()
-	last := &p.tokens.Range(cursor-1, cursor)[0]
+	last := &p.tokens.batch[p.tokens.at-1]
 	end := last.Pos.Offset + len(last.Value)
 	return At{p.scanner.span(min(start, end), end)}
 }
@@ -259,17 +264,17 @@ func (p *Parser) name(what string) Ident {
 		}
 		p.expected(what)
 	}
-	return *p.identOf(p.next())
+	return p.identOf(p.next())
 }
 
-func (p *Parser) identOf(token *lexer.Token) *Ident {
+func (p *Parser) identOf(token *lexer.Token) Ident {
 	// A name can end up in a value, as a record's field, so like a string it is copied out of the source.
 	name, seen := p.names[token.Value]
 	if !seen {
 		name = strings.Clone(token.Value)
 		p.names[name] = name
 	}
-	return &Ident{At: p.at(token), Name: name}
+	return Ident{At: p.at(token), Name: name}
 }
 
 func (p *Parser) qualified(what string) Qualified {

@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	"github.com/alecthomas/participle/v2/lexer"
-
-	"tend/internal/diag"
-)
+import "tend/internal/diag"
 
 // Sketch is Parse for an editor: it gives what a half-written source seems to mean, with a name
 // that is empty wherever something is missing. Its only errors are those of the encoding.
@@ -18,7 +14,7 @@ func (p *Parser) Sketch(name string, data []byte) (*File, diag.List) {
 	mended := mend(source)
 	p.scanner, p.names, p.lenient = mended.scanner, map[string]string{}, true
 	for len(mended.tokens) > 0 {
-		p.tokens, _ = lexer.Upgrade(mended) // It never fails.
+		p.refill(mended)
 		file.Body.Stmts = p.statements(file.Body.Stmts, false)
 	}
 	file.Comments, p.lenient = mended.comments, false

@@ -35,10 +35,10 @@ func (p *Parser) atPlugin() bool {
 	if !p.is("plugin") || p.second().Type != stringToken {
 		return false
 	}
-	ahead := *p.tokens
-	ahead.Next()
-	ahead.Next()
-	after := ahead.Peek()
+	ahead := p.tokens
+	ahead.next()
+	ahead.next()
+	after := ahead.peek()
 	return after.EOF() || after.Type == newlineToken || after.Value == "," || after.Value == ";" || after.Value == "}"
 }
 
@@ -53,9 +53,9 @@ func isArrow(text string) bool { return text == "->" || text == "~>" }
 
 // arrowAhead tells a chain that starts with a name from a resource.
 func (p *Parser) arrowAhead() bool {
-	ahead := *p.tokens
+	ahead := p.tokens
 	for depth := 0; depth >= 0; {
-		token := ahead.Next()
+		token := ahead.next()
 		switch {
 		case token.EOF() || depth == 0 && (token.Value == "{" || token.Type == newlineToken):
 			return false
@@ -118,10 +118,10 @@ func (p *Parser) atVerb() bool {
 	if !p.is(Export) && !p.is(Collect) || p.second().Type != identToken {
 		return false
 	}
-	ahead := *p.tokens
-	ahead.Next()
-	ahead.Next()
-	return ahead.Peek().Value != "{"
+	ahead := p.tokens
+	ahead.next()
+	ahead.next()
+	return ahead.peek().Value != "{"
 }
 
 // HabitHint translates the first word of a statement of another language. It is empty for other words.

@@ -19,10 +19,10 @@ func (p *Parser) atTest() bool {
 	if !p.Tests || p.inTest || p.depth > 0 || !p.is("test") || p.second().Type != stringToken {
 		return false
 	}
-	ahead := *p.tokens
-	ahead.Next()
-	ahead.Next()
-	return ahead.Peek().Value == "{"
+	ahead := p.tokens
+	ahead.next()
+	ahead.next()
+	return ahead.peek().Value == "{"
 }
 
 func (p *Parser) test() Stmt {
