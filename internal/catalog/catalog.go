@@ -52,7 +52,7 @@ type Catalog struct {
 	relinked   []*link
 	effects    Effects
 
-	// dangling has the statements that refer to something undeclared, and until Commit those that may.
+	// dangling has the statements that refer to something undeclared.
 	dangling map[*statement]struct{}
 	// tangled lists the vertices on cycles, and cycles has the fault of those that a cycle holds.
 	tangled []*vertex
@@ -176,9 +176,6 @@ func (c *Catalog) count(s *statement) {
 	}
 	c.eachEdge(s, (*reasons).state)
 	c.contain(s, declared, +1)
-	if len(s.Edges) > 0 && !s.retained {
-		c.dangling[s] = struct{}{}
-	}
 }
 
 // discount undoes count.

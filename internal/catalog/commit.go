@@ -101,6 +101,15 @@ func (c *Catalog) Graph() *desired.Graph {
 
 // reviewReferences leaves in dangling just the statements that refer to something undeclared.
 func (c *Catalog) reviewReferences() {
+	for _, l := range c.relinked {
+		loose := !l.From.Value.declared || !l.To.Value.declared
+		for _, why := range l.Value.stated() {
+			if _, dangled := c.dangling[why.statement]; dangled || loose && !why.statement.retained {
+				c.dangling[why.statement] = struct{}{}
+				c.touchDeclared(why.statement)
+			}
+		}
+	}
 	for s := range c.dangling {
 		if !c.refersToUndeclared(s) {
 			delete(c.dangling, s)

@@ -97,17 +97,11 @@ func (c *Catalog) endOf(id resource.ID) resource.ID {
 	return id
 }
 
-// presenceChanged revisits the links of a vertex that was declared or withdrawn, and the statements that refer to it.
+// presenceChanged revisits the links of a vertex that was declared or withdrawn.
 func (c *Catalog) presenceChanged(v *vertex) {
 	for _, links := range [...][]*link{v.In(), v.Out()} {
 		for _, l := range links {
 			c.relink(l)
-			for _, why := range l.Value.stated() {
-				if !why.statement.retained {
-					c.dangling[why.statement] = struct{}{}
-					c.touchDeclared(why.statement)
-				}
-			}
 		}
 	}
 }
