@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -47,7 +48,7 @@ func (t *task) errorf(err error) error { return fmt.Errorf("module %s: %w", t.na
 func (*task) outputs(result string) any { return ansibleOutputs{resource.Data{JSON: result}} }
 
 func (t *task) rehearse(ctx context.Context) (answer, error) {
-	trusted := isNewStyle(t.source) && strings.Contains(t.source, "supports_check_mode")
+	trusted := isNewStyle(t.source) && claimsCheckMode(t.source)
 	if t.DryRun != nil {
 		trusted = *t.DryRun
 	}
@@ -55,6 +56,13 @@ func (t *task) rehearse(ctx context.Context) (answer, error) {
 		return answer{}, errNoRehearsal
 	}
 	return t.ask(ctx, true)
+}
+
+// claimsCheckMode is false for a module that says it has none. That would skip itself, but only after its first lines have run.
+func claimsCheckMode(source string) bool {
+	return slices.ContainsFunc(strings.Split(source, "supports_check_mode")[1:], func(rest string) bool {
+		return !strings.HasPrefix(strings.TrimLeft(rest, ` =:"'`), "False")
+	})
 }
 
 func (t *task) perform(ctx context.Context) (answer, error) { return t.ask(ctx, false) }

@@ -45,6 +45,11 @@ func TestAnsibleArgumentsAreInAPrivateFile(t *testing.T) {
 	expect(t, "the memo is secret", r.Env.SecretMemo, true)
 }
 
+func TestAModuleThatDeniesCheckModeIsNotStartedByAPlan(t *testing.T) {
+	module := write(t, t.TempDir()+"/m.py", "from ansible.module_utils.basic import AnsibleModule\nAnsibleModule({}, supports_check_mode = False)")
+	expectUnknown(t, conformance.Declare(t, kind(t, "ansible"), "it", fields{"source": module, "python": "false"}))
+}
+
 func TestAnsibleRealRunHasTheLastWord(t *testing.T) {
 	for check, planned := range map[string]int{`{"changed": true}`: 1, `{"skipped": true}`: 0} {
 		module, _ := script(t, `. "$1"; if [ $_ansible_check_mode = True ]; then echo '`+check+`'; else echo '{}'; fi`)
