@@ -110,9 +110,9 @@ type Engine struct {
 	scheduler *sched.Scheduler
 	members   keyed.Set[resource.ID, *member]
 	observed  map[resource.ID]bool
-	// resources counts the members that are resources of the program.
-	resources int
-	spared    []string
+	// resources counts the members that are resources of the program, and ran those of them that have run.
+	resources, ran int
+	spared         []string
 	departures
 	lateRefreshes
 	pausing

@@ -111,7 +111,9 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 		return false
 	}
 	before := m.last
-	m.last = t.result.remember()
+	if m.last = t.result.remember(); before.outcome == "" && e.declared(m.id) == m {
+		e.ran++
+	}
 	switch t.result.outcome {
 	case report.Kept:
 		if (before.outcome == report.Repaired || before.outcome == report.Undone) && cause == sched.Noticed {

@@ -90,6 +90,8 @@ func (m *member) isSlow() bool { return m.slow || m.Spec.Scheduling.Slow }
 
 func (m *member) isResource() bool { return m.Spec != nil }
 
+func (m *member) hasRun() bool { return m.duty == enforce && m.last.outcome != "" }
+
 func (m *member) isMonitor() bool { return m.isResource() && m.Spec.Kind.Monitor }
 
 func (m *member) needsStop() bool { return m.started && m.duty != undo && m.Spec.Kind.Stoppable }

@@ -69,17 +69,16 @@ type Progress struct {
 	Running []resource.ID
 }
 
-// Progress counts the resources that have run.
+// Progress counts the resources that have run. It is asked often, so its cost follows only the runs under way.
 func (e *Engine) Progress() (progress Progress) {
 	e.ask(func() {
-		progress.Total = e.resources
-		for m := range e.members.All() {
-			switch {
-			case m.running:
-				subject, _ := subjectOf(m.id)
-				progress.Running = append(progress.Running, subject)
-			case m.duty == enforce && m.last.outcome != "":
-				progress.Done++
+		progress.Done, progress.Total = e.ran, e.resources
+		for id := range e.scheduler.UnderWay() {
+			if m := e.members.Get(id); m != nil && m.running {
+				subject, _ := subjectOf(id)
+				if progress.Running = append(progress.Running, subject); m.hasRun() {
+					progress.Done--
+				}
 			}
 		}
 	})

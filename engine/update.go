@@ -155,6 +155,9 @@ func (e *Engine) remove(m *member) {
 	if m.isResource() {
 		e.resources--
 	}
+	if m.hasRun() {
+		e.ran--
+	}
 	if m.Spec.Known() {
 		e.formerTags[m.id] = m.Spec.Common.Tags
 	}

@@ -36,6 +36,17 @@ func (s *Scheduler) Status(id resource.ID) Status {
 // Running counts the nodes whose runs are under way.
 func (s *Scheduler) Running() int { return s.flights.Len() }
 
+// UnderWay yields those nodes, of which some may have been removed since.
+func (s *Scheduler) UnderWay() iter.Seq[resource.ID] {
+	return func(yield func(resource.ID) bool) {
+		for f := range s.flights.All() {
+			if !yield(f.ID) {
+				return
+			}
+		}
+	}
+}
+
 // Idle reports, after Dispatch, that nothing more will run without an event, a poll or a retry.
 func (s *Scheduler) Idle() bool { return s.flights.Len()+s.delayed+s.unreleased == 0 }
 
