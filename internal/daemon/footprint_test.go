@@ -41,7 +41,7 @@ func heapNow() (stats runtime.MemStats) {
 	return stats
 }
 
-// The limits are about a fifth above what is measured. It must not run in parallel, since it weighs the whole heap.
+// The limits leave room for the race detector. It must not run in parallel, since it weighs the whole heap.
 func TestWhatAProgramCostsForEachResource(t *testing.T) {
 	kinds, err := schema.NewSet(fs.Kinds()...)
 	if err != nil {
