@@ -40,7 +40,7 @@ func secretModule() builtin.Module {
 			{
 				Name: "ssm", Doc: "Gives a parameter of AWS SSM Parameter Store as a secret, decrypted, and reads it again at `--aws-refresh`. It is absent if there is no such parameter. It needs `--aws-secrets`.",
 				Example: `secret.ssm("/shop/db/password")`,
-				Params: params(name), Result: types.Str,
+				Params:  params(name), Result: types.Str,
 				Call: named(func(c builtin.Context, args []value.Value) (value.Value, error) {
 					return c.Read(source.Parameter{Name: args[0].Str()})
 				}),
@@ -48,7 +48,7 @@ func secretModule() builtin.Module {
 			{
 				Name: "secrets_manager", Doc: "Gives a secret of AWS Secrets Manager, by name or ARN, and reads it again at `--aws-refresh`. It is absent if there is no such secret or stage. It needs `--aws-secrets`.",
 				Example: `secret.secrets_manager("shop/db")`,
-				Params: params(name, optional("stage", types.Str, value.Str(source.CurrentStage))), Result: types.Str,
+				Params:  params(name, optional("stage", types.Str, value.Str(source.CurrentStage))), Result: types.Str,
 				Call: named(func(c builtin.Context, args []value.Value) (value.Value, error) {
 					if args[1].IsSecret() {
 						return value.Value{}, errors.New("a stage cannot be a secret, because status and logs show it")
