@@ -142,7 +142,9 @@ func (t *trie) pollEntries(dir *node) {
 	for name, last := range s.entries {
 		now := s.signEntry(dir, name)
 		what := replaced
-		if now.id == last.id && dir.children[name] != nil && now.access.is(unix.S_IFDIR) && last.access.is(unix.S_IFDIR) {
+		// The node may know better than the last poll, as when a folder has left and come back.
+		if child := dir.children[name]; child != nil && child.facts != nil && child.id == now.id &&
+			now.id == last.id && now.access.is(unix.S_IFDIR) && last.access.is(unix.S_IFDIR) {
 			what = altered
 		}
 		if last.update(now, dir.silent) {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"tend/engine/resource"
 	"tend/internal/testns"
@@ -134,4 +135,21 @@ func TestProcIsPolled(t *testing.T) {
 	if r.logs.String() != "" {
 		t.Errorf("polling /proc is no cause for a warning:\n%s", r.logs)
 	}
+}
+
+func TestAFolderThatLeftAndCameBackBetweenPollsIsWatchedAgain(t *testing.T) {
+	if !testns.User(t, 1000) {
+		return
+	}
+	r := newRig(t)
+	r.pollInterval = time.Hour
+	r.sh("mkdir -p a/b; echo 1 >a/b/f; chmod 300 a")
+	t.Cleanup(func() { r.sh("chmod 700 a") })
+	v := r.view(resource.Watch{Path: "a/b/f"})
+	// The folder's own watch tells that it has gone, but only a poll can tell that it is back.
+	r.follows(v, "mv a/b a/c")
+	r.drain()
+	r.sh("mv a/c a/b")
+	r.poll()
+	r.follows(v, "echo 2 >a/b/f")
 }
