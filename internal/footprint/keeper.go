@@ -16,8 +16,9 @@ const (
 	// The process is quiet once it has allocated less than quietBytes in quietTime.
 	quietTime, quietBytes = time.Second, 256 << 10
 	// Memory is given back once it has grown by leastGrowth, and by one part in growthShare.
-	// So the collections that this takes stay in proportion to the work that was done.
-	leastGrowth, growthShare = 2 << 20, 10
+	// So the collections that this takes stay in proportion to the work that was done,
+	// and the trickle of garbage from a resync is left to the runtime's own, every two minutes.
+	leastGrowth, growthShare = 2 << 20, 3
 )
 
 // Keeper gives memory back to the system when the process has gone quiet after real work.

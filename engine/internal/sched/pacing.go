@@ -95,15 +95,19 @@ func (s *Scheduler) pace(st *state, cause Cause, result Result) {
 	case st.checks.add(s.now, checkBurst, checkLeak):
 		st.quietUntil = s.now + checkLeak
 	}
-	st.dueAt = s.nextRoutineCheck(st)
+	st.dueAt = s.nextRoutineCheck(st, cause == Due)
 }
 
 // nextRoutineCheck is zero for a node that has neither a poll nor a resync.
-func (s *Scheduler) nextRoutineCheck(st *state) Time {
+// One whose timer has just come is spread out already, and waits the whole interval.
+func (s *Scheduler) nextRoutineCheck(st *state, spread bool) Time {
 	if st.task.Poll > 0 {
 		return max(s.now+st.task.Poll, st.quietUntil)
 	}
 	if slot := st.task.Resync / (2 * resyncSlots); slot > 0 {
+		if spread {
+			return (s.now/slot + 2*resyncSlots) * slot
+		}
 		// Shared slots keep an idle daemon from waking once for each resource.
 		return (s.now/slot + resyncSlots + Time(st.slot)) * slot
 	}
@@ -122,7 +126,7 @@ func (s *Scheduler) paceFailure(st *state) {
 	if st.task.Retries < 0 || int(st.failures) <= st.task.Retries {
 		st.dueAt = s.now + delay
 	} else {
-		st.dueAt = s.nextRoutineCheck(st)
+		st.dueAt = s.nextRoutineCheck(st, false)
 	}
 }
 
