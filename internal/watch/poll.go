@@ -141,13 +141,14 @@ func (t *trie) pollEntries(dir *node) {
 	}
 	for name, last := range s.entries {
 		now := s.signEntry(dir, name)
+		// A folder that has left and come back may look as it did at the last poll, while its node has seen it go.
+		child := dir.children[name]
+		outdated := child != nil && child.facts != nil && !dir.silent && child.id != now.id
 		what := replaced
-		// The node may know better than the last poll, as when a folder has left and come back.
-		if child := dir.children[name]; child != nil && child.facts != nil && child.id == now.id &&
-			now.id == last.id && now.access.is(unix.S_IFDIR) && last.access.is(unix.S_IFDIR) {
+		if !outdated && child != nil && now.id == last.id && now.access.is(unix.S_IFDIR) && last.access.is(unix.S_IFDIR) {
 			what = altered
 		}
-		if last.update(now, dir.silent) {
+		if last.update(now, dir.silent) || outdated {
 			t.entryChanged(dir, name, what)
 		}
 		s.entries[name] = last
