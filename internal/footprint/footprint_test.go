@@ -3,7 +3,6 @@ package footprint
 import (
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -63,35 +62,6 @@ func TestMemoryGoesBackOnlyWhenQuietAfterRealWork(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestOnlyUntouchedPagesOfTheProgramAreDropped(t *testing.T) {
-	const smaps = `1000-2000 r-xp 00000000 fe:00 7    /usr/bin/my tend
-Anonymous:             0 kB
-Swap:                  0 kB
-VmFlags: rd ex mr mw me
-2000-3000 r--p 00001000 fe:00 7    /usr/bin/my tend
-Anonymous:             4 kB
-Swap:                  0 kB
-3000-4000 r--p 00002000 fe:00 7    /usr/bin/my tend
-Anonymous:             0 kB
-Swap:                  4 kB
-4000-5000 rw-p 00003000 fe:00 7    /usr/bin/my tend
-Anonymous:             0 kB
-Swap:                  0 kB
-5000-6000 r--p 00000000 fe:00 8    /var/lib/tend/store
-Anonymous:             0 kB
-Swap:                  0 kB
-6000-7000 r--p 00000000 00:00 0 
-Anonymous:             0 kB
-Swap:                  0 kB
-`
-	if got := cleanMappings(smaps, "/usr/bin/my tend"); !slices.Equal(got, []mapping{{0x1000, 0x2000}}) {
-		t.Errorf("got %x", got)
-	}
-	if got := cleanMappings(smaps, ""); got != nil {
-		t.Errorf("with no known program, got %x", got)
-	}
 }
 
 func TestGarbageThatNobodyToldOfGoesBack(t *testing.T) {

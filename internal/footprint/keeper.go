@@ -36,12 +36,10 @@ type usage struct{ held, allocated uint64 }
 
 // Keep starts a Keeper, which must be closed.
 func Keep() *Keeper {
-	dropped := sync.OnceFunc(dropProgramPages)
 	k := start(measure, func() {
 		// What lies in a sync.Pool outlasts one collection.
 		runtime.GC()
 		debug.FreeOSMemory()
-		dropped()
 	})
 	k.stirOnCollections()
 	return k
