@@ -98,9 +98,9 @@ func BenchmarkAllDeleted(b *testing.B) {
 	b.ReportMetric(restored.Percentile(50)/first.Percentile(50), "x-first")
 }
 
-// BenchmarkIdle lets daemons repair and reload, and then watches them for longer than Go goes between collections.
+// BenchmarkIdle lets daemons repair and reload, and then watches them for a whole resync.
 func BenchmarkIdle(b *testing.B) {
-	const settling, watched = 20 * time.Second, 130 * time.Second
+	const settling, watched = 20 * time.Second, 10 * time.Minute
 	pids := map[string]int{}
 	for name, count := range map[string]int{"1k": 1_000, "10k": benchFiles, "100k": 10 * benchFiles, "10k-looped": benchFiles} {
 		w := newBench(b, count)
