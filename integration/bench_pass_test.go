@@ -1,7 +1,9 @@
 package integration
 
 import (
+	"os"
 	"os/exec"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 	"testing"
@@ -12,14 +14,26 @@ import (
 	"tend/integration/internal/workload"
 )
 
-// timePass times a command from start to exit, and gives its peak memory in MB.
-func (w bench) timePass(s *rig.Samples, command *exec.Cmd) (peakMB float64) {
+// timePass times a command from start to exit.
+func (w bench) timePass(s *rig.Samples, command *exec.Cmd) {
 	var output []byte
 	var err error
 	if s.Time(func() { output, err = command.CombinedOutput() }); err != nil {
 		w.Fatalf("%s: %v\n%.2000s", command, err, output)
 	}
-	return float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+}
+
+// weighPass is timePass, and gives the command's peak memory. Linux starts a child's peak at its parent's, so that is brought down first.
+func (w bench) weighPass(s *rig.Samples, command *exec.Cmd) (peakMB float64) {
+	const resetPeak = "5"
+	debug.FreeOSMemory()
+	w.check(os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0))
+	w.timePass(s, command)
+	peakMB = float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	if own := rig.MemoryMB(w, os.Getpid(), "VmHWM"); peakMB < 1.1*own {
+		w.Fatalf("the peak of %.0f MB may be the benchmark's own, which is %.0f MB", peakMB, own)
+	}
+	return peakMB
 }
 
 // BenchmarkPass times a first pass, with no earlier state, and then one with nothing to change.
@@ -88,13 +102,14 @@ func BenchmarkGrowth(b *testing.B) {
 				for i, w := range sizes {
 					w.TB = b
 					w.write("main.tend", shape.program(w.files))
-					peakMB[i] = max(peakMB[i], w.timePass(&times[i], w.command("apply", "main.tend", "--detailed-exitcode")))
+					peakMB[i] = max(peakMB[i], w.weighPass(&times[i], w.command("apply", "main.tend", "--detailed-exitcode")))
 				}
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(times[0].Percentile(50), "10k-ms")
 			b.ReportMetric(times[1].Percentile(50), "100k-ms")
 			b.ReportMetric(times[1].Percentile(50)/times[0].Percentile(50), "x-time")
+			b.ReportMetric(peakMB[0], "10k-MB")
 			b.ReportMetric(peakMB[1], "100k-MB")
 			b.ReportMetric(peakMB[1]/peakMB[0], "x-memory")
 		})
