@@ -42,7 +42,7 @@ $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 bench:
-	$(GO) test -p 1 ./integration ./integration/cluster ./cluster ./internal/runs ./resources/account -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m
+	$(GO) test -p 1 ./integration ./integration/cluster ./internal/cluster ./internal/deploy/runs ./internal/resources/account -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m
 
 bench-system:
 	.ci/prepare-tools

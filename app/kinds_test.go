@@ -4,9 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"tend/internal/confine"
-	"tend/internal/fleet"
-	"tend/internal/schema"
+	"tend/internal/model/confine"
+	"tend/internal/model/fleet"
+	"tend/internal/model/schema"
 )
 
 func TestWhatCollectorsAcceptFitsTheKinds(t *testing.T) {

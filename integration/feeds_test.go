@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"testing"
 
-	"tend/engine/resource"
-	"tend/internal/awsconfig"
-	"tend/internal/awsconfig/awstest"
-	"tend/internal/feeds/feedtest"
-	"tend/internal/report"
+	"tend/internal/host/awsconfig"
+	"tend/internal/host/awsconfig/awstest"
+	"tend/internal/model/report"
+	"tend/internal/observe/feeds/feedtest"
+	"tend/resource"
 )
 
 // receivers is one of each, and a config file that feeds them all.

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/engine/resource"
 	"tend/integration/internal/rig"
-	"tend/internal/history"
-	"tend/internal/report"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
+	"tend/resource"
 )
 
 // BenchmarkHistoryCost takes turns between a daemon as it is, and one that can neither store

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/internal/history"
+	"tend/internal/observe/history"
 )
 
 func TestHistoryIsFollowedAcrossARestart(t *testing.T) {

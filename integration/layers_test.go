@@ -15,10 +15,10 @@ func TestLayersNeverImportOneAnother(t *testing.T) {
 	}
 	layerOf := func(importPath string) string {
 		parts := strings.Split(importPath+"/", "/")
-		if parts[0] != "tend" || importPath == "tend/engine/resource" || !slices.Contains([]string{"lang", "engine", "resources", "cluster"}, parts[1]) {
+		if !strings.HasPrefix(importPath, "tend/internal/") || !slices.Contains([]string{"lang", "engine", "resources", "cluster"}, parts[2]) {
 			return ""
 		}
-		return parts[1]
+		return parts[2]
 	}
 	checked := map[string]bool{}
 	for line := range strings.Lines(string(listing)) {

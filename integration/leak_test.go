@@ -17,9 +17,9 @@ import (
 	"syscall"
 	"testing"
 
-	"tend/internal/awsconfig/awstest"
-	"tend/internal/control"
-	"tend/internal/report"
+	"tend/internal/api/control"
+	"tend/internal/host/awsconfig/awstest"
+	"tend/internal/model/report"
 )
 
 // marker is in every secret that the test chooses.

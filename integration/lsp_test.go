@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"tend/integration/internal/rig"
-	te "tend/internal/testeditor"
+	te "tend/internal/testkit/testeditor"
 )
 
 // editor starts `tend lsp`, which must end well when its input is closed.

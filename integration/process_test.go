@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"tend/integration/internal/rig"
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 const patience = rig.Patience

@@ -16,7 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 // TestScripts runs the scripts in testdata. Each has its own state folder, the

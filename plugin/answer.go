@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"os"
 
-	"tend/engine/resource"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 // exchange is one request, and its answer so far.

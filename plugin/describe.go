@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"tend/engine/resource"
+	"tend/internal/model/schema"
+	"tend/internal/model/types"
+	"tend/internal/model/value"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
-	"tend/internal/types"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 func describe(kinds *schema.Set) (wire.Manifest, error) {

@@ -25,9 +25,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/engine/resource"
+	"tend/internal/model/schema"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
+	"tend/resource"
 )
 
 // Lister is a resource.Spec whose kind has an inventory.

@@ -12,15 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"tend/engine/resource"
 	"tend/examples/embedding/hardlink"
-	"tend/internal/command"
+	"tend/internal/base/style"
 	"tend/internal/conformance"
+	"tend/internal/host/command"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
 	hosting "tend/internal/plugin"
 	"tend/internal/plugin/proof"
-	"tend/internal/schema"
-	"tend/internal/style"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 // TestMain makes the test binary a plugin when it is run as one.

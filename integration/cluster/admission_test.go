@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 func TestTokensAreRefused(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 
 	"tend/integration/internal/rig"
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 // session is a command that runs beside the test, with both its streams in files.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"tend/integration/internal/rig"
-	"tend/internal/deploy"
+	"tend/internal/model/deploy"
 )
 
 // cost is what some daemons use together.

@@ -14,10 +14,10 @@ import (
 
 const exportSamples = 300
 
-// startFloor runs cluster/internal/floor in the folder of a node that is never started.
+// startFloor runs internal/cluster/floor in the folder of a node that is never started.
 func (l *lab) startFloor() *node {
 	n := l.add("floor")
-	if output, err := exec.Command("go", "build", "-o", n.path("floor"), "tend/cluster/internal/floor").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", n.path("floor"), "tend/internal/cluster/floor").CombinedOutput(); err != nil {
 		l.Fatalf("building the floor: %v\n%s", err, output)
 	}
 	n.write("in/value", "start")

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"tend/integration/internal/rig"
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 // backendsProgram collects into the folder in. Each refresh writes what is there to loaded.

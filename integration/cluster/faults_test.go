@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 // scenario is played by three voters and one client.

@@ -7,7 +7,7 @@ import (
 	"tend/integration/internal/crowd"
 	"tend/integration/internal/rig"
 	"tend/internal/api"
-	"tend/internal/control"
+	"tend/internal/api/control"
 )
 
 // BenchmarkFleetOfThousand times GET /v1/fleet on a voter's socket, decoding included. The 1,000 clients are only records in its store.

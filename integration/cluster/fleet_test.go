@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/insight"
+	"tend/internal/model/insight"
 )
 
 // awaitStandings takes them as "name=standing", the worst first.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"tend/internal/deploy"
-	"tend/internal/report"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
 )
 
 // voterAndFollower gives a lone voter with a program of its own, and a client that follows deploys.

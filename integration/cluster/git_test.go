@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/deploy"
-	"tend/internal/gitfollow"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/model/deploy"
 )
 
 func TestEachPushBecomesOneRunWhoeverCoordinates(t *testing.T) {

@@ -3,7 +3,7 @@ package cluster
 import (
 	"testing"
 
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 const leadsTheVoters = "this node now leads the voters"

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"tend/integration/internal/rig"
-	"tend/internal/fleet"
-	"tend/internal/report"
+	"tend/internal/model/fleet"
+	"tend/internal/model/report"
 )
 
 // ask runs a command with --json. One that prints its document may still exit with 1, as status does.

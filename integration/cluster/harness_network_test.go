@@ -15,7 +15,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
 
-	"tend/internal/testhost"
+	"tend/internal/testkit/testhost"
 )
 
 const raftPort = "7401"

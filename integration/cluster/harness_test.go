@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"tend/integration/internal/rig"
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 // port is every node's, and is below those that the kernel hands out.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 func scribble(path string) error {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 // leaderFile exists on a leader only.

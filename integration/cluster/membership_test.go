@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"tend/internal/fleet"
-	"tend/internal/report"
+	"tend/internal/model/fleet"
+	"tend/internal/model/report"
 )
 
 func (n *node) awaitFooting(want string, holds func(fleet.Footing) bool) {

@@ -8,8 +8,8 @@ import (
 
 	"tend/integration/internal/rig"
 	"tend/internal/api"
-	"tend/internal/pause"
-	"tend/internal/report"
+	"tend/internal/model/pause"
+	"tend/internal/model/report"
 )
 
 const pausedProgram = `file "${vars.root}/motd" { content = "right" }`

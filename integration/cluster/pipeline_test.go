@@ -13,9 +13,9 @@ import (
 
 	"tend/integration/internal/rig"
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/gitfollow"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 // pipeline is a CI job with a checkout of examples/pipeline/site.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/deploy"
-	"tend/internal/report"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 // awaitTenures waits until so many have begun, and makes sure that each has a higher term than the last.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 // rolling runs a server that notes its starts in a log that all nodes share. It is healthy unless its node has the file sick.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"tend/integration/internal/rig"
-	"tend/internal/deploy"
+	"tend/internal/model/deploy"
 )
 
 // following forms a cluster whose nodes follow deploys, and waits until each has said so.

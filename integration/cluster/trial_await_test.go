@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"tend/integration/internal/rig"
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 // recover ends all faults, and waits until the members are one healthy cluster that has every export and no other.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 // eligibleUnlessBarred declares the election, and a role file that follows it.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"tend/internal/deploy"
-	"tend/internal/signin/signintest"
+	"tend/internal/api/signin/signintest"
+	"tend/internal/model/deploy"
 )
 
 func TestFleetShowsTheWorstFirst(t *testing.T) {

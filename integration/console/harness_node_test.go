@@ -18,9 +18,9 @@ import (
 	"testing"
 
 	"tend/integration/internal/rig"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/report"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
+	"tend/internal/model/report"
 )
 
 // hosts counts the loopback addresses that have been given out.

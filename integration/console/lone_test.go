@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"tend/integration/internal/rig"
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"tend/integration/internal/rig"
-	"tend/internal/feeds/feedtest"
-	"tend/internal/history"
-	"tend/internal/report"
+	"tend/internal/model/report"
+	"tend/internal/observe/feeds/feedtest"
+	"tend/internal/observe/history"
 )
 
 // tuning edits the file in place, with the shell's own commands, so that the script itself is the writer.

@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"tend/internal/api"
-	"tend/internal/report"
-	"tend/internal/signin/signintest"
+	"tend/internal/api/signin/signintest"
+	"tend/internal/model/report"
 )
 
 func TestEachWayToSignIn(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 // newLoginKey makes a key pair on the host, and gives the public line and a script that logs in with it as ops.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 // sshHost is a host that reaches its own sshd. Each alias of ssh's config is a user: root, admin who may sudo,

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 func TestAnsibleCoreModules(t *testing.T) {

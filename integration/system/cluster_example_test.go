@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/testhost"
+	"tend/internal/testkit/testhost"
 )
 
 // plugIn gives a host an eth0, whose other end is a port of the bridge br0 on another host.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 const editsProgram = `

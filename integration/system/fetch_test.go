@@ -5,8 +5,8 @@ package system
 import (
 	"testing"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 // serveFolder has the host serve /srv/www on its own loopback, at port 8000.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/testhost"
+	"tend/internal/testkit/testhost"
 )
 
 // packaged gives a host with no tend installed, and the packages of some versions in /srv/dist.

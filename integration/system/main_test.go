@@ -1,13 +1,13 @@
 //go:build system
 
-// Package system tests the built binary on real hosts. See internal/testhost.
+// Package system tests the built binary on real hosts. See internal/testkit/testhost.
 package system
 
 import (
 	"strings"
 	"testing"
 
-	"tend/internal/report"
+	"tend/internal/model/report"
 )
 
 // entryOf finds a resource in a report. Its outcome is empty if it is not there.

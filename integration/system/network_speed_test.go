@@ -16,7 +16,7 @@ import (
 	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
 
-	"tend/internal/testhost"
+	"tend/internal/testkit/testhost"
 )
 
 const benchLink = vethPair + " && ip address add 192.0.2.1/24 dev v0"

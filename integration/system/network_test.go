@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 const vethPair = "ip link add v0 type veth peer name v1 && ip link set v0 up && ip link set v1 up"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/testhost"
+	"tend/internal/testkit/testhost"
 )
 
 // packageTools are shell functions that build tiny packages, and repositories of them.

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"tend/internal/conformance"
-	"tend/internal/report"
-	"tend/internal/testhost"
-	"tend/resources/pkg"
+	"tend/internal/model/report"
+	"tend/internal/resources/pkg"
+	"tend/internal/testkit/testhost"
 )
 
 func TestPkgConforms(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"tend/internal/testhost"
+	"tend/internal/testkit/testhost"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/testhost"
+	"tend/internal/testkit/testhost"
 )
 
 const (

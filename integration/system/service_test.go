@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 const (

@@ -5,8 +5,8 @@ package system
 import (
 	"testing"
 
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 const systemProgram = `

@@ -15,8 +15,8 @@ import (
 	"github.com/vishvananda/netns"
 
 	"tend/integration/internal/rig"
-	"tend/internal/report"
-	"tend/internal/testhost"
+	"tend/internal/model/report"
+	"tend/internal/testkit/testhost"
 )
 
 const floatingProgram = `

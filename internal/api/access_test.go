@@ -13,10 +13,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
+	"tend/internal/api/access"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 const everyone = "viewer deployer approver policy-admin admin"

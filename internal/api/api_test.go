@@ -15,11 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/fleet"
-	"tend/internal/gitfollow"
-	"tend/internal/revision"
+	"tend/internal/api/access"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/deploy/revision"
+	"tend/internal/model/fleet"
 )
 
 const submit = "POST /v1/environments/production/runs"

@@ -17,13 +17,13 @@ import (
 	"testing"
 
 	"tend/internal/api"
-	"tend/internal/control"
+	"tend/internal/api/control"
 	"tend/internal/daemon"
-	"tend/internal/fleet"
-	"tend/internal/history"
-	"tend/internal/schema"
-	"tend/lang"
-	"tend/resources/fs"
+	"tend/internal/lang"
+	"tend/internal/model/fleet"
+	"tend/internal/model/schema"
+	"tend/internal/observe/history"
+	"tend/internal/resources/fs"
 )
 
 // startAlone runs a lone node with a console.

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tend/internal/deploy"
+	"tend/internal/model/deploy"
 )
 
 // answerMargin is what a voter gets beyond its own limit, before it counts as frozen.

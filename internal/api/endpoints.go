@@ -6,10 +6,10 @@ import (
 	"io"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/gitfollow"
+	"tend/internal/api/access"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 // Endpoint is a method and a path, with the types of the request and the answer.

@@ -8,11 +8,11 @@ import (
 	"net/http"
 	"strings"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/insight"
-	"tend/internal/revision"
+	"tend/internal/api/access"
+	"tend/internal/deploy/revision"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/insight"
 )
 
 // Code says what kind of error an answer is.

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
+	"tend/internal/api/access"
+	"tend/internal/model/deploy"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/deploy"
+	"tend/internal/model/deploy"
 )
 
 // flood has far more to say than a socket and the queue behind it hold.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/runs"
+	"tend/internal/api/access"
+	"tend/internal/deploy/runs"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 func (s *Server) listEnvironments(ctx context.Context, caller access.Grant, _ None) (EnvironmentList, error) {

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/history"
+	"tend/internal/api/access"
+	"tend/internal/observe/history"
 )
 
 // streamHistory leaves a slow reader behind in the node's store, so it needs no buffer.

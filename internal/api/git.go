@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/gitfollow"
+	"tend/internal/api/access"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/model/deploy"
 )
 
 // GitSetup replaces what is followed.

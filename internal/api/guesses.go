@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/signin"
+	"tend/internal/api/access"
+	"tend/internal/api/signin"
 )
 
 const mostFamiliar = 20_000

@@ -18,16 +18,16 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"tend/cluster"
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/control"
+	"tend/internal/api/access"
+	"tend/internal/api/control"
+	"tend/internal/cluster"
 	"tend/internal/daemon"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/schema"
-	"tend/lang"
-	"tend/resources/fs"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
+	"tend/internal/model/schema"
+	"tend/internal/resources/fs"
 )
 
 const patience = time.Minute

@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"tend/engine/resource"
-	"tend/internal/access"
-	"tend/internal/drawing"
-	"tend/internal/history"
-	"tend/internal/insight"
-	"tend/internal/report"
+	"tend/internal/api/access"
+	"tend/internal/model/drawing"
+	"tend/internal/model/insight"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
+	"tend/resource"
 )
 
 // Self names the daemon that answers.

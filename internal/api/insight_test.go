@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/history"
-	"tend/internal/report"
+	"tend/internal/api/access"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
 )
 
 func TestViewersSeeNothingOfTheHost(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/gitfollow"
-	"tend/internal/revision"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/deploy/revision"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
 )
 
 const mostDiagnostics = 100

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"tend/internal/api/signin"
+	"tend/internal/api/signin/signintest"
 	"tend/internal/daemon"
-	"tend/internal/signin"
-	"tend/internal/signin/signintest"
 )
 
 func TestSignInByLDAP(t *testing.T) {

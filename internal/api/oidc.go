@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/signin"
+	"tend/internal/api/access"
+	"tend/internal/api/signin"
 )
 
 const (

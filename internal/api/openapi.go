@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"strings"
 
-	"tend/internal/access"
+	"tend/internal/api/access"
 )
 
 // Description is the API in OpenAPI 3.0.

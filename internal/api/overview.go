@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/insight"
+	"tend/internal/api/access"
+	"tend/internal/model/insight"
 )
 
 // The endpoints about the fleet.

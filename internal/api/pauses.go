@@ -6,12 +6,12 @@ import (
 	"errors"
 	"time"
 
-	"tend/engine/resource"
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/pause"
-	"tend/internal/runs"
+	"tend/internal/api/access"
+	"tend/internal/deploy/runs"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
+	"tend/internal/model/pause"
+	"tend/resource"
 )
 
 // The endpoints of pauses.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/pause"
+	"tend/internal/api/access"
+	"tend/internal/model/deploy"
+	"tend/internal/model/pause"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/pause"
+	"tend/internal/api/access"
+	"tend/internal/model/pause"
 )
 
 func TestAScopedTokenPausesOnlyWithinItsEnvironments(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
+	"tend/internal/api/access"
+	"tend/internal/model/deploy"
 )
 
 func (s *Server) listPolicies(ctx context.Context, caller access.Grant, _ None) (PolicyList, error) {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/revision"
+	"tend/internal/api/access"
+	"tend/internal/deploy/revision"
+	"tend/internal/model/deploy"
 )
 
 // reach says which tokens with a scope may use a route. Its zero value lets none.

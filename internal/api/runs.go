@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/gitfollow"
-	"tend/internal/revision"
-	"tend/internal/runs"
+	"tend/internal/api/access"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/deploy/revision"
+	"tend/internal/deploy/runs"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/insight"
+	"tend/internal/api/access"
+	"tend/internal/model/deploy"
+	"tend/internal/model/insight"
 )
 
 type schema struct {

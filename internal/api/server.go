@@ -11,14 +11,14 @@ import (
 	"sync"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/console"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/fleet"
-	"tend/internal/gitfollow"
-	"tend/internal/history"
-	"tend/internal/insight"
+	"tend/internal/api/access"
+	"tend/internal/api/console"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/fleet"
+	"tend/internal/model/insight"
+	"tend/internal/observe/history"
 )
 
 const (

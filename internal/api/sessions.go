@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/history"
-	"tend/internal/signin"
+	"tend/internal/api/access"
+	"tend/internal/api/signin"
+	"tend/internal/model/deploy"
+	"tend/internal/observe/history"
 )
 
 const defaultLifetime = 12 * time.Hour

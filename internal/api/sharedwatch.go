@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"tend/internal/deploy"
+	"tend/internal/model/deploy"
 )
 
 // sharedWatch has all waits and streams share one Watch, since each mirrors every run and node. Their callbacks must not block.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"tend/internal/deploy"
+	"tend/internal/model/deploy"
 )
 
 type countedWatches struct {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/history"
-	"tend/internal/signin"
+	"tend/internal/api/access"
+	"tend/internal/api/signin"
+	"tend/internal/observe/history"
 )
 
 const (

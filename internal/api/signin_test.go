@@ -15,14 +15,14 @@ import (
 	"testing"
 	"time"
 
-	"tend/cluster"
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/control"
+	"tend/internal/api/access"
+	"tend/internal/api/control"
+	"tend/internal/api/signin"
+	"tend/internal/api/signin/signintest"
+	"tend/internal/cluster"
 	"tend/internal/daemon"
-	"tend/internal/fleet"
-	"tend/internal/signin"
-	"tend/internal/signin/signintest"
+	"tend/internal/model/fleet"
 )
 
 const newToken = `{"name": "made", "roles": ["viewer"]}`

@@ -15,11 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/control"
+	"tend/internal/api/access"
+	"tend/internal/api/control"
 	"tend/internal/daemon"
-	"tend/internal/fleet"
+	"tend/internal/model/fleet"
 )
 
 func (v *voter) greet(trust api.Trust, serverName, token string) error {

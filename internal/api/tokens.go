@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/runs"
+	"tend/internal/api/access"
+	"tend/internal/deploy/runs"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 const (

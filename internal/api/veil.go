@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"tend/engine/resource"
-	"tend/internal/access"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/drawing"
-	"tend/internal/history"
-	"tend/internal/insight"
-	"tend/internal/report"
+	"tend/internal/api/access"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/drawing"
+	"tend/internal/model/insight"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
+	"tend/resource"
 )
 
 // withheld stands for a text that may quote a file or a command's output.

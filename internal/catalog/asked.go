@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"tend/internal/policy/view"
+	"tend/internal/model/view"
 )
 
 // Asked gives, in order and as policies see it, what the program asks of each resource, whatever a warden makes of that.

@@ -3,11 +3,11 @@ package catalog
 import (
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // awaiting holds what comes after a resource that a held statement may yet declare.

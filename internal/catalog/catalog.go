@@ -9,14 +9,14 @@ package catalog
 import (
 	"slices"
 
-	"tend/engine/resource"
-	"tend/graph"
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/keyed"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/internal/base/keyed"
+	"tend/internal/graph"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // Catalog holds the declarations of one evaluation. It is not safe for concurrent use.

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // thing owns the path that it is named after, or with edit set, edits that file.

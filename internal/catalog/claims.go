@@ -4,9 +4,9 @@ import (
 	"path"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/desired"
-	"tend/internal/keyed"
+	"tend/internal/base/keyed"
+	"tend/internal/model/desired"
+	"tend/resource"
 )
 
 // claimIndex finds who provides and who needs each thing on the host, by its class and then its name.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/graph"
-	"tend/internal/desired"
-	"tend/internal/value"
+	"tend/internal/graph"
+	"tend/internal/model/desired"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // Commit publishes the net effect of the calls of Apply since the last Commit.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/diag"
+	"tend/internal/model/diag"
 )
 
 // longestCycleShown caps the steps that a diagnostic spells out.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/diag"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/resource"
 )
 
 // reasons says why two vertices are linked.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"testing"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/schema"
+	"tend/internal/model/decl"
+	"tend/internal/model/schema"
+	"tend/resource"
 )
 
 // lister needs the entries of the folder that it is named after.

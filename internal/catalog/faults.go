@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // conflicts lists what v claims against other resources.

@@ -4,12 +4,12 @@ import (
 	"path"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // guests has the collected resources. One counts only while nothing that the

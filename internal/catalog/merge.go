@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // merge brings a vertex up to date with its declarations, and reports whether it now bears on others differently.

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // retention keeps what held statements last declared.

@@ -3,8 +3,8 @@ package catalog
 import (
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
+	"tend/internal/model/decl"
+	"tend/resource"
 )
 
 // Source is one statement that declares a resource.

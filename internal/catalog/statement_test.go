@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/decl"
-	"tend/internal/diag"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/diag"
+	"tend/internal/model/value"
 )
 
 func TestALaterDisagreementPointsAtTheFirstDeclaration(t *testing.T) {

@@ -3,8 +3,8 @@ package catalog
 import (
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/diag"
+	"tend/internal/model/diag"
+	"tend/resource"
 )
 
 // IsVeto reports whether one of the Troubles comes from the warden.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // Warden decides which specs may be enforced.

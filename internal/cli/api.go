@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/fleet"
-	"tend/internal/style"
+	"tend/internal/api/access"
+	"tend/internal/base/style"
+	"tend/internal/model/fleet"
 )
 
 type apiCommand struct {

@@ -10,12 +10,12 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"tend/engine"
 	"tend/internal/catalog"
 	"tend/internal/daemon"
-	"tend/internal/deploy"
-	"tend/internal/report"
-	"tend/lang"
+	"tend/internal/engine"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
 )
 
 // passFlags are for the commands that go over a host once.

@@ -3,8 +3,8 @@ package cli
 import (
 	"time"
 
-	"tend/internal/awsconfig"
-	"tend/internal/outbound"
+	"tend/internal/host/awsconfig"
+	"tend/internal/host/outbound"
 )
 
 // awsFlags say what a node asks of AWS. With none of them, it asks nothing.

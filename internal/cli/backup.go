@@ -13,14 +13,14 @@ import (
 	"filippo.io/age"
 	"golang.org/x/term"
 
-	"tend/cluster"
-	"tend/internal/control"
-	"tend/internal/durable"
-	"tend/internal/fleet"
-	"tend/internal/report"
-	"tend/internal/secrets"
-	"tend/internal/state"
-	"tend/internal/style"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
+	"tend/internal/cluster"
+	"tend/internal/host/durable"
+	"tend/internal/host/secrets"
+	"tend/internal/host/state"
+	"tend/internal/model/fleet"
+	"tend/internal/model/report"
 )
 
 type backupCommand struct {

@@ -3,10 +3,10 @@ package cli
 import (
 	"fmt"
 
+	"tend/internal/base/style"
 	"tend/internal/daemon"
-	"tend/internal/diag"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/model/diag"
+	"tend/internal/model/report"
 )
 
 type checkCommand struct{ programFlags }

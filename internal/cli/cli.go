@@ -12,12 +12,12 @@ import (
 	"strconv"
 	"syscall"
 
-	"tend/engine/resource"
-	"tend/internal/diag"
-	"tend/internal/fleet"
-	"tend/internal/report"
-	"tend/internal/schema"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/diag"
+	"tend/internal/model/fleet"
+	"tend/internal/model/report"
+	"tend/internal/model/schema"
+	"tend/resource"
 )
 
 // commands is the command table. Each command has a method Run(*app) error.

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"tend/cluster"
-	"tend/internal/control"
-	"tend/internal/fleet"
-	"tend/internal/report"
-	"tend/internal/state"
-	"tend/internal/style"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
+	"tend/internal/cluster"
+	"tend/internal/host/state"
+	"tend/internal/model/fleet"
+	"tend/internal/model/report"
 )
 
 type clusterCommand struct {

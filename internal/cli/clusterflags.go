@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"tend/cluster"
-	"tend/internal/fleet"
+	"tend/internal/cluster"
+	"tend/internal/model/fleet"
 )
 
 // settingFlags hold for a whole cluster.

@@ -13,7 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/pelletier/go-toml/v2"
 
-	"tend/internal/diag"
+	"tend/internal/model/diag"
 )
 
 // configDir gives tend's config folder for this user, or "" if there is none.

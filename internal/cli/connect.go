@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"tend/internal/api"
-	"tend/internal/control"
-	"tend/internal/durable"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
+	"tend/internal/host/durable"
+	"tend/internal/model/report"
 )
 
 // The variables that stand in for a login.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/style"
+	"tend/internal/api/access"
+	"tend/internal/base/style"
 )
 
 type consoleCommand struct{}

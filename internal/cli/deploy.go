@@ -7,11 +7,11 @@ import (
 	"io"
 	"time"
 
-	"tend/internal/access"
 	"tend/internal/api"
+	"tend/internal/api/access"
 	"tend/internal/daemon"
-	"tend/internal/fleet"
-	"tend/internal/revision"
+	"tend/internal/deploy/revision"
+	"tend/internal/model/fleet"
 )
 
 type paceFlags struct {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/deploy"
 )
 
 type deploysCommand struct {

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/manual"
-	"tend/internal/report"
-	"tend/internal/sourcefiles"
-	"tend/internal/style"
-	"tend/lang"
+	"tend/internal/base/style"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/lang"
+	"tend/internal/model/manual"
+	"tend/internal/model/report"
 )
 
 type docCommand struct {

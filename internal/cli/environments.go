@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/deploy"
 )
 
 type environmentsCommand struct{}

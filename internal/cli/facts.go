@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"strings"
 
-	"tend/internal/data"
-	"tend/internal/diag"
-	"tend/internal/facts"
-	"tend/internal/report"
-	"tend/internal/style"
-	"tend/internal/value"
+	"tend/internal/base/style"
+	"tend/internal/host/facts"
+	"tend/internal/model/data"
+	"tend/internal/model/diag"
+	"tend/internal/model/report"
+	"tend/internal/model/value"
 )
 
 type factsCommand struct {

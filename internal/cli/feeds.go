@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"tend/internal/daemon"
-	"tend/internal/feeds"
-	"tend/internal/outbound"
+	"tend/internal/host/outbound"
+	"tend/internal/observe/feeds"
 )
 
 type feedFlags struct {

@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"tend/cluster"
+	"tend/internal/base/style"
+	"tend/internal/cluster"
 	"tend/internal/daemon"
-	"tend/internal/logging"
-	"tend/internal/state"
-	"tend/internal/style"
-	"tend/lang"
+	"tend/internal/host/state"
+	"tend/internal/lang"
+	"tend/internal/observe/logging"
 )
 
 type globalFlags struct {

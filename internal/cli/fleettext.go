@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/insight"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/insight"
+	"tend/internal/model/report"
 )
 
 // mostCompliantListed keeps a small fleet in view, and a large one from burying its troubles.

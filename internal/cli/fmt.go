@@ -10,13 +10,13 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"tend/internal/base/style"
 	"tend/internal/daemon"
-	"tend/internal/diag"
-	"tend/internal/durable"
-	"tend/internal/report"
-	"tend/internal/sourcefiles"
-	"tend/internal/style"
-	"tend/lang"
+	"tend/internal/host/durable"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/lang"
+	"tend/internal/model/diag"
+	"tend/internal/model/report"
 )
 
 const (

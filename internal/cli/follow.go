@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/style"
+	"tend/internal/api/access"
+	"tend/internal/base/style"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"tend/internal/footprint"
+	"tend/internal/host/footprint"
 )
 
 // firstCollection is the heap size at which garbage is first collected.

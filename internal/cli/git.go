@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"tend/internal/api"
-	"tend/internal/fleet"
-	"tend/internal/gitfollow"
-	"tend/internal/sourcefiles"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/model/fleet"
 )
 
 type gitCommand struct {

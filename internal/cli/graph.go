@@ -3,9 +3,9 @@ package cli
 import (
 	"fmt"
 
+	"tend/internal/base/style"
 	"tend/internal/daemon"
-	"tend/internal/drawing"
-	"tend/internal/style"
+	"tend/internal/model/drawing"
 )
 
 type graphCommand struct {

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"tend/engine/resource"
 	"tend/internal/api"
-	"tend/internal/control"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
 	"tend/internal/daemon"
-	"tend/internal/history"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
+	"tend/resource"
 )
 
 const (

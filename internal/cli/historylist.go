@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/history"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
 )
 
 // listEvents passes on the newest events up to a limit, or with none all, the oldest first. It reports whether it left any out.

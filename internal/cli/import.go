@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
-	"tend/internal/puppet"
-	"tend/internal/report"
-	"tend/internal/sourcefiles"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/cli/puppet"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/model/report"
 )
 
 const largestCatalog = 256 << 20

@@ -3,9 +3,9 @@ package cli
 import (
 	"strings"
 
-	"tend/internal/command"
-	"tend/internal/scaffold"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/cli/scaffold"
+	"tend/internal/host/command"
 )
 
 type initCommand struct {

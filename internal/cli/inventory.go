@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"tend/internal/api"
-	"tend/internal/insight"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/insight"
 )
 
 // selection picks nodes.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"tend/internal/api"
-	"tend/internal/style"
+	"tend/internal/base/style"
 )
 
 type loginCommand struct {

@@ -4,7 +4,7 @@ import (
 	"runtime"
 
 	"tend/internal/daemon"
-	"tend/lang"
+	"tend/internal/lang"
 )
 
 const lspBallast = 32 << 20

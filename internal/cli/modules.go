@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/report"
-	"tend/internal/style"
-	"tend/lang"
+	"tend/internal/base/style"
+	"tend/internal/lang"
+	"tend/internal/model/report"
 )
 
 type modulesCommand struct {

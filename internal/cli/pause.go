@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"tend/internal/api"
-	"tend/internal/fleet"
-	"tend/internal/history"
-	"tend/internal/pause"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/fleet"
+	"tend/internal/model/pause"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
 )
 
 // targetFlags say what to pause or resume. With none it is all of this node.

@@ -11,15 +11,15 @@ import (
 	"strings"
 	"time"
 
-	"tend/engine/resource"
-	"tend/internal/durable"
-	"tend/internal/logging"
+	"tend/internal/base/style"
+	"tend/internal/host/durable"
+	"tend/internal/lang"
+	"tend/internal/model/report"
+	"tend/internal/observe/logging"
 	"tend/internal/plugin"
 	"tend/internal/plugin/proof"
 	"tend/internal/plugin/wire"
-	"tend/internal/report"
-	"tend/internal/style"
-	"tend/lang"
+	"tend/resource"
 )
 
 type pluginCommand struct {

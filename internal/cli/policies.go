@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"tend/internal/api"
-	"tend/internal/deploy"
+	"tend/internal/base/style"
+	"tend/internal/model/deploy"
 	"tend/internal/policy"
-	"tend/internal/style"
 )
 
 type policiesCommand struct {

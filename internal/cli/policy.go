@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"tend/engine/resource"
+	"tend/internal/base/style"
 	"tend/internal/catalog"
-	"tend/internal/deploy"
-	"tend/internal/diag"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/report"
 	"tend/internal/policy"
-	"tend/internal/report"
-	"tend/internal/sourcefiles"
-	"tend/internal/style"
-	"tend/lang"
+	"tend/resource"
 )
 
 // planPolicyFlags name the policies that a plan is judged by.

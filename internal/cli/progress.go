@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
-	"tend/engine"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/engine"
 )
 
 const (

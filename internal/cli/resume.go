@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"tend/internal/api"
-	"tend/internal/pause"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/pause"
+	"tend/internal/model/report"
 )
 
 type resumeCommand struct {

@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/term"
 
-	"tend/internal/deploy"
-	"tend/internal/durable"
-	"tend/internal/report"
-	"tend/internal/revision"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/deploy/revision"
+	"tend/internal/host/durable"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
 )
 
 type revisionCommand struct {

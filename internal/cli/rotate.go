@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/control"
-	"tend/internal/fleet"
-	"tend/internal/style"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
+	"tend/internal/model/fleet"
 )
 
 const progressInterval = 250 * time.Millisecond

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
+	"tend/internal/base/style"
 	"tend/internal/daemon"
-	"tend/internal/logging"
-	"tend/internal/style"
+	"tend/internal/observe/logging"
 )
 
 type runCommand struct {

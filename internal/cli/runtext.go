@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"tend/engine/resource"
-	"tend/internal/deploy"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
+	"tend/resource"
 )
 
 // Nodes and submitters wrote most of what is shown here, so all of it is made printable.

@@ -16,9 +16,9 @@ import (
 	"filippo.io/age"
 	"golang.org/x/term"
 
-	"tend/internal/report"
-	"tend/internal/secrets"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/host/secrets"
+	"tend/internal/model/report"
 )
 
 type secretCommand struct {

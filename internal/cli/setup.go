@@ -6,8 +6,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"tend/internal/cliref"
-	"tend/internal/install"
+	"tend/internal/cli/cliref"
+	"tend/internal/cli/install"
 )
 
 type setupCommand struct {

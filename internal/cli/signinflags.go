@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/api/signin"
 	"tend/internal/daemon"
-	"tend/internal/signin"
 )
 
 type consoleFlags struct {

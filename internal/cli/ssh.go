@@ -13,9 +13,9 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
-	"tend/internal/agentless"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/cli/agentless"
+	"tend/internal/model/report"
 )
 
 const sshGroup = "SSH"

@@ -11,11 +11,11 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"tend/cluster"
-	"tend/internal/agentless"
+	"tend/internal/cli/agentless"
+	"tend/internal/cli/install"
+	"tend/internal/cluster"
 	"tend/internal/daemon"
-	"tend/internal/diag"
-	"tend/internal/install"
+	"tend/internal/model/diag"
 )
 
 type daemonCommand struct {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/agentless"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/install"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/cli/agentless"
+	"tend/internal/cli/install"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/report"
 )
 
 // hostOutcome is where a host that was reached by SSH stands. The worse come later.

@@ -13,16 +13,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/engine"
-	"tend/internal/agentless"
-	"tend/internal/control"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
+	"tend/internal/cli/agentless"
+	"tend/internal/cli/install"
 	"tend/internal/daemon"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/install"
-	"tend/internal/report"
-	"tend/internal/secrets"
-	"tend/internal/style"
+	"tend/internal/engine"
+	"tend/internal/host/secrets"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/report"
 )
 
 // hostTask is what a host is sent. One of its fields is set.

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"tend/internal/api"
-	"tend/internal/control"
-	"tend/internal/insight"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
+	"tend/internal/model/insight"
+	"tend/internal/model/report"
 )
 
 type statusCommand struct {

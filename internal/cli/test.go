@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/cli/testrun"
 	"tend/internal/daemon"
-	"tend/internal/sourcefiles"
-	"tend/internal/testrun"
+	"tend/internal/host/sourcefiles"
 )
 
 type testCommand struct {

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"time"
 
-	"tend/internal/control"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/install"
-	"tend/internal/style"
+	"tend/internal/api/control"
+	"tend/internal/base/style"
+	"tend/internal/cli/install"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
 )
 
 type tokenCommand struct {

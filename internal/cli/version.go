@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/report"
 )
 
 // release is set by the linker, to the version of the packages.

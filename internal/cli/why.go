@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"tend/internal/api"
-	"tend/internal/history"
-	"tend/internal/insight"
-	"tend/internal/report"
-	"tend/internal/style"
+	"tend/internal/base/style"
+	"tend/internal/model/insight"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
 )
 
 type whyCommand struct {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"tend/internal/value"
+	"tend/internal/model/value"
 )
 
 // Fields are a resource's fields as a program would give them. Each is a

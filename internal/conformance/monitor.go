@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"tend/engine/resource"
+	"tend/resource"
 )
 
 // reports is the whole suite for a monitor, which changes nothing, and has outputs even when it fails.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"tend/engine/resource"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // Resource is one declared resource, which a test drives as the engine would.

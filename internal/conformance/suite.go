@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"tend/engine/resource"
-	"tend/internal/schema"
-	"tend/internal/watch"
+	"tend/internal/host/watch"
+	"tend/internal/model/schema"
+	"tend/resource"
 )
 
 // patience bounds the wait for an event. Only a failing test waits that long.

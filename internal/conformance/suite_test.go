@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"tend/engine/resource"
+	"tend/resource"
 )
 
 // register is state that is no file, and the feed of its own changes.

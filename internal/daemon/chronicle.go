@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tend/engine"
-	"tend/internal/history"
-	"tend/internal/report"
-	"tend/internal/watch"
+	"tend/internal/engine"
+	"tend/internal/host/watch"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
 )
 
 // HistoryOptions says how much history is kept.

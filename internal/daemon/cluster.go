@@ -5,9 +5,9 @@ import (
 	"errors"
 	"path/filepath"
 
-	"tend/cluster"
-	"tend/internal/durable"
-	"tend/internal/fleet"
+	"tend/internal/cluster"
+	"tend/internal/host/durable"
+	"tend/internal/model/fleet"
 )
 
 var (

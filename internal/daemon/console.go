@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"tend/internal/access"
 	"tend/internal/api"
-	"tend/internal/history"
-	"tend/internal/signin"
+	"tend/internal/api/access"
+	"tend/internal/api/signin"
+	"tend/internal/observe/history"
 )
 
 // ConsoleOptions are for the console and its sign-in.

@@ -1,8 +1,8 @@
 package daemon
 
 import (
-	"tend/internal/deploy"
-	"tend/internal/history"
+	"tend/internal/model/deploy"
+	"tend/internal/observe/history"
 )
 
 // recordDecision keeps a decision of the cluster's in the history of the one voter that made it, so that each feed has it once.

@@ -6,14 +6,14 @@ import (
 	"sync"
 	"time"
 
-	"tend/engine"
-	"tend/internal/agent"
-	"tend/internal/deploy"
-	"tend/internal/history"
-	"tend/internal/pause"
+	"tend/internal/deploy/agent"
+	"tend/internal/engine"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/pause"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
 	"tend/internal/policy"
-	"tend/internal/report"
-	"tend/lang"
 )
 
 // makeAgent is for a node with no program of its own.

@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"tend/engine/resource"
-	"tend/internal/deploy"
-	"tend/internal/durable"
+	"tend/internal/host/durable"
+	"tend/internal/model/deploy"
+	"tend/resource"
 )
 
 const docketVersion = 1

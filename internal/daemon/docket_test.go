@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/deploy"
+	"tend/internal/model/deploy"
 )
 
 func TestADocketGetsOverALineThatWasCutShort(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"tend/engine"
-	"tend/internal/logging"
-	"tend/internal/report"
+	"tend/internal/engine"
+	"tend/internal/model/report"
+	"tend/internal/observe/logging"
 )
 
 // mostChangesLogged keeps the repair of a whole tree to one line.

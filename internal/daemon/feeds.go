@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
-	"tend/engine"
-	"tend/internal/feeds"
+	"tend/internal/engine"
+	"tend/internal/observe/feeds"
 )
 
 // FeedOptions are the daemon's feeds.

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/fleet"
-	"tend/internal/schema"
-	"tend/lang"
-	"tend/resources/fs"
+	"tend/internal/lang"
+	"tend/internal/model/fleet"
+	"tend/internal/model/schema"
+	"tend/internal/resources/fs"
 )
 
 const footprintFiles = 2000

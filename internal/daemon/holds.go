@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"time"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/history"
-	"tend/internal/report"
-	"tend/internal/value"
+	"tend/internal/model/report"
+	"tend/internal/model/value"
+	"tend/internal/observe/history"
+	"tend/resource"
 )
 
 // longWait is how long a statement may wait for an input before that is worth a line.

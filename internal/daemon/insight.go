@@ -7,16 +7,16 @@ import (
 	"strings"
 	"sync"
 
-	"tend/engine"
-	"tend/internal/drawing"
-	"tend/internal/facts"
-	"tend/internal/history"
-	"tend/internal/inventory"
-	"tend/internal/overview"
-	"tend/internal/relay"
-	"tend/internal/report"
-	"tend/internal/summary"
-	"tend/internal/value"
+	"tend/internal/engine"
+	"tend/internal/host/facts"
+	"tend/internal/model/drawing"
+	"tend/internal/model/report"
+	"tend/internal/model/value"
+	"tend/internal/observe/history"
+	"tend/internal/observe/inventory"
+	"tend/internal/observe/overview"
+	"tend/internal/observe/relay"
+	"tend/internal/observe/summary"
 )
 
 type summarising struct{ summary.Tracker }

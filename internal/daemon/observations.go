@@ -1,8 +1,8 @@
 package daemon
 
 import (
-	"tend/engine"
-	"tend/engine/resource"
+	"tend/internal/engine"
+	"tend/resource"
 )
 
 // observations is what the engine has reported of the resources that programs read. It outlasts reloads.

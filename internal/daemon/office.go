@@ -9,17 +9,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tend/cluster"
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/gitfollow"
-	"tend/internal/overview"
+	"tend/internal/cluster"
+	"tend/internal/deploy/gitfollow"
+	"tend/internal/deploy/revision"
+	"tend/internal/deploy/runs"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/observe/overview"
 	"tend/internal/policy"
-	"tend/internal/revision"
-	"tend/internal/runs"
-	"tend/internal/schema"
-	"tend/lang"
 )
 
 // portInterval is how often the API's port is tried while it cannot be opened.

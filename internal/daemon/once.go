@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"tend/engine"
 	"tend/internal/catalog"
+	"tend/internal/engine"
+	"tend/internal/lang"
+	"tend/internal/model/report"
 	"tend/internal/plugin"
-	"tend/internal/report"
-	"tend/lang"
 )
 
 const (

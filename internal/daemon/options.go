@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"time"
 
-	"tend/cluster"
-	"tend/engine"
-	"tend/internal/state"
-	"tend/internal/style"
-	"tend/lang"
+	"tend/internal/base/style"
+	"tend/internal/cluster"
+	"tend/internal/engine"
+	"tend/internal/host/state"
+	"tend/internal/lang"
 )
 
 // Options is what every way of using a program needs.

@@ -9,12 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tend/engine/resource"
 	"tend/internal/api"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/history"
-	"tend/internal/pause"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/pause"
+	"tend/internal/observe/history"
+	"tend/resource"
 )
 
 const (

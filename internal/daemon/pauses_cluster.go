@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"tend/cluster"
-	"tend/internal/deploy"
-	"tend/internal/fleet"
-	"tend/internal/pause"
+	"tend/internal/cluster"
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
+	"tend/internal/model/pause"
 )
 
 const (

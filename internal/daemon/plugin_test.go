@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"tend/engine"
-	"tend/engine/resource"
-	"tend/internal/deploy"
+	"tend/internal/engine"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
 	"tend/internal/policy"
-	"tend/internal/report"
-	"tend/lang"
+	"tend/resource"
 )
 
 const noteKind = `{"name": "note", "undo": true, "identity": {"path": true}, "fields": [{"name": "text", "default": "none"}]}`

@@ -5,12 +5,12 @@ import (
 	"log/slog"
 	"slices"
 
-	"tend/engine"
-	"tend/internal/agent"
-	"tend/internal/deploy"
-	"tend/internal/desired"
-	"tend/internal/fleet"
-	"tend/lang"
+	"tend/internal/deploy/agent"
+	"tend/internal/engine"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/desired"
+	"tend/internal/model/fleet"
 )
 
 // previewer plans one revision.

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"sync"
 
-	"tend/engine"
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/deploy"
-	"tend/internal/desired"
+	"tend/internal/engine"
+	"tend/internal/model/deploy"
+	"tend/internal/model/desired"
+	"tend/internal/model/value"
+	"tend/internal/model/view"
 	"tend/internal/policy"
-	"tend/internal/policy/view"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 // heldStatement stands for the kind in an edit or effect that is about a statement whose resources are not known.

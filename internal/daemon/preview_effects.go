@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"tend/engine"
-	"tend/engine/resource"
-	"tend/internal/deploy"
-	"tend/internal/report"
+	"tend/internal/engine"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
+	"tend/resource"
 )
 
 // effects lists what a dry run of p did not simply keep, without what differs between nodes that would change alike.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/decl"
-	"tend/internal/desired"
-	"tend/internal/report"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/desired"
+	"tend/internal/model/report"
+	"tend/internal/model/value"
 )
 
 // secrecy keeps the node's secrets out of a plan. A kind hides those of its own resource,

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 
-	"tend/internal/desired"
-	"tend/internal/schema"
-	"tend/internal/sourcefiles"
-	"tend/internal/value"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/model/desired"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
 )
 
 // sourceComparer compares the fields of two revisions. Each has a folder of its own, so a source

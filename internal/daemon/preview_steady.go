@@ -3,10 +3,10 @@ package daemon
 import (
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/deploy"
-	"tend/internal/report"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
+	"tend/resource"
 )
 
 // steadySecrets has the resources that are unknown only because they use secrets, and use them as before.

@@ -12,11 +12,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"tend/engine"
-	"tend/engine/resource"
-	"tend/internal/agent"
-	"tend/internal/deploy"
+	"tend/internal/deploy/agent"
+	"tend/internal/engine"
+	"tend/internal/model/deploy"
 	"tend/internal/policy"
+	"tend/resource"
 )
 
 func (n *testNode) plan(files tree, trusted bool, policies ...string) deploy.NodePlan {

@@ -3,9 +3,9 @@ package daemon
 import (
 	"strings"
 
-	"tend/engine/resource"
-	"tend/internal/deploy"
-	"tend/internal/report"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
+	"tend/resource"
 )
 
 // The limits of a plan.

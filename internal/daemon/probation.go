@@ -6,14 +6,14 @@ import (
 	"maps"
 	"slices"
 
-	"tend/engine"
-	"tend/engine/resource"
-	"tend/internal/agent"
-	"tend/internal/deploy"
-	"tend/internal/desired"
-	"tend/internal/diag"
+	"tend/internal/deploy/agent"
+	"tend/internal/engine"
+	"tend/internal/model/deploy"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/report"
 	"tend/internal/policy"
-	"tend/internal/report"
+	"tend/resource"
 )
 
 var errReplaced = errors.New("its revision has been replaced")

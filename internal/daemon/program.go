@@ -4,14 +4,14 @@ import (
 	"context"
 	"sync"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/collect"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/schema"
-	"tend/internal/value"
-	"tend/lang"
+	"tend/internal/catalog/collect"
+	"tend/internal/lang"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // program is one version of the source, being evaluated.

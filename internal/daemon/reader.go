@@ -3,12 +3,12 @@ package daemon
 import (
 	"slices"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/fleet"
-	"tend/internal/report"
-	"tend/internal/value"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/fleet"
+	"tend/internal/model/report"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // reader answers one evaluation's questions about resources. What a resource

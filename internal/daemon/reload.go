@@ -7,12 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tend/engine"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/history"
-	"tend/internal/logging"
-	"tend/lang"
+	"tend/internal/engine"
+	"tend/internal/lang"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/observe/history"
+	"tend/internal/observe/logging"
 )
 
 // reload compiles and evaluates the source beside the running program, and swaps it in only if all is well.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"tend/engine"
-	"tend/internal/sealed"
+	"tend/internal/engine"
+	"tend/internal/host/sealed"
 )
 
 // survey gives the mode and content of all beneath a folder.

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"tend/engine"
-	"tend/internal/report"
-	"tend/internal/value"
+	"tend/internal/engine"
+	"tend/internal/model/report"
+	"tend/internal/model/value"
 )
 
 // session feeds an engine from a program. Its methods belong to one goroutine, unless they say otherwise.

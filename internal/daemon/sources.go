@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/engine/resource"
-	"tend/internal/watch"
+	"tend/internal/host/watch"
+	"tend/resource"
 )
 
 const (

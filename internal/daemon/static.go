@@ -3,8 +3,8 @@ package daemon
 import (
 	"context"
 
-	"tend/internal/diag"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/diag"
 )
 
 // StaticFaults lists what is wrong with a program's graph, as far as that needs no live input.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"tend/engine"
-	"tend/internal/fleet"
+	"tend/internal/engine"
+	"tend/internal/model/fleet"
 )
 
 // untilHandedOver gives a context that outlasts ctx until the node has given up its seats.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tend/engine"
+	"tend/internal/engine"
 )
 
 // slowStart is how long systemd waits for a daemon that has yet to be let into its cluster.

@@ -8,15 +8,15 @@ import (
 	"strings"
 	"time"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/deploy"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/history"
-	"tend/internal/insight"
-	"tend/internal/pause"
-	"tend/internal/report"
+	"tend/internal/model/deploy"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/insight"
+	"tend/internal/model/pause"
+	"tend/internal/model/report"
+	"tend/internal/observe/history"
+	"tend/resource"
 )
 
 const (

@@ -12,11 +12,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tend/engine/resource"
-	"tend/internal/child"
-	"tend/internal/command"
+	"tend/internal/host/child"
+	"tend/internal/host/command"
+	"tend/internal/model/schema"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
+	"tend/resource"
 )
 
 //go:embed library.sh

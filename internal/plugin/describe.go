@@ -9,11 +9,11 @@ import (
 	"strings"
 	"unicode"
 
-	"tend/engine/resource"
+	"tend/internal/model/schema"
+	"tend/internal/model/types"
+	"tend/internal/model/value"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
-	"tend/internal/types"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 // mostParts limits a plugin's kinds and files, and a kind's fields and outputs.

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"tend/internal/child"
-	"tend/internal/schema"
+	"tend/internal/host/child"
+	"tend/internal/model/schema"
 )
 
 // linger is how long a process that no program retains is kept after a request, as for the next step of an undo.

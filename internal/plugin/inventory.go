@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"tend/engine/resource"
+	"tend/internal/model/value"
 	"tend/internal/plugin/wire"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 const inventoryTimeout = 5 * time.Minute

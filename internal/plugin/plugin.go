@@ -17,10 +17,10 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/host/sourcefiles"
+	"tend/internal/host/watch"
+	"tend/internal/model/schema"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
-	"tend/internal/sourcefiles"
-	"tend/internal/watch"
 )
 
 const (

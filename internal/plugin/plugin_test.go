@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"tend/engine/resource"
 	"tend/internal/conformance"
-	"tend/internal/schema"
-	"tend/internal/value"
-	"tend/resources/fs"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/internal/resources/fs"
+	"tend/resource"
 )
 
 func must[T any](v T, err error) T {

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tend/engine/resource"
-	"tend/internal/durable"
-	"tend/internal/schema"
-	"tend/internal/sourcefiles"
+	"tend/internal/host/durable"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/model/schema"
+	"tend/resource"
 )
 
 // A version of a plugin is copied to versions/DIGEST/files in its kind's folder, so that it can undo

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"tend/engine/resource"
+	"tend/internal/model/schema"
+	"tend/internal/model/types"
+	"tend/internal/model/value"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
-	"tend/internal/types"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 // ownFolder is the plugin's part of a folder that tend uses too.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"tend/internal/sourcefiles"
+	"tend/internal/host/sourcefiles"
 )
 
 func TestPythonLeavesNoCacheInTheProgram(t *testing.T) {

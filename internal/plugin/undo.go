@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/durable"
+	"tend/internal/host/durable"
+	"tend/internal/host/sealed"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
-	"tend/internal/sealed"
-	"tend/internal/sourcefiles"
-	"tend/internal/value"
+	"tend/resource"
 )
 
 const (

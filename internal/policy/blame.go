@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"tend/engine/resource"
-	"tend/internal/diag"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/diag"
+	"tend/resource"
 )
 
 // mostExhaustions is how many resources of one review may use up a policy's budget before the others fail with them.

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/deploy"
-	"tend/internal/report"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
+	"tend/resource"
 )
 
 // These end the list of a directory with more changes than a plan shows, and count the rest.

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/decl"
-	"tend/internal/deploy"
-	"tend/internal/schema"
-	"tend/internal/value"
-	"tend/resources/exec"
-	"tend/resources/fs"
+	"tend/internal/model/decl"
+	"tend/internal/model/deploy"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/internal/resources/exec"
+	"tend/internal/resources/fs"
+	"tend/resource"
 )
 
 const (

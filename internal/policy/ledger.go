@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"tend/internal/durable"
-	"tend/internal/value"
+	"tend/internal/host/durable"
+	"tend/internal/model/value"
 )
 
 const (

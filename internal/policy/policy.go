@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/deploy"
-	"tend/internal/diag"
-	"tend/internal/policy/view"
-	"tend/internal/schema"
-	"tend/internal/sourcefiles"
-	"tend/lang"
+	"tend/internal/host/sourcefiles"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/diag"
+	"tend/internal/model/schema"
+	"tend/internal/model/view"
+	"tend/resource"
 )
 
 const (

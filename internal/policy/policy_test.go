@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"tend/engine/resource"
-	"tend/internal/decl"
-	"tend/internal/deploy"
-	"tend/internal/report"
-	"tend/internal/value"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/decl"
+	"tend/internal/model/deploy"
+	"tend/internal/model/report"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 func TestCheckRefuses(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"tend/engine/resource"
-	"tend/internal/diag"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/diag"
+	"tend/resource"
 )
 
 // One review may try the rules on all together leastTrials times, and more while

@@ -11,13 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/desired"
-	"tend/internal/durable"
-	"tend/internal/posted"
-	"tend/internal/schema"
-	"tend/internal/value"
+	"tend/internal/host/durable"
+	"tend/internal/model/desired"
+	"tend/internal/model/posted"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 const (

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	"tend/engine/resource"
 	"tend/internal/catalog"
-	"tend/internal/deploy"
-	"tend/internal/desired"
-	"tend/internal/diag"
-	"tend/internal/policy/view"
-	"tend/lang"
+	"tend/internal/lang"
+	"tend/internal/model/deploy"
+	"tend/internal/model/desired"
+	"tend/internal/model/diag"
+	"tend/internal/model/view"
+	"tend/resource"
 )
 
 // warden holds one catalog to the hard policies on resources. A spec must pass

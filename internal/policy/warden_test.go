@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"tend/internal/decl"
-	"tend/internal/deploy"
-	"tend/internal/value"
+	"tend/internal/model/decl"
+	"tend/internal/model/deploy"
+	"tend/internal/model/value"
 )
 
 func TestAViolatingChangeIsHeldAtItsLastAllowedSpec(t *testing.T) {

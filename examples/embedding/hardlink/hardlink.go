@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"tend/engine/resource"
+	"tend/resource"
 )
 
 // Kind gives the kind hardlink.

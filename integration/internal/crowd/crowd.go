@@ -10,12 +10,12 @@ import (
 	"slices"
 	"time"
 
-	"tend/cluster"
-	"tend/internal/fleet"
-	"tend/internal/insight"
-	"tend/internal/inventory"
-	"tend/internal/report"
-	"tend/internal/summary"
+	"tend/internal/cluster"
+	"tend/internal/model/fleet"
+	"tend/internal/model/insight"
+	"tend/internal/model/report"
+	"tend/internal/observe/inventory"
+	"tend/internal/observe/summary"
 )
 
 // Plant adds count members, through the voter with this state folder and name. Of each 100, one is stale, two fail, three have drifted and one is paused.

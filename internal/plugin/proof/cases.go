@@ -12,11 +12,11 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"tend/engine/resource"
-	"tend/internal/command"
 	"tend/internal/conformance"
+	"tend/internal/host/command"
+	"tend/internal/model/schema"
 	"tend/internal/plugin/wire"
-	"tend/internal/schema"
+	"tend/resource"
 )
 
 // CasesSuffix follows the executable's name in that of its cases.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/style"
 	"tend/internal/conformance"
+	"tend/internal/model/report"
+	"tend/internal/model/schema"
 	"tend/internal/plugin"
-	"tend/internal/report"
-	"tend/internal/schema"
-	"tend/internal/style"
 )
 
 // Options says what to test.

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"tend/internal/base/style"
+	"tend/internal/model/schema"
 	"tend/internal/plugin"
-	"tend/internal/schema"
-	"tend/internal/style"
 )
 
 const examples = "../../../examples/plugins/"

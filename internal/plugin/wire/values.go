@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"tend/engine/resource"
-	"tend/internal/data"
-	"tend/internal/schema"
-	"tend/internal/types"
-	"tend/internal/value"
+	"tend/internal/model/data"
+	"tend/internal/model/schema"
+	"tend/internal/model/types"
+	"tend/internal/model/value"
+	"tend/resource"
 )
 
 // Encode writes a value, with its secrets. A duration is its seconds, and a record lacks the fields that are unset.

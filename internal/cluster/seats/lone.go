@@ -1,0 +1,69 @@
+package seats
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"tend/internal/host/durable"
+	"tend/internal/model/fleet"
+)
+
+// forever is the end of a proof that needs no renewal.
+const forever instant = math.MaxInt64 / 2
+
+// loneRecord keeps a lone node's terms rising over restarts. All its elections share one count.
+type loneRecord struct {
+	Version int   `json:"version"`
+	Term    int64 `json:"term"`
+}
+
+func (s *Seats) lonePath() string { return filepath.Join(s.config.Dir, "term.json") }
+
+func (s *Seats) standAlone(r *round, e *election) (standing fleet.Leadership) {
+	if e.term != 0 {
+		standing = s.judge(r, e)
+	}
+	if e.vacated || e.abandoned {
+		e.seat = seat{}
+	}
+	if e.term == 0 && s.wants(e) {
+		e.seat = seat{term: s.nextLoneTerm(), until: forever}
+		standing = s.judge(r, e)
+	}
+	if e.term != 0 {
+		standing.Leaders = []string{s.config.Node}
+	}
+	return standing
+}
+
+func (s *Seats) lastLoneTerm() int64 {
+	var record loneRecord
+	text, err := os.ReadFile(s.lonePath())
+	if err == nil {
+		err = json.Unmarshal(text, &record)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.config.Log.Warn("the last term cannot be read, so terms start again", "file", s.lonePath(), "error", err)
+	}
+	return max(record.Term, s.loneTerm)
+}
+
+// nextLoneTerm lets the node lead on a disk that is full, since there is no rival to fence off.
+func (s *Seats) nextLoneTerm() int64 {
+	s.loneTerm = s.lastLoneTerm() + 1
+	text, err := json.Marshal(loneRecord{Version: 1, Term: s.loneTerm})
+	if err == nil {
+		err = durable.MakeFolder(s.config.Dir)
+	}
+	if err == nil {
+		err = durable.Write(s.lonePath(), text, 0o600)
+	}
+	if err != nil {
+		s.config.Log.Warn("the term cannot be saved, so a restart may repeat it", "error", err)
+	}
+	return s.loneTerm
+}

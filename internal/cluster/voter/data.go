@@ -1,0 +1,83 @@
+package voter
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"golang.org/x/sys/unix"
+
+	"tend/internal/host/durable"
+)
+
+// HasData reports whether a member has been started in a folder.
+func HasData(dir string) bool { return wal.Exist(datadir.ToWALDir(dir)) }
+
+// leastRoom is for the two files of raft's log, which etcd allocates whole, and a small store.
+const leastRoom = 160 << 20
+
+// checkRoom keeps a new member from filling the disk.
+func checkRoom(dir string) error {
+	if HasData(dir) {
+		return nil
+	}
+	var disk unix.Statfs_t
+	if err := durable.MakeFolder(dir); err != nil {
+		return fmt.Errorf("%w: %w", ErrNoRoom, err)
+	}
+	if unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastRoom {
+		return fmt.Errorf("%w: %s needs %d MiB", ErrNoRoom, dir, leastRoom>>20)
+	}
+	return nil
+}
+
+// Discard deletes a member's data. It empties raft's log first, which a member that has failed may keep open for good.
+func Discard(dir string) error {
+	logs, _ := os.ReadDir(datadir.ToWALDir(dir))
+	for _, log := range logs {
+		// At worst the space stays taken until the process ends.
+		_ = os.Truncate(filepath.Join(datadir.ToWALDir(dir), log.Name()), 0)
+	}
+	return os.RemoveAll(dir)
+}
+
+// checkData reads the whole database first, since etcd would meet damage in goroutines where a panic cannot be caught.
+func checkData(dir string) (err error) {
+	path := datadir.ToBackendFileName(dir)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%v", fault)
+		}
+		if err != nil {
+			err = fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)
+		}
+	}()
+	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, Timeout: time.Second})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(func(tx *bolt.Tx) error {
+		return tx.ForEach(func(_ []byte, bucket *bolt.Bucket) error {
+			var last string
+			return bucket.ForEach(func(key, _ []byte) error {
+				if string(key) <= last {
+					return errors.New("keys are out of order")
+				}
+				last = string(key)
+				return nil
+			})
+		})
+	})
+}

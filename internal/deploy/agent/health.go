@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"tend/internal/model/deploy"
+	"tend/internal/model/pause"
+	"tend/internal/model/report"
+	"tend/resource"
+)
+
+const (
+	probeKind = "probe"
+	// longestMessage keeps a report small. The node's own status has the rest.
+	longestMessage = 400
+)
+
+// troublesOf lists what keeps a node from being converged, causes before their effects.
+func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
+	var probes, causes, effects []deploy.Trouble
+	waits := map[resource.ID]bool{}
+	for _, hold := range r.Holds {
+		waits[hold.Resource] = hold.Pending
+	}
+	for _, entry := range r.Resources {
+		trouble := deploy.Trouble{Resource: entry.ID, Key: string(entry.Outcome) + " " + entry.String(), Message: entry.Error}
+		switch {
+		case entry.Paused && (entry.Outcome == report.Drifted || entry.Outcome == report.Unknown):
+			trouble.Waiting, trouble.Paused = true, true
+			trouble.Message = pausedBy(r.Pauses, func(p pause.Pause) bool { return p.Covers(entry.ID, entry.Tags) })
+			causes = append(causes, trouble)
+		case entry.Outcome == report.Failed && entry.Kind == probeKind:
+			trouble.Probe = true
+			probes = append(probes, trouble)
+		case entry.Outcome == report.Failed, entry.Outcome == report.Held:
+			trouble.Waiting = waits[entry.ID]
+			causes = append(causes, trouble)
+		case entry.Outcome == report.Pending && entry.Error == "":
+			trouble.Message, pending = "has yet to run", true
+			effects = append(effects, trouble)
+		case entry.Outcome == report.Pending, entry.Outcome == report.Blocked:
+			effects = append(effects, trouble)
+		}
+	}
+	for _, hold := range r.Holds {
+		if hold.Resource == (resource.ID{}) {
+			causes = append(causes, deploy.Trouble{Key: "held " + hold.Message, Message: hold.Message, Waiting: hold.Pending})
+		}
+	}
+	for i := range effects {
+		effects[i].Waiting = true
+	}
+	troubles = slices.Concat(probes, causes, effects)
+	troubles = troubles[:min(len(troubles), deploy.MostTroubles)]
+	for i := range troubles {
+		troubles[i].Key, troubles[i].Message = plainly(troubles[i].Key), plainly(troubles[i].Message)
+	}
+	return troubles, pending
+}
+
+// pausedBy words the first pause that covers something, and is empty if none does.
+func pausedBy(pauses pause.Set, covers func(pause.Pause) bool) string {
+	at := slices.IndexFunc(pauses, covers)
+	if at < 0 {
+		return ""
+	}
+	return plainly(strings.TrimSuffix("paused by "+pauses[at].By+": "+pauses[at].Reason, ": "))
+}
+
+var cachedTree = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s"'(]*/revisions/[0-9a-f]{64}/tree/`) })
+
+// plainly shortens a message, and names a revision's files as their author knows them.
+func plainly(text string) string {
+	if text = cachedTree().ReplaceAllString(text, ""); len(text) > longestMessage {
+		return strings.ToValidUTF8(text[:longestMessage], "") + "…"
+	}
+	return text
+}
+
+func about(id resource.ID, message string) string {
+	if id == (resource.ID{}) {
+		return message
+	}
+	return id.String() + ": " + message
+}

@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"tend/internal/model/deploy"
+	"tend/internal/model/fleet"
+	"tend/internal/policy"
+)
+
+// planKey is all that calls for a new plan when it changes.
+type planKey struct {
+	request     deploy.PlanRequest
+	environment string
+	policies    string
+}
+
+// plan answers the order's request, beside the agent's other work.
+func (a *Agent) plan(ctx context.Context) {
+	var key planKey
+	if news := a.inbox.peek(); news.order != nil && news.order.Plan != nil && news.policies != nil && !a.Silent {
+		key = planKey{*news.order.Plan, a.environment, deploy.Fingerprint(a.record.Policies, a.environment)}
+	}
+	if key == a.planned {
+		return
+	}
+	a.stopPlanning()
+	if a.planned = key; key == (planKey{}) {
+		return
+	}
+	ctx, a.stopPlanning = context.WithCancel(ctx)
+	policies := a.compile(a.record.Policies)
+	a.workers.Go(func() {
+		for failure := ""; ; {
+			err := a.answer(ctx, key, policies)
+			if err == nil || ctx.Err() != nil {
+				return
+			}
+			if err.Error() != failure {
+				failure = err.Error()
+				a.Log.Warn("cannot plan a revision yet", "run", key.request.Run, "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(retryInterval):
+			}
+		}
+	})
+}
+
+func (a *Agent) answer(ctx context.Context, key planKey, policies *policy.Set) error {
+	var plan deploy.NodePlan
+	folder, err := a.fetch(ctx, key.request.Revision)
+	if _, refused := errors.AsType[refusal](err); refused {
+		plan.Error = err.Error()
+	} else if err != nil {
+		return err
+	} else {
+		plan = a.Host.Preview(ctx, Proposal{Folder: folder, Policies: policies, Reverts: key.request.Reverts})
+	}
+	plan.Version, plan.Run, plan.Policies = deploy.Version, key.request.Run, key.policies
+	sealed, err := deploy.SealPlan(plan, key.request.Recipient)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return err
+	}
+	_, err = a.Store.Commit(ctx, nil, fleet.Write{Key: a.Store.OwnKey(deploy.PlanClass, key.environment, a.Node), Value: sealed})
+	return err
+}

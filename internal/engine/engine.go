@@ -1,0 +1,342 @@
+// Package engine keeps a host converged on a graph of resources.
+//
+// One goroutine, the driver, owns the scheduler and all the bookkeeping. Runs
+// go to a bounded number of workers, so an idle resource costs no goroutine.
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tend/internal/base/keyed"
+	"tend/internal/engine/sched"
+	"tend/internal/host/state"
+	"tend/internal/host/watch"
+	"tend/internal/model/desired"
+	"tend/internal/model/fleet"
+	"tend/internal/model/pause"
+	"tend/internal/model/report"
+	"tend/internal/model/schema"
+	"tend/internal/model/value"
+	"tend/resource"
+)
+
+const (
+	quickWorkers = 16
+	// urgentWorkers are for withdrawals and elections alone.
+	urgentWorkers  = 256
+	defaultTimeout = 5 * time.Minute
+	// stopGrace is how long runs may go on once the engine is asked to stop.
+	stopGrace = 2 * time.Second
+)
+
+var errStopping = errors.New("tend is stopping")
+
+// Config is what an Engine needs.
+type Config struct {
+	Kinds *schema.Set
+	Store *state.Store
+	Log   *slog.Logger
+	// Hub makes the engine a daemon, which watches, polls and retries. Without one it converges once.
+	Hub *watch.Hub
+	// Fleet gives elections and cluster-wide locks.
+	Fleet *fleet.Link
+
+	// DryRun changes nothing, and shows the refreshes that changes would cause.
+	DryRun bool
+	// Preview, if set, makes it a dry run beside a live engine. Engine.Beside sets it.
+	Preview *Preview
+	// Audit treats every resource as audited.
+	Audit bool
+	// Pauses are in force from the start. If PausesKnown is set, no change begins until that is closed, since there may be more.
+	Pauses      pause.Set
+	PausesKnown <-chan struct{}
+	// HasPeers is set in a cluster, where another node can take a seat that a paused one leaves.
+	HasPeers bool
+	// Jobs is how many slow resources may run at once.
+	Jobs int
+	// Resync is the longest that a daemon goes without checking a resource, or zero.
+	Resync time.Duration
+	// RemovalLimit is the percentage of resources that may be undone or purged at once without Confirm.
+	RemovalLimit int
+
+	// OnEvent and OnReport are called by the driver, and must not block.
+	OnEvent  func(Event)
+	OnReport func(Report)
+	// OnRest, if set, is called like them, whenever the driver has done something and no run is under way.
+	OnRest func()
+}
+
+// Report is the latest result of an observed resource.
+type Report struct {
+	ID resource.ID
+	// Spec is the one that ran.
+	Spec    *desired.Spec
+	Outcome report.Outcome
+	// Outputs is a record, or null if there are none.
+	Outputs value.Value
+	// Withheld is set when the resource's dependants wait until an Update releases it.
+	Withheld bool
+}
+
+// Engine enforces a graph. Its methods are safe for concurrent use, and take effect in order.
+type Engine struct {
+	config Config
+	start  time.Time
+
+	mu      sync.Mutex
+	calls   []func()
+	noticed []*member
+	wake    chan struct{}
+
+	// runContext ends when the runs under way must stop.
+	runContext context.Context
+	abort      context.CancelCauseFunc
+	done       chan struct{}
+
+	paths   *pathIndex
+	wanted  wantedIndex
+	secrets secretIndex
+
+	// seats is nil for a program that has neither elections nor cluster-wide locks.
+	seats    fleet.Seats
+	seatNews atomic.Bool
+
+	// The rest belongs to the driver.
+	scheduler *sched.Scheduler
+	members   keyed.Set[resource.ID, *member]
+	observed  map[resource.ID]bool
+	// resources counts the members that are resources of the program, and ran those of them that have run.
+	resources, ran int
+	spared         []string
+	departures
+	lateRefreshes
+	pausing
+	journal journal
+	reverts
+	// interrupts cut off the runs that are under way, where that harms nothing else.
+	interrupts        map[resource.ID]interruption
+	updated, stopping bool
+	waiters           []waiter
+
+	elections map[string]*election
+	locks     map[string]*clusterLock
+	// locksKnown is set once the cluster has said which locks this node holds.
+	locksKnown bool
+	// alarm is when those must next be reviewed, or zero.
+	alarm sched.Time
+}
+
+// interruption cuts off a member's run, which may outlast the member.
+type interruption struct {
+	member *member
+	cancel context.CancelCauseFunc
+}
+
+// Start makes an engine with an empty graph. It must be stopped.
+func Start(config Config) *Engine {
+	e := &Engine{
+		config:    config,
+		start:     time.Now(),
+		wake:      make(chan struct{}, 1),
+		done:      make(chan struct{}),
+		paths:     newPathIndex(),
+		scheduler: sched.New(sched.Limits{Quick: quickWorkers, Slow: max(config.Jobs, 1), Urgent: urgentWorkers}),
+		observed:  map[resource.ID]bool{},
+		elections: map[string]*election{},
+		locks:     map[string]*clusterLock{},
+
+		interrupts: map[resource.ID]interruption{},
+	}
+	if config.Fleet != nil {
+		e.seats = config.Fleet.Seats
+	}
+	e.runContext, e.abort = context.WithCancelCause(context.Background())
+	e.brake.pauses, e.brake.changing = config.Pauses, map[*task]struct{}{}
+	e.formerTags, e.unmade, e.postponed = map[resource.ID][]string{}, map[resource.ID]struct{}{}, map[resource.ID]struct{}{}
+	e.loadRecords()
+	go e.drive()
+	return e
+}
+
+// Stop starts no more runs, gives those under way a moment, cuts them off,
+// and stops what resources keep running. Snapshot still works afterwards.
+func (e *Engine) Stop() {
+	e.post(func() { e.stopping = true })
+	grace := time.AfterFunc(stopGrace, func() { e.abort(errStopping) })
+	<-e.done
+	grace.Stop()
+	e.abort(errStopping)
+	for _, kind := range e.config.Kinds.Kinds() {
+		if kind.Close != nil && e.config.Preview == nil {
+			kind.Close()
+		}
+	}
+}
+
+func (e *Engine) isDaemon() bool { return e.config.Hub != nil }
+
+// post has the driver make a call.
+func (e *Engine) post(call func()) {
+	e.mu.Lock()
+	e.calls = append(e.calls, call)
+	e.mu.Unlock()
+	e.signal()
+}
+
+// ask has the driver make a call, and waits for it. Once the driver has ended, the caller takes its place.
+func (e *Engine) ask(call func()) {
+	answered := make(chan struct{})
+	e.post(func() {
+		call()
+		close(answered)
+	})
+	select {
+	case <-answered:
+	case <-e.done:
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		call()
+	}
+}
+
+// notice takes an event from the hub. Events for one member merge, so the queue is bounded.
+func (e *Engine) notice(m *member) {
+	e.mu.Lock()
+	if !m.noticed {
+		m.noticed = true
+		e.noticed = append(e.noticed, m)
+	}
+	e.mu.Unlock()
+	e.signal()
+}
+
+func (e *Engine) signal() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (e *Engine) now() sched.Time { return time.Since(e.start) + 1 }
+
+func (e *Engine) drive() {
+	defer close(e.done)
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	if e.seats != nil {
+		e.seatNews.Store(true)
+		defer e.seats.Watch(func() {
+			e.seatNews.Store(true)
+			e.signal()
+		})()
+	}
+	for {
+		e.takeInbox()
+		if !e.stopping {
+			e.advance()
+			e.wakeWaiters()
+		}
+		e.storeMarks()
+		if e.stopping && e.scheduler.Running() == 0 {
+			e.shutDown()
+			return
+		}
+		if e.config.OnRest != nil && e.scheduler.Running() == 0 {
+			e.config.OnRest()
+		}
+		if at, ok := e.scheduler.NextWake(); e.alarm != 0 && !e.stopping && (!ok || e.alarm < at) {
+			timer.Reset(e.alarm - e.now())
+		} else if ok {
+			timer.Reset(at - e.now())
+		}
+		select {
+		case <-e.wake:
+		case <-timer.C:
+		}
+	}
+}
+
+func (e *Engine) takeInbox() {
+	e.mu.Lock()
+	calls, noticed := e.calls, e.noticed
+	e.calls, e.noticed = nil, nil
+	for _, m := range noticed {
+		m.noticed = false
+	}
+	e.mu.Unlock()
+
+	e.scheduler.Advance(e.now())
+	for _, m := range noticed {
+		if e.members.Get(m.id) == m && m.duty == enforce {
+			e.scheduler.Notice(m.id)
+		}
+	}
+	for _, call := range calls {
+		call()
+	}
+}
+
+// advance does all that can be done now.
+func (e *Engine) advance() {
+	if e.alarm = 0; e.updated {
+		news := e.seatNews.Swap(false)
+		e.reviewElections(news)
+		e.reviewLocks(news)
+		e.postponeUndos()
+	}
+	e.dispatch()
+	e.vacate()
+}
+
+func (e *Engine) dispatch() {
+	runs := e.scheduler.Dispatch()
+	// A mark that clears must reach the store before a worker sets it again.
+	e.storeMarks()
+	for _, run := range runs {
+		job := e.prepare(run)
+		ctx, interrupt := context.WithCancelCause(e.runContext)
+		// To cut off a batch would harm its other members, or leave a transaction half done.
+		if t := job.tasks[0]; !t.withdrawing && t.spec.Scheduling.Batch.Key == "" {
+			e.interrupts[t.member.id] = interruption{t.member, interrupt}
+		}
+		go func() {
+			job.run(ctx)
+			interrupt(nil)
+			e.post(func() {
+				e.noteArrears(job)
+				e.finish(run, job)
+			})
+		}()
+	}
+}
+
+func (e *Engine) storeMarks() {
+	for _, mark := range e.scheduler.Marks() {
+		e.config.Store.Update(mark.ID, func(r *state.Record) { r.Refresh = mark.Pending })
+	}
+}
+
+func (e *Engine) shutDown() {
+	e.dropUnusedLocks()
+	var stops sync.WaitGroup
+	for m := range e.members.All() {
+		m.unwatch()
+		if m.needsStop() {
+			last := e.newTask(m, stop)
+			// What tend keeps running cannot outlast it, paused or not.
+			last.pausable = false
+			stopper := &job{engine: e, timeout: defaultTimeout, tasks: []*task{last}}
+			stops.Go(func() {
+				if stopper.run(context.Background()); last.err != nil {
+					e.config.Log.Error("cannot stop", "resource", m.id, "error", last.err)
+				}
+			})
+		}
+	}
+	stops.Wait()
+}

@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tend/internal/host/state"
+	"tend/internal/model/report"
+	"tend/resource"
+)
+
+// quickAttempts is how often a quick resource is applied in one run. Whoever
+// changed it may change it again before the check that follows the apply.
+const quickAttempts = 3
+
+// job is a worker's share: one resource, or a batch. It touches nothing that the driver owns.
+type job struct {
+	engine  *Engine
+	tasks   []*task
+	timeout time.Duration
+	took    time.Duration
+}
+
+func (j *job) run(ctx context.Context) {
+	began := time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, j.timeout, fmt.Errorf("timed out after %s", j.timeout))
+	defer cancel()
+
+	wrong := j.each(ctx, j.tasks, (*task).begin)
+	for {
+		wrong = j.each(ctx, wrong, (*task).check)
+		if wrong = j.admit(ctx, wrong); len(wrong) == 0 {
+			break
+		}
+		if err := j.recordIntent(wrong); err != nil {
+			// A full disk must not keep a resource on a node that does not lead.
+			wrong = j.each(ctx, wrong, func(t *task, _ context.Context) (bool, error) {
+				if t.withdrawing {
+					return true, nil
+				}
+				return false, err
+			})
+		}
+		wrong = j.apply(ctx, wrong)
+	}
+	j.took = time.Since(began)
+	folders := realFolders{}
+	for _, t := range j.tasks {
+		t.leave()
+		if t.conclude(); t.locate {
+			t.realPaths = folders.otherNames(t.spec)
+		}
+	}
+}
+
+// each takes a step for some tasks, and gives those that go on to the next.
+func (j *job) each(ctx context.Context, tasks []*task, step func(*task, context.Context) (bool, error)) []*task {
+	var next []*task
+	for _, t := range tasks {
+		goesOn := false
+		t.err = guard(ctx, func() (err error) {
+			goesOn, err = step(t, ctx)
+			return err
+		})
+		if goesOn && t.err == nil {
+			next = append(next, t)
+		}
+	}
+	return next
+}
+
+// recordIntent puts on disk what a crash during the apply must not lose: the refreshes it causes, and the way back.
+func (j *job) recordIntent(tasks []*task) error {
+	store, mustSync := j.engine.config.Store, false
+	for _, t := range tasks {
+		mustSync = mustSync || len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != "" ||
+			t.election != "" && !t.withdrawing || t.entry.Run != 0
+		if t.mayHaveListeners {
+			j.engine.recordChange(t.env.ID, true, t.heard)
+		}
+		for _, target := range t.targets {
+			store.Update(target, func(r *state.Record) { r.Refresh = true })
+		}
+	}
+	if !mustSync {
+		return nil
+	}
+	return store.Sync()
+}
+
+// apply carries out the tasks' plans, and gives those that are to be checked again.
+func (j *job) apply(ctx context.Context, tasks []*task) []*task {
+	var joint, attempted []*task
+	for _, t := range tasks {
+		switch t.err = t.passBrake(ctx); {
+		case t.err != nil:
+		case t.isDeposed():
+			t.err = errDeposed
+		case t.plan.Attempt != nil:
+			t.attempt(ctx)
+			attempted = append(attempted, t)
+		case t.plan.Step != nil && (len(tasks) > 1 || t.plan.Apply == nil):
+			joint = append(joint, t)
+		default:
+			t.applied(guard(ctx, func() error { return t.plan.Apply(ctx) }))
+		}
+	}
+	if len(joint) > 0 {
+		applyJointly(ctx, joint)
+	}
+	return slices.DeleteFunc(tasks, func(t *task) bool { return t.err != nil || slices.Contains(attempted, t) })
+}
+
+func applyJointly(ctx context.Context, tasks []*task) {
+	slices.SortStableFunc(tasks, func(a, b *task) int { return a.spec.Ordinal - b.spec.Ordinal })
+	steps := make([]resource.Step, len(tasks))
+	for i, t := range tasks {
+		steps[i] = t.plan.Step
+	}
+	var failures []error
+	err := guard(ctx, func() error {
+		if failures = steps[0].ApplyAll(ctx, steps); len(failures) != len(steps) {
+			return fmt.Errorf("the kind gave %d results for %d steps", len(failures), len(steps))
+		}
+		return nil
+	})
+	for i, t := range tasks {
+		if err != nil {
+			t.applied(err)
+		} else {
+			t.applied(explain(ctx, failures[i]))
+		}
+	}
+}
+
+// guard confines a kind's panic to its resource.
+func guard(ctx context.Context, call func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error in this kind: %v", cause)
+		}
+	}()
+	if ctx.Err() != nil {
+		return resource.Untouched(explain(ctx, ctx.Err()))
+	}
+	return explain(ctx, call())
+}
+
+// explain says why a run was cut off.
+func explain(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() == nil {
+		return err
+	}
+	cause := context.Cause(ctx)
+	switch {
+	case err.Error() == ctx.Err().Error():
+		return cause
+	case strings.Contains(err.Error(), cause.Error()):
+		return err
+	}
+	return fmt.Errorf("%w: %w", cause, err)
+}
+
+func stillWrong(changes []resource.Change) error {
+	texts := make([]string, len(changes))
+	for i, change := range changes {
+		texts[i] = report.Change{Field: change.Field, From: change.From, To: change.To}.String()
+	}
+	return fmt.Errorf("still wrong after it was applied: %s", strings.Join(texts, ", "))
+}

@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"tend/internal/engine/sched"
+	"tend/internal/host/state"
+	"tend/internal/model/desired"
+	"tend/internal/model/report"
+	"tend/internal/model/schema"
+	"tend/resource"
+)
+
+// undoBarrier is a node of the scheduler's that keeps resources waiting until each undo has been tried.
+var undoBarrier = resource.ID{Kind: "undo:barrier"}
+
+// undoQueue runs undos in the reverse of the graph's order: all of one depth at once, the deepest first.
+type undoQueue struct {
+	// undoable has the members whose way back is kept in their records.
+	undoable map[resource.ID]struct{}
+	// unordered lists those whose records may lack their place in the graph.
+	unordered []resource.ID
+
+	// undoing has every undo that has not yet succeeded.
+	undoing map[resource.ID]queuedUndo
+	// levels has those that have not started, by depth, and untried those on their first attempt.
+	levels  map[int][]resource.ID
+	untried map[resource.ID]struct{}
+	// undone reports on the last round of undos.
+	undone map[resource.ID]report.Resource
+}
+
+type queuedUndo struct {
+	state.Undo
+	paths []string
+}
+
+func newUndoQueue() undoQueue {
+	return undoQueue{
+		undoable: map[resource.ID]struct{}{},
+		undoing:  map[resource.ID]queuedUndo{},
+		levels:   map[int][]resource.ID{},
+		untried:  map[resource.ID]struct{}{},
+		undone:   map[resource.ID]report.Resource{},
+	}
+}
+
+// neighbours lists the nodes at the ends of the edges that an update adds or takes away. It must be called before any node is removed.
+func (e *Engine) neighbours(update Update) (ends edgeEnds) {
+	if !e.updated {
+		return edgeEnds{all: true}
+	}
+	note := func(from, to resource.ID) {
+		ends.from, ends.to = append(ends.from, from), append(ends.to, to)
+		// What passes through a component's start or end changes the refreshes of all before it.
+		if m := e.members.Get(from); m != nil && !m.isResource() {
+			ends.all = true
+		}
+	}
+	for _, link := range slices.Concat(update.Unlinked, update.Linked) {
+		note(link.From, link.To)
+	}
+	for _, id := range update.Removed {
+		for from, to := range e.scheduler.Edges(id) {
+			note(from, to)
+		}
+	}
+	return ends
+}
+
+type edgeEnds struct {
+	from, to []resource.ID
+	all      bool
+}
+
+// recordUndoOrder stores the depth and refresh edges of the members that may be undone or withdrawn,
+// since both are gone once they have left. While a hold may hide edges, it only adds to what is stored.
+func (e *Engine) recordUndoOrder(changed edgeEnds, held bool) {
+	var ids []resource.ID
+	if changed.all || e.held && !held {
+		ids = make([]resource.ID, 0, e.members.Len())
+		for m := range e.members.All() {
+			ids = append(ids, m.id)
+		}
+	} else {
+		ids = slices.Concat(e.unordered, changed.from, e.scheduler.Descendants(changed.to))
+	}
+	e.unordered = nil
+	ids = slices.DeleteFunc(ids, func(id resource.ID) bool {
+		_, undoable := e.undoable[id]
+		m := e.members.Get(id)
+		return m == nil || m.duty != enforce || !undoable && (m.election == nil || !m.Spec.Known())
+	})
+	for i, depth := range e.scheduler.Depths(ids) {
+		notify := e.scheduler.FinalTargets(ids[i])
+		e.config.Store.Update(ids[i], func(r *state.Record) {
+			if held {
+				depth, notify = max(depth, r.Undo.Depth), union(notify, r.Undo.Notify)
+			}
+			r.Undo.Depth, r.Undo.Notify = depth, notify
+		})
+	}
+}
+
+func (e *Engine) queueUndo(id resource.ID, record state.Undo, paths []string) {
+	if len(e.undoing) == 0 && e.isDaemon() {
+		clear(e.undone)
+	}
+	e.undoing[id] = queuedUndo{record, paths}
+	e.levels[record.Depth] = append(e.levels[record.Depth], id)
+	// Many undos that refresh one service should restart it once.
+	e.gate(record.Notify)
+}
+
+// gate has members wait for the undos that are queued.
+func (e *Engine) gate(ids []resource.ID) {
+	if len(e.levels)+len(e.untried) == 0 {
+		return
+	}
+	e.scheduler.Put(undoBarrier, sched.Task{Relay: true, Hold: sched.HeldPending}, false)
+	for _, id := range ids {
+		if m := e.members.Get(id); m != nil && m.duty == enforce {
+			e.scheduler.Link(undoBarrier, id, false)
+		}
+	}
+}
+
+// advanceUndo starts the next level once each undo of the last has been tried. One that failed is retried on its own.
+func (e *Engine) advanceUndo() {
+	for len(e.untried) == 0 && len(e.levels) > 0 && e.mayRevert() {
+		deepest := slices.Max(slices.Collect(maps.Keys(e.levels)))
+		for _, id := range e.levels[deepest] {
+			if _, wanted := e.undoing[id]; wanted && e.members.Get(id) == nil {
+				e.untried[id] = struct{}{}
+				subject, _ := subjectOf(id)
+				e.assign(&member{id: id, Node: desired.Node{Spec: namedSpec(e.config.Kinds.Kind(subject.Kind), id.Name)}, duty: undo})
+			}
+		}
+		delete(e.levels, deepest)
+	}
+	if len(e.levels)+len(e.untried) == 0 {
+		e.scheduler.Remove(undoBarrier)
+	}
+}
+
+func namedSpec(kind *schema.Kind, name string) *desired.Spec {
+	_, scheduling := schema.Traits(kind.Named(name))
+	return &desired.Spec{Traits: &desired.Traits{Kind: kind, Common: new(schema.DefaultCommon()), Scheduling: scheduling}}
+}
+
+// undoTargets gives what an undo or a withdrawal refreshes: the resources that it last notified, and that may still exist.
+func (e *Engine) undoTargets(id resource.ID) []resource.ID {
+	id, isRevert := subjectOf(id)
+	record := e.config.Store.Get(id)
+	targets := slices.Clone(record.Undo.Notify)
+	if isRevert {
+		// The resource itself may find nothing left to change, and so tell nobody.
+		targets = union(record.Revert.Notify, e.scheduler.FinalTargets(id))
+	}
+	return slices.DeleteFunc(targets, func(target resource.ID) bool { return e.declared(target) == nil })
+}
+
+func (e *Engine) finishUndo(m *member) {
+	delete(e.untried, m.id)
+	if _, isRevert := subjectOf(m.id); isRevert {
+		e.finishRevert(m)
+	} else if outcome := m.last.outcome; outcome == report.Undone || e.config.DryRun && (outcome == report.Drifted || outcome == report.Unknown) {
+		e.undone[m.id] = e.describe(m)
+		paths := e.undoing[m.id].paths
+		delete(e.undoing, m.id)
+		e.dismiss(m)
+		e.forget(m.id, paths)
+	}
+	e.advanceUndo()
+}
+
+func (e *Engine) cancelUndo(id resource.ID) {
+	if queued, ok := e.undoing[id]; ok {
+		e.paths.remove(queued.paths)
+		delete(e.undoing, id)
+		delete(e.untried, id)
+	}
+	delete(e.undone, id)
+}

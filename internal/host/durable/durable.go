@@ -1,0 +1,80 @@
+// Package durable writes tend's own files and a program's sources, whole or not at all.
+// What resources write on the host takes more care, and goes through internal/resources/internal/safefile.
+package durable
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Temporary matches the files that a crash in the middle of a write leaves behind.
+const Temporary = ".tend-*"
+
+// Write creates or replaces a file.
+func Write(path string, content []byte, mode fs.FileMode) error {
+	return write(path, content, withMode(mode), os.Rename)
+}
+
+// Create writes a file that must not exist yet.
+func Create(path string, content []byte, mode fs.FileMode) error {
+	return write(path, content, withMode(mode), os.Link)
+}
+
+// Stream is Write for content that is too large to hold.
+func Stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
+	return write(path, nil, func(file *os.File) error {
+		if err := file.Chmod(mode); err != nil {
+			return err
+		}
+		return fill(file)
+	}, os.Rename)
+}
+
+func withMode(mode fs.FileMode) func(*os.File) error {
+	return func(file *os.File) error { return file.Chmod(mode) }
+}
+
+// write makes content durable under a temporary name, then has place give it its own.
+func write(path string, content []byte, prepare func(*os.File) error, place func(from, to string) error) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), Temporary)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	if err = prepare(temporary); err == nil {
+		_, err = temporary.Write(content)
+	}
+	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
+		return err
+	}
+	if err := place(temporary.Name(), path); err != nil {
+		return err
+	}
+	return SyncFolder(filepath.Dir(path))
+}
+
+// MakeFolder makes a private folder and its parents.
+func MakeFolder(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := MakeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return SyncFolder(filepath.Dir(path))
+}
+
+// SyncFolder makes a folder's entries durable.
+func SyncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

@@ -1,0 +1,78 @@
+package lang
+
+import (
+	"context"
+
+	"tend/internal/lang/eval"
+	"tend/internal/lang/inputs"
+	"tend/internal/model/decl"
+	"tend/internal/model/value"
+	"tend/resource"
+)
+
+// Resources tells an evaluation what the engine knows.
+type Resources interface {
+	// Outputs gives a record, or an unknown. It is asked when they are first read, and after RecheckOutputs.
+	Outputs(id resource.ID) value.Value
+	// ReleaseOutputs says that nothing reads them any more.
+	ReleaseOutputs(id resource.ID)
+	// PathState is asked before a source that reads path is loaded, and by RecheckPaths.
+	PathState(path string) PathState
+	// ReleasePath says that no source reads path any more.
+	ReleasePath(path string)
+}
+
+// PathState says how a read of a path relates to the program's resources.
+type PathState = inputs.PathState
+
+// Evaluation is a running program. Its methods are for one goroutine, which
+// calls Step and Load by turns until Load reports no change, and again after each wake.
+type Evaluation struct {
+	evaluator *eval.Evaluator
+	inputs    *inputs.Set
+	// release lets the program's plugins end.
+	release func()
+}
+
+// Evaluate starts an evaluation. wake is called, from any goroutine, when an
+// input has gone stale. With no resources the evaluation is static: outputs,
+// and sources that are not part of the program, stay pending.
+func (p *Program) Evaluate(resources Resources, wake func()) *Evaluation {
+	r := p.runtime
+	evaluator := eval.New(p.whole(), &r.host.Node, resources == nil, r.limits)
+	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake), r.plugins.Retain(p.plugins)}
+}
+
+// Succeed has reads of managed paths take the value that they have in previous, since the
+// host may have drift that is still to be repaired. It lasts until done is called.
+func (e *Evaluation) Succeed(previous *Evaluation) (done func()) {
+	return e.inputs.Succeed(previous.inputs)
+}
+
+// Step says what has changed since the last Step. It does no I/O.
+func (e *Evaluation) Step() []decl.Change { return e.evaluator.Step() }
+
+// Load reads the inputs that are new or stale as one revision, drops those
+// that nothing reads, and reports whether any has changed.
+func (e *Evaluation) Load(ctx context.Context) (changed bool) { return e.inputs.Load(ctx) }
+
+// Busy reports whether a file that the program reads is still being written. It will wake the caller.
+func (e *Evaluation) Busy() bool { return e.inputs.Busy() }
+
+// RecheckOutputs has the next Load ask for a resource's outputs again.
+func (e *Evaluation) RecheckOutputs(id resource.ID) { e.inputs.RecheckOutputs(id) }
+
+// RecheckPath has the next Load read a path again.
+func (e *Evaluation) RecheckPath(path string) { e.inputs.RecheckPath(path) }
+
+// RecheckPaths asks for the state of every path that is read. The next Load reads those whose state has changed.
+func (e *Evaluation) RecheckPaths() { e.inputs.RecheckPaths() }
+
+// RecheckListings has the next Load list every folder again.
+func (e *Evaluation) RecheckListings() { e.inputs.RecheckListings() }
+
+// Close stops watching, and releases every output, path and plugin.
+func (e *Evaluation) Close() {
+	e.inputs.Close()
+	e.release()
+}

@@ -1,0 +1,328 @@
+package resolve
+
+import (
+	"slices"
+	"strings"
+
+	"tend/internal/lang/syntax"
+	"tend/internal/model/diag"
+)
+
+// maxDepth bounds how deep a walk goes that follows names to their definitions, as later passes do.
+const maxDepth = 100_000
+
+// definition is the progress made on something that may be used before it is defined.
+type definition struct {
+	scope          *scope
+	entered, ended bool
+	// height is how many levels lie beneath it, through all that it uses.
+	height int
+}
+
+// resolver leaves a name that the program does not define unbound, for the checker to look up among the built-ins.
+type resolver struct {
+	program     *Program
+	definitions map[*syntax.Binding]*definition
+	// path lists the definitions being resolved, each used by the one before.
+	path           []*syntax.Binding
+	depth, deepest int
+	tooDeep        bool
+	errors         diag.List
+}
+
+// Bind ties each name of a program that has been read to its definition.
+func Bind(program *Program) diag.List { return bind(program, nil) }
+
+// BindTest is Bind for a program whose last module is a test. That sees the entry's names too, beneath its own.
+func BindTest(program *Program) diag.List {
+	return bind(program, program.Modules[len(program.Modules)-1])
+}
+
+func bind(program *Program, test *Module) diag.List {
+	r := &resolver{program: program, definitions: map[*syntax.Binding]*definition{}}
+	for _, module := range program.Modules {
+		module.top = &scope{}
+		r.declare(module.top, module.File.Body.Stmts, nil)
+		if module == test {
+			module.top.adopt(program.Entry.top)
+		}
+		walkAll(r, module.top, module.File.Body.Stmts)
+	}
+	return r.errors
+}
+
+func (r *resolver) errorf(at syntax.Node, format string, args ...any) {
+	r.errors = append(r.errors, diag.Errorf(at.Where(), format, args...))
+}
+
+// reach notes that the walk goes depth levels deep, and reports whether it may.
+func (r *resolver) reach(depth int, at syntax.Node) bool {
+	r.deepest = max(r.deepest, depth)
+	if depth > maxDepth && !r.tooDeep {
+		r.tooDeep = true
+		r.errorf(at, "definitions and expressions nest more than %d deep", maxDepth)
+	}
+	return !r.tooDeep
+}
+
+func (r *resolver) use(name *syntax.Ident, binding *syntax.Binding) {
+	if name.Binding = binding; binding != nil {
+		binding.Used = true
+		r.enter(name)
+	}
+}
+
+// enter resolves the definition of name, once.
+func (r *resolver) enter(name *syntax.Ident) {
+	def := r.definitions[name.Binding]
+	switch {
+	case def == nil:
+		return
+	case !def.entered:
+		outerDeepest := r.deepest
+		def.entered, r.deepest = true, r.depth
+		r.path = append(r.path, name.Binding)
+		r.definition(def.scope, name.Binding.Node)
+		r.path = r.path[:len(r.path)-1]
+		def.ended, def.height, r.deepest = true, r.deepest-r.depth, outerDeepest
+	case !def.ended:
+		r.refuseRecursion(name)
+	}
+	r.reach(r.depth+def.height, name)
+}
+
+func (r *resolver) refuseRecursion(name *syntax.Ident) {
+	const longest = 20
+	cycle := r.path[slices.Index(r.path, name.Binding):]
+	d := diag.Diagnostic{Span: name.Span, Hint: "the language has no recursion"}
+	var names []string
+	for _, step := range cycle[:min(len(cycle), longest)] {
+		names = append(names, step.Name.Name)
+		d.Notes = append(d.Notes, diag.Note{Span: step.Name.Span, Message: step.Name.Name + " is defined here"})
+	}
+	if len(cycle) > longest {
+		names = append(names, "…")
+	}
+	if _, isLet := name.Binding.Node.(*syntax.Let); isLet && len(cycle) == 1 {
+		d.Hint = "a let is in force in its own value too; choose another name, or reach a built-in as std." + name.Name
+	}
+	d.Message = name.Name + " depends on itself: " + strings.Join(append(names, name.Name), " -> ")
+	r.errors = append(r.errors, d)
+}
+
+func (r *resolver) definition(s *scope, node syntax.Node) {
+	switch node := node.(type) {
+	case *syntax.Let:
+		r.walk(s, node.Type, node.Value)
+	case *syntax.Func:
+		r.walk(s, node.Lambda)
+	case *syntax.TypeDef:
+		r.walk(s, node.Type)
+	case *syntax.Component:
+		inner := s.child()
+		node.Instance = r.define(inner, Values, &syntax.Ident{At: node.Name.At, Name: "name"}, node)
+		for _, param := range node.Params {
+			if param.Name.Name == "name" {
+				r.errorf(param.Name, "name is the instance's name, and needs no parameter")
+				inner = inner.child()
+			}
+		}
+		r.params(inner, node.Params)
+		r.block(inner, node.Body.Stmts, node)
+	}
+}
+
+// params defines each in s, where later defaults can see it.
+func (r *resolver) params(s *scope, params []*syntax.Param) {
+	for _, param := range params {
+		r.walk(s, param.Type, param.Default)
+		r.define(s, Values, param.Name, param)
+	}
+}
+
+func (r *resolver) block(s *scope, stmts []syntax.Stmt, owner syntax.Node) {
+	r.declare(s, stmts, owner)
+	for _, stmt := range stmts {
+		r.walk(s, stmt)
+	}
+}
+
+func (r *resolver) loop(s *scope, loop syntax.Loop, node syntax.Node) *scope {
+	r.walk(s, loop.Over)
+	inner := s.child()
+	if loop.Key != nil && (loop.Key.Name != "_" || loop.Value.Name != "_") {
+		r.define(inner, Values, loop.Key, node)
+	}
+	r.define(inner, Values, loop.Value, node)
+	return inner
+}
+
+func (r *resolver) qualified(s *scope, space Namespace, name *syntax.Qualified) {
+	if name.Module == nil {
+		r.use(&name.Name, s.lookup(space, name.Name.Name))
+	} else if alias := s.lookup(Modules, name.Module.Name); alias != nil {
+		r.imported(name.Module, alias, space, &name.Name)
+	}
+}
+
+func (r *resolver) imported(prefix *syntax.Ident, alias *syntax.Binding, space Namespace, name *syntax.Ident) {
+	r.use(prefix, alias)
+	if module := r.moduleOf(alias); module != nil {
+		r.use(name, module.top.lookup(space, name.Name))
+	}
+}
+
+func (r *resolver) walk(s *scope, nodes ...syntax.Node) {
+	r.depth++
+	for _, node := range nodes {
+		if node != nil && r.reach(r.depth, node) {
+			r.statement(s, node)
+		}
+	}
+	r.depth--
+}
+
+func (r *resolver) fields(s *scope, fields []syntax.Field) {
+	for i := range fields {
+		r.walk(s, fields[i].Value)
+	}
+}
+
+func walkAll[T syntax.Node](r *resolver, s *scope, nodes []T) {
+	for _, node := range nodes {
+		r.walk(s, node)
+	}
+}
+
+func (r *resolver) statement(s *scope, node syntax.Node) {
+	switch node := node.(type) {
+	case *syntax.Resource:
+		r.qualified(s, Kinds, &node.Kind)
+		r.walk(s, node.Name)
+		r.fields(s, node.Fields)
+	case *syntax.Let:
+		r.enter(node.Name)
+	case *syntax.Func:
+		r.enter(node.Name)
+	case *syntax.TypeDef:
+		r.enter(node.Name)
+	case *syntax.Component:
+		r.enter(node.Name)
+	case *syntax.Block:
+		r.block(s.child(), node.Stmts, node)
+	case *syntax.If:
+		r.walk(s, node.Cond, node.Then, node.Else)
+	case *syntax.For:
+		r.block(r.loop(s, node.Loop, node), node.Body.Stmts, node)
+	case *syntax.Assert:
+		r.walk(s, node.Cond, node.Message)
+	case *syntax.Given:
+		r.walk(s, node.Value)
+	case *syntax.Test:
+		r.errorf(node.Name, "this is a test, not part of a program; `tend test` runs it")
+	case *syntax.Chain:
+		walkAll(r, s, node.Ends)
+	default:
+		r.expression(s, node)
+	}
+}
+
+func (r *resolver) expression(s *scope, node syntax.Node) {
+	switch node := node.(type) {
+	case *syntax.Literal:
+	case *syntax.Ident:
+		r.ident(s, node)
+	case *syntax.Interpolation:
+		walkAll(r, s, node.Parts)
+	case *syntax.Paren:
+		r.walk(s, node.Inner)
+	case *syntax.List:
+		walkAll(r, s, node.Items)
+	case *syntax.Map:
+		walkAll(r, s, node.Keys)
+		walkAll(r, s, node.Values)
+	case *syntax.Record:
+		r.fields(s, node.Fields)
+	case *syntax.Comprehension:
+		for _, clause := range node.Clauses {
+			s = r.loop(s, clause.Loop, clause)
+			r.walk(s, clause.Cond)
+		}
+		r.walk(s, node.Key, node.Value)
+	case *syntax.Unary:
+		r.walk(s, node.Operand)
+	case *syntax.Binary:
+		r.walk(s, node.Left, node.Right)
+	case *syntax.Member:
+		r.member(s, node)
+	case *syntax.Index:
+		r.walk(s, node.Of, node.Key)
+	case *syntax.Call:
+		r.walk(s, node.Fn)
+		r.fields(s, node.Args)
+	case *syntax.Lambda:
+		inner := s.child()
+		r.params(inner, node.Params)
+		r.walk(inner, node.Result, node.Body)
+	case *syntax.Scoped:
+		inner := s.child()
+		r.block(inner, node.Defs, node)
+		r.walk(inner, node.Result)
+	case *syntax.Conditional:
+		r.walk(s, node.Cond, node.Then, node.Else)
+	case *syntax.Reference:
+		r.reference(s, &node.Kind)
+		r.walk(s, node.Name)
+	default:
+		r.typ(s, node)
+	}
+}
+
+// reference binds a kind without entering it: to name a component is not to instantiate it.
+func (r *resolver) reference(s *scope, kind *syntax.Qualified) {
+	if kind.Module != nil {
+		r.qualified(s, Kinds, kind)
+		return
+	}
+	kind.Name.Binding = s.lookup(Kinds, kind.Name.Name)
+}
+
+func (r *resolver) ident(s *scope, name *syntax.Ident) {
+	binding := s.lookup(Values, name.Name)
+	if binding == nil {
+		binding = s.lookup(Modules, name.Name)
+	}
+	r.use(name, binding)
+}
+
+func (r *resolver) member(s *scope, node *syntax.Member) {
+	r.walk(s, node.Of)
+	if prefix, ok := node.Of.(*syntax.Ident); ok && prefix.Binding != nil {
+		if _, isModule := prefix.Binding.Node.(*syntax.Import); isModule {
+			r.imported(prefix, prefix.Binding, Values, &node.Name)
+		}
+	}
+}
+
+func (r *resolver) typ(s *scope, node syntax.Node) {
+	switch node := node.(type) {
+	case *syntax.NamedType:
+		r.qualified(s, Types, &node.Name)
+		walkAll(r, s, node.Args)
+	case *syntax.ListType:
+		r.walk(s, node.Elem)
+	case *syntax.OptionalType:
+		r.walk(s, node.Elem)
+	case *syntax.FuncType:
+		walkAll(r, s, node.Params)
+		r.walk(s, node.Result)
+	case *syntax.RecordType:
+		// A type is used far from where it is written, so its defaults see only the top level.
+		for s.parent != nil {
+			s = s.parent
+		}
+		for _, field := range node.Fields {
+			r.walk(s, field.Type, field.Default)
+		}
+	}
+}

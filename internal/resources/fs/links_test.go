@@ -1,0 +1,88 @@
+package fs_test
+
+import (
+	"os"
+	"testing"
+
+	"tend/internal/resources/internal/safefile"
+)
+
+// withStranger gives a host where another user has a home, beside a folder that is root's alone.
+func withStranger(t *testing.T) host {
+	needRoot(t)
+	h := newHost(t)
+	h.write("private/key", "root's", 0o600)
+	h.mkdir("home")
+	h.giveAway("home")
+	t.Cleanup(func() { same(t, h.list("private"), `key 600 "root's"`) })
+	return h
+}
+
+func (h host) strangersLink(name, target string) {
+	h.link(name, target)
+	h.giveAway(name)
+}
+
+func TestAnotherUsersLinkLendsNoRights(t *testing.T) {
+	h := withStranger(t)
+	h.strangersLink("home/way", "../private")
+	h.strangersLink("home/src", "../private/key")
+	const why = "is not followed"
+	refused(t, h.declare("file", "home/way/key", fields{"owner": stranger}), why)
+	refused(t, h.declare("file", "home/way/key", fields{"state": "absent"}), why)
+	refused(t, h.declare("file", "home/way/new/f", nil), why)
+	refused(t, h.declare("file", "copy", fields{"source": h.path("home/src")}), why)
+	refused(t, h.declare("dir", "copy", fields{"source": h.path("home/way")}), why)
+	h.declare("dir", "home/way", fields{"owner": stranger, "recurse": true, "purge": true}).MustConverge()
+
+	h.strangersLink("home/dangling", "../private/new")
+	refused(t, h.declare("file", "home/dangling/f", nil), "no such file")
+}
+
+func TestLinksThatLendNothingAreFollowed(t *testing.T) {
+	h := withStranger(t)
+	h.mkdir("home/own")
+	h.giveAway("home/own")
+	h.strangersLink("home/way", "own")
+	h.link("roots", h.path("home"))
+	h.declare("file", "roots/way/f", nil).MustConverge()
+	same(t, h.list("home/own"), `f 644 ""`)
+	h.link("loop", "loop")
+	refused(t, h.declare("file", "loop/f", nil), "too many levels")
+}
+
+func TestALinkSwappedInAfterTheCheck(t *testing.T) {
+	h := withStranger(t)
+	h.write("home/d/key", "", 0o644)
+	plan, err := h.declare("file", "home/d/key", fields{"content": "x", "owner": stranger}).Check()
+	h.must(err)
+	h.strangersLink("home/d", "../private")
+	if safefile.Alone(plan).Apply(t.Context()) == nil {
+		t.Error("the write should have been refused")
+	}
+}
+
+func TestNothingChangesThroughAPlantedHardLink(t *testing.T) {
+	h := withStranger(t)
+	h.must(os.Link(h.path("private/key"), h.path("home/key")))
+	refused(t, h.declare("file", "home/key", fields{"owner": stranger}), "hard links")
+	// The second pass meets a directory that the first has given to root.
+	tree := h.declare("dir", "home", fields{"owner": "root", "mode": "0755", "recurse": true})
+	refused(t, tree, "hard links outside")
+	refused(t, tree, "hard links outside")
+
+	h.giveAway("home")
+	r := h.declare("file", "home/key", fields{"content": "new", "owner": stranger})
+	same(t, r.MustConverge()[0].Text, nil)
+	same(t, h.list("home"), `key 600 "new" @54321:0`)
+}
+
+func TestRecurseChangesHardLinksWithinTheTree(t *testing.T) {
+	needRoot(t)
+	h := newHost(t)
+	h.write("d/a", "", 0o644)
+	h.mkdir("d/s")
+	h.must(os.Link(h.path("d/a"), h.path("d/s/b")))
+	h.declare("dir", "d", fields{"owner": stranger, "recurse": true}).MustConverge()
+	same(t, h.list("d"), `a 644 "" @54321:0, s/ 755 @54321:0, s/b 644 "" @54321:0`)
+}

@@ -1,0 +1,157 @@
+package safefile
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"tend/internal/host/account"
+	"tend/resource"
+)
+
+// Restore plans the way back to what Capture recorded for the resource at
+// root. Paths that the program manages by now are left to their resources.
+func Restore(ctx context.Context, env *resource.Env, root string, encoded resource.Prior) (resource.Plan, error) {
+	p, err := decodePrior(encoded)
+	if err != nil {
+		return resource.Plan{}, err
+	}
+	r := restorer{prior: p, env: env, root: root, gone: map[string]bool{}}
+	for at := range p.Entries {
+		if at.text == root || !claims(env, at.text) {
+			r.paths = append(r.paths, at.text)
+		}
+	}
+	slices.Sort(r.paths)
+	changes, err := r.plan(ctx)
+	if err != nil || len(changes) == 0 {
+		return resource.Plan{}, err
+	}
+	return resource.Plan{Changes: changes, Apply: r.apply}, nil
+}
+
+type restorer struct {
+	prior
+	env  *resource.Env
+	root string
+	// paths has parents before their children.
+	paths []string
+	// gone holds the paths that the plan removes.
+	gone map[string]bool
+	// due lists what the plan restores, children first.
+	due      []*Entry
+	accounts account.Cache
+}
+
+func (r *restorer) plan(ctx context.Context) ([]resource.Change, error) {
+	list := changeList{root: r.root}
+	for _, at := range slices.Backward(r.paths) {
+		entry, changes, err := r.compare(ctx, at, r.Entries[raw{at}])
+		if err != nil {
+			return nil, err
+		}
+		if len(changes) > 0 {
+			r.due = append(r.due, entry)
+			list.add(at, changes...)
+		}
+	}
+	return list.done(), nil
+}
+
+func (r *restorer) compare(ctx context.Context, at string, was *saved) (*Entry, []resource.Change, error) {
+	parent, name, found, err := locate(at)
+	defer parent.close()
+	if err != nil {
+		return nil, nil, err
+	}
+	entry := r.entry(at, was)
+	switch {
+	case was.Shallow && found.typ != was.Type, was.Parent && found.typ != Folder:
+		return nil, nil, nil
+	case was.Type == fifo || was.Type == socket || was.Type == device:
+		return nil, nil, nil
+	case found.typ == Folder && was.Type != Folder:
+		emptied, err := r.emptied(parent, name, found)
+		if err == nil && emptied {
+			r.gone[at] = true
+			return entry, []resource.Change{stateChange(Folder, was.Type)}, nil
+		}
+		if err != nil || was.Type == Absent {
+			return nil, nil, err // what others have put there stays
+		}
+	case was.Shallow:
+		return entry, namer{&r.accounts}.differences(found.metadata(), entry.over(found, found.mode)), nil
+	}
+	r.gone[at] = was.Type == Absent
+	_, changes, err := entry.compare(ctx, r.env, parent, name)
+	return entry, changes, err
+}
+
+// emptied reports whether the plan leaves nothing in a directory.
+func (r *restorer) emptied(parent *dir, name string, found info) (bool, error) {
+	sub, err := parent.enter(name, found)
+	if err != nil {
+		return false, err
+	}
+	defer sub.close()
+	names, err := sub.names()
+	stays := func(name string) bool { return !r.gone[sub.join(name)] }
+	return !found.mountRoot && !slices.ContainsFunc(names, stays), err
+}
+
+func (r *restorer) entry(at string, was *saved) *Entry {
+	entry := &Entry{Path: at, Type: was.Type, Target: was.Target.text, HideDiff: r.Secret, Accounts: &r.accounts, earlier: was}
+	if was.Type != Absent {
+		entry.Attrs = Attrs{Perm(was.Mode), Numeric(was.UID), Numeric(was.GID)}
+	}
+	if was.Copy != "" {
+		entry.Content = sealedCopy(path.Join(r.env.UndoDir, was.Copy), r.env.StateDir)
+		// What was private before we came is not ours to show.
+		entry.Secret = was.Mode&0o004 == 0
+	}
+	return entry
+}
+
+// apply removes from the leaves up, then restores the directories from the root down, and then all else at once.
+func (r *restorer) apply(ctx context.Context) error {
+	var removals, folders, rest []*Entry
+	for _, entry := range r.due {
+		switch entry.Type {
+		case Absent:
+			removals = append(removals, entry)
+		case Folder:
+			folders = append(folders, entry)
+		default:
+			rest = append(rest, entry)
+		}
+	}
+	slices.Reverse(folders)
+	var errs []error
+	for _, entry := range slices.Concat(removals, folders) {
+		if err := r.restore(ctx, entry); !is(err, unix.ENOTEMPTY) {
+			errs = append(errs, err)
+		}
+	}
+	return firstOf(append(errs, r.restore(ctx, rest...)))
+}
+
+func (r *restorer) restore(ctx context.Context, entries ...*Entry) error {
+	var steps []*step
+	var errs []error
+	for _, entry := range entries {
+		parent, name, _, err := locate(entry.Path)
+		if err == nil {
+			var s step
+			var changes []resource.Change
+			if s, changes, err = entry.compare(ctx, r.env, parent, name); err == nil && len(changes) > 0 {
+				steps = append(steps, &s)
+			}
+		}
+		parent.close()
+		errs = append(errs, err)
+	}
+	return errors.Join(firstOf(errs), commitAll(ctx, steps))
+}

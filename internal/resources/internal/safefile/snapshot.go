@@ -1,0 +1,180 @@
+package safefile
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"tend/resource"
+)
+
+const priorVersion = 1
+
+// prior is the stored form of a Snapshot.
+type prior struct {
+	Version int `json:"version"`
+	// Secret is set if the resource has ever put a secret in its file.
+	Secret  bool           `json:"secret,omitempty"`
+	Entries map[raw]*saved `json:"entries"`
+}
+
+// saved is what was at one path.
+type saved struct {
+	Type Type `json:"type"`
+	// Parent marks a directory that was missing on the way to a managed path.
+	Parent   bool      `json:"parent,omitempty"`
+	Mode     uint32    `json:"mode,omitempty"`
+	UID      uint32    `json:"uid,omitempty"`
+	GID      uint32    `json:"gid,omitempty"`
+	Modified time.Time `json:"modified,omitzero"`
+	Xattrs   xattrs    `json:"xattrs,omitempty"`
+	Target   raw       `json:"target,omitzero"`
+	// Copy names the content in Env.UndoDir.
+	Copy string `json:"copy,omitempty"`
+	// Shallow is set when only the owner and the mode were managed.
+	Shallow bool `json:"shallow,omitempty"`
+}
+
+// raw is a path in JSON. It is escaped, as it need not be UTF-8. It is no
+// string type because encoding/json would then write map keys as they are.
+type raw struct{ text string }
+
+func (r raw) MarshalText() ([]byte, error) {
+	quoted := strconv.Quote(r.text)
+	return []byte(quoted[1 : len(quoted)-1]), nil
+}
+
+func (r *raw) UnmarshalText(text []byte) (err error) {
+	r.text, err = strconv.Unquote(`"` + string(text) + `"`)
+	return err
+}
+
+func decodePrior(encoded resource.Prior) (prior, error) {
+	p := prior{Version: priorVersion, Entries: map[raw]*saved{}}
+	if len(encoded) == 0 {
+		return p, nil
+	}
+	var stored prior
+	err := json.Unmarshal(encoded, &stored)
+	if stored.Version > priorVersion {
+		return p, fmt.Errorf("the undo record has version %d, and this release reads up to %d", stored.Version, priorVersion)
+	}
+	if err != nil || stored.Version < 1 || slices.Contains(slices.Collect(maps.Values(stored.Entries)), nil) {
+		return p, fmt.Errorf("the undo record is damaged: %.80s", encoded)
+	}
+	maps.Copy(p.Entries, stored.Entries)
+	p.Secret = stored.Secret
+	return p, nil
+}
+
+// Snapshot records what is at paths before a resource changes them.
+type Snapshot struct {
+	prior
+	env   *resource.Env
+	store *dir
+}
+
+// Capture extends earlier, which may be empty, with all that record adds. What it already covers stays as it is.
+func Capture(env *resource.Env, earlier resource.Prior, record func(*Snapshot) error) (resource.Prior, error) {
+	p, err := decodePrior(earlier)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{prior: p, env: env}
+	err = record(snapshot)
+	defer snapshot.store.close()
+	if err == nil && snapshot.store != nil {
+		err = snapshot.store.flush(".", fsync)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(snapshot.prior)
+}
+
+// Entry records what e would change, and the parents that it would create.
+func (s *Snapshot) Entry(ctx context.Context, e *Entry) error {
+	s.Secret = s.Secret || e.Secret
+	parent, name, found, err := locate(e.Path)
+	defer parent.close()
+	if err != nil {
+		return err
+	}
+	if parent == nil && e.Type != Absent {
+		s.missingParents(e.Path)
+	}
+	shallow := found.typ == File && e.Type == File && !e.Content.set
+	return s.add(ctx, e.Path, parent, name, found, shallow)
+}
+
+func (s *Snapshot) missingParents(path string) {
+	for {
+		path, _ = split(path)
+		if typ, err := Found(path); err != nil || typ != Absent {
+			return
+		}
+		if s.Entries[raw{path}] == nil {
+			s.Entries[raw{path}] = &saved{Type: Absent, Parent: true}
+		}
+	}
+}
+
+// add records the entry at name in parent. A shallow record has only the owner and the mode.
+func (s *Snapshot) add(ctx context.Context, path string, parent *dir, name string, found info, shallow bool) (err error) {
+	record := saved{Type: found.typ, Mode: found.mode, UID: found.uid, GID: found.gid}
+	if known := s.Entries[raw{path}]; known != nil {
+		if shallow || !known.Shallow || known.Type != found.typ {
+			return nil
+		}
+		record = *known
+	}
+	record.Shallow = shallow
+	switch {
+	case shallow:
+	case found.typ == Link:
+		record.Target.text, err = readLink(parent.fd, name)
+		err = failed("read the link", path, err)
+	case found.typ == Folder && !found.locksOut(0o400):
+		record.Xattrs, err = parent.xattrs(name, found)
+	case found.typ == File:
+		record.Copy = fmt.Sprintf("%x", sha256.Sum256([]byte(path)))
+		record.Modified = timeOf(found.mtime).UTC()
+		record.Xattrs, err = s.copyFile(ctx, record.Copy, parent, name, found)
+	}
+	if err == nil {
+		s.Entries[raw{path}] = &record
+	}
+	return err
+}
+
+func (s *Snapshot) copyFile(ctx context.Context, label string, parent *dir, name string, found info) (_ xattrs, err error) {
+	// The copy would come back as a file of its own, with the rights of the one that it was linked to.
+	if parent.planted(found) && found.mode&(setuid|setgid) != 0 {
+		return nil, parent.failed("keep a copy of", name, errPlanted)
+	}
+	if s.store == nil {
+		if s.store, err = openStore(s.env.UndoDir); err != nil {
+			return nil, err
+		}
+	}
+	write := func(original *reader, fd int) error { return original.sealInto(ctx, fd, s.env.StateDir) }
+	if err := s.store.keep(label, parent, name, found, write); err != nil {
+		return nil, fmt.Errorf("cannot keep a copy for undo: %w", err)
+	}
+	return parent.xattrs(name, found)
+}
+
+func setMtime(fd int, modified time.Time) error {
+	if !procMounted() {
+		return nil
+	}
+	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(modified.UnixNano())}
+	return unix.UtimesNano(procPath(fd), times)
+}

@@ -1,9 +1,0 @@
-package reference
-
-import "tend/lang/internal/syntax"
-
-// Doc gives the comment that describes a node of a file.
-func Doc(file *syntax.File, node syntax.Node) string { return describer{file: file}.doc(node) }
-
-// Spelling gives a node as it is written, cut to one line.
-func Spelling(node syntax.Node) string { return describer{}.spelling(node) }
