@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheGoExamplesImportNothingInternal(t *testing.T) {
-	for _, pattern := range []string{"embedding/*.go", "embedding/*/*.go", "plugins/go/*.go"} {
+	for _, pattern := range []string{"embedding/main.go", "internal/hardlink/*.go", "plugins/go/main.go"} {
 		paths, _ := filepath.Glob("../examples/" + pattern)
 		if len(paths) == 0 {
 			t.Errorf("nothing matches %s", pattern)
@@ -20,7 +20,7 @@ func TestTheGoExamplesImportNothingInternal(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, imported := range file.Imports {
-				if strings.Contains(imported.Path.Value, "/internal") {
+				if strings.Contains(imported.Path.Value, "tend/internal") {
 					t.Errorf("%s imports %s", path, imported.Path.Value)
 				}
 			}

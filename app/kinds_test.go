@@ -36,3 +36,14 @@ func TestWhatCollectorsAcceptFitsTheKinds(t *testing.T) {
 		}
 	}
 }
+
+// Nothing else tells when a spec stops fitting one of these optional interfaces.
+func TestTheNetworkKindsLingerAndShareAFeed(t *testing.T) {
+	set, err := schema.NewSet(kinds(&fleet.Link{})...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !set.Kind("address").Lingers || set.Kind("interface").Feed == nil {
+		t.Error("an address must linger, and an interface give the feed of the kernel's mirror")
+	}
+}

@@ -11,8 +11,8 @@ func TestTheEmbeddingExampleWorksInAnotherModule(t *testing.T) {
 	const script = `
 		tend=$(cd .. && pwd)
 		cd "$1"
-		cp -R "$tend/examples/embedding/." "$tend/go.sum" .
-		sed -i 's|tend/examples/embedding|example.test/site|' main.go
+		cp -R "$tend/examples/embedding/." "$tend/examples/internal" "$tend/go.sum" .
+		sed -i 's|tend/examples|example.test/site|' main.go
 		cp "$tend/go.mod" .
 		go mod edit -module example.test/site -require tend@v0.0.0 -replace "tend=$tend"
 		go list -deps . > /dev/null

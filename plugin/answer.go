@@ -46,11 +46,9 @@ func (x *exchange) run(ctx context.Context) (err error) {
 	if err := x.decode(); err != nil {
 		return err
 	}
-	always := func(string) bool { return true }
 	x.env = resource.Env{
 		ID: resource.ID{Kind: r.Kind, Name: r.Name}, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)), StateDir: r.StateDir, UndoDir: r.UndoDir,
 		Refresh: r.Refresh, First: r.First, DryRun: r.DryRun, Secrets: r.Secrets, Memo: r.Memo,
-		Manages: always, Claims: always, Wants: func(resource.Claim) bool { return true },
 	}
 	defer func() { x.answer.Memo, x.answer.Secret = x.env.Memo, x.env.SecretMemo }()
 	switch undoer, undoes := x.spec.(resource.Undoer); {

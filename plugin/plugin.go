@@ -9,8 +9,7 @@
 //     A resource is absent if its field state is "absent".
 //   - Its Scheduling cannot depend on its fields, and it runs in no batch.
 //   - It watches no Feed, so such state needs a Poll.
-//   - Env.Manages, Claims and Wants are always true, and MayPurge is false.
-//   - Stopper, Withdrawer, Effective, Innocuous and Destructive are not used, nor is Kind.Close. A plan has no Attempt.
+//   - Stopper is not used, nor is Kind.Close. A plan has no Attempt.
 package plugin
 
 import (

@@ -12,23 +12,17 @@ import (
 	"testing"
 	"time"
 
-	"tend/examples/embedding/hardlink"
-	"tend/internal/base/style"
 	"tend/internal/conformance"
 	"tend/internal/host/command"
 	"tend/internal/model/schema"
 	"tend/internal/model/value"
 	hosting "tend/internal/plugin"
-	"tend/internal/plugin/proof"
 	"tend/resource"
 )
 
 // TestMain makes the test binary a plugin when it is run as one.
 func TestMain(m *testing.M) {
-	switch os.Args[len(os.Args)-1] {
-	case "serve-hardlink":
-		Main(hardlink.Kind())
-	case "serve-mirror":
+	if os.Args[len(os.Args)-1] == "serve-mirror" {
 		Main(mirrorKind())
 	}
 	os.Exit(m.Run())
@@ -53,16 +47,6 @@ func install(t *testing.T, name string) (path string, known *schema.Set) {
 	check(t, err)
 	check(t, os.WriteFile(path+hosting.ManifestSuffix, manifest, 0o600))
 	return path, known
-}
-
-func TestTheGoExampleConforms(t *testing.T) {
-	path, known := install(t, "hardlink")
-	r, err := proof.Run(t.Context(), proof.Options{
-		Executable: path, Cases: "../examples/plugins/go/hardlink.test.toml", Known: known, Patience: time.Minute, Timeout: 2 * time.Minute,
-	})
-	if err != nil || r.Summary.Failed > 0 || r.Summary.Passed != 4 {
-		t.Errorf("%v\n%s", err, r.Text(style.Style{}))
-	}
 }
 
 // mirror has a field of each sort, and shows what it was given.

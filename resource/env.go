@@ -4,11 +4,14 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
-	"time"
+
+	"tend/internal/model/core/inner"
 )
 
 // Env is what one run of one resource knows beyond its spec.
 type Env struct {
+	_ keyed
+
 	ID ID
 	// Log is for what the outcome does not say. The engine logs changes and errors itself.
 	Log *slog.Logger
@@ -23,40 +26,14 @@ type Env struct {
 	// First is set until the spec has run with success in this process, and
 	// not for the check after that run.
 	First bool
-	// Noticed is set when nothing but a watch's event led to the run. That may be the echo of its last one.
-	Noticed bool
-	// DryRun is set when the plan will not be applied.
+	// DryRun is set when the plan will not be applied. Such a run may go on beside a real
+	// one of the same ID, so it leaves alone whatever the kind keeps in memory.
 	DryRun bool
-	// Preview is set for a dry run beside a live engine, which has a resource of the
-	// same ID. It must leave alone whatever the kind keeps in memory for that one.
-	Preview bool
-	// Imminent is set for a Capture that comes between a check and its apply, and
-	// again before each later one. It need cover only what is about to change.
-	Imminent bool
-	// Quick is set while other resources wait on this run. See ErrSlow.
-	Quick bool
 	// Daemon is set when the engine goes on watching after it has converged.
 	Daemon bool
-	// Collected is set for another node's export, whose failure must not spread to its batch.
-	Collected bool
-	// MayPurge is clear while nothing may be deleted for being undeclared.
-	MayPurge bool
 
 	// Secrets names the fields that hold a secret.
 	Secrets []string
-	// Manages reports whether the program claims path, or anything beneath it.
-	Manages func(path string) bool
-	// Claims reports whether the program claims path itself. It tells a managed
-	// directory from one that only leads to managed paths.
-	Claims func(path string) bool
-
-	// Wants reports whether a resource that is not absent owns a claim other than a path.
-	Wants func(Claim) bool
-
-	// Tenure is set for a resource with `while`. It gives how much longer the seat is sure to be
-	// this node's, or zero. It may be kept, and called at any time.
-	Tenure func() time.Duration
-
 	// OnWatch serves Watch. It is nil where nothing is watched.
 	OnWatch func([]Watch)
 
@@ -65,6 +42,9 @@ type Env struct {
 	// SecretMemo has the memo stored encrypted and the outputs kept secret.
 	// That also happens whenever a field is secret.
 	SecretMemo bool
+
+	// Internal is for the built-in kinds. Nothing in it is promised.
+	Internal inner.Env
 }
 
 // IsSecret reports whether the field holds a secret.

@@ -7,6 +7,8 @@ import (
 
 // FieldError is a fault in a spec. The user sees it at the field's position.
 type FieldError struct {
+	_ keyed
+
 	// Field is empty for a fault in the resource as a whole.
 	Field   string
 	Message string
@@ -28,9 +30,6 @@ func Invalid(field, format string, args ...any) error {
 var (
 	// ErrMissing matches the errors of Missing.
 	ErrMissing = errors.New("a prerequisite is missing")
-	// ErrSlow is what a check returns, while Env.Quick is set, on finding more
-	// work than suits a quick lane. The engine runs it again in a slow one, alone.
-	ErrSlow = errors.New("needs a slow worker")
 	// ErrUntouched matches the errors of Untouched.
 	ErrUntouched = errors.New("nothing was changed")
 )

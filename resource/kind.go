@@ -23,7 +23,10 @@
 // A field that the program leaves unset keeps the value that Kind.New gave it.
 //
 // Further abilities are optional interfaces: Validator, Watched, Related,
-// Scheduled, Undoer, Withdrawer, Stopper, Innocuous and Destructive.
+// Scheduled, Undoer and Stopper.
+//
+// A later release may add fields to any struct here, so name the fields in a literal.
+// It adds no method to an interface that a kind implements.
 package resource
 
 import (
@@ -47,6 +50,8 @@ func (id ID) Compare(other ID) int {
 
 // Kind describes one kind of resource.
 type Kind struct {
+	_ keyed
+
 	Name string
 	// Doc is Markdown. Its first sentence is the summary.
 	Doc string
@@ -60,9 +65,6 @@ type Kind struct {
 	// Refreshable kinds are told of refreshes through Env.Refresh.
 	// To the others, a refresh edge only gives order.
 	Refreshable bool
-	// Feed, if set, is run in place of every feed with the same String. So a
-	// kind's own copy of the host's state can share a subscription with others.
-	Feed Feed
 	// Monitor kinds only report on something, and give outputs when they fail
 	// too. A failure does not block those who merely read the outputs. A daemon
 	// keeps to Scheduling.Poll whether the resource or its ancestors fail or not.
@@ -93,6 +95,8 @@ type Stopper interface {
 
 // Command is a field that takes a list, which is run as it is, or a string, which goes to sh -c.
 type Command struct {
+	_ keyed
+
 	Argv   []string
 	Script string
 }
@@ -102,6 +106,11 @@ func (c Command) IsZero() bool { return len(c.Argv) == 0 && c.Script == "" }
 
 // Data is a field that takes any plain data: a scalar, or lists and maps of such.
 type Data struct {
+	_ keyed
+
 	// JSON is the data, on one line and with keys in order. It is empty when the field is unset.
 	JSON string
 }
+
+// keyed, as a field, makes literals name their fields, so that a struct can grow.
+type keyed struct{}

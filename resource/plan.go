@@ -4,6 +4,8 @@ import "context"
 
 // Plan is the result of a check: what differs, and how to mend it.
 type Plan struct {
+	_ keyed
+
 	// Changes is empty when the host is as it should be.
 	Changes []Change
 	// Apply makes the changes. A plan with changes sets Apply, Step or Attempt.
@@ -22,6 +24,8 @@ type Plan struct {
 
 // Change is one property that differs.
 type Change struct {
+	_ keyed
+
 	Field string
 	// From and To are short, and fit on one line.
 	From, To string
@@ -31,6 +35,8 @@ type Change struct {
 
 // Text is a text, or some lines of one, before and after a change.
 type Text struct {
+	_ keyed
+
 	Before, After string
 	// Skipped counts the lines above that are left out of both.
 	Skipped int

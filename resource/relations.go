@@ -1,5 +1,7 @@
 package resource
 
+import "tend/internal/model/core/inner"
+
 // Related is a Spec that takes part in inferred ordering and ownership conflicts.
 type Related interface {
 	// Relations looks only at the spec. While a resource's fields are unknown,
@@ -10,6 +12,8 @@ type Related interface {
 // Relations says what a resource provides and needs. A resource runs after
 // those that own, edit or make what it needs.
 type Relations struct {
+	_ keyed
+
 	// Owns lists what no other resource may own or edit.
 	Owns []Claim
 	// Edits lists what other resources may edit too, but none may own.
@@ -30,8 +34,6 @@ type Relations struct {
 	// Link is set when the path that the resource owns leads elsewhere. Reads of
 	// it and beneath it wait for the resource, and go on following what they find.
 	Link bool
-	// Purges is set when the resource deletes what is undeclared beneath the paths it owns.
-	Purges bool
 }
 
 // Claim names a thing on the host.
@@ -41,36 +43,17 @@ type Claim struct {
 	Name  string `json:"name"`
 }
 
-// The classes of claim whose names are absolute, clean paths.
-const (
-	PathClass    = "path"
-	ContentClass = "content"
-)
-
 // Path claims the entry at path: its existence, type and metadata.
-func Path(path string) Claim { return Claim{PathClass, path} }
+func Path(path string) Claim { return Claim{Class: inner.PathClass, Name: path} }
 
 // Content claims the bytes of the file at path.
-func Content(path string) Claim { return Claim{ContentClass, path} }
-
-// EntriesClass is the class of the claims that Entries makes.
-const EntriesClass = "entries"
-
-// Entries is a need for whatever the program provides directly inside the folder at path.
-func Entries(path string) Claim { return Claim{EntriesClass, path} }
-
-// Undeclared claims what the program does not declare beneath the folder at
-// path. A purge owns that, and so conflicts with whatever fills the same folder.
-func Undeclared(path string) Claim { return Claim{"content by a purge", path} }
-
-// Mount claims what is mounted at path.
-func Mount(path string) Claim { return Claim{"mount", path} }
+func Content(path string) Claim { return Claim{Class: inner.ContentClass, Name: path} }
 
 // User claims a local account.
-func User(name string) Claim { return Claim{"user", name} }
+func User(name string) Claim { return Claim{Class: "user", Name: name} }
 
 // Group claims a local group.
-func Group(name string) Claim { return Claim{"group", name} }
+func Group(name string) Claim { return Claim{Class: "group", Name: name} }
 
 // IsPath reports whether the claim's name is a path.
-func (c Claim) IsPath() bool { return c.Class == PathClass || c.Class == ContentClass }
+func (c Claim) IsPath() bool { return c.Class == inner.PathClass || c.Class == inner.ContentClass }

@@ -10,6 +10,8 @@ type Scheduled interface {
 
 // Scheduling says how a resource is run.
 type Scheduling struct {
+	_ keyed
+
 	// Slow resources run commands or wait on others. They have workers of
 	// their own, so they never delay a quick repair.
 	Slow bool
@@ -17,9 +19,6 @@ type Scheduling struct {
 	Poll time.Duration
 	// Timeout replaces the engine's default for a run.
 	Timeout time.Duration
-	// Lingers is set for what the kernel takes off a dead node, a little after its Env.Tenure has ended.
-	// With `while`, a new leader waits for that.
-	Lingers bool
 	// Lock names a lock that the resource takes, unless the program gives it one. Those that
 	// wait for it hold no worker, and their timeouts have not begun.
 	Lock string
@@ -29,6 +28,8 @@ type Scheduling struct {
 
 // Batch names a group of resources whose plans' Steps are applied together.
 type Batch struct {
+	_ keyed
+
 	// Key is empty for a resource that runs alone. Kinds may share a key.
 	Key string
 	// Limit, if set, caps a run's size, and lets several runs go on at once.

@@ -13,7 +13,7 @@ type Prior = json.RawMessage
 type Undoer interface {
 	// Capture records the present state of what the spec manages, before each
 	// new spec's first check. What earlier already covers must stay as it is.
-	// A rollout calls it too, with Env.Imminent, for a prior and a folder of its own.
+	// A rollout calls it too, before each apply, for a prior and a folder of its own.
 	// Files that it leaves in Env.UndoDir are durable when it returns.
 	Capture(ctx context.Context, env *Env, earlier Prior) (Prior, error)
 	// Undo plans the way back to prior, and changes nothing. The resource has

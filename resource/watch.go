@@ -12,6 +12,8 @@ type Watched interface {
 // Watch names a source of events: a path, or a topic of a feed.
 // An event only ever means "look again".
 type Watch struct {
+	_ keyed
+
 	// Path is absolute, and need not exist. Its ancestors are watched too.
 	Path  string
 	Scope Scope
@@ -44,7 +46,7 @@ type Feed interface {
 	String() string
 }
 
-// Publisher takes a feed's events. No method blocks.
+// Publisher takes a feed's events. No method blocks. Only tend implements it, so it may gain methods.
 type Publisher interface {
 	// Ready says that no later change will be missed.
 	Ready()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"tend/internal/model/core"
 	"tend/internal/model/decl"
 	"tend/internal/model/desired"
 	"tend/internal/model/diag"
@@ -36,7 +37,10 @@ func (t *thing) Relations() resource.Relations {
 	if t.Edit != "" {
 		return resource.Relations{Edits: []resource.Claim{resource.Content(t.Edit)}, Needs: []resource.Claim{resource.Path(t.Edit)}}
 	}
-	r := resource.Relations{Owns: []resource.Claim{resource.Path(t.Path)}, Needs: []resource.Claim{resource.Path(path.Dir(t.Path))}, Absent: t.Absent, Purges: t.Purge}
+	r := resource.Relations{Owns: []resource.Claim{resource.Path(t.Path)}, Needs: []resource.Claim{resource.Path(path.Dir(t.Path))}, Absent: t.Absent}
+	if t.Purge {
+		r.Owns = append(r.Owns, core.Undeclared(t.Path))
+	}
 	r.Follows = []resource.Claim{resource.Path(t.Follow)}
 	if t.Text != "" {
 		r.Owns = append(r.Owns, resource.Content(t.Path))

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"tend/internal/base/keyed"
+	"tend/internal/model/core"
+	"tend/internal/model/core/inner"
 	"tend/internal/model/desired"
 	"tend/resource"
 )
@@ -33,12 +35,12 @@ type provider struct {
 }
 
 func providerOf(v *vertex, how desired.Verb, claim resource.Claim) provider {
-	return provider{v, how, claim.Class == resource.ContentClass}
+	return provider{v, how, claim.Class == inner.ContentClass}
 }
 
 // isOfClass takes a claim on the provider's slot.
 func (p provider) isOfClass(claim resource.Claim) bool {
-	return p.content == (claim.Class == resource.ContentClass)
+	return p.content == (claim.Class == inner.ContentClass)
 }
 
 func (p provider) relations() *desired.Relations { return &p.vertex.Value.spec.Relations }
@@ -140,7 +142,7 @@ func (c *Catalog) providersChanged(s *slot) {
 		return
 	}
 	c.effects.Paths = append(c.effects.Paths, s.name)
-	if entries := c.claims.find(resource.Entries(s.parent.name)); entries != nil {
+	if entries := c.claims.find(core.Entries(s.parent.name)); entries != nil {
 		c.disturb(entries)
 	}
 }
@@ -160,7 +162,7 @@ func (c *Catalog) disturb(s *slot) {
 
 func classOf(claim resource.Claim) string {
 	if claim.IsPath() {
-		return resource.PathClass
+		return inner.PathClass
 	}
 	return claim.Class
 }
@@ -252,7 +254,7 @@ func (c *Catalog) Writers(path string) (ids []resource.ID, watched bool) {
 // suppliers appends to an empty list the resources that meet v's need: those that provide the
 // claim, or else the nearest folder above it. Fellow editors and fellow sharers do not count.
 func (index claimIndex) suppliers(found []*vertex, v *vertex, need resource.Claim) []*vertex {
-	if need.Class == resource.EntriesClass {
+	if need.Class == inner.EntriesClass {
 		return index.inside(v, need.Name)
 	}
 	for s := index.find(need); s != nil && len(found) == 0; s = s.parent {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"testing"
 
+	"tend/internal/model/core"
 	"tend/internal/model/decl"
 	"tend/internal/model/schema"
 	"tend/resource"
@@ -19,7 +20,7 @@ func (*lister) Check(context.Context, *resource.Env) (resource.Plan, error) {
 }
 
 func (l *lister) Relations() resource.Relations {
-	return resource.Relations{Needs: []resource.Claim{resource.Entries(l.Folder)}}
+	return resource.Relations{Needs: []resource.Claim{core.Entries(l.Folder)}}
 }
 
 func TestANeedForEntriesFollowsThemAsTheyComeAndGo(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"tend/internal/model/core/inner"
 	"tend/internal/model/schema"
 	"tend/internal/model/value"
 	"tend/resource"
@@ -45,7 +46,7 @@ func DeclareAs(t T, kind *schema.Kind, name string, fields Fields) *Resource {
 	r := &Resource{t: t, kind: kind, log: &logBuffer{}}
 	r.Env = resource.Env{
 		Log:      slog.New(slog.NewTextHandler(r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		StateDir: filepath.Join(state, "kind"), UndoDir: filepath.Join(state, "undo"), MayPurge: true,
+		StateDir: filepath.Join(state, "kind"), UndoDir: filepath.Join(state, "undo"), Internal: inner.Env{MayPurge: true},
 	}
 	r.Manage()
 	r.declare(name, fields)
@@ -122,8 +123,8 @@ func validate(kind *schema.Kind, name string, fields value.Value) (canonical str
 
 // Manage says which paths the rest of the program claims.
 func (r *Resource) Manage(paths ...string) {
-	r.Env.Claims = func(path string) bool { return slices.Contains(paths, path) }
-	r.Env.Manages = func(path string) bool {
+	r.Env.Internal.Claims = func(path string) bool { return slices.Contains(paths, path) }
+	r.Env.Internal.Manages = func(path string) bool {
 		return slices.ContainsFunc(paths, func(claimed string) bool { return strings.HasPrefix(claimed+"/", path+"/") })
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"tend/internal/graph"
 	"tend/internal/host/state"
+	"tend/internal/model/core"
 	"tend/internal/model/desired"
 	"tend/internal/model/report"
 	"tend/internal/model/schema"
@@ -64,8 +65,8 @@ type cell struct {
 }
 
 func (c *cell) Check(_ context.Context, env *resource.Env) (resource.Plan, error) {
-	if c.Text == "bulky" && env.Quick {
-		return resource.Plan{}, resource.ErrSlow
+	if c.Text == "bulky" && env.Internal.Quick {
+		return resource.Plan{}, core.ErrSlow
 	}
 	return c.world.plan(c.Name, c.Text, env.Refresh), nil
 }

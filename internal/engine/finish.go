@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"tend/internal/engine/sched"
+	"tend/internal/model/core"
 	"tend/internal/model/report"
 	"tend/resource"
 )
@@ -70,7 +71,7 @@ func (e *Engine) isCurrent(t *task) bool {
 // isVoid reports whether a run ended early for a reason that is no fault of its resource.
 func (e *Engine) isVoid(t *task) bool {
 	cutOff := t.err != nil && (t.member.turn != t.turn || t.election != "" && e.members.Get(t.env.ID) != t.member)
-	return cutOff || errors.Is(t.err, resource.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack) || errors.Is(t.err, errPaused)
+	return cutOff || errors.Is(t.err, core.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack) || errors.Is(t.err, errPaused)
 }
 
 func (e *Engine) verdict(t *task) sched.Result {
@@ -159,7 +160,7 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 		delete(e.unfinished, m.id)
 		return true
 	case e.members.Get(m.id) != m:
-	case errors.Is(t.err, resource.ErrSlow):
+	case errors.Is(t.err, core.ErrSlow):
 		m.slow = true
 		e.scheduler.Put(m.id, e.policy(m), true)
 	case errors.Is(t.err, errDeposed), errors.Is(t.err, errRolledBack), errors.Is(t.err, errPaused):

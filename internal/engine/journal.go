@@ -123,7 +123,7 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 		entry.Spared = 0
 	}
 	env := t.env
-	env.UndoDir, env.Imminent = store.JournalDir(entry.Run, env.ID), true
+	env.UndoDir, env.Internal.Imminent = store.JournalDir(entry.Run, env.ID), true
 	if entry.Prior, err = t.decoded.(resource.Undoer).Capture(ctx, &env, entry.Prior); err != nil {
 		return false, fmt.Errorf("cannot save what is there for a rollback: %w", err)
 	}

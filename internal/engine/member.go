@@ -31,7 +31,7 @@ type member struct {
 	duty duty
 	// Each of these is set once it has been done for the present spec.
 	subscribed, captured, succeeded, located bool
-	// slow is set once a check of the present spec has given resource.ErrSlow.
+	// slow is set once a check of the present spec has given core.ErrSlow.
 	slow bool
 	// started is set once any run has begun; running while one is under way.
 	started, running bool

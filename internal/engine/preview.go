@@ -3,6 +3,7 @@ package engine
 import (
 	"log/slog"
 
+	"tend/internal/model/core"
 	"tend/internal/model/desired"
 	"tend/internal/model/fleet"
 	"tend/internal/model/report"
@@ -14,7 +15,7 @@ import (
 // Preview plans another program beside a live engine. It checks only what differs
 // from the running one or would be refreshed, and takes the live outcome for the rest.
 type Preview struct {
-	// Trusted lets any resource be checked. Without it, only one that is resource.Innocuous and Confined is.
+	// Trusted lets any resource be checked. Without it, only one that is core.Innocuous and Confined is.
 	Trusted bool
 	// Confined reports whether a spec stays clear of the files that are not for an unapproved one to read.
 	// Like Same, it is called from any goroutine.
@@ -57,7 +58,7 @@ func (p *Preview) foresee(t *task) result {
 		live.outputs = value.Unknownf(value.Pending, "the outputs of %s are secret", t.env.ID).Value()
 	}
 	same = same && t.duty == enforce && p.Same(live.spec, t.spec)
-	innocuous, tells := t.decoded.(resource.Innocuous)
+	innocuous, tells := t.decoded.(core.Innocuous)
 	mayCheck := t.env.ID.Kind != fleet.ElectionKind && (p.Trusted || tells && innocuous.Innocuous() && p.Confined(t.spec))
 	election := t.spec.Common.While
 	leads, known := p.leads[election]
@@ -91,6 +92,6 @@ func Irreversible(id resource.ID, spec *desired.Spec, undoing bool) bool {
 	if spec.Known() {
 		decoded, _ = kind.Decode(id.Name, spec.Fields) // The catalog has decoded it before.
 	}
-	destructive, ok := decoded.(resource.Destructive)
+	destructive, ok := decoded.(core.Destructive)
 	return ok && destructive.Destroys(undoing)
 }

@@ -11,6 +11,7 @@ import (
 	"tend/internal/engine/sched"
 	"tend/internal/host/state"
 	"tend/internal/host/watch"
+	"tend/internal/model/core/inner"
 	"tend/internal/model/desired"
 	"tend/internal/model/report"
 	"tend/internal/model/schema"
@@ -76,7 +77,7 @@ func (e *Engine) prepare(run *sched.Run) *job {
 			m.behind = e.unmadeAncestor(m)
 		}
 		t := e.newTask(m, m.duty)
-		t.refresh, t.targets, t.env.Noticed = item.Refresh, item.Targets, item.Cause == sched.Noticed
+		t.refresh, t.targets, t.env.Internal.Noticed = item.Refresh, item.Targets, item.Cause == sched.Noticed
 		t.env.Refresh = item.Refresh && m.Spec.Kind.Refreshable && !t.withdrawing
 		if m.duty == undo || m.duty == withdraw {
 			t.targets = e.undoTargets(m.id)
@@ -114,12 +115,15 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 		capture:   duty == enforce && undoable && !audited && !m.captured && (m.phase == active || m.withdraws),
 		locate:    duty == enforce && !m.located && m.Spec.Known(),
 		env: resource.Env{
-			ID: id, First: !m.succeeded, DryRun: dryRun, Preview: e.config.Preview != nil, Daemon: e.isDaemon(), Collected: m.Collected,
-			MayPurge: e.mayPurge, Quick: !m.isSlow() && m.phase == active, Wants: e.wanted.has,
+			ID: id, First: !m.succeeded, DryRun: dryRun, Daemon: e.isDaemon(),
+			Internal: inner.Env{
+				Preview: e.config.Preview != nil, Collected: m.Collected,
+				MayPurge: e.mayPurge, Quick: !m.isSlow() && m.phase == active, Wants: e.wanted.has,
+			},
 		},
 	}
 	t.paths.index, t.handle, t.pausable = e.paths, e.handleOf(m.id), m.isPausable()
-	t.env.Manages, t.env.Claims = t.paths.manages, t.paths.claims
+	t.env.Internal.Manages, t.env.Internal.Claims = t.paths.manages, t.paths.claims
 	if duty == enforce && e.isDaemon() {
 		if t.env.OnWatch = t.watchFound; !t.subscribe {
 			t.found = m.found()
@@ -131,7 +135,7 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 	if m.election != nil {
 		// The function may be kept, so it must not keep the task alive.
 		seats, name := e.seats, m.election.id.Name
-		t.election, t.env.Tenure = name, func() time.Duration { return seats.Standing(name).Left }
+		t.election, t.env.Internal.Tenure = name, func() time.Duration { return seats.Standing(name).Left }
 	}
 	if m.lock != nil && !dryRun && !t.withdrawing {
 		t.lock, t.lacksLock = m.lock, !m.lock.state.Held
@@ -160,7 +164,7 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 		}
 		return false, t.decoded.(resource.Stopper).Stop(ctx, &t.env)
 	}
-	if t.env.Preview {
+	if t.env.Internal.Preview {
 		if t.result = config.Preview.foresee(t); t.result.outcome != "" {
 			return false, nil
 		}
@@ -230,7 +234,7 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 func (t *task) applied(err error) {
 	t.attempts++
 	t.err, t.touched = err, t.touched || !errors.Is(err, resource.ErrUntouched)
-	t.env.Refresh, t.env.First, t.env.Quick = false, false, false
+	t.env.Refresh, t.env.First, t.env.Internal.Quick = false, false, false
 }
 
 // attempt takes a resource's own word for what it has changed.

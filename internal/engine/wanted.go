@@ -38,8 +38,8 @@ func (index *wantedIndex) count(spec *desired.Spec, step int) {
 	}
 }
 
-func (index *wantedIndex) has(claim resource.Claim) bool {
+func (index *wantedIndex) has(class, name string) bool {
 	index.mu.RLock()
 	defer index.mu.RUnlock()
-	return index.owners[claim] > 0
+	return index.owners[resource.Claim{Class: class, Name: name}] > 0
 }

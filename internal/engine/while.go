@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tend/internal/host/state"
+	"tend/internal/model/core"
 	"tend/internal/model/desired"
 	"tend/internal/model/report"
 	"tend/resource"
@@ -52,7 +53,7 @@ func (e *Engine) whileOf(id resource.ID, spec *desired.Spec) (while state.While)
 	}
 	if while.Election = spec.Common.While; while.Election != "" {
 		decoded, _ := spec.Kind.Decode(id.Name, spec.Fields) // The catalog has decoded it before.
-		withdrawer, ok := decoded.(resource.Withdrawer)
+		withdrawer, ok := decoded.(core.Withdrawer)
 		while.Withdraws = ok && withdrawer.Withdraws()
 	}
 	return while
@@ -118,7 +119,7 @@ func (e *Engine) phaseFor(m *member) phase {
 	case m.phase != active && e.isBeingRead(el):
 		// Its fields may still have the term of a standby.
 		return suspended
-	case m.Spec.Scheduling.Lingers && !el.standing.Clear:
+	case m.Spec.Kind.Lingers && !el.standing.Clear:
 		return suspended
 	}
 	return active
@@ -217,7 +218,7 @@ func (e *Engine) recheckWithdrawn() {
 // planWithdrawal takes the place of a check.
 func (t *task) planWithdrawal(ctx context.Context) (plan resource.Plan, err error) {
 	prior := t.prior
-	withdrawer, withdraws := t.decoded.(resource.Withdrawer)
+	withdrawer, withdraws := t.decoded.(core.Withdrawer)
 	if withdraws = withdraws && t.withdraws; withdraws {
 		plan, err = withdrawer.Withdraw(ctx, &t.env)
 	} else if undoer, ok := t.spec.Kind.Named(t.env.ID.Name).(resource.Undoer); ok && len(prior) > 0 {

@@ -2,7 +2,7 @@
 package main
 
 import (
-	"tend/examples/embedding/hardlink"
+	"tend/examples/internal/hardlink"
 	"tend/plugin"
 )
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/model/core"
 	"tend/internal/model/schema"
 	"tend/internal/model/value"
 	"tend/resource"
@@ -129,7 +130,7 @@ func (m *Maker) Make(kind *schema.Kind, name string, decoded resource.Spec, comm
 			m.scratch = append(m.scratch, c)
 		}
 	}
-	relations := Relations{Absent: r.Absent, Tree: r.Tree, Link: r.Link, Purges: r.Purges, claims: m.scratch}
+	relations := Relations{Absent: r.Absent, Tree: r.Tree, Link: r.Link, Purges: core.Purges(r), claims: m.scratch}
 	return &Spec{Name: name, Traits: m.share(Traits{kind, commonFields, common, relations, scheduling})}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/model/core"
 	"tend/internal/model/types"
 	"tend/internal/model/value"
 	"tend/resource"
@@ -32,11 +33,14 @@ type Kind struct {
 	Identity *Field
 	// OutputFields is nil for a kind with no outputs.
 	OutputFields *Struct
-	// EffectiveFields is nil unless the kind is a resource.Effective.
+	// EffectiveFields is nil unless the kind is a core.Effective.
 	EffectiveFields *Struct
 	Undoable        bool
 	Stoppable       bool
 	Withdrawable    bool
+	Lingers         bool
+	// Feed is nil unless the kind is a core.Feeder.
+	Feed resource.Feed
 	// Plugin is zero for a kind that is compiled in.
 	Plugin Plugin
 	// Collectable is set for a plugin's kind whose author vouches for it as an export.
@@ -148,9 +152,13 @@ func (s *Set) derive(definition resource.Kind) (*Kind, error) {
 	kind := &Kind{Kind: definition, Struct: fields, Identity: fields.name}
 	_, kind.Undoable = spec.(resource.Undoer)
 	_, kind.Stoppable = spec.(resource.Stopper)
-	_, withdraws := spec.(resource.Withdrawer)
+	_, withdraws := spec.(core.Withdrawer)
 	kind.Withdrawable = withdraws || kind.Undoable
-	if effective, ok := spec.(resource.Effective); ok {
+	_, kind.Lingers = spec.(core.Lingering)
+	if feeder, ok := spec.(core.Feeder); ok {
+		kind.Feed = feeder.Feed()
+	}
+	if effective, ok := spec.(core.Effective); ok {
 		if kind.EffectiveFields, err = describe(reflect.ValueOf(effective.Effective(func(string) bool { return false }))); err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ package view
 import (
 	"slices"
 
+	"tend/internal/model/core"
 	"tend/internal/model/posted"
 	"tend/internal/model/schema"
 	"tend/internal/model/types"
@@ -108,7 +109,7 @@ func (r *Resource) decode() {
 		}
 		entries = append(entries, value.Entry{Key: field.Key, Value: v})
 	}
-	if effective, ok := spec.(resource.Effective); ok {
+	if effective, ok := spec.(core.Effective); ok {
 		entries = append(entries, schema.Encode(effective.Effective(func(field string) bool { return slices.Contains(secrets, field) })).Entries()...)
 	}
 	r.enforced = value.Record(append(entries, value.Field("secrets", value.Strs(secrets)))...)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"tend/internal/host/account"
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -128,7 +129,7 @@ func (g *group) setMembers(ctx context.Context, env *resource.Env, w *work, t *t
 			return user.gid == entry.gid
 		}
 		// The program is yet to create this user, which it cannot do before the group is settled.
-		return wants(env, resource.User(name)) && !env.DryRun
+		return core.Wants(env, resource.User(name)) && !env.DryRun
 	})
 	if len(add)+len(remove) == 0 {
 		return nil
@@ -140,7 +141,7 @@ func (g *group) setMembers(ctx context.Context, env *resource.Env, w *work, t *t
 	obstacles := []error{admit(env, g.Name, add, resource.User)}
 	for _, name := range add {
 		w.do(tool("gpasswd", g.Name, "--add", name))
-		if t.users[name] != nil || wants(env, resource.User(name)) {
+		if t.users[name] != nil || core.Wants(env, resource.User(name)) {
 			continue
 		}
 		if _, err := g.db.directory.LookupUser(ctx, name); errors.Is(err, account.ErrUnknown) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tend/internal/base/style"
+	"tend/internal/model/core"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -49,7 +50,7 @@ type placedLine struct {
 
 // sparing gives the edit less the keys that another resource wants there.
 func (e keyEdit) sparing(env *resource.Env) keyEdit {
-	wanted := func(fingerprint string) bool { return wants(env, e.claim(fingerprint)) }
+	wanted := func(fingerprint string) bool { return core.Wants(env, e.claim(fingerprint)) }
 	e.Keys = slices.DeleteFunc(slices.Clone(e.Keys), wanted)
 	e.Lines = slices.DeleteFunc(slices.Clone(e.Lines), func(line placedLine) bool { return wanted(fingerprintOf(string(line.Text))) })
 	return e

@@ -127,7 +127,7 @@ func (f *keyFile) obstacle() error {
 
 // folderEntry is nil where the folder is not ours: outside the home, behind a link, or with a resource of its own.
 func (f *keyFile) folderEntry(env *resource.Env) *safefile.Entry {
-	if f.folder == "" || f.folderType == safefile.Link || f.folderType == safefile.Folder && env.Claims != nil && env.Claims(f.folder) {
+	if f.folder == "" || f.folderType == safefile.Link || f.folderType == safefile.Folder && env.Internal.Claims != nil && env.Internal.Claims(f.folder) {
 		return nil
 	}
 	return &safefile.Entry{Path: f.folder, Type: safefile.Folder, Attrs: f.private(0o700)}

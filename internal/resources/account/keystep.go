@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"tend/internal/model/core"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -39,7 +40,7 @@ func (s *keyStep) consider(ctx context.Context, edit keyEdit) (bool, error) {
 // awaitingUser tries again while the user or their home is missing, if the daemon is about to bring them back.
 // Their removal from outside reaches the key and the user at the same moment, in no order.
 func (s *keyStep) awaitingUser(ctx context.Context, edit keyEdit, try func() error) (err error) {
-	if !edit.enforces || !s.env.Daemon || s.env.First || s.env.DryRun || !wants(s.env, resource.User(edit.User)) {
+	if !edit.enforces || !s.env.Daemon || s.env.First || s.env.DryRun || !core.Wants(s.env, resource.User(edit.User)) {
 		return try()
 	}
 	_ = s.db.persist(ctx, func() error { // The last try's own error says more.

@@ -35,5 +35,3 @@ func kinds(etc string) []resource.Kind {
 		}},
 	}
 }
-
-func wants(env *resource.Env, claim resource.Claim) bool { return env.Wants != nil && env.Wants(claim) }

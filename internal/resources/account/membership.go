@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -72,7 +73,7 @@ func (r roster) claims(m membership) (owns []resource.Claim) {
 
 // excludes reports whether the program gives the account an exclusive list without name.
 func (r roster) excludes(env *resource.Env, name string) bool {
-	return wants(env, r.closed()) && !wants(env, r.lists(name))
+	return core.Wants(env, r.closed()) && !core.Wants(env, r.lists(name))
 }
 
 // admit fails for each of others whose own exclusive list would take name out again.

@@ -111,7 +111,8 @@ func TestAReplacedKeyIsRevoked(t *testing.T) {
 	r.MustConverge()
 
 	// The second key has passed to another resource.
-	r.Env.Wants = func(claim resource.Claim) bool {
+	r.Env.Internal.Wants = func(class, name string) bool {
+		claim := resource.Claim{Class: class, Name: name}
 		return claim == keyPlace{User: "ops"}.claim(fingerprintOf(publicKey(2)))
 	}
 	r.Redeclare(fields{"user": "ops", "key": publicKey(3)})

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"tend/internal/host/account"
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -81,7 +82,7 @@ func (c *userComparison) remove(ctx context.Context, entry *userEntry) error {
 	c.phase = removingUsers
 	c.note("state", present, absent)
 	c.do(tool("userdel", c.name))
-	if own := c.tables.groups[c.name]; own != nil && (c.KeepGroup || wants(c.env, resource.Group(c.name))) {
+	if own := c.tables.groups[c.name]; own != nil && (c.KeepGroup || core.Wants(c.env, resource.Group(c.name))) {
 		c.do(c.db.restoreGroup(own))
 	}
 	if c.RemoveHome {

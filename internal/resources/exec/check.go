@@ -66,7 +66,7 @@ func (r *run) triggers(ctx context.Context, last memo) ([]cause, error) {
 		return causes, nil
 	}
 	// A change in the instant after a run is no fault of that run. It has an event, and earns the next.
-	if !r.env.Preview {
+	if !r.env.Internal.Preview {
 		if _, justRan := r.justRan.LoadAndDelete(r.env.ID); justRan && !r.env.First {
 			return causes, nil
 		}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/model/core"
 	"tend/internal/resources/internal/ownership"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
@@ -69,14 +70,14 @@ func (a *archive) Relations() resource.Relations {
 	r := resource.Relations{Needs: a.Needs(), Tree: true, Absent: a.State == absent}
 	if dest := a.dest(); dest != "" {
 		r.Needs = append(r.Needs, resource.Path(dest))
-		r.Edits = []resource.Claim{resource.Undeclared(dest)}
+		r.Edits = []resource.Claim{core.Undeclared(dest)}
 		// A source within the folder would wait for the archive that waits for it.
 		if !strings.HasPrefix(a.Source, dest+"/") {
 			r.Makes = []resource.Claim{resource.Path(dest)}
 		}
 		// Only a folder that is made is spared by a purge further up.
 		for above := path.Dir(dest); r.Makes == nil && above != "/"; above = path.Dir(above) {
-			r.Edits = append(r.Edits, resource.Undeclared(above))
+			r.Edits = append(r.Edits, core.Undeclared(above))
 		}
 	}
 	if a.Source != "" {
@@ -225,7 +226,7 @@ type archivePrior struct {
 
 func (a *archive) Capture(ctx context.Context, env *resource.Env, _ resource.Prior) (resource.Prior, error) {
 	// The apply that follows records only into the resource's own folder.
-	if env.Imminent {
+	if env.Internal.Imminent {
 		x, _, err := a.examine(ctx, env)
 		if err == nil {
 			err = x.recordForUndo(ctx, slices.Concat(x.stale, x.wrong))

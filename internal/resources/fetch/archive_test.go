@@ -21,6 +21,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"tend/internal/conformance"
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -182,7 +183,9 @@ func TestEveryXZDictionaryIsLimited(t *testing.T) {
 func TestArchiveLeavesAPurgedSubfolderToItsPurge(t *testing.T) {
 	u := unpack(t, tarOf(t, "a=1", "conf/sample=2", "conf/deep/sample=3", "conf/edited=4"), fields{})
 	u.Manage(u.dest+"/conf", u.dest+"/conf/edited")
-	u.Env.Wants = func(claim resource.Claim) bool { return claim == resource.Undeclared(u.dest+"/conf") }
+	u.Env.Internal.Wants = func(class, name string) bool {
+		return resource.Claim{Class: class, Name: name} == core.Undeclared(u.dest+"/conf")
+	}
 	u.MustConverge()
 	expect(t, describeTree(u.dest), "a 644 1\nconf/\nconf/edited 644 4")
 }

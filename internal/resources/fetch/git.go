@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"tend/internal/host/command"
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -81,7 +82,7 @@ func (c *checkout) Relations() resource.Relations {
 	r := resource.Relations{
 		// A dir may set the folder's mode, so only the repository in it is ours alone.
 		Owns:  []resource.Claim{resource.Path(path.Join(c.Path, ".git"))},
-		Edits: []resource.Claim{resource.Undeclared(c.Path)},
+		Edits: []resource.Claim{core.Undeclared(c.Path)},
 		Makes: []resource.Claim{resource.Path(c.Path)},
 		Needs: []resource.Claim{resource.Path(c.Path), {Class: "pkg", Name: "git"}},
 		Tree:  true, Absent: c.State == absent,

@@ -192,7 +192,9 @@ func (g *git) refuseToLoseAnything(ctx context.Context, have tree) error {
 func (g *git) removeTree(ctx context.Context, at string) error {
 	// The resource's own claim on .git must not spare it.
 	env, own := *g.env, path.Join(g.Path, ".git")
-	env.Manages = func(at string) bool { return at != own && at != g.Path && g.env.Manages != nil && g.env.Manages(at) }
+	env.Internal.Manages = func(at string) bool {
+		return at != own && at != g.Path && g.env.Internal.Manages != nil && g.env.Internal.Manages(at)
+	}
 	plan, err := (&safefile.Tree{Entry: safefile.Entry{Path: at, Type: safefile.Absent}}).Plan(ctx, &env)
 	if err != nil || len(plan.Changes) == 0 {
 		return err

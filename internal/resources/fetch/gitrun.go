@@ -152,7 +152,7 @@ func (g *git) note(have *tree, record string) {
 		switch {
 		case submodule[0] == 'S' && (!g.Submodules || submodule == "SC.."):
 			// It is unmanaged, or only at another commit, which git submodule reports.
-		case g.env.Claims != nil && g.env.Claims(path.Join(g.Path, name)):
+		case g.env.Internal.Claims != nil && g.env.Internal.Claims(path.Join(g.Path, name)):
 		case state == ".D" && isPurged(g.env, g.Path, name):
 		case state == ".D":
 			have.deleted = append(have.deleted, name)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"tend/internal/model/core"
 	"tend/internal/model/value"
 	"tend/internal/resources/internal/ownership"
 	"tend/resource"
@@ -63,9 +64,9 @@ func describeURL(env *resource.Env, address string) string {
 
 // isPurged reports whether a name lies in a subfolder that a dir purges, which then decides what stays.
 func isPurged(env *resource.Env, folder, name string) bool {
-	for above := path.Dir(name); above != top && env.Wants != nil; above = path.Dir(above) {
-		if env.Wants(resource.Undeclared(path.Join(folder, above))) {
-			return !env.Manages(path.Join(folder, name))
+	for above := path.Dir(name); above != top; above = path.Dir(above) {
+		if core.Wants(env, core.Undeclared(path.Join(folder, above))) {
+			return !env.Internal.Manages(path.Join(folder, name))
 		}
 	}
 	return false

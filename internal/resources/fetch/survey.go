@@ -80,7 +80,7 @@ func (x *extraction) isManaged(name string) bool {
 }
 
 func (x *extraction) isClaimed(name string) bool {
-	return x.env.Claims != nil && x.env.Claims(path.Join(x.dest(), name))
+	return x.env.Internal.Claims != nil && x.env.Internal.Claims(path.Join(x.dest(), name))
 }
 
 // findStale lists what the old archive left, and the new one has no use for. A directory goes only if that empties it.

@@ -12,6 +12,7 @@ import (
 	"tend/internal/conformance"
 	"tend/internal/engine"
 	"tend/internal/model/confine"
+	"tend/internal/model/core"
 	"tend/internal/model/desired"
 	"tend/internal/model/schema"
 	"tend/internal/model/value"
@@ -213,14 +214,14 @@ func TestAModuleIsNotChasedByItsOwnWrites(t *testing.T) {
 	expectUnknown(t, r)
 	for range 6 {
 		r.MustConverge()
-		r.Env.Noticed = true
+		r.Env.Internal.Noticed = true
 	}
 	expect(t, "after its own events", content(runs), "xxx")
 	expectUnknown(t, r)
-	r.Env.Noticed = false
+	r.Env.Internal.Noticed = false
 	r.MustConverge()
 	expect(t, "after a poll", content(runs), "xxxx")
-	r.Env.Noticed = true
+	r.Env.Internal.Noticed = true
 	for range 6 {
 		r.MustConverge()
 	}
@@ -239,7 +240,7 @@ func TestModulesDoNotWakeEachOtherForEver(t *testing.T) {
 				for _, r := range []*conformance.Resource{a, b} {
 					r.Env.Daemon = true
 					r.MustConverge()
-					r.Env.Noticed = true
+					r.Env.Internal.Noticed = true
 				}
 			}
 			return len(content(here + "/runs"))
@@ -305,7 +306,7 @@ func TestDeploysNeitherTrustNorTakeBackAModule(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, innocuous := k.New().(resource.Innocuous)
+		_, innocuous := k.New().(core.Innocuous)
 		expect(t, k.Name+" is checked before approval", innocuous, false)
 		spec := &desired.Spec{Traits: &desired.Traits{Kind: set.Kind(k.Name), Common: &schema.Common{}}}
 		expect(t, k.Name+" is irreversible", engine.Irreversible(resource.ID{Kind: k.Name, Name: "it"}, spec, false), true)

@@ -111,7 +111,7 @@ func (r *run) era() uint64 {
 
 // isStillWoken reports whether an event led to this run, and only woken modules have written since the last.
 func (r *run) isStillWoken() bool {
-	return r.env.Noticed && !r.env.Refresh && r.last.Era != 0 && r.last.Era == r.era()
+	return r.env.Internal.Noticed && !r.env.Refresh && r.last.Era != 0 && r.last.Era == r.era()
 }
 
 func (r *run) isTriggered() bool {
@@ -161,7 +161,7 @@ func (r *run) attempt(ctx context.Context) (resource.Plan, error) {
 }
 
 func (r *run) performUnasked(ctx context.Context) (answer, error) {
-	if r.env.Noticed {
+	if r.env.Internal.Noticed {
 		defer r.eras.woken(r.Watch)()
 	}
 	return r.module.perform(ctx)

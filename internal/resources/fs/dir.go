@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"tend/internal/model/core"
 	"tend/internal/resources/internal/ownership"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
@@ -48,13 +49,13 @@ func (d *dir) deep() bool { return d.copies() || d.Recurse || d.Purge }
 
 func (d *dir) Relations() resource.Relations {
 	r := relations(d.Path, d.State, &d.Fields)
-	r.Tree, r.Purges = d.deep(), d.Purge && !r.Absent
-	if r.Purges {
-		r.Owns = append(r.Owns, resource.Undeclared(d.Path))
+	r.Tree = d.deep()
+	if d.Purge && !r.Absent {
+		r.Owns = append(r.Owns, core.Undeclared(d.Path))
 	}
 	if !r.Absent {
 		// The mode and owner are meant for what is mounted there, not for what that hides.
-		r.Follows = append(r.Follows, resource.Mount(d.Path))
+		r.Follows = append(r.Follows, core.Mount(d.Path))
 	}
 	if d.copies() {
 		r.Needs = append(r.Needs, resource.Path(d.Source))
@@ -125,7 +126,7 @@ func (d *dir) Capture(ctx context.Context, env *resource.Env, earlier resource.P
 		if !d.deep() {
 			return s.Entry(ctx, &tree.Entry)
 		}
-		if !env.Imminent {
+		if !env.Internal.Imminent {
 			return s.Tree(ctx, tree)
 		}
 		// What is about to change depends on the owner and the mode.

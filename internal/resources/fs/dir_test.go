@@ -14,9 +14,9 @@ func TestAPurgeWaitsForLeaveAndBoundsItsList(t *testing.T) {
 		h.write(fmt.Sprintf("d/%02d", i), "", 0o644)
 	}
 	r := h.declare("dir", "d", fields{"purge": true})
-	r.Env.MayPurge = false
+	r.Env.Internal.MayPurge = false
 	changes(t, r, "")
-	r.Env.MayPurge = true
+	r.Env.Internal.MayPurge = true
 	found := r.MustConverge()
 	same(t, len(found), safefile.MaxListed+1)
 	same(t, found[0].Field+" "+found[0].To, "00: state absent")

@@ -87,7 +87,7 @@ func (f *file) entry(env *resource.Env) *safefile.Entry {
 
 // isPrivateCopy reports whether source is a file that the program keeps from other users, as it does a secret.
 func isPrivateCopy(env *resource.Env, source string) bool {
-	if env.Manages == nil || !env.Manages(source) {
+	if env.Internal.Manages == nil || !env.Internal.Manages(source) {
 		return false
 	}
 	found, err := os.Stat(source)

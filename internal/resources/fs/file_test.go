@@ -15,6 +15,7 @@ import (
 
 	"tend/internal/conformance"
 	"tend/internal/host/watch"
+	"tend/internal/model/core"
 	"tend/internal/resources/fs"
 	"tend/internal/resources/internal/safefile"
 	"tend/internal/testkit/testns"
@@ -63,7 +64,7 @@ func TestRelations(t *testing.T) {
 	expect("file", fields{"source": "/s"}, resource.Relations{Owns: whole, Needs: claims{above, resource.Path("/s"), resource.Content("/s")}})
 	expect("file", fields{"state": "absent"}, resource.Relations{Owns: whole, Needs: claims{above}, Absent: true})
 	expect("symlink", fields{"target": "/t"}, resource.Relations{Owns: whole, Needs: claims{above}, Link: true})
-	expect("dir", fields{"purge": true}, resource.Relations{Owns: append(entry, resource.Undeclared("/a/b")), Needs: claims{above}, Follows: claims{resource.Mount("/a/b")}, Tree: true, Purges: true})
+	expect("dir", fields{"purge": true}, resource.Relations{Owns: append(entry, core.Undeclared("/a/b")), Needs: claims{above}, Follows: claims{core.Mount("/a/b")}, Tree: true})
 }
 
 func TestTheUmaskPlaysNoPart(t *testing.T) {

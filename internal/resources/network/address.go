@@ -116,10 +116,12 @@ func (s *addressSpec) Relations() resource.Relations {
 
 func (s *addressSpec) Scheduling() resource.Scheduling {
 	if s.detectsDuplicates() {
-		return resource.Scheduling{Slow: true, Batch: resource.Batch{Key: "address with dad", Limit: addressBatch}, Lingers: true}
+		return resource.Scheduling{Slow: true, Batch: resource.Batch{Key: "address with dad", Limit: addressBatch}}
 	}
-	return resource.Scheduling{Batch: resource.Batch{Key: "address"}, Lingers: true}
+	return resource.Scheduling{Batch: resource.Batch{Key: "address"}}
 }
+
+func (*addressSpec) Lingers() {}
 
 // find gives the link's address that has the identity of cidr, or nil.
 func find(kernel *netwatch.Mirror, link int, cidr netip.Prefix) (*rtnl.Address, error) {
@@ -134,9 +136,9 @@ func find(kernel *netwatch.Mirror, link int, cidr netip.Prefix) (*rtnl.Address, 
 }
 
 func (s *addressSpec) Check(_ context.Context, env *resource.Env) (resource.Plan, error) {
-	s.tenure = env.Tenure
+	s.tenure = env.Internal.Tenure
 	step, err := s.look(env)
-	if !env.Preview {
+	if !env.Internal.Preview {
 		s.leases.review(step)
 	}
 	if errors.Is(err, rtnl.ErrNoLink) {

@@ -38,7 +38,7 @@ func (s *addressSpec) Capture(_ context.Context, env *resource.Env, earlier reso
 func (s *addressSpec) Undo(ctx context.Context, env *resource.Env, record resource.Prior) (resource.Plan, error) {
 	// What was there before depends on no seat.
 	lasting := *env
-	lasting.Tenure = nil
+	lasting.Internal.Tenure = nil
 	return prior.Restore(record, func(was priorAddress) (resource.Plan, error) {
 		former := *s
 		if former.CIDR, former.Interface = was.CIDR.String(), was.Interface; !was.Present {

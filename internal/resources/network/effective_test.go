@@ -3,12 +3,12 @@ package network
 import (
 	"testing"
 
+	"tend/internal/model/core"
 	"tend/internal/model/schema"
-	"tend/resource"
 )
 
 func TestPoliciesSeeOneFormOfADestination(t *testing.T) {
-	for spec, want := range map[resource.Effective]string{
+	for spec, want := range map[core.Effective]string{
 		&routeSpec{Label: "default", Via: "192.0.2.1"}:          `{to = "0.0.0.0/0"}`,
 		&routeSpec{Label: "out", To: "default", Via: "fe80::1"}: `{to = "::/0"}`,
 		&routeSpec{Label: "192.0.2.7"}:                          `{to = "192.0.2.7/32"}`,

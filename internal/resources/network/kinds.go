@@ -21,20 +21,19 @@ func Kinds() []resource.Kind { return kindsOn(&netwatch.Mirror{}) }
 func kindsOn(kernel *netwatch.Mirror) []resource.Kind {
 	announcer := &announcer{}
 	leases := &leases{kernel: kernel, announcer: announcer}
-	feed := netwatch.Routing{Mirror: kernel}
 	return []resource.Kind{
 		{
-			Name: "interface", Doc: interfaceDoc, Example: interfaceExample, Feed: feed,
+			Name: "interface", Doc: interfaceDoc, Example: interfaceExample,
 			New: func() resource.Spec { return &interfaceSpec{State: present, kernel: kernel} },
 		},
 		{
-			Name: "address", Doc: addressDoc, Example: addressExample, Feed: feed,
+			Name: "address", Doc: addressDoc, Example: addressExample,
 			New: func() resource.Spec {
 				return &addressSpec{State: present, Announce: true, kernel: kernel, leases: leases, announcer: announcer}
 			},
 		},
 		{
-			Name: "route", Doc: routeDoc, Example: routeExample, Feed: feed,
+			Name: "route", Doc: routeDoc, Example: routeExample,
 			New: func() resource.Spec {
 				return &routeSpec{State: present, Table: "main", Type: "unicast", kernel: kernel}
 			},
@@ -42,6 +41,9 @@ func kindsOn(kernel *netwatch.Mirror) []resource.Kind {
 		firewall.Kind(),
 	}
 }
+
+// Feed keeps the mirror current, which addresses and routes share.
+func (s *interfaceSpec) Feed() resource.Feed { return netwatch.Routing{Mirror: s.kernel} }
 
 // planOf gives a plan that calls apply if there are changes.
 func planOf(changes []resource.Change, apply func(context.Context) error) resource.Plan {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -196,7 +197,7 @@ func (s *system) mayRemove(ctx context.Context, env *resource.Env, names []strin
 }
 
 func isWanted(env *resource.Env, name, native string) bool {
-	return env.Wants != nil && (env.Wants(packageClaim(name)) || env.Wants(packageClaim(name+":"+native)))
+	return core.Wants(env, packageClaim(name)) || core.Wants(env, packageClaim(name+":"+native))
 }
 
 // execute commits a transaction. If it fails, what counts is how each package has fared.

@@ -186,8 +186,8 @@ func (r *repo) Capture(ctx context.Context, env *resource.Env, earlier resource.
 func (r *repo) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {
 	// The files are this resource's own, even while the engine still counts them as claimed.
 	own := *env
-	own.Claims = func(path string) bool {
-		return !slices.Contains(r.candidates(), path) && env.Claims != nil && env.Claims(path)
+	own.Internal.Claims = func(path string) bool {
+		return !slices.Contains(r.candidates(), path) && env.Internal.Claims != nil && env.Internal.Claims(path)
 	}
 	return safefile.Restore(ctx, &own, "/etc", prior)
 }

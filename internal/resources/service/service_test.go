@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"tend/internal/conformance"
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -38,7 +39,7 @@ func TestRelationsFollowFromTheName(t *testing.T) {
 		need       resource.Claim
 	}{
 		{"nginx", "nginx.service", resource.Claim{Class: "pkg", Name: "nginx"}},
-		{"nginx.service", "nginx.service", resource.Entries("/etc/systemd/system/nginx.service.d")},
+		{"nginx.service", "nginx.service", core.Entries("/etc/systemd/system/nginx.service.d")},
 		{"php8.2-fpm", "php8.2-fpm.service", resource.Claim{Class: "pkg", Name: "php8.2-fpm"}},
 		{"getty@tty2", "getty@tty2.service", resource.Path("/lib/systemd/system/getty@.service")},
 		{"backup.timer", "backup.timer", resource.Path("/etc/systemd/system/backup.service")},

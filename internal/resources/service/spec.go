@@ -6,6 +6,7 @@ import (
 	"path"
 	"time"
 
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -103,7 +104,7 @@ func (s *spec) Relations() resource.Relations {
 	}
 	for _, folder := range []string{persistentUnits, runtimeUnits, "/usr/lib/systemd/system", "/lib/systemd/system"} {
 		for _, file := range name.files() {
-			relations.Follows = append(relations.Follows, resource.Path(folder+"/"+file), resource.Entries(folder+"/"+file+".d"))
+			relations.Follows = append(relations.Follows, resource.Path(folder+"/"+file), core.Entries(folder+"/"+file+".d"))
 		}
 	}
 	return relations

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tend/internal/host/watch"
+	"tend/internal/model/core"
 	"tend/internal/resources/internal/textedit"
 	"tend/internal/resources/system/internal/mounts"
 	"tend/resource"
@@ -71,7 +72,7 @@ func (m *mount) Validate() error {
 func (m *mount) Relations() resource.Relations {
 	// It only makes the path, so that a dir can manage the mode and the owner.
 	r := resource.Relations{
-		Owns: []resource.Claim{resource.Mount(m.Path)}, Makes: []resource.Claim{resource.Path(m.Path)},
+		Owns: []resource.Claim{core.Mount(m.Path)}, Makes: []resource.Claim{resource.Path(m.Path)},
 		Absent: m.State != mounted, Tree: m.Path != "/",
 	}
 	if m.Persist {

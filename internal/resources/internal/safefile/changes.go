@@ -76,9 +76,11 @@ func firstOf(errs []error) error {
 }
 
 // manages reports whether the program claims path or anything beneath it.
-func manages(env *resource.Env, path string) bool { return env.Manages != nil && env.Manages(path) }
+func manages(env *resource.Env, path string) bool {
+	return env.Internal.Manages != nil && env.Internal.Manages(path)
+}
 
 // claims reports whether the program claims path itself. Where that cannot be told, it errs on the side of sparing.
 func claims(env *resource.Env, path string) bool {
-	return manages(env, path) && (env.Claims == nil || env.Claims(path))
+	return manages(env, path) && (env.Internal.Claims == nil || env.Internal.Claims(path))
 }

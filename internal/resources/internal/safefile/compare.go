@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tend/internal/model/core"
 	"tend/internal/model/value"
 	"tend/resource"
 )
@@ -136,8 +137,8 @@ func (s *step) contentChanges(ctx context.Context, parent *dir) ([]resource.Chan
 	if stream := s.Content.stream; stream != nil {
 		return []resource.Change{stream.change}, nil
 	}
-	if s.env.Quick && s.Content.isSlow() {
-		return nil, resource.ErrSlow
+	if s.env.Internal.Quick && s.Content.isSlow() {
+		return nil, core.ErrSlow
 	}
 	want, err := s.Content.open(ctx)
 	if err != nil {

@@ -15,7 +15,7 @@ func (w *walker) adjust(ctx context.Context, here *level, name string, found inf
 		want.mode = w.tree.Mode.beneath(want.mode, File)
 	}
 	switch right := want == found.metadata(); {
-	case w.snapshot != nil && (!right || !w.env.Imminent):
+	case w.snapshot != nil && (!right || !w.env.Internal.Imminent):
 		return w.snapshot.add(ctx, at, here.dir, name, found, true)
 	case right:
 		return nil

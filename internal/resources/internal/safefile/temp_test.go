@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"tend/internal/model/core/inner"
 	"tend/resource"
 )
 
@@ -62,7 +63,7 @@ func TestAnotherWritersCandidateIsSpared(t *testing.T) {
 	must(t, err)
 	defer other.close()
 	must(t, writeAt(other.fd, []byte("theirs"), 0))
-	env := &resource.Env{First: true, MayPurge: true}
+	env := &resource.Env{First: true, Internal: inner.Env{MayPurge: true}}
 
 	tree := Tree{Entry: Entry{Path: d.path, Type: Folder}, Purge: true}
 	plan, err := tree.Plan(t.Context(), env)
@@ -82,7 +83,7 @@ func TestAPurgeSweepsAbandonedCandidates(t *testing.T) {
 	d := tempDir(t)
 	must(t, os.WriteFile(d.join(tempName("gone")), nil, 0o600))
 	tree := Tree{Entry: Entry{Path: d.path, Type: Folder}, Purge: true}
-	plan, err := tree.Plan(t.Context(), &resource.Env{MayPurge: true})
+	plan, err := tree.Plan(t.Context(), &resource.Env{Internal: inner.Env{MayPurge: true}})
 	converge(t, plan, err)
 	expectNames(t, d)
 }

@@ -54,7 +54,7 @@ func (s *Snapshot) Tree(ctx context.Context, t *Tree) error {
 func (t *Tree) walker(env *resource.Env) *walker {
 	return &walker{
 		tree: t, env: env, list: changeList{root: t.Path}, linked: map[inode][]string{},
-		rules: rules{recurse: t.Recurse, purge: t.Purge && env.MayPurge},
+		rules: rules{recurse: t.Recurse, purge: t.Purge && env.Internal.MayPurge},
 	}
 }
 

@@ -180,7 +180,7 @@ func (w *walker) ensure(ctx context.Context, here *level, name string, entry *En
 
 // record adds an entry to the snapshot, unless only what is about to change is wanted, and it is right.
 func (w *walker) record(ctx context.Context, here *level, name string, entry *Entry) error {
-	if w.env.Imminent {
+	if w.env.Internal.Imminent {
 		if _, changes, err := entry.compare(ctx, w.env, here.dir, name); err == nil && len(changes) == 0 {
 			return nil
 		}

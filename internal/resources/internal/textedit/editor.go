@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"tend/internal/model/core/inner"
 	"tend/internal/model/value"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
@@ -100,7 +101,7 @@ func (e *Editor) Plan(ctx context.Context, env *resource.Env, target Target, edi
 
 func (e *Editor) newStep(env *resource.Env, target Target, edit Edit) *step {
 	// A step stays in force for long, and must keep no more of the run alive than it needs.
-	kept := resource.Env{ID: env.ID, Log: env.Log, Secrets: env.Secrets, Collected: env.Collected}
+	kept := resource.Env{ID: env.ID, Log: env.Log, Secrets: env.Secrets, Internal: inner.Env{Collected: env.Internal.Collected}}
 	return &step{Target: target, editor: e, edit: edit, env: kept, secret: holdsSecret(env)}
 }
 
@@ -172,7 +173,7 @@ func (e *Editor) Forget(id resource.ID) {
 
 // replace forgets the edit whose place a run takes. A preview takes none's.
 func (e *Editor) replace(env *resource.Env) {
-	if !env.Preview {
+	if !env.Internal.Preview {
 		e.Forget(env.ID)
 	}
 }

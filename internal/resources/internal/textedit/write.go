@@ -49,7 +49,7 @@ func applyTogether(ctx context.Context, due []*step, failures map[*step]error) {
 // separate parts the program's own edits from the collected ones, or else halves those.
 func separate(due []*step) (first, second []*step) {
 	for _, s := range due {
-		if s.env.Collected {
+		if s.env.Internal.Collected {
 			second = append(second, s)
 		} else {
 			first = append(first, s)

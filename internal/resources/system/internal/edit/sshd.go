@@ -38,7 +38,7 @@ func (s *setting) checkIncludes(ctx context.Context, env *resource.Env) error {
 		return nil
 	}
 	place := fmt.Sprintf("%s:%d", file, first.Line)
-	if env.Manages == nil || !env.Manages(file) {
+	if env.Internal.Manages == nil || !env.Internal.Manages(file) {
 		return fmt.Errorf("the setting would have no effect, as sshd first reads another value at %s; remove that line, or set the key in that file", place)
 	}
 	// The program may be about to change that line.
