@@ -67,7 +67,7 @@ func TestAClockThatIsSetBackNeitherStopsNorMultipliesSnapshots(t *testing.T) {
 func TestAFailureHarmsNothing(t *testing.T) {
 	s := Shelf(t.TempDir())
 	add(t, s, "scheduled", 1, 2)
-	if err := os.WriteFile(filepath.Join(string(s), ".tend-crashed"), nil, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(string(s), ".tend-crashed.tmp"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := s.Add("scheduled", onDay(3), 1, 1<<60, something); err == nil || !strings.Contains(err.Error(), "too full") {

@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 )
 
-// Temporary matches the files that a crash in the middle of a write leaves behind.
-const Temporary = ".tend-*"
-
 // Write creates or replaces a file.
 func Write(path string, content []byte, mode fs.FileMode) error {
 	return write(path, content, withMode(mode), os.Rename)
@@ -39,15 +36,26 @@ func withMode(mode fs.FileMode) func(*os.File) error {
 
 // write makes content durable under a temporary name, then has place give it its own.
 func write(path string, content []byte, prepare func(*os.File) error, place func(from, to string) error) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), Temporary)
+	temporary, err := createHeld(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
+	defer temporary.Close()
 	defer os.Remove(temporary.Name())
 	if err = prepare(temporary); err == nil {
 		_, err = temporary.Write(content)
 	}
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
+	if err := errors.Join(err, temporary.Sync()); err != nil {
+		return err
+	}
+	// A file that is open for writing cannot be run, and keeps a reload waiting.
+	reader, err := os.Open(temporary.Name())
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	Hold(int(reader.Fd()))
+	if err := temporary.Close(); err != nil {
 		return err
 	}
 	if err := place(temporary.Name(), path); err != nil {

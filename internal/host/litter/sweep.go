@@ -1,0 +1,97 @@
+package litter
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"tend/internal/host/durable"
+)
+
+// patience keeps a folder on a dead file server from holding up the start.
+const patience = 10 * time.Second
+
+// SweepState clears the state folder. Unless there was a crash it looks only at the
+// top, which is where tend writes before it has the lock, and other commands do without it.
+func (l *Ledger) SweepState() error { return sweepOwn(l.stateDir, l.crashed) }
+
+func sweepOwn(path string, deep bool) error {
+	folder, entries, err := list(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	for _, entry := range entries {
+		switch {
+		case !entry.IsDir():
+			err = errors.Join(err, durable.RemoveAbandoned(folder, entry))
+		case durable.IsTemp(entry.Name()):
+			err = errors.Join(err, folder.RemoveAll(entry.Name()))
+		case deep:
+			err = errors.Join(err, sweepOwn(filepath.Join(path, entry.Name()), true))
+		}
+	}
+	return err
+}
+
+// SweepHost clears the places that a process noted before it crashed. It comes before any note.
+func (l *Ledger) SweepHost() (err error) {
+	if len(l.earlier) == 0 {
+		return nil
+	}
+	places, done := slices.Compact(slices.Sorted(slices.Values(l.earlier))), make(chan error, 1)
+	go func() {
+		var errs []error
+		for _, place := range places {
+			if err := sweepPlace(place); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+				errs = append(errs, err)
+			}
+		}
+		done <- errors.Join(errs...)
+	}()
+	select {
+	case err = <-done:
+	case <-time.After(patience):
+		err = fmt.Errorf("a folder that %s lists has not answered in %s", l.path(), patience)
+	}
+	// What cannot go now is reported once. A ledger that only grew would slow each start of a daemon that keeps crashing.
+	l.earlier = nil
+	_ = l.file.Truncate(0) // At worst the places are swept again.
+	return err
+}
+
+func sweepPlace(place string) error {
+	if durable.IsTemp(filepath.Base(place)) {
+		return os.RemoveAll(place)
+	}
+	folder, entries, err := list(place)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	for _, entry := range entries {
+		err = errors.Join(err, durable.RemoveAbandoned(folder, entry))
+	}
+	// The kill may have come between a rename and its sync. The next check will find
+	// nothing to do, and then an undo gives up the only other copy.
+	_ = durable.SyncFolder(place + "/.") // Not every filesystem can.
+	return err
+}
+
+func list(path string) (*os.Root, []fs.DirEntry, error) {
+	// The dot refuses a FIFO that has taken the folder's place, which would block.
+	folder, err := os.OpenRoot(path + "/.")
+	if err != nil {
+		return nil, nil, err
+	}
+	entries, err := fs.ReadDir(folder.FS(), ".")
+	if err != nil {
+		return nil, nil, errors.Join(err, folder.Close())
+	}
+	return folder, entries, nil
+}
