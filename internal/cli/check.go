@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"tend/internal/base/style"
-	"tend/internal/daemon"
+	"tend/internal/daemon/program"
 	"tend/internal/model/diag"
 	"tend/internal/model/report"
 )
@@ -33,5 +33,5 @@ func (c *checkCommand) check(a *app) error {
 	if err != nil {
 		return err
 	}
-	return daemon.Check(a.ctx, options)
+	return program.Check(a.ctx, options.Config, options.Path)
 }

@@ -9,7 +9,7 @@ import (
 
 	"tend/internal/api"
 	"tend/internal/api/access"
-	"tend/internal/daemon"
+	"tend/internal/daemon/program"
 	"tend/internal/deploy/revision"
 	"tend/internal/model/fleet"
 )
@@ -44,21 +44,21 @@ type deployCommand struct {
 
 func (c *deployCommand) Run(a *app) error {
 	// The voter checks it too, but cannot show the source.
-	if err := daemon.CheckForFleet(a.ctx, a.kinds, c.Path, ""); err != nil {
+	if err := program.CheckForFleet(a.ctx, a.kinds, c.Path, ""); err != nil {
 		return err
 	}
-	program, err := a.pack(c.Path)
+	packed, err := a.pack(c.Path)
 	if err != nil {
 		return err
 	}
-	defer program.Close()
+	defer packed.Close()
 	if c.Sign != "" {
-		if err := a.sign(program, c.Sign); err != nil {
+		if err := a.sign(packed, c.Sign); err != nil {
 			return err
 		}
 	}
 	return c.start(a, !c.Yes, func(r *remote, intent api.Intent) (api.Run, error) {
-		submitted, err := ask(r, api.SubmitRun, api.Submission{Intent: intent, Approve: c.Yes, PlanOnly: c.PlanOnly, Archive: archiveOf(program)})
+		submitted, err := ask(r, api.SubmitRun, api.Submission{Intent: intent, Approve: c.Yes, PlanOnly: c.PlanOnly, Archive: archiveOf(packed)})
 		if c.Yes && api.CodeOf(err) == api.Forbidden && r.session.Caller.May(access.Submit) && !r.session.Caller.May(access.Approve) {
 			err = fmt.Errorf("%w; leave out --yes, and the run waits for someone who may", err)
 		}

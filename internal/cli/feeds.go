@@ -60,7 +60,7 @@ func (f *feedFlags) fill(_ *app, options *daemon.Options) error {
 		return errors.New("--feed-backfill must not be negative")
 	}
 	s, d, c, w := f.Splunk, f.DogStatsD, f.CloudWatch, f.Webhook
-	options.Feeds = daemon.FeedOptions{
+	options.Feeds = feeds.Options{
 		Metrics: f.Metrics, Backfill: f.FeedBackfill,
 		Splunk: feeds.SplunkOptions{
 			URL: s.URL, TokenFile: s.TokenFile, Index: s.Index, Source: s.Source, SourceType: s.Sourcetype,

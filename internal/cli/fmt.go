@@ -11,7 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"tend/internal/base/style"
-	"tend/internal/daemon"
+	"tend/internal/daemon/program"
 	"tend/internal/host/durable"
 	"tend/internal/host/sourcefiles"
 	"tend/internal/lang"
@@ -55,7 +55,7 @@ func (c *fmtCommand) Run(a *app) error {
 	paths, faults := c.files()
 	for _, path := range paths {
 		if a.ctx.Err() != nil {
-			return daemon.ErrInterrupted
+			return program.ErrInterrupted
 		}
 		if file, err := c.format(a, path); err != nil {
 			faults = append(faults, diagnosticsOf(err)...)

@@ -3,7 +3,7 @@ package cli
 import (
 	"runtime"
 
-	"tend/internal/daemon"
+	"tend/internal/daemon/program"
 	"tend/internal/lang"
 )
 
@@ -18,5 +18,5 @@ func (*lspCommand) Run(a *app) error {
 	a.printed = true
 	// Each edit makes garbage of the whole program. This spaces the collections out, and takes no memory since it is never touched.
 	defer runtime.KeepAlive(make([]byte, lspBallast))
-	return lang.ServeEditor(a.ctx, a.kinds, daemon.StaticFaults, a.stdin, a.stdout)
+	return lang.ServeEditor(a.ctx, a.kinds, program.StaticFaults, a.stdin, a.stdout)
 }

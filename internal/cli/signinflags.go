@@ -12,6 +12,7 @@ import (
 
 	"tend/internal/api/signin"
 	"tend/internal/daemon"
+	"tend/internal/daemon/office"
 )
 
 type consoleFlags struct {
@@ -77,7 +78,7 @@ func (f *consoleFlags) fill(_ *app, options *daemon.Options) (err error) {
 	return err
 }
 
-func checkConsole(o daemon.ConsoleOptions) error {
+func checkConsole(o office.ConsoleOptions) error {
 	_, port, _ := net.SplitHostPort(o.Listen)
 	if number, err := strconv.ParseUint(port, 10, 16); o.Listen != "" && (err != nil || number == 0) {
 		return errors.New("--console must be HOST:PORT, such as 127.0.0.1:7402")

@@ -14,7 +14,7 @@ import (
 	"tend/internal/cli/agentless"
 	"tend/internal/cli/install"
 	"tend/internal/cluster"
-	"tend/internal/daemon"
+	"tend/internal/daemon/program"
 	"tend/internal/model/diag"
 )
 
@@ -109,22 +109,22 @@ func installDaemon(a *app, wish install.Wish, program agentless.Program) (*insta
 }
 
 // vetDaemon finds what would keep a daemon from starting, as far as that can be done beside a running one.
-func vetDaemon(a *app, configFile, program string) error {
+func vetDaemon(a *app, configFile, path string) error {
 	table, err := a.configure("run", "--config", configFile)
 	if err != nil {
 		return err
 	}
-	program = cmp.Or(program, table.Run.Program)
-	options, err := table.Run.options(a, program)
+	path = cmp.Or(path, table.Run.Program)
+	options, err := table.Run.options(a, path)
 	if err != nil {
 		return err
 	}
-	if _, err := table.Run.clusterConfig(); err != nil || program == "" {
+	if _, err := table.Run.clusterConfig(); err != nil || path == "" {
 		return err
 	}
 	// A node that is about to join may yet get the labels that its program reads.
 	if member, _ := cluster.Identify(options.StateDir, nil); table.Run.JoinFile != "" && member.Name == "" {
 		return nil
 	}
-	return daemon.Check(a.ctx, options)
+	return program.Check(a.ctx, options.Config, options.Path)
 }

@@ -17,7 +17,7 @@ import (
 	"tend/internal/base/style"
 	"tend/internal/cli/agentless"
 	"tend/internal/cli/install"
-	"tend/internal/daemon"
+	"tend/internal/daemon/program"
 	"tend/internal/engine"
 	"tend/internal/host/secrets"
 	"tend/internal/model/deploy"
@@ -140,7 +140,7 @@ func inMemory(content []byte) (*os.File, error) {
 func (h *hostAnswer) fail(err error, stopped bool) {
 	if faults, rejected := errors.AsType[diag.List](err); rejected {
 		h.Error, h.Diagnostics = strings.TrimSuffix(faults.Render(style.Style{}), "\n"), faults.Flat()
-	} else if errors.Is(err, daemon.ErrInterrupted) || err != nil && stopped {
+	} else if errors.Is(err, program.ErrInterrupted) || err != nil && stopped {
 		h.Error, h.Interrupted = "interrupted", true
 	} else if err != nil {
 		h.Error = err.Error()

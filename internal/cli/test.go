@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"tend/internal/cli/testrun"
-	"tend/internal/daemon"
+	"tend/internal/daemon/program"
 	"tend/internal/host/sourcefiles"
 )
 
@@ -28,7 +28,7 @@ func (c *testCommand) Run(a *app) error {
 	result, err := testrun.Run(a.ctx, a.kinds, files, match)
 	switch where := strings.Join(c.Paths, ", "); {
 	case err != nil:
-		return daemon.ErrInterrupted
+		return program.ErrInterrupted
 	case len(result.Tests) == 0 && c.Match != "" && len(files) > 0:
 		return fmt.Errorf("no test in %s matches %q", where, c.Match)
 	case len(result.Tests) == 0:

@@ -3,11 +3,13 @@ package daemon
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 
 	"tend/internal/cluster"
+	"tend/internal/daemon/program"
 	"tend/internal/host/durable"
-	"tend/internal/model/fleet"
+	"tend/internal/lang"
 )
 
 var (
@@ -23,7 +25,7 @@ func (o *Options) startNode(ctx context.Context) (*cluster.Node, error) {
 	config.Lasting, config.ReadOnly = o.Hub != nil, o.ReadOnly || o.Audit
 	node, err := cluster.Start(ctx, config)
 	if err != nil && ctx.Err() != nil {
-		return nil, ErrInterrupted
+		return nil, program.ErrInterrupted
 	} else if err == nil {
 		*o.Fleet = node.Link()
 	}
@@ -40,5 +42,31 @@ func writeEmptyProgram(stateDir string) error {
 	return durable.Write(emptyProgramPath(stateDir), []byte("# Nothing is deployed.\n"), 0o600)
 }
 
-// Admin gives the commands to the cluster.
-func (d *daemon) Admin() fleet.Admin { return d.node.Admin() }
+// nodeLabels gives the node's own labels overridden by those that the cluster has recorded, and the latter alone.
+func (d *daemon) nodeLabels() (all, recorded map[string]string, changed <-chan struct{}) {
+	recorded, changed = d.node.Labels()
+	all = map[string]string{}
+	maps.Copy(all, d.OwnLabels)
+	maps.Copy(all, recorded)
+	return all, recorded, changed
+}
+
+// takeLabels reports whether the node's labels have changed. Programs that are compiled from now on see the new ones.
+func (d *daemon) takeLabels() (changed bool) {
+	var labels map[string]string
+	if labels, _, d.relabelled = d.nodeLabels(); maps.Equal(labels, d.labels()) {
+		return false
+	}
+	d.presentLabels.Store(&labels)
+	d.runtime = lang.New(d.presentConfig())
+	return true
+}
+
+// labels gives the node's, which an admin may have changed since the start. It may be called from any goroutine.
+func (d *daemon) labels() map[string]string { return *d.presentLabels.Load() }
+
+func (d *daemon) presentConfig() lang.Config {
+	config := d.Config
+	config.Labels = d.labels()
+	return config
+}

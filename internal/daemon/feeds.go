@@ -2,61 +2,31 @@ package daemon
 
 import (
 	"context"
-	"sync/atomic"
 
-	"tend/internal/engine"
 	"tend/internal/observe/feeds"
 )
-
-// FeedOptions are the daemon's feeds.
-type FeedOptions = feeds.Options
-
-type feeding struct {
-	set *feeds.Set
-	// ready is set once the node has converged.
-	ready atomic.Bool
-}
-
-// prepareFeeds is called before the engine starts.
-func (d *daemon) prepareFeeds(context.Context) (stop func(), err error) {
-	d.feeds.set, err = feeds.Open(d.Feeds, feeds.Node{
-		Name: d.Name, StateDir: d.StateDir, StartedAt: d.facts.StartedAt, Log: d.Log, History: d.history, Record: d.record, AWS: d.AWS,
-	})
-	return d.feeds.set.Close, err
-}
-
-// startFeeds is called once the engine runs.
-func (d *daemon) startFeeds(context.Context) (stop func(), err error) {
-	return d.feeds.set.Observe(feedProbe{d}), nil
-}
-
-func (d *daemon) countRun(event engine.Event) {
-	d.feeds.set.CountRun(event.Kind, event.Outcome, event.Took)
-}
-
-func (d *daemon) feedWarnings() []string { return d.feeds.set.Warnings() }
 
 // feedProbe is Status without the work for each resource.
 type feedProbe struct{ d *daemon }
 
-func (p feedProbe) Ping(ctx context.Context) error { return p.d.engine.Reach(ctx) }
+func (p feedProbe) Ping(ctx context.Context) error { return p.d.Engine.Reach(ctx) }
 
-func (p feedProbe) HasConverged() bool { return p.d.feeds.ready.Load() }
+func (p feedProbe) HasConverged() bool { return p.d.hasConverged.Load() }
 
 func (p feedProbe) State(ctx context.Context) (feeds.State, error) {
 	d := p.d
-	tally, err := d.engine.Tally(ctx)
+	tally, err := d.Engine.Tally(ctx)
 	if err != nil {
 		return feeds.State{}, err
 	}
-	holds, watches := len(d.running.Load().troubles()), d.Hub.Stats()
+	holds, watches := len(d.Running().Troubles()), d.Hub.Stats()
 	state := feeds.State{
-		Summary: tally.Summary, Flapping: tally.Flapping, HeldBack: tally.HeldBack, Holds: holds, Pauses: d.pauseCount(),
-		Converged: d.dormant.Load() || tally.Converged && holds == 0, Audit: d.Audit,
-		Watches: watches.Watches, Polled: watches.Polled, HistoryWarnings: len(d.historyWarnings()), Cluster: d.node.Footing(),
+		Summary: tally.Summary, Flapping: tally.Flapping, HeldBack: tally.HeldBack, Holds: holds, Pauses: d.pauses.Count(),
+		Converged: d.Dormant.Load() || tally.Converged && holds == 0, Audit: d.Audit,
+		Watches: watches.Watches, Polled: watches.Polled, HistoryWarnings: len(d.history.Warnings()), Cluster: d.node.Footing(),
 	}
 	if state.Cluster != nil {
-		state.Cluster.Warnings = append(state.Cluster.Warnings, d.office.warnings()...)
+		state.Cluster.Warnings = append(state.Cluster.Warnings, d.office.Warnings()...)
 	}
 	if d.agent != nil {
 		deployment, _ := d.agent.Status()

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"tend/internal/daemon/program"
+	"tend/internal/daemon/session"
 	"tend/internal/engine"
 	"tend/internal/host/watch"
 	"tend/internal/lang"
@@ -31,7 +33,8 @@ import (
 // testNode is a lone daemon's session, with the test in place of its loop.
 type testNode struct {
 	testing.TB
-	*session
+	*Options
+	*session.Session
 	// root stands for $ROOT in programs, and has all that they manage.
 	root, stateDir string
 	extra          []resource.Kind
@@ -106,11 +109,11 @@ func (n *testNode) boot(files tree, first engine.Update) *testNode {
 	n.must(err)
 	node, err := options.startNode(context.Background())
 	n.must(err)
-	n.session = newSession(options)
-	n.startEngine(options.engineConfig(store))
+	n.Options, n.Session = options, session.New(options.sessionConfig())
+	n.StartEngine(options.engineConfig(store))
 	n.stop = func() {
-		n.engine.Stop()
-		n.running.Load().close()
+		n.Engine.Stop()
+		n.Running().Close()
 		n.must(node.Close())
 		n.must(store.Close())
 		options.Plugins.Close()
@@ -122,13 +125,13 @@ func (n *testNode) boot(files tree, first engine.Update) *testNode {
 
 func (n *testNode) swap(files tree, update engine.Update) {
 	n.Helper()
-	n.path = n.revision(files)
-	compiled, err := compile(n.Context(), lang.New(n.Config), n.path)
+	n.Source = n.revision(files)
+	compiled, err := program.Compile(n.Context(), lang.New(n.Config), n.Source)
 	n.must(err)
-	var p *program
-	p, update.Delta = n.evaluate(n.Context(), compiled, n.running.Load(), n.seen, n.inputChanged)
-	faults := p.rejections(n.Context(), nil)
-	if n.adopt(p, update); len(faults) > 0 {
+	var p *program.Program
+	p, update.Delta = program.Evaluate(n.Context(), compiled, n.Setting(nil))
+	faults := p.Rejections(n.Context(), nil)
+	if n.Adopt(p, update); len(faults) > 0 {
 		n.Fatal(faults)
 	}
 	n.await(func() bool { return true })
@@ -139,13 +142,13 @@ func (n *testNode) await(holds func() bool) {
 	n.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		select {
-		case <-n.wake:
-			n.react(n.Context())
-		case <-n.engine.When(engine.Idle):
-			if !n.hasMail() && !n.running.Load().evaluation.Busy() && holds() {
+		case <-n.Mail():
+			n.React(n.Context())
+		case <-n.Engine.When(engine.Idle):
+			if !n.HasMail() && !n.Running().Evaluation.Busy() && holds() {
 				return
 			}
 		}
 	}
-	n.Fatalf("gave up waiting: %+v", n.report())
+	n.Fatalf("gave up waiting: %+v", n.Report())
 }

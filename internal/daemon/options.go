@@ -1,4 +1,5 @@
-// Package daemon wires the language, the catalog and the engine together, for one pass or for good.
+// Package daemon wires a session to the cluster, the history and the API, for one pass or for good.
+// Each part with a life of its own is a package beneath this one.
 package daemon
 
 import (
@@ -7,9 +8,14 @@ import (
 
 	"tend/internal/base/style"
 	"tend/internal/cluster"
+	"tend/internal/daemon/office"
+	"tend/internal/daemon/pauses"
+	"tend/internal/daemon/session"
 	"tend/internal/engine"
 	"tend/internal/host/state"
 	"tend/internal/lang"
+	"tend/internal/observe/feeds"
+	"tend/internal/observe/history"
 )
 
 // Options is what every way of using a program needs.
@@ -36,9 +42,9 @@ type Options struct {
 	// ConvergedFile, if set, is created once a program has first converged.
 	ConvergedFile string
 
-	History HistoryOptions
-	Feeds   FeedOptions
-	Console ConsoleOptions
+	History history.Retention
+	Feeds   feeds.Options
+	Console office.ConsoleOptions
 
 	Audit        bool
 	Jobs         int
@@ -51,6 +57,18 @@ func (o *Options) engineConfig(store *state.Store) engine.Config {
 		Kinds: o.Plugins.Undoing(o.Kinds, store.KindDir), Store: store, Log: o.Log, Hub: o.Hub, Fleet: o.Fleet, DryRun: o.ReadOnly,
 		Audit: o.Audit, Jobs: o.Jobs, Resync: o.Resync, RemovalLimit: o.RemovalLimit,
 	}
+}
+
+func (o *Options) sessionConfig() session.Config {
+	return session.Config{Config: o.Config, Path: o.Path, Audit: o.Audit, Log: o.Log}
+}
+
+func (o *Options) historyConfig() history.Config {
+	return history.Config{StateDir: o.StateDir, Node: o.Name, Retention: o.History, Log: o.Log}
+}
+
+func (o *Options) homeOfPauses(node *cluster.Node) pauses.Home {
+	return pauses.Home{Name: o.Name, StateDir: o.StateDir, Node: node, Alone: o.Cluster.Alone(o.StateDir)}
 }
 
 func (o *Options) openStore() (*state.Store, error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"tend/internal/daemon/program"
 	"tend/internal/engine"
 	"tend/internal/lang"
 	"tend/internal/model/deploy"
@@ -41,14 +42,14 @@ func TestARolledBackRevisionsPluginUndoesItsOwnWork(t *testing.T) {
 				n := newNode(t)
 				n.fill(n.root, tree{"note": "theirs"})
 				n.boot(stable, engine.Update{}).swap(withNotes("2", `note "$ROOT/note" { text = "ours" }`), engine.Update{Begin: 2})
-				n.must(os.RemoveAll(n.path))
+				n.must(os.RemoveAll(n.Source))
 				if way == "at once" {
 					n.swap(stable, engine.Update{RollBack: 2})
 				} else {
 					n.boot(stable, engine.Update{RollBack: 2})
 				}
 				if got := n.read("applied"); got != "2:ours 2:theirs " || n.read("note") != "theirs" {
-					t.Errorf("got the applies %q: %+v", got, n.report())
+					t.Errorf("got the applies %q: %+v", got, n.Report())
 				}
 			})
 		}
@@ -57,15 +58,15 @@ func TestARolledBackRevisionsPluginUndoesItsOwnWork(t *testing.T) {
 
 func TestAnUnapprovedRevisionRunsNoPlugin(t *testing.T) {
 	t.Parallel()
-	const program = `note "$ROOT/note" { text = "a" }`
-	n := newNode(t).boot(withNotes("1", program), engine.Update{})
-	if got := n.describe(n.plan(withNotes("1", program), false)); got != "" {
+	const source = `note "$ROOT/note" { text = "a" }`
+	n := newNode(t).boot(withNotes("1", source), engine.Update{})
+	if got := n.describe(n.plan(withNotes("1", source), false)); got != "" {
 		t.Errorf("the same plugin in another folder: got %s", got)
 	}
-	if got, want := n.describe(n.plan(withNotes("2", program), false)), `change note["/note"] plugin; unknown note["/note"]`; got != want {
+	if got, want := n.describe(n.plan(withNotes("2", source), false)), `change note["/note"] plugin; unknown note["/note"]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if err := CheckForFleet(t.Context(), n.Kinds, n.revision(withNotes("2", program)), ""); err != nil || n.read("starts") != "1" {
+	if err := program.CheckForFleet(t.Context(), n.Kinds, n.revision(withNotes("2", source)), ""); err != nil || n.read("starts") != "1" {
 		t.Errorf("got %v, and the starts %q", err, n.read("starts"))
 	}
 	next := withNotes("2", `note "$ROOT/note" { text = "b" }`)
@@ -84,12 +85,12 @@ func TestAHardPolicyHoldsAPluginsResource(t *testing.T) {
 	policies := policy.Compile(n.Kinds, policy.Node{}, []deploy.Policy{{Name: "notes", Level: deploy.HardMandatory, Source: `
 		plugin "note"
 		for r in policy.resources("note") { assert r.text != "none", "needs a text" }`}})
-	compiled, err := compile(t.Context(), lang.New(n.Config), n.revision(withNotes("1", `note "$ROOT/bad" {}`+"\n"+`note "$ROOT/good" { text = "a" }`)))
+	compiled, err := program.Compile(t.Context(), lang.New(n.Config), n.revision(withNotes("1", `note "$ROOT/bad" {}`+"\n"+`note "$ROOT/good" { text = "a" }`)))
 	n.must(err)
-	p, delta := n.evaluateUnder(t.Context(), policies.Warden(""), compiled, n.running.Load(), n.seen, n.inputChanged)
-	n.adopt(p, engine.Update{Delta: delta})
+	p, delta := program.Evaluate(t.Context(), compiled, n.Setting(policies.Warden("")))
+	n.Adopt(p, engine.Update{Delta: delta})
 	n.await(func() bool { return n.read("good") == "a" })
-	if holds := n.report().Holds; len(holds) != 1 || holds[0].Resource.Name != n.root+"/bad" || !strings.Contains(holds[0].Message, "needs a text") {
+	if holds := n.Report().Holds; len(holds) != 1 || holds[0].Resource.Name != n.root+"/bad" || !strings.Contains(holds[0].Message, "needs a text") {
 		t.Errorf("got the holds %+v", holds)
 	}
 }
@@ -100,16 +101,16 @@ func TestAPluginAndAComponentCanTakeEachOthersPlace(t *testing.T) {
 	component := mainOnly("component note(text: str) { file \"${name}.file\" { content = text } }\n" + use)
 	n := newNode(t).boot(component, engine.Update{})
 	n.swap(withNotes("1", use), engine.Update{})
-	if r := n.report(); n.read("note")+n.read("note.file") != "aabsent" || r.Summary.Failed > 0 {
+	if r := n.Report(); n.read("note")+n.read("note.file") != "aabsent" || r.Summary.Failed > 0 {
 		t.Errorf("as a plugin: %+v", r)
 	}
 	n.swap(component, engine.Update{})
-	for _, r := range n.report().Resources {
+	for _, r := range n.Report().Resources {
 		if r.ID == (resource.ID{Kind: "note", Name: n.root + "/note"}) || r.Outcome == report.Failed {
 			t.Errorf("as a component: %+v", r)
 		}
 	}
 	if n.read("note.file") != "a" {
-		t.Errorf("as a component: %+v", n.report())
+		t.Errorf("as a component: %+v", n.Report())
 	}
 }

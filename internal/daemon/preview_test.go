@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"tend/internal/daemon/preview"
 	"tend/internal/deploy/agent"
 	"tend/internal/engine"
 	"tend/internal/model/deploy"
@@ -25,7 +26,7 @@ func (n *testNode) plan(files tree, trusted bool, policies ...string) deploy.Nod
 	for i, source := range policies {
 		installed = append(installed, deploy.Policy{Name: fmt.Sprint("p", i), Level: deploy.HardMandatory, Source: source})
 	}
-	return n.preview(n.Context(), agent.Proposal{Folder: n.revision(files), Trusted: trusted, Policies: policy.Compile(n.Kinds, policy.Node{}, installed)})
+	return preview.Plan(n.Context(), n.Session, n.Config, agent.Proposal{Folder: n.revision(files), Trusted: trusted, Policies: policy.Compile(n.Kinds, policy.Node{}, installed)})
 }
 
 // describe gives a plan on one line. A "!" marks what is irreversible.
@@ -74,9 +75,9 @@ func TestAPlanHasEditsAndEffects(t *testing.T) {
 			t.Errorf("trusted: %t\ngot  %s\nwant %s\n%s", trusted, got, want, n.text(plan))
 		}
 	}
-	n.await(func() bool { return n.report().Converged })
+	n.await(func() bool { return n.Report().Converged })
 	if !maps.Equal(before, n.survey(n.root)) {
-		t.Errorf("a plan has disturbed the node: %+v", n.report())
+		t.Errorf("a plan has disturbed the node: %+v", n.Report())
 	}
 }
 
@@ -299,7 +300,7 @@ func TestARollbacksPlanSaysWhatWillHappen(t *testing.T) {
 		dir "$ROOT/junk" { purge = true }
 		exec "migrate" { run = "true", always = true }`), engine.Update{Begin: 2})
 	capped := policy.Compile(n.Kinds, policy.Node{}, []deploy.Policy{{Level: deploy.HardMandatory, Source: `assert policy.changes == []`}})
-	plan := n.preview(n.Context(), agent.Proposal{Folder: n.revision(old), Reverts: 2, Policies: capped})
+	plan := preview.Plan(n.Context(), n.Session, n.Config, agent.Proposal{Folder: n.revision(old), Reverts: 2, Policies: capped})
 	const want = `undo dir["/junk"]!; forget exec["migrate"]!; undo file["/added"]; undo file["/config"] content; forget file["/there"]; ` +
 		`drifted file["/config"]; undone dir["/junk"]!; undone file["/added"]; undone file["/named"]`
 	if got := n.describe(plan); got != want || plan.Verdicts[0].Failed() {

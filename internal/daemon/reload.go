@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tend/internal/daemon/program"
 	"tend/internal/engine"
 	"tend/internal/lang"
 	"tend/internal/model/desired"
@@ -15,40 +16,45 @@ import (
 	"tend/internal/observe/logging"
 )
 
+// rejectedRetry paces new attempts at a rejected edit whose inputs keep changing.
+const rejectedRetry = 250 * time.Millisecond
+
 // reload compiles and evaluates the source beside the running program, and swaps it in only if all is well.
 func (d *daemon) reload(ctx context.Context) {
-	began, forced := time.Now(), d.sources.begin()
-	running := d.running.Load()
-	compiled, faults := d.runtime.Compile(d.path)
-	if compiled.Busy() || d.sources.writers.Busy() {
-		d.sources.retry(busyInterval)
+	began, forced := time.Now(), d.sources.Begin()
+	running := d.Running()
+	compiled, faults := d.runtime.Compile(d.Source)
+	if compiled.Busy() || d.sources.Busy() {
+		d.sources.Retry(program.BusyInterval)
 		return
 	}
-	if faults = append(faults, emptied(compiled, running.compiled)...); len(faults) > 0 {
-		d.sources.follow(slices.Concat(compiled.Files(), running.compiled.Files()), began)
+	if faults = append(faults, emptied(compiled, running.Compiled)...); len(faults) > 0 {
+		d.sources.Follow(slices.Concat(compiled.Files(), running.Compiled.Files()), began)
 		d.reject(nil, faults.Sorted(), forced)
 		return
 	}
-	d.sources.follow(compiled.Files(), began)
+	d.sources.Follow(compiled.Files(), began)
 
 	var refused atomic.Bool
-	candidate, delta := d.evaluateUnder(ctx, d.policies.Warden(d.StateDir), compiled, running, d.seen, func() {
+	setting := d.Setting(d.policies.Warden(d.StateDir))
+	setting.Wake = func() {
 		if refused.Load() {
-			d.sources.retry(rejectedRetry)
+			d.sources.Retry(rejectedRetry)
 		} else {
-			d.inputChanged()
+			d.InputChanged()
 		}
-	})
-	switch faults = candidate.rejections(ctx, running); {
+	}
+	candidate, delta := program.Evaluate(ctx, compiled, setting)
+	switch faults = candidate.Rejections(ctx, running); {
 	case ctx.Err() != nil:
-		candidate.close()
+		candidate.Close()
 	case len(faults) > 0:
 		refused.Store(true)
 		d.reject(candidate, faults, forced)
 	default:
 		d.Log.Info("program reloaded", "changed", len(delta.Put), "removed", len(delta.Removed), "took", time.Since(began).Round(100*time.Microsecond))
-		d.recordReload(compiled, running.compiled, delta, forced)
-		d.adopt(candidate, engine.Update{Delta: delta})
+		d.recordReload(compiled, running.Compiled, delta, forced)
+		d.Adopt(candidate, engine.Update{Delta: delta})
 		d.loaded()
 	}
 }
@@ -62,7 +68,7 @@ func (d *daemon) recordReload(fresh, running *lang.Program, delta desired.Delta,
 	if event.Reason = fmt.Sprintf("%d changed, %d removed", len(delta.Put), len(delta.Removed)); d.Path != "" {
 		event.Revision = fresh.Digest()
 	}
-	d.record(event)
+	d.history.Record(event)
 }
 
 // emptied refuses a source that has lost all its text, which is what a failed save leaves.
@@ -81,9 +87,9 @@ func emptied(fresh, running *lang.Program) diag.List {
 }
 
 func (d *daemon) loaded() {
-	d.rejected.close()
+	d.rejected.Close()
 	d.rejected, d.announce = nil, true
-	d.recordFirstLoad()
+	d.history.RecordFirstLoad()
 	d.reviewHolds()
 
 	d.factsMu.Lock()
@@ -92,15 +98,15 @@ func (d *daemon) loaded() {
 	d.facts.Generation++
 }
 
-func (d *daemon) reject(candidate *program, faults diag.List, forced bool) {
-	d.rejected.close()
+func (d *daemon) reject(candidate *program.Program, faults diag.List, forced bool) {
+	d.rejected.Close()
 	d.rejected = candidate
 
 	d.factsMu.Lock()
 	defer d.factsMu.Unlock()
 	if forced || faults.Error() != d.diagnostics.Error() {
 		d.Log.Error("edit rejected; the last good program stays enforced", logging.BlockKey, faults.Render(d.Style))
-		d.record(history.Event{Type: history.Reload, Action: "rejected", Subject: d.Path, Error: faults.Error()})
+		d.history.Record(history.Event{Type: history.Reload, Action: "rejected", Subject: d.Path, Error: faults.Error()})
 	}
 	d.diagnostics = faults
 }

@@ -67,9 +67,9 @@ func TestARollbackLeavesTheHostAsItWas(t *testing.T) {
 
 			n.swap(trial, engine.Update{Begin: 2})
 			// The engine's own writes come back as events, and it is not converged while it looks at those.
-			converged := func() bool { return n.report().Converged }
+			converged := func() bool { return n.Report().Converged }
 			if n.await(converged); n.read("junk/stray")+n.read("dropped")+n.read("unpacked/member") != "absentabsentpacked" {
-				t.Fatalf("the trial has not taken hold: %+v", n.report())
+				t.Fatalf("the trial has not taken hold: %+v", n.Report())
 			}
 			switch way {
 			case "at once":
@@ -77,12 +77,12 @@ func TestARollbackLeavesTheHostAsItWas(t *testing.T) {
 			case "after a restart":
 				n.boot(trial, engine.Update{Begin: 2}).boot(stable, engine.Update{RollBack: 2})
 			default:
-				n.send(engine.Update{Commit: 2})
+				n.Send(engine.Update{Commit: 2})
 				n.boot(trial, engine.Update{}).swap(stable, engine.Update{RollBack: 2, Begin: 3})
 			}
 			n.await(converged)
 			if after := n.survey(n.root); !maps.Equal(before, after) {
-				t.Errorf("before: %q\nafter: %q\n%+v", before, after, n.report())
+				t.Errorf("before: %q\nafter: %q\n%+v", before, after, n.Report())
 			}
 			if restarts, _ := os.ReadFile(log); len(restarts) != 3 {
 				t.Errorf("got %d restarts, want one for each swap", len(restarts))
@@ -131,11 +131,11 @@ func TestVanishedExportsNeedNoConfirmation(t *testing.T) {
 	n.boot(program, engine.Update{}).await(collected(10))
 
 	n.fill(n.root, tree{"count": "0"})
-	n.await(func() bool { return n.engine.Confirm() == 10 })
+	n.await(func() bool { return n.Engine.Confirm() == 10 })
 	n.await(collected(0))
 
 	n.fill(n.root, tree{"count": "10"})
 	n.await(collected(10))
 	n.must(os.Remove(n.root + "/wanted"))
-	n.await(func() bool { return n.report().HeldBack == 10 })
+	n.await(func() bool { return n.Report().HeldBack == 10 })
 }

@@ -27,7 +27,7 @@ func (d *daemon) handOver(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, fleet.HandoverLimit+5*time.Second)
 	defer cancel()
 	retired := d.Fleet.Seats.Retire()
-	for _, done := range []<-chan struct{}{retired, d.engine.When(engine.Resigned)} {
+	for _, done := range []<-chan struct{}{retired, d.Engine.When(engine.Resigned)} {
 		select {
 		case <-done:
 		case <-ctx.Done():
@@ -38,7 +38,7 @@ func (d *daemon) handOver(ctx context.Context) {
 
 func (d *daemon) stop() {
 	d.Log.Info("stopping")
-	d.engine.Stop()
-	d.running.Load().close()
-	d.rejected.close()
+	d.Engine.Stop()
+	d.Running().Close()
+	d.rejected.Close()
 }
