@@ -1,0 +1,84 @@
+package safepath
+
+import (
+	"errors"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Rights is who may do what with a file or a folder.
+type Rights struct{ UID, GID, Mode uint32 }
+
+// node is what stat tells of an open file.
+type node struct {
+	Rights
+	id    identity
+	links uint64
+}
+
+type identity struct{ dev, ino uint64 }
+
+func (n node) is(format uint32) bool { return n.Mode&unix.S_IFMT == format }
+
+func describe(fd int) (node, error) { return describeAt(fd, "") }
+
+func describeAt(folder int, name string) (node, error) {
+	var stat unix.Stat_t
+	err := uninterrupted(func() error { return unix.Fstatat(folder, name, &stat, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW) })
+	//nolint:unconvert // They are narrower on some architectures.
+	return node{Rights{stat.Uid, stat.Gid, stat.Mode}, identity{uint64(stat.Dev), stat.Ino}, uint64(stat.Nlink)}, err
+}
+
+// handleAt opens with O_PATH, which has no effect on a FIFO or a device.
+func handleAt(folder int, name string, flags int) (fd int, err error) {
+	err = uninterrupted(func() error {
+		fd, err = unix.Openat(folder, name, flags|unix.O_PATH|unix.O_CLOEXEC, 0)
+		return err
+	})
+	return fd, err
+}
+
+func examineAt(folder int, name string, flags int) (int, node, error) {
+	fd, err := handleAt(folder, name, flags)
+	if err != nil {
+		return -1, node{}, err
+	}
+	found, err := describe(fd)
+	if err != nil {
+		release(fd)
+		return -1, node{}, err
+	}
+	return fd, found, nil
+}
+
+func uninterrupted(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+func release(fd int) { _ = unix.Close(fd) }
+
+func readLink(folder int, name string) (string, error) {
+	var buffer [unix.PathMax]byte
+	n, err := unix.Readlinkat(folder, name, buffer[:])
+	return string(buffer[:max(n, 0)]), err
+}
+
+func isInProc(fd int) bool {
+	var filesystem unix.Statfs_t
+	return unix.Fstatfs(fd, &filesystem) == nil && filesystem.Type == unix.PROC_SUPER_MAGIC
+}
+
+func ownName(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// Pin names an open file for a program that runs as our user. No renaming changes what the name leads to.
+func Pin(fd int) (string, error) {
+	// The /proc that is mounted may be of another pid namespace than ours.
+	self, err := os.Readlink("/proc/self")
+	return "/proc/" + self + "/fd/" + strconv.Itoa(fd), err
+}
