@@ -7,8 +7,8 @@ import (
 	"tend/internal/host/footprint"
 )
 
-// firstCollection is the heap size at which garbage is first collected.
-const firstCollection = 96 << 20
+// firstCollection is about the size at which garbage is first collected. A pass over 10,000 resources stays below it.
+const firstCollection = 128 << 20
 
 // passPercent is the pace of a command that ends after one pass. Nearly all that such a command
 // keeps it keeps to the end, and at the usual pace a large program spends a fifth of its time marking that.

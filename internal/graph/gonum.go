@@ -3,7 +3,6 @@ package graph
 import (
 	gonum "gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/iterator"
-	"gonum.org/v1/gonum/graph/simple"
 )
 
 // ID makes a Node a gonum node. It is valid until a node is removed.
@@ -70,8 +69,15 @@ func (v view[K, N, E]) Edge(from, to int64) gonum.Edge {
 	if edge == nil || !v.follow(edge) {
 		return nil
 	}
-	return simple.Edge{F: edge.From, T: edge.To}
+	return arc{edge.From, edge.To}
 }
+
+// arc is a gonum edge. That of gonum's package simple would link its matrices too, which add 2 MB to the binary.
+type arc struct{ from, to gonum.Node }
+
+func (a arc) From() gonum.Node         { return a.from }
+func (a arc) To() gonum.Node           { return a.to }
+func (a arc) ReversedEdge() gonum.Edge { return arc{a.to, a.from} }
 
 func (v view[K, N, E]) HasEdgeFromTo(from, to int64) bool { return v.Edge(from, to) != nil }
 

@@ -23,7 +23,7 @@ func (p *process) keep(t *testing.T) *Keeper {
 		defer p.mu.Unlock()
 		p.looks++
 		return p.usage
-	}, func() {
+	}, func(bool) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.releases, p.held = p.releases+1, p.live

@@ -16,16 +16,18 @@ const (
 	// The process is quiet once it has allocated less than quietBytes in quietTime.
 	quietTime, quietBytes = time.Second, 256 << 10
 	// Memory is given back once it has grown by leastGrowth, and by one part in growthShare.
-	// So the collections that this takes stay in proportion to the work that was done,
-	// and the trickle of garbage from a resync is left to the runtime's own, every two minutes.
-	leastGrowth, growthShare = 2 << 20, 3
+	// So the collections that this takes stay in proportion to the work that was done.
+	// For the trickle of garbage from a resync, they come about as often as the runtime's own, which they replace.
+	leastGrowth, growthShare = 1 << 20, 10
+	// Growth by one part in burstShare is worth a second collection, since what lies in a sync.Pool outlasts one.
+	burstShare = 3
 )
 
 // Keeper gives memory back to the system when the process has gone quiet after real work.
 // While there is nothing to give back, it has no timer.
 type Keeper struct {
 	measure func() usage
-	release func()
+	release func(burst bool)
 	stirred chan struct{}
 	stop    chan struct{}
 	running sync.WaitGroup
@@ -36,16 +38,17 @@ type usage struct{ held, allocated uint64 }
 
 // Keep starts a Keeper, which must be closed.
 func Keep() *Keeper {
-	k := start(measure, func() {
-		// What lies in a sync.Pool outlasts one collection.
-		runtime.GC()
+	k := start(measure, func(burst bool) {
+		if burst {
+			runtime.GC()
+		}
 		debug.FreeOSMemory()
 	})
 	k.stirOnCollections()
 	return k
 }
 
-func start(measure func() usage, release func()) *Keeper {
+func start(measure func() usage, release func(burst bool)) *Keeper {
 	k := &Keeper{measure: measure, release: release, stirred: make(chan struct{}, 1), stop: make(chan struct{})}
 	k.running.Go(k.run)
 	return k
@@ -99,7 +102,7 @@ func (k *Keeper) run() {
 				break
 			}
 			if k.pause() && k.measure().allocated-now.allocated < quietBytes {
-				k.release()
+				k.release(now.held-least > least/burstShare)
 				least = k.measure().held
 				break
 			}

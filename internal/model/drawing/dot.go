@@ -1,30 +1,56 @@
 package drawing
 
 import (
+	gonum "gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/encoding"
 	"gonum.org/v1/gonum/graph/encoding/dot"
-	"gonum.org/v1/gonum/graph/simple"
+	"gonum.org/v1/gonum/graph/iterator"
 
+	"tend/internal/graph"
 	"tend/resource"
 )
 
 // DOT gives the graph in Graphviz's language. Inferred edges are dashed, and those that refresh are bold.
 func (g Graph) DOT() ([]byte, error) {
-	directed := simple.NewDirectedGraph()
-	nodes := make(map[resource.ID]dotNode, len(g.Nodes))
+	var drawn graph.Graph[resource.ID, *Node, Edge]
 	for i := range g.Nodes {
-		node := dotNode{simple.Node(i), &g.Nodes[i]}
-		nodes[node.described.ID] = node
-		directed.AddNode(node)
+		node, _ := drawn.Add(g.Nodes[i].ID)
+		node.Value = &g.Nodes[i]
 	}
-	for _, edge := range g.Edges {
-		directed.SetEdge(dotEdge{simple.Edge{F: nodes[edge.From], T: nodes[edge.To]}, edge})
+	for _, described := range g.Edges {
+		edge, _ := drawn.Link(drawn.Node(described.From), drawn.Node(described.To))
+		edge.Value = described
 	}
-	return dot.Marshal(directed, "tend", "", "  ")
+	return dot.Marshal(dotGraph{drawn.Directed(), &drawn}, "tend", "", "  ")
+}
+
+// dotGraph gives nodes and edges their names and looks.
+type dotGraph struct {
+	gonum.Directed
+	drawn *graph.Graph[resource.ID, *Node, Edge]
+}
+
+func (g dotGraph) Nodes() gonum.Nodes        { return g.named(g.Directed.Nodes()) }
+func (g dotGraph) From(id int64) gonum.Nodes { return g.named(g.Directed.From(id)) }
+
+func (g dotGraph) named(bare gonum.Nodes) gonum.Nodes {
+	nodes := gonum.NodesOf(bare)
+	for i, node := range nodes {
+		nodes[i] = dotNode{node, g.drawn.Nodes()[node.ID()].Value}
+	}
+	return iterator.NewOrderedNodes(nodes)
+}
+
+func (g dotGraph) Edge(from, to int64) gonum.Edge {
+	nodes := g.drawn.Nodes()
+	if edge := g.drawn.Edge(nodes[from], nodes[to]); edge != nil {
+		return dotEdge{g.Directed.Edge(from, to), edge.Value}
+	}
+	return nil
 }
 
 type dotNode struct {
-	simple.Node
+	gonum.Node
 	described *Node
 }
 
@@ -42,7 +68,7 @@ func (n dotNode) Attributes() []encoding.Attribute {
 }
 
 type dotEdge struct {
-	simple.Edge
+	gonum.Edge
 	described Edge
 }
 

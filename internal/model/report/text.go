@@ -12,7 +12,9 @@ import (
 
 // Text gives the report for people: every resource that is not simply kept, then a summary.
 func (r *Report) Text(s style.Style) string {
+	const usualEntry = 96
 	var out strings.Builder
+	out.Grow(usualEntry * max(len(r.Resources)-r.Summary.Kept, 0))
 	for i := range r.Resources {
 		if entry := &r.Resources[i]; entry.Outcome != Kept || entry.Note != "" {
 			entry.writeHeading(&out, s)

@@ -32,10 +32,12 @@ type header struct {
 }
 
 func chain(previous string, body []byte) string {
+	var digest [sha256.Size]byte
+	var text [hashLength]byte
 	sum := sha256.New()
-	sum.Write([]byte(previous))
+	sum.Write(append(text[:0], previous...))
 	sum.Write(body)
-	return hex.EncodeToString(sum.Sum(nil))
+	return string(hex.AppendEncode(text[:0], sum.Sum(digest[:0])))
 }
 
 // appendLine leaves out as it was if it fails.
@@ -47,7 +49,9 @@ func appendLine[T header | Event](out *bytes.Buffer, previous string, content *T
 	}
 	out.Truncate(out.Len() - len("}\n"))
 	hash = chain(previous, out.Bytes()[start:])
-	out.WriteString(hashOpening + hash + hashClosing)
+	out.WriteString(hashOpening)
+	out.WriteString(hash)
+	out.WriteString(hashClosing)
 	return hash, nil
 }
 

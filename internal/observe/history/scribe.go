@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"time"
@@ -23,7 +24,7 @@ type scribe struct {
 	writer writer
 	thrift thrift
 	// unwritten is admitted, and waits for the disk. It adds weight to the store's.
-	unwritten []Event
+	unwritten []*Event
 	weight    int
 	retry     time.Duration
 	// ageDue is when to prune by age. A daemon lets some time pass first, in which a wrong clock can be set right.
@@ -91,10 +92,10 @@ func (c *scribe) round() {
 	}
 
 	err := c.takeUp()
-	events := make([]Event, len(queue))
+	events := make([]*Event, len(queue))
 	for i := range queue {
 		if c.weight += queue[i].weight(); queue[i].complete != nil {
-			queue[i].complete(&queue[i].Event)
+			queue[i].complete(queue[i].Event)
 		}
 		events[i] = queue[i].Event
 	}
@@ -143,12 +144,13 @@ func (c *scribe) agePeriod() time.Duration { return min(c.writer.retention.segme
 
 func (c *scribe) note(event Event) {
 	event.Type, event.Node, event.Time = Daemon, c.store.config.Node, time.Now()
-	c.unwritten = append(c.unwritten, event)
+	c.unwritten = append(c.unwritten, &event)
 }
 
 func (c *scribe) write() error {
+	var text bytes.Buffer
 	for len(c.unwritten) > 0 {
-		count, err := c.writer.append(c.unwritten)
+		count, err := c.writer.append(c.unwritten, &text)
 		if c.unwritten = c.unwritten[count:]; count > 0 {
 			c.store.publish(c.writer.tip())
 		}

@@ -12,6 +12,8 @@ import (
 const (
 	// mostQueued bounds the weight of the events that wait for the disk.
 	mostQueued = 32 << 20
+	// briefRound is how many events a Brief store gathers at most, so that its end does not wait for many.
+	briefRound = 1000
 	// longestFlush is how long a query waits for the events before it, and longestClose how long a stop does.
 	longestFlush = 2 * time.Second
 	longestClose = 10 * time.Second
@@ -51,7 +53,7 @@ type Store struct {
 }
 
 type queued struct {
-	Event
+	*Event
 	complete func(*Event)
 }
 
@@ -95,8 +97,10 @@ func (s *Store) Append(event Event, complete func(*Event)) {
 		s.lost++
 		return
 	}
-	s.queue, s.weight = append(s.queue, queued{event, complete}), s.weight+event.weight()
-	signal(s.wake)
+	s.queue, s.weight = append(s.queue, queued{&event, complete}), s.weight+event.weight()
+	if signal(s.wake); s.config.Brief && len(s.queue) == briefRound {
+		signal(s.hurry)
+	}
 }
 
 func signal(c chan<- struct{}) {

@@ -79,7 +79,7 @@ type fold struct {
 }
 
 // admit gives the events to store now, in place of events.
-func (t *thrift) admit(events []Event, r Retention, now time.Time) (admitted []Event) {
+func (t *thrift) admit(events []*Event, r Retention, now time.Time) (admitted []*Event) {
 	allowance := float64(r.Size) / 16
 	t.spent = max(t.spent-0.75*float64(r.Size)*now.Sub(t.at).Seconds()/r.Age.Seconds(), 0)
 	if t.at = now; t.folds != nil && !now.Before(t.windowEnd) {
@@ -88,7 +88,7 @@ func (t *thrift) admit(events []Event, r Retention, now time.Time) (admitted []E
 	admitted = slices.Grow(admitted, len(events))
 	for _, event := range events {
 		if event.Type == Resource && t.spent > allowance {
-			if event.abridge(roomThrifty); t.fold(event, now) {
+			if event.abridge(roomThrifty); t.fold(*event, now) {
 				continue
 			}
 		}
@@ -119,12 +119,12 @@ func (t *thrift) fold(event Event, now time.Time) bool {
 }
 
 // unfold takes the events out of folds.
-func unfold(folds []fold) (events []Event) {
+func unfold(folds []fold) (events []*Event) {
 	for i := range folds {
 		if f := &folds[i]; f.latest.Count > 0 {
-			events, f.latest = append(events, f.latest), Event{}
+			events, f.latest = append(events, new(f.latest)), Event{}
 		}
 	}
-	slices.SortFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	slices.SortFunc(events, func(a, b *Event) int { return a.Time.Compare(b.Time) })
 	return events
 }

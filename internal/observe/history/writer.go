@@ -32,8 +32,8 @@ type writer struct {
 // tip is past any leap, since a reader may have been given events that damage has since taken.
 func (w *writer) tip() tip { return tip{seq: w.next - 1, segment: w.segment, index: w.index} }
 
-// append makes the first of the events durable, as many as suit one write, and says how many.
-func (w *writer) append(events []Event) (int, error) {
+// append makes the first of the events durable, as many as suit one write, and says how many. text is scratch space.
+func (w *writer) append(events []*Event, text *bytes.Buffer) (int, error) {
 	if w.marked == 0 {
 		if err := w.mark(true); err != nil {
 			return 0, err
@@ -44,16 +44,17 @@ func (w *writer) append(events []Event) (int, error) {
 			return 0, err
 		}
 	}
-	var text bytes.Buffer
+	events = events[:min(len(events), markLag/2)]
+	text.Reset()
 	e, count := w.ending, 0
-	for ; count < len(events) && count < markLag/2 && (count == 0 || e.index.covered < w.retention.segmentSize()); count++ {
-		event, start := &events[count], text.Len()
+	for ; count < len(events) && (count == 0 || e.index.covered < w.retention.segmentSize()); count++ {
+		event, start := events[count], text.Len()
 		event.Seq, event.Hash = w.next+uint64(count), ""
-		hash, err := appendLine(&text, e.link, event)
+		hash, err := appendLine(text, e.link, event)
 		if err != nil {
 			// Only a time or a number that JSON has no form for can cause this.
 			event.Time, event.Took = time.Now(), 0
-			if hash, err = appendLine(&text, e.link, event); err != nil {
+			if hash, err = appendLine(text, e.link, event); err != nil {
 				return 0, err
 			}
 		}
