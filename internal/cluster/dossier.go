@@ -116,7 +116,11 @@ func (h home) setAside() error {
 		}
 		err = errors.Join(err, os.Rename(h.path(entry.Name()), filepath.Join(aside, entry.Name())))
 	}
-	return err
+	if err != nil || fresh {
+		return err
+	}
+	// A new dossier must not reach the disk while the old data may still come back beside it.
+	return errors.Join(durable.SyncFolder(aside), durable.SyncFolder(string(h)))
 }
 
 func (h home) aside() string { return string(h) + ".old" }

@@ -94,7 +94,7 @@ func refounder(config Config, survey *registry.Survey, before dossier) (d dossie
 }
 
 // scratch is where a store is built.
-func (h home) scratch() string { return h.path("rebuilding") }
+func (h home) scratch() string { return h.path(durable.TempName("store")) }
 
 // rebuild makes the store of a refounder in the scratch folder.
 func rebuild(ctx context.Context, config Config, backup BackupFile, survey *registry.Survey, d dossier) error {

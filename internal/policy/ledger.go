@@ -120,7 +120,7 @@ func (w *warden) saveLedger() error {
 	slices.Sort(file.Refused)
 	text, err := json.Marshal(file)
 	if err == nil && !bytes.Equal(text, l.saved) {
-		err = errors.Join(os.MkdirAll(filepath.Dir(l.path), 0o700), durable.Write(l.path, text, 0o600))
+		err = errors.Join(durable.MakeFolder(filepath.Dir(l.path)), durable.Write(l.path, text, 0o600))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot record what the policies allow: %w", err)

@@ -114,7 +114,7 @@ func (s *standIns) save() error {
 	slices.SortFunc(file.Specs, func(a, b storedSpec) int { return a.Compare(b.ID) })
 	text, err := json.Marshal(file)
 	if err == nil && !bytes.Equal(text, s.saved) {
-		err = errors.Join(os.MkdirAll(filepath.Dir(s.path), 0o700), durable.Write(s.path, text, 0o600))
+		err = errors.Join(durable.MakeFolder(filepath.Dir(s.path)), durable.Write(s.path, text, 0o600))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot record what is enforced in place of what the policies refuse: %w", err)

@@ -149,7 +149,8 @@ func (d database) update(rows []row) error {
 
 // replace puts a new file in the place of any that is there.
 func (d database) replace(rows []row) (err error) {
-	folder, draft := filepath.Dir(d.path), d.path+".new"
+	folder := filepath.Dir(d.path)
+	draft := filepath.Join(folder, durable.TempName(filepath.Base(d.path)))
 	defer func() {
 		if err != nil {
 			_ = os.Remove(draft)

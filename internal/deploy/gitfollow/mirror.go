@@ -11,6 +11,7 @@ import (
 
 	"tend/internal/deploy/revision"
 	"tend/internal/host/command"
+	"tend/internal/host/durable"
 	"tend/internal/host/gitrepo"
 	"tend/internal/host/sourcefiles"
 	"tend/internal/lang"
@@ -38,7 +39,7 @@ func openMirror(dir string, setup Setup) (*mirror, error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	m := &mirror{Settings: setup.Settings, work: filepath.Join(dir, "work")}
+	m := &mirror{Settings: setup.Settings, work: filepath.Join(dir, durable.TempName("work"))}
 	key, hosts := filepath.Join(m.work, "key"), filepath.Join(m.work, "known_hosts")
 	// A lock file cannot name a local or a plain HTTP repository, unless the control repository is one.
 	m.Repository = gitrepo.Repository{Dir: filepath.Join(dir, "mirror"), Access: gitrepo.Access{Protocols: "https:ssh:" + protocol, SSH: sshCommand(key, hosts)}}

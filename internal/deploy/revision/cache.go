@@ -148,7 +148,7 @@ func (c *Cache) Prune(keep ...deploy.RevisionID) error {
 	return errors.Join(
 		removeFrom(c.Dir, func(name string) bool {
 			id := deploy.RevisionID(name)
-			return isHash(name) && !slices.Contains(keep, id) && c.busy[id] == 0 || idle && strings.HasPrefix(name, workPrefix)
+			return isHash(name) && !slices.Contains(keep, id) && c.busy[id] == 0 || idle && durable.IsTemp(name)
 		}),
 		removeFrom(filepath.Join(c.Dir, chunksName), func(name string) bool { return idle && !live[chunk(name)] }))
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"tend/internal/host/durable"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 )
@@ -99,7 +100,7 @@ func theCacheIsPruned(t *testing.T, voter, client fleet.Store) {
 		_, err := cache.Get(t.Context(), NewShelf(client), r.ID())
 		must(t, err)
 	}
-	must(t, os.Mkdir(filepath.Join(cache.Dir, workPrefix+"crashed"), 0o700))
+	must(t, os.Mkdir(filepath.Join(cache.Dir, durable.TempName("crashed")), 0o700))
 	must(t, cache.Prune(b.ID()))
 	must(t, os.RemoveAll(cache.path(b.ID(), treeName)))
 	_, err := cache.Get(t.Context(), nil, b.ID())

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -14,9 +13,6 @@ import (
 	"tend/internal/host/durable"
 	"tend/internal/model/deploy"
 )
-
-// workPrefix starts the name of the folder in which a copy is made.
-const workPrefix = "unpacking-"
 
 // install makes a copy: from what is here if that will do, or else with the shelf.
 func (c *Cache) install(ctx context.Context, shelf *Shelf, id deploy.RevisionID) error {
@@ -39,7 +35,7 @@ func (c *Cache) install(ctx context.Context, shelf *Shelf, id deploy.RevisionID)
 }
 
 func (c *Cache) assemble(ctx context.Context, shelf *Shelf, id deploy.RevisionID, i index) error {
-	work, err := os.MkdirTemp(c.Dir, workPrefix)
+	work, err := os.MkdirTemp(c.Dir, durable.Temporary)
 	if err != nil {
 		return err
 	}
@@ -55,7 +51,7 @@ func (c *Cache) assemble(ctx context.Context, shelf *Shelf, id deploy.RevisionID
 		return err
 	}
 	err = errors.Join(os.WriteFile(filepath.Join(work, manifestName), manifest, 0o600), os.WriteFile(filepath.Join(work, indexName), encodeIndex(i.Chunks), 0o600))
-	if err := errors.Join(err, syncTree(work, len(entries))); err != nil {
+	if err := errors.Join(err, durable.SyncTree(work)); err != nil {
 		return err
 	}
 	return c.place(id, work)
@@ -100,22 +96,4 @@ func (c *Cache) place(id deploy.RevisionID, work string) error {
 		}
 	}
 	return durable.SyncFolder(c.path(id, ""))
-}
-
-// syncTree syncs a few files one by one, and many at once, which also waits for all else that the filesystem has to write.
-func syncTree(dir string, files int) error {
-	const few = 32
-	if files > few {
-		folder, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		return errors.Join(unix.Syncfs(int(folder.Fd())), folder.Close())
-	}
-	return filepath.WalkDir(dir, func(path string, found fs.DirEntry, err error) error {
-		if err != nil || found.Type() == fs.ModeSymlink {
-			return err
-		}
-		return durable.SyncFolder(path)
-	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/durable"
 	"tend/internal/host/gitrepo"
 )
 
@@ -163,7 +164,11 @@ func (u *update) fetch(wanted Pin) (Pin, error) {
 		return Pin{}, err
 	}
 	delete(u.store.verdicts, pin.Hash)
-	return pin, os.Rename(files, u.store.folder(pin))
+	// The lock file, which is written next, must not outlast what it pins.
+	if err := durable.SyncTree(files); err != nil {
+		return Pin{}, err
+	}
+	return pin, errors.Join(os.Rename(files, u.store.folder(pin)), durable.SyncFolder(cache))
 }
 
 // prune removes from the cache what is not pinned.

@@ -248,13 +248,9 @@ func (a *archive) Undo(ctx context.Context, env *resource.Env, encoded resource.
 		return resource.Plan{}, err
 	}
 	plan, err := safefile.Restore(ctx, env, prior.Dest, snapshot)
-	if restore := plan.Apply; restore != nil {
-		plan.Apply = func(ctx context.Context) error {
-			if err := restore(ctx); err != nil {
-				return err
-			}
-			return dropManifest(ctx, env)
-		}
+	if err == nil && len(plan.Changes) == 0 && !env.DryRun {
+		// Not the apply's job, since a crash at its end leaves no changes for another.
+		err = dropManifest(ctx, env)
 	}
 	return plan, err
 }

@@ -17,6 +17,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/durable"
+	"tend/internal/host/litter"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -65,7 +67,8 @@ func (x *extraction) openDest(ctx context.Context) (*os.Root, error) {
 
 func (x *extraction) rewrite(ctx context.Context, root *os.Root) error {
 	// The name is the same in every run, so that the next sweeps up after a crash.
-	stageName := ".tend-" + short(digestOfText(x.Name)) + ".tmp"
+	stageName := durable.TempName(short(digestOfText(x.Name)))
+	litter.Note(ctx, path.Join(x.dest(), stageName))
 	defer func() { _ = root.RemoveAll(stageName) }()
 	if err := x.stage(ctx, root, stageName); err != nil {
 		return resource.Untouched(fmt.Errorf("cannot extract into %s: %w", x.dest(), err))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"tend/internal/host/durable"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -74,7 +75,7 @@ func dropManifest(ctx context.Context, env *resource.Env) error {
 
 // keepPrivately durably writes one of tend's own files.
 func keepPrivately(ctx context.Context, env *resource.Env, path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := durable.MakeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
 	return (&safefile.Entry{Path: path, Type: safefile.File, Content: safefile.Text(string(data)), Secret: true}).Enforce(ctx, env)

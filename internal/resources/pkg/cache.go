@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/durable"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -51,7 +52,7 @@ const noteVersion = "1 "
 
 // keepNote durably stores a line in the kind's state folder.
 func keepNote(ctx context.Context, env *resource.Env, path, text string) error {
-	if err := os.MkdirAll(env.StateDir, 0o700); err != nil {
+	if err := durable.MakeFolder(env.StateDir); err != nil {
 		return err
 	}
 	return enforce(ctx, env, &safefile.Entry{Path: path, Type: safefile.File, Content: safefile.Text(noteVersion + text), Secret: true})

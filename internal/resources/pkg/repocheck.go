@@ -2,6 +2,7 @@ package pkg
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/host/durable"
+	"tend/internal/host/litter"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -132,12 +135,12 @@ func (r *repoRun) apply(ctx context.Context, text string, files ...*safefile.Ent
 }
 
 func (r *repoRun) vet(ctx context.Context, text string) error {
-	return r.inScratch("it does not fit with the host's sources", func(folder string) error { return r.system.vetRepo(ctx, r.Name, text, folder) })
+	return r.inScratch(ctx, "it does not fit with the host's sources", func(folder string) error { return r.system.vetRepo(ctx, r.Name, text, folder) })
 }
 
 // refresh fetches this repository's index alone, through copies of its files.
 func (r *repoRun) refresh(ctx context.Context) error {
-	return r.inScratch("cannot refresh the index", func(folder string) error {
+	return r.inScratch(ctx, "cannot refresh the index", func(folder string) error {
 		paths := r.system.repoPaths(r.Name)
 		key, source, _, err := r.files(repoPaths{
 			source: filepath.Join(folder, "sources", filepath.Base(paths.source)),
@@ -153,8 +156,10 @@ func (r *repoRun) refresh(ctx context.Context) error {
 }
 
 // inScratch lends do a temporary folder, and takes secret URLs out of its error.
-func (r *repoRun) inScratch(failure string, do func(folder string) error) error {
-	folder, err := os.MkdirTemp("", "tend-repo-")
+func (r *repoRun) inScratch(ctx context.Context, failure string, do func(folder string) error) error {
+	folder := filepath.Join(os.TempDir(), durable.TempName("repo-"+rand.Text()))
+	litter.Note(ctx, folder)
+	err := os.Mkdir(folder, 0o700)
 	if err != nil {
 		return err
 	}

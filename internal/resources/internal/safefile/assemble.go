@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/litter"
 	"tend/resource"
 )
 
@@ -30,6 +31,7 @@ func Assemble(ctx context.Context, env *resource.Env, path string, fill func(sta
 	if err := discard(); err != nil {
 		return err
 	}
+	litter.Note(ctx, parent.join(temp))
 	defer func() { err = errors.Join(err, discard()) }()
 	if err := fill(parent.join(temp)); err != nil {
 		return failed("create", path, err)

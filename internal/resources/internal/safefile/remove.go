@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/durable"
 )
 
 // purge removes a stray entry, as far as it may be removed.
@@ -28,7 +30,7 @@ func (w *walker) remove(ctx context.Context, parent *dir, name string, found inf
 		return oneLine(at) + " is a mount point", nil
 	case at != w.tree.Path && claims(w.env, at):
 		return oneLine(at) + " is managed", nil
-	case found.typ == File && isTempName(name) && !parent.abandoned(name, false):
+	case found.typ == File && durable.IsTemp(name) && !parent.abandoned(name, false):
 		return oneLine(at) + " is being written", nil
 	}
 	if w.snapshot != nil {

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/litter"
 	"tend/resource"
 )
 
@@ -63,6 +64,7 @@ func (s *step) stage(ctx context.Context) (err error) {
 	if !s.replace {
 		return nil
 	}
+	litter.Note(ctx, s.parent.path)
 	if s.found.typ == File && (s.Type == File || s.Backup) {
 		if err := s.parent.unlock(s.name, s.found, 0o400); err != nil {
 			return err

@@ -4,15 +4,10 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
-)
 
-// Temporary names begin with a dot and end in .tmp, so that no conf.d reader takes them up.
-const (
-	tempPrefix = ".tend-"
-	tempSuffix = ".tmp"
+	"tend/internal/host/durable"
 )
 
 // tempName is the same in every run, so that the next finds what a crash left without listing the directory.
@@ -22,11 +17,7 @@ func tempName(name string) string {
 	return numberedTemp(hash.Sum64())
 }
 
-func numberedTemp(n uint64) string { return tempPrefix + strconv.FormatUint(n, 36) + tempSuffix }
-
-func isTempName(name string) bool {
-	return strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)
-}
+func numberedTemp(n uint64) string { return durable.TempName(strconv.FormatUint(n, 36)) }
 
 // claimTemp has create make an entry under name's temporary name, or under a
 // random one while another process is using that.
@@ -98,8 +89,7 @@ func (d *dir) newNamedCandidate(name string) (*candidate, error) {
 			return err
 		}
 		// Until it is locked, another process may take it for abandoned, and reuse the name.
-		locked := hold(c.fd)
-		if now, err := statAt(c.fd, ""); err != nil || !locked || now.links == 0 {
+		if !durable.Hold(c.fd) {
 			release(c.fd)
 			return unix.EEXIST
 		}
@@ -110,9 +100,6 @@ func (d *dir) newNamedCandidate(name string) (*candidate, error) {
 	}
 	return c, nil
 }
-
-// hold marks a temporary file as in use. Where there are no locks, none is ever taken for abandoned.
-func hold(fd int) bool { return !is(unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK) }
 
 func (c *candidate) link(name string) error {
 	// Kernels before 6.10 keep the quicker way for root.
@@ -127,7 +114,7 @@ func (c *candidate) reveal() error {
 	if c.temp != "" {
 		return nil
 	}
-	hold(c.fd)
+	durable.Hold(c.fd)
 	temp, err := c.dir.claimTemp(c.name, c.link)
 	if err == nil {
 		c.temp = temp
@@ -148,7 +135,7 @@ func (c *candidate) seal() error {
 	if err != nil {
 		return err
 	}
-	hold(fd)
+	durable.Hold(fd)
 	release(c.fd)
 	c.fd = fd
 	return nil

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"tend/internal/host/durable"
 	"tend/resource"
 )
 
@@ -125,7 +126,7 @@ func (w *walker) children(ctx context.Context, here *level) error {
 
 func (w *walker) child(ctx context.Context, here *level, name string) error {
 	at := path.Join(here.path, name)
-	if isTempName(name) {
+	if durable.IsTemp(name) {
 		w.sweep(here.dir, name)
 		return nil
 	}
