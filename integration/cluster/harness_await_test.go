@@ -49,7 +49,7 @@ func (n *node) status() report.Report {
 // awaitLoaded waits until the daemon runs its program, which need not converge.
 func (n *node) awaitLoaded() {
 	n.Helper()
-	if n.follows {
+	if n.followsDeploys() {
 		n.awaitGeneration(0)
 	} else {
 		n.awaitGeneration(1)

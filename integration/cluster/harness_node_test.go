@@ -34,6 +34,8 @@ type node struct {
 	flags   []string
 	// prefix, if set, is a command such as nsenter that every tend of the node is run through. It must exec, not fork.
 	prefix []string
+	// ownProgram exempts it where the lab's nodes follow deploys.
+	ownProgram bool
 
 	daemon *process
 	frozen bool
@@ -123,10 +125,12 @@ func (n *node) tend(args ...string) string {
 	return output
 }
 
+func (n *node) followsDeploys() bool { return n.follows && !n.ownProgram }
+
 // programArgs gives the arguments of run, plan or apply.
 func (n *node) programArgs(verb string) []string {
 	args := []string{verb, "--name", n.name, "--var", "root=" + n.folder}
-	if verb == "run" && n.follows {
+	if verb == "run" && n.followsDeploys() {
 		return args
 	}
 	return append(args, programFile)

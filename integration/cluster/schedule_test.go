@@ -32,7 +32,7 @@ func TestRandomFaults(t *testing.T) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			newTrial(t, 2, "2s").run(func(tr *trial) {
-				s := schedule{tr, rand.New(rand.NewPCG(seed, 0))}
+				s := schedule{trial: tr, random: rand.New(rand.NewPCG(seed, 0)), most: mostMembers}
 				for step := range *stepCount {
 					if step > 0 && step%stepsPerRound == 0 {
 						s.turnOver()
@@ -48,6 +48,10 @@ func TestRandomFaults(t *testing.T) {
 type schedule struct {
 	*trial
 	random *rand.Rand
+	// most is the number of members at which no more join.
+	most int
+	// spared nodes are frozen and cut off like any other, but their daemons never end.
+	spared []*node
 }
 
 type fault struct {
@@ -56,26 +60,29 @@ type fault struct {
 }
 
 func (s schedule) faults() []fault {
+	// One that does not apply to the first node in line strikes the next to which it does.
 	onNode := func(name string, applies func(*node) bool, strike func(*node)) fault {
-		return fault{name, func(n *node, _, _ []*node) {
-			if applies(n) {
-				strike(n)
+		return fault{name, func(_ *node, side, rest []*node) {
+			order := slices.Concat(side, rest)
+			if i := slices.IndexFunc(order, applies); i >= 0 {
+				strike(order[i])
 			}
 		}}
 	}
 	always := func(*node) bool { return true }
 	awake := func(n *node) bool { return n.isRunning() && !n.frozen }
-	settled := func(n *node) bool { return awake(n) && !slices.Contains(s.newcomers, n) }
+	mortal := func(n *node) bool { return n.isRunning() && !slices.Contains(s.spared, n) }
+	settled := func(n *node) bool { return mortal(n) && awake(n) && !slices.Contains(s.newcomers, n) }
 	return []fault{
-		onNode("kill", (*node).isRunning, s.crash),
+		onNode("kill", mortal, s.crash),
 		onNode("stop", settled, (*node).stop),
 		onNode("freeze", awake, s.suspend),
-		onNode("kill and restart", (*node).isRunning, func(n *node) { s.crash(n); s.revive(n) }),
+		onNode("kill and restart", mortal, func(n *node) { s.crash(n); s.revive(n) }),
 		onNode("restart", settled, (*node).restart),
 		onNode("revive all", always, func(*node) { s.revive(s.all()...) }),
 		onNode("revive all and heal", always, func(*node) { s.revive(s.all()...); s.heal() }),
 		onNode("heal", always, func(*node) { s.heal() }),
-		onNode("join", func(*node) bool { return len(s.all()) < mostMembers }, func(*node) { s.admit() }),
+		onNode("join", func(*node) bool { return len(s.all()) < s.most }, func(*node) { s.admit() }),
 		onNode("waver", always, func(*node) { s.waver() }),
 		{"isolate", func(n *node, _, _ []*node) { s.sever(only(n), s.all(n)) }},
 		{"cut a link", func(n *node, _, rest []*node) { s.sever(only(n), rest[:1]) }},

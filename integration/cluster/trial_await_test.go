@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,15 +131,14 @@ func (tr *trial) seat(n *node) {
 	tr.awaitSeated(tr.all()...)
 }
 
-var raftLeadLine = regexp.MustCompile(`(?m)^(\S+ \S+) ` + leadsTheVoters)
-
 // raftLeader gives the node that was the last to become it.
 func (tr *trial) raftLeader() (leader *node) {
 	tr.Helper()
 	var latest time.Time
 	for _, n := range tr.nodes {
-		for _, line := range raftLeadLine.FindAllStringSubmatch(n.log(), -1) {
-			if at := n.logTime(line[1]); at.After(latest) {
+		log := n.log()
+		if end := strings.LastIndex(log, " "+leadsTheVoters); end >= 0 {
+			if at := n.logTime(log[strings.LastIndex(log[:end], "\n")+1 : end]); at.After(latest) {
 				leader, latest = n, at
 			}
 		}

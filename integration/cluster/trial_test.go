@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// trialProgram has every node stand in two elections, keep a local file, and collect from all.
+// trialProgram has every node stand in two elections, keep a local file, and collect from all. It needs a version.
 const trialProgram = markProgram + `
 let free = !fs.exists("${vars.root}/barred")
 election "one" { eligible = free }
@@ -21,16 +21,21 @@ election "two" { eligible = free, seats = 2 }
 file "${vars.root}/seats/one" { content = "${@election["one"].term}", while = @election["one"] }
 file "${vars.root}/seats/two" { content = "${@election["two"].term}", while = @election["two"] }
 file "${vars.root}/roster" { content = str.join(["${m.name}:${m.role}:${m.alive}" for m in cluster.members], " ") }
-collect file "%[1]s/*" {}
-export file "%[1]s/%[2]s" { content = "%[3]d" }
-export file "%[1]s/%[2]s.%[3]d" { content = "%[3]d" }
+collect file "${vars.common}/*" {}
+export file "${vars.common}/${host.name}" { content = version }
+export file "${vars.common}/${host.name}.${version}" { content = version }
 `
+
+// versionFile has the version of a node that follows deploys.
+const versionFile = "version"
 
 // trial is a cluster on a network of its own, whose history is recorded, and is checked when the test ends.
 type trial struct {
 	*network
 	witness *witness
 	history history
+	// script is every node's program, but for its version.
+	script string
 	// common is the path at which each node sees its own inFolder.
 	common string
 	// versions has the members, and the version that each exports.
@@ -40,15 +45,22 @@ type trial struct {
 	newcomers []*node
 }
 
+// emptyTrial has no nodes yet.
+func emptyTrial(t *testing.T, script string, flags ...string) *trial {
+	t.Helper()
+	common := t.TempDir()
+	// A node that has been away has many removals to catch up on.
+	l := newLab(t, append(flags, "--removal-limit", "100", "--var", "common="+common)...)
+	return &trial{
+		network: newNetwork(l), witness: newWitness(l), script: script, common: common, versions: map[*node]int{},
+		history: history{seats: map[string]int{"one": 1, "two": 2}, withdrawn: map[string]time.Time{}},
+	}
+}
+
 // newTrial founds a cluster in which a, b and c vote, with some clients.
 func newTrial(t *testing.T, clients int, voterGrace string) *trial {
 	t.Helper()
-	// A node that has been away has many removals to catch up on.
-	l := newLab(t, "--voter-grace", voterGrace, "--removal-limit", "100")
-	tr := &trial{
-		network: newNetwork(l), witness: newWitness(l), common: t.TempDir(), versions: map[*node]int{},
-		history: history{seats: map[string]int{"one": 1, "two": 2}, withdrawn: map[string]time.Time{}},
-	}
+	tr := emptyTrial(t, trialProgram, "--voter-grace", voterGrace)
 	tr.ticket = tr.enlist().start("--cluster-init").token("--uses", "100")
 	for range 2 + clients {
 		tr.admit().awaitLoaded()
@@ -79,7 +91,8 @@ func namesOf(nodes []*node) (names []string) {
 	return names
 }
 
-func (tr *trial) enlist() *node {
+// enlist makes a node, and does not start it. prepare may change it before it has a program.
+func (tr *trial) enlist(prepare ...func(*node)) *node {
 	tr.Helper()
 	name := fmt.Sprint("n", len(tr.nodes))
 	if len(tr.nodes) < 26 {
@@ -89,14 +102,17 @@ func (tr *trial) enlist() *node {
 	tr.plug(n)
 	tr.witness.watch(n)
 	n.prefix = append(n.prefix, "unshare", "--mount", "sh", "-c", `mount --no-mtab --bind "$0" "$1" && shift && exec "$@"`, n.path(inFolder), tr.common)
+	for _, change := range prepare {
+		change(n)
+	}
 	tr.edit(n)
 	return n
 }
 
 // admit starts a new node, and does not wait for it to join.
-func (tr *trial) admit() *node {
+func (tr *trial) admit(prepare ...func(*node)) *node {
 	tr.Helper()
-	n := tr.enlist().launch("--join", tr.ticket)
+	n := tr.enlist(prepare...).launch("--join", tr.ticket)
 	tr.newcomers = append(tr.newcomers, n)
 	return n
 }
@@ -107,7 +123,11 @@ func (tr *trial) edit(nodes ...*node) {
 	for _, n := range nodes {
 		tr.history.withdrawn[tr.passingExport(n)] = time.Now()
 		tr.versions[n]++
-		n.write(programFile, fmt.Sprintf(trialProgram, tr.common, n.name, tr.versions[n]))
+		if version := fmt.Sprint(tr.versions[n]); n.followsDeploys() {
+			n.write(versionFile, version)
+		} else {
+			n.write(programFile, fmt.Sprintf("let version = %q\n%s", version, tr.script))
+		}
 	}
 }
 
