@@ -40,7 +40,7 @@ const doc = "Keeps a command running as a child of tend, where there is no syste
 	"\n" +
 	"A process lives only as long as tend does, so it belongs under `tend run`. " +
 	"`tend apply` starts it for the sake of what comes after it, warns, and stops it at the end. " +
-	"`tend plan` always shows it as one to start, even while a daemon runs it; ask `tend status` instead.\n" +
+	"`tend plan` knows of one that the daemon of its state folder runs.\n" +
 	"\n" +
 	"If tend is killed outright, the kernel kills the whole process group, so that the next start finds no second copy. " +
 	"What has left the group, as with `setsid`, is out of tend's reach."

@@ -3,7 +3,6 @@ package process
 import (
 	"context"
 	"errors"
-	"reflect"
 	"strings"
 	"syscall"
 	"time"
@@ -62,21 +61,21 @@ func (s *spec) invocation() command.Spec {
 }
 
 func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
-	current := s.supervisor.child(s.Label)
-	from, to := current.state(), "running"
+	found := s.look(env)
+	from, to := found.state, "running"
 	switch {
-	case !s.shouldRun() && !current.isRunning():
+	case !s.shouldRun() && !found.running:
 		return resource.Plan{}, nil
 	case !s.shouldRun():
 		return transition(from, "stopped", func(ctx context.Context) error { return s.Stop(ctx, env) }), nil
-	case !current.isRunning():
-	case env.Refresh || !reflect.DeepEqual(current.invocation, s.invocation()):
+	case !found.running:
+	case env.Refresh || !found.current:
 		to = "restarted"
 	default:
 		return resource.Plan{}, nil
 	}
 	plan := transition(from, to, func(ctx context.Context) error { return s.restart(ctx, env) })
-	plan.Revives = !current.isRunning()
+	plan.Revives = !found.running
 	// What runs now is not stopped for a command that could not start.
 	err := command.Check(ctx, s.invocation())
 	if command.IsMissing(err) {
@@ -94,7 +93,10 @@ func (s *spec) restart(ctx context.Context, env *resource.Env) error {
 		env.Log.Warn("a process stops when tend apply ends; use tend run to keep it running")
 	}
 	s.supervisor.stop(s.Label)
-	return s.supervisor.start(ctx, env, s.invocation(), s.Settle)
+	if err := s.supervisor.start(ctx, env, s.invocation(), s.Settle); err != nil {
+		return err
+	}
+	return s.remember(env)
 }
 
 // Stop is also called on a spec that has only its name.
