@@ -40,6 +40,7 @@ func TestEachPushBecomesOneRunWhoeverCoordinates(t *testing.T) {
 	}
 
 	push("one", "# one")
+	coordinator.tend("deploys", "set", "staging")
 	var receipt gitfollow.Receipt
 	l.await(func() (err error) {
 		if receipt, err = ask[gitfollow.Receipt](other, "git", "follow", "file://"+repo, "--branch", "main=staging", "--poll", "never"); receipt.URL == "" {

@@ -169,6 +169,7 @@ func TestAScopeCannotBeLeft(t *testing.T) {
 	policy := func(environments string) string {
 		return `{"level": "advisory", "source": "assert true, 'never'", "environments": [` + environments + `]}`
 	}
+	v.setUp("staging")
 	v.submit("production", motd("one"), false)
 	v.submit("staging", motd("two"), false)
 	v.token(access.Viewer, "production", "staging")

@@ -129,8 +129,6 @@ func TestBadInputIsRefusedAndNothingIsStored(t *testing.T) {
 		{422, submit, program("file \"/x\" { content = 'a' }\nfile \"/x\" { content = 'b' }"), `"notes":[{"file":"main.tend"`},
 		{422, submit, program(`if host.labels["role"] == "db" { file "/x" { content = template("missing", {}) } }`), "missing"},
 		{422, submit, program(`if host.labels["role"] == "db" { file "/x" { source = "files/gone" } }`), "the program has no file"},
-		{404, "POST /v1/environments/prodution/runs?approve=true", program("# empty"), `did you mean \"production\"`},
-		{404, "POST /v1/environments/qa/runs?approve=true", program("# empty"), "tend deploys set qa"},
 		{422, submit, program(`import "` + private + `" as p`), "leads out"},
 		{422, submit, program(`import "` + strings.Repeat("../", 10) + private[1:] + `" as p`), "leads out"},
 		{400, submit, archive("main.tend", "", "../escape", "x"), "escape"},
@@ -236,6 +234,7 @@ func (v *voter) stream(token string) (next func(name string) string) {
 
 func TestAStreamKeepsToItsTokenAndEndsWithIt(t *testing.T) {
 	v := startVoter(t)
+	v.setUp("staging")
 	staging := v.token(access.Viewer, "staging")
 	scoped, whole := v.stream(staging), v.stream(v.token(access.Viewer))
 	v.submit("production", motd("one"), true)

@@ -25,6 +25,13 @@ func (s *Server) gitStatus(ctx context.Context, _ access.Grant, _ None) (gitfoll
 }
 
 func (s *Server) followGit(ctx context.Context, caller access.Grant, in GitSetup) (gitfollow.Receipt, error) {
+	var environments []string
+	for _, branch := range in.Body.Branches {
+		environments = append(environments, branch.Environment)
+	}
+	if err := s.needEnvironments(ctx, caller, environments...); err != nil {
+		return gitfollow.Receipt{}, err
+	}
 	receipt, err := s.Git.Configure(ctx, in.Body, caller.Who())
 	if err != nil {
 		return receipt, err

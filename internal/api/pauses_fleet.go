@@ -89,6 +89,12 @@ func (s *Server) fleetPauses(ctx context.Context, here pause.Set) (pause.Set, er
 
 func (s *Server) pauseFleet(ctx context.Context, caller access.Grant, p pause.Pause) (pause.Receipt, error) {
 	receipt := pause.Receipt{Pause: p}
+	if p.Environment != "" && p.Node == "" {
+		// Any other error is the lack of a quorum, which the next step explains.
+		if err := s.needEnvironments(ctx, caller, p.Environment); CodeOf(err) == NotFound {
+			return receipt, err
+		}
+	}
 	if err := s.pauseRegister().Add(ctx, p); errors.Is(err, pause.ErrTooMany) {
 		return receipt, refuse(Conflict, "%v", err)
 	} else if err != nil {
@@ -110,7 +116,7 @@ func (s *Server) pauseFleet(ctx context.Context, caller access.Grant, p pause.Pa
 	case !known:
 		receipt.Warning = "it is stored, but which nodes have taken it is not known"
 	case !reached:
-		receipt.Warning = "it reaches no node; is the environment spelt right?"
+		receipt.Warning = "it reaches no node yet"
 	case receipt.Resources == 0 && len(receipt.Awaited) == 0 && !p.IsWhole():
 		receipt.Warning = "it covers no resource; is the name spelt right?"
 	}

@@ -12,6 +12,7 @@ import (
 
 func TestAScopedTokenPausesOnlyWithinItsEnvironments(t *testing.T) {
 	v := startVoter(t)
+	v.setUp("staging")
 	staging, production := v.token(access.Approver, "staging"), v.token(access.Approver, "production")
 	for _, target := range []string{`{}`, `{"tag": "web"}`, `{"environment": "production"}`, `{"node": "voter"}`, `{"node": "-"}`, `{"node": "none"}`} {
 		v.expect(http.StatusForbidden, staging, "POST /v1/pauses", target)

@@ -36,6 +36,9 @@ func (s *Server) installPolicy(ctx context.Context, caller access.Grant, in Inst
 	if faults := s.CheckPolicy(in.Policy, in.Body.Source); len(faults) > 0 {
 		return None{}, faulty("policy", faults, "")
 	}
+	if err := s.needEnvironments(ctx, caller, in.Body.Environments...); err != nil {
+		return None{}, err
+	}
 	policy := deploy.Policy{Version: deploy.Version, Name: in.Policy, Level: in.Body.Level, Environments: in.Body.Environments, Source: in.Body.Source}
 	return None{}, s.Runs.InstallPolicy(ctx, policy, deploy.Act{By: caller.Who(), Reason: in.Reason}, inScopeOf(caller))
 }

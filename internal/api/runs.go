@@ -14,7 +14,6 @@ import (
 	"tend/internal/deploy/revision"
 	"tend/internal/deploy/runs"
 	"tend/internal/model/deploy"
-	"tend/internal/model/diag"
 )
 
 const (
@@ -53,10 +52,8 @@ func (s *Server) submit(ctx context.Context, caller access.Grant, in Submission)
 	if err := cmp.Or(runs.CheckEnvironment(in.Environment), runs.CheckRequest(in.request(caller, ""))); err != nil {
 		return out, err
 	}
-	if in.Approve {
-		if err := s.knownEnvironment(ctx, caller, in.Environment); err != nil {
-			return out, err
-		}
+	if err := s.needEnvironments(ctx, caller, in.Environment); err != nil {
+		return out, err
 	}
 	leave, err := enter(s.uploads, "uploads under way")
 	if err != nil {
@@ -79,24 +76,6 @@ func (s *Server) submit(ctx context.Context, caller access.Grant, in Submission)
 	return out, err
 }
 
-// knownEnvironment keeps a misspelt name from passing for a deploy that was applied, where nobody reads the plan.
-func (s *Server) knownEnvironment(ctx context.Context, caller access.Grant, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestLimit)
-	defer cancel()
-	all, err := s.Runs.Environments(ctx)
-	var names []string
-	for _, environment := range all {
-		if caller.Environments.Has(environment.Name) {
-			names = append(names, environment.Name)
-		}
-	}
-	if err != nil || slices.Contains(names, name) {
-		return err
-	}
-	hint := cmp.Or(diag.DidYouMean(name, names), "to deploy before its first node joins, create it: tend deploys set "+name)
-	return refuse(NotFound, "no node is in the environment %s, and it has not been set up; %s", name, hint)
-}
-
 // briefly makes sure that the caller's token still holds, and that there is a quorum, without the patience that an upload gets.
 func (s *Server) briefly(ctx context.Context, caller access.Grant) error {
 	ctx, cancel := context.WithTimeout(ctx, requestLimit)
@@ -109,6 +88,9 @@ func (s *Server) briefly(ctx context.Context, caller access.Grant) error {
 }
 
 func (s *Server) rollBack(ctx context.Context, caller access.Grant, in Intent) (Run, error) {
+	if err := s.needEnvironments(ctx, caller, in.Environment); err != nil {
+		return Run{}, err
+	}
 	return tagged(s.Runs.Rollback(ctx, in.Environment, in.request(caller, ""), deploy.Act{By: caller.Who(), Reason: in.Message}))
 }
 

@@ -210,6 +210,7 @@ func TestSignInByOIDC(t *testing.T) {
 	b.gets(200, "<html", "GET /v1/signin/oidc", "")
 	v.check(json.Unmarshal(b.gets(200, "alice", "GET /v1/session", ""), &b.session))
 	v.awaitDecision("sign in", "alice (oidc)", "248289")
+	v.setUp("staging")
 	production, staging := v.submit("production", motd("one"), false), v.submit("staging", motd("two"), false)
 	if plan := b.gets(200, "", fmt.Sprint("GET /v1/runs/", production.ID, "/plan"), ""); strings.Contains(string(plan), `"effects"`) {
 		t.Errorf("staging's approver sees production's effects: %s", plan)

@@ -76,6 +76,8 @@ func (c *createTokenCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	shelter(a.stdout)
+	a.doubtEnvironments(c.Env...)
 	return printResult(a, struct {
 		versioned
 		api.NewToken

@@ -12,6 +12,7 @@ import (
 	"tend/internal/base/style"
 	"tend/internal/cluster"
 	"tend/internal/host/state"
+	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 	"tend/internal/model/report"
 )
@@ -138,6 +139,7 @@ func (c *labelCommand) labels() (map[string]string, error) {
 func (c *labelCommand) Run(a *app) error {
 	labels, err := c.labels()
 	if err == nil {
+		a.doubtEnvironments(labels[deploy.EnvironmentLabel])
 		_, err = send(a, control.Relabel, fleet.Relabelling{Name: c.Name, Labels: labels})
 	}
 	return printDone(a, err, c.Name+" is relabelled")

@@ -42,6 +42,7 @@ func (f listingFlags) listing() api.Listing { return api.Listing{Filter: f.filte
 type listRunsCommand struct{ listingFlags }
 
 func (c *listRunsCommand) Run(a *app) error {
+	a.doubtEnvironments(c.Env)
 	list, err := call(a, api.ListRuns, api.RunListing{Listing: c.listing()})
 	if err != nil {
 		return err
@@ -179,6 +180,7 @@ func (c *discardRunCommand) Run(a *app) error { return c.rule(a, api.DiscardRun)
 type decisionsCommand struct{ listingFlags }
 
 func (c *decisionsCommand) Run(a *app) error {
+	a.doubtEnvironments(c.Env)
 	list, err := call(a, api.ListDecisions, c.listing())
 	if err != nil {
 		return err

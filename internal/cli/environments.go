@@ -101,6 +101,9 @@ func (c *setEnvCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if list.Check(c.Environment) != nil {
+		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("note:"), c.Environment, "is a new environment, with no node yet")
+	}
 	return printEnvironments(a, api.EnvironmentList{Environments: []deploy.Environment{environment}})
 }
 
@@ -127,6 +130,7 @@ func nodeCondition(node deploy.Node) string {
 }
 
 func (c *nodesCommand) Run(a *app) error {
+	a.doubtEnvironments(c.Env)
 	list, err := call(a, api.ListNodes, c.filter())
 	if err != nil {
 		return err
@@ -153,6 +157,7 @@ type labelNodeCommand struct {
 func (c *labelNodeCommand) Run(a *app) error {
 	labels, err := c.labels()
 	if err == nil {
+		a.doubtEnvironments(labels[deploy.EnvironmentLabel])
 		_, err = call(a, api.LabelNode, api.Labelling{Node: c.Name, Why: c.why(), Body: labels})
 	}
 	return printDone(a, err, c.Name+" is relabelled")
@@ -161,6 +166,7 @@ func (c *labelNodeCommand) Run(a *app) error {
 type eventsCommand struct{ filterFlag }
 
 func (c *eventsCommand) Run(a *app) error {
+	a.doubtEnvironments(c.Env)
 	r, err := a.connect()
 	if err != nil {
 		return err

@@ -51,6 +51,7 @@ func (c *inventoryCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	a.doubtEnvironments(c.Env)
 	fleet, err := c.ask(r, show)
 	if err != nil {
 		return err

@@ -150,6 +150,7 @@ func (c *secretDecryptCommand) Run(a *app) error {
 	}
 	plaintext, err := secrets.DecryptFile(c.File, keys.Identities)
 	if err == nil {
+		shelter(a.stdout)
 		_, err = a.stdout.Write(plaintext)
 	}
 	return err

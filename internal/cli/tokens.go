@@ -63,6 +63,8 @@ func (c *tokenCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	shelter(a.stdout)
+	a.doubtEnvironments(terms.Labels[deploy.EnvironmentLabel])
 	return printResult(a, struct {
 		versioned
 		fleet.Invitation
