@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"tend/internal/base/style"
+	"tend/internal/host/state"
 	"tend/internal/model/diag"
 	"tend/internal/model/fleet"
 	"tend/internal/model/report"
@@ -97,7 +98,7 @@ func Main(args []string, link *fleet.Link, kinds []resource.Kind) int {
 		return int(status)
 	}
 	if err != nil {
-		a.printError(err)
+		a.printError(a.suggestSudo(err, state.SystemDir))
 		return int(exitFailed)
 	}
 	return 0
@@ -107,11 +108,7 @@ func (a *app) run(args []string, kinds []resource.Kind) (err error) {
 	if a.kinds, err = schema.NewSet(kinds...); err != nil {
 		return err
 	}
-	if len(args) == 0 || len(args) == 1 && args[0] == "help" {
-		args = []string{"--help"}
-	} else if len(args) == 1 && args[0] == "--version" {
-		args = []string{"version"}
-	}
+	args = respelt(args)
 	table, parsed, err := parse(args)
 	if err != nil {
 		return err

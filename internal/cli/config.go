@@ -34,6 +34,9 @@ func withConfigFile(args []string, parsed *kong.Context, path string) ([]string,
 	if isOverSSH(parsed) {
 		return args, nil // Each host reads its own.
 	}
+	if parsed.Command() == "version" {
+		return args, nil // It must answer even if the file is of a newer tend.
+	}
 	if path == "" {
 		// The folder may be out of reach, as when sudo leaves HOME at another user's.
 		path = filepath.Join(configDir(), "config.toml")

@@ -210,7 +210,8 @@ func (r *remote) greet(l *login) (err error) {
 		return err
 	}
 	if r.session, err = api.GetSession.Call(r.ctx, &r.client, api.None{}); errors.Is(err, api.ErrStranger) {
-		err = fmt.Errorf("%w\nOn a voter, tend api ca prints the cluster's CA; give it to tend login with --ca, or in %s", err, caVariable)
+		err = fmt.Errorf("%w\nOn a voter, tend api ca prints the cluster's CA; give it to tend login with --ca, or in %s\n"+
+			"A voter's API is on the port of its --listen plus 2", err, caVariable)
 	}
 	return presentable(err)
 }

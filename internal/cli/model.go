@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -56,7 +55,7 @@ func parseWith[T any](args []string, root *T, options ...kong.Option) (*kong.Con
 	}
 	parsed, err := parser.Parse(args)
 	if err != nil {
-		return nil, fmt.Errorf("%w (see tend --help)", err)
+		return nil, misuse(err, args)
 	}
 	return parsed, nil
 }

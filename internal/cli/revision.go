@@ -24,7 +24,7 @@ type revisionCommand struct {
 type (
 	revisionIDCommand   struct{ modulesFlags }
 	revisionSignCommand struct {
-		Path string `arg:"" optional:"" default:"." type:"existingdir" help:"A folder with a main.tend. Default: the current folder."`
+		Path string `arg:"" optional:"" default:"." help:"A folder with a main.tend. Default: the current folder."`
 		Key  string `required:"" placeholder:"FILE" help:"An SSH private key, or the public key of one in the SSH agent."`
 	}
 	revisionPackCommand struct {
@@ -44,6 +44,9 @@ func (c *revisionIDCommand) Run(a *app) error {
 }
 
 func (c *revisionSignCommand) Run(a *app) error {
+	if info, err := os.Stat(c.Path); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is not a folder, so it has no place for %s; use --sign of tend deploy or tend revision pack", c.Path, revision.SignatureName)
+	}
 	r, err := a.pack(c.Path)
 	if err != nil {
 		return err

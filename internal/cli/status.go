@@ -13,7 +13,7 @@ import (
 )
 
 type statusCommand struct {
-	Wait  time.Duration `placeholder:"DURATION" help:"Wait this long for the daemon to start and converge, and exit with 1 if it does not."`
+	Wait  time.Duration `placeholder:"DURATION" help:"Wait this long for the daemon to start and converge, and exit with 1 if it does not, or has rejected the last edit or revision."`
 	All   bool          `help:"List every resource or node, not only those that need attention."`
 	Node  string        `placeholder:"NAME" xor:"whom" help:"Ask another node, through a voter."`
 	Fleet bool          `xor:"whom" help:"Show every node, the worst first. Exits with 2 unless there are some, and all are compliant."`
@@ -39,7 +39,13 @@ func (c *statusCommand) Run(a *app) error {
 	if err := printResult(a, r, func(s style.Style) string { return r.StatusText(s, c.All) }); err != nil {
 		return err
 	}
-	if c.Wait > 0 && !r.Converged {
+	switch {
+	case c.Wait == 0:
+	case len(r.Diagnostics) > 0:
+		return errors.New("the last edit was rejected")
+	case r.Deployment != nil && r.Deployment.Note != "":
+		return errors.New("the node does not run the revision that it was last given")
+	case !r.Converged:
 		return fmt.Errorf("not converged after %s", c.Wait)
 	}
 	return nil
@@ -73,6 +79,7 @@ func (c *statusCommand) showFleet(a *app) error {
 	if err != nil {
 		return err
 	}
+	a.doubtEnvironments(c.Env)
 	isWell := func(fleet insight.Fleet) bool {
 		return len(fleet.Nodes) > 0 && fleet.Counts[insight.Compliant] == len(fleet.Nodes) && len(fleet.Unanswered) == 0
 	}

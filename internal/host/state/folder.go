@@ -13,10 +13,13 @@ import (
 
 const lockName = "lock"
 
+// SystemDir is root's state folder.
+const SystemDir = "/var/lib/tend"
+
 // DefaultDir gives the state folder for this user.
 func DefaultDir() (string, error) {
 	if os.Geteuid() == 0 {
-		return "/var/lib/tend", nil
+		return SystemDir, nil
 	}
 	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
 		return filepath.Join(base, "tend"), nil

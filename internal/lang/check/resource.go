@@ -44,9 +44,8 @@ func (c *checker) target(name *syntax.Qualified) *target {
 	for _, kind := range c.kinds.Kinds() {
 		names = append(names, kind.Name)
 	}
-	foreign := map[string]string{"package": "pkg", "directory": "dir", "link": "symlink", "command": "exec", "shell": "exec", "svc": "service"}
 	hint := cmp.Or(syntax.HabitHint(name.Name.Name), c.suggestOrList(name.Name.Name, names))
-	if ours := foreign[name.Name.Name]; slices.Contains(names, ours) {
+	if ours := schema.ForeignKind(name.Name.Name); slices.Contains(names, ours) {
 		hint = `did you mean "` + ours + `"?`
 	}
 	if c.inPolicy() && c.suggest(name.Name.Name, names) == "" {
@@ -153,9 +152,23 @@ func (c *checker) checkEnum(field *schema.Field, e ir.Expr) {
 		c.checkEnum(field, e.Else)
 	case *ir.Const:
 		if e.Value.Kind() == value.StrKind && !slices.Contains(field.Enum, e.Value.Str()) {
-			c.report(e, c.suggest(e.Value.Str(), field.Enum), "%s must be one of %s, not %s", field.Name, value.Strs(field.Enum), e.Value)
+			c.report(e, c.enumHint(e.Value.Str(), field.Enum), "%s must be one of %s, not %s", field.Name, value.Strs(field.Enum), e.Value)
 		}
 	}
+}
+
+// enumHint knows the states of other tools.
+func (c *checker) enumHint(word string, enum []string) string {
+	foreign := map[string]string{"started": "running", "installed": "present", "removed": "absent", "file": "present", "touch": "present"}
+	switch {
+	case slices.Contains(enum, foreign[word]):
+		return `did you mean "` + foreign[word] + `"?`
+	case (word == "directory" || word == "link") && slices.Contains(enum, "present"):
+		return "that is a kind of its own: " + schema.ForeignKind(word)
+	case (word == "restarted" || word == "reloaded") && slices.Contains(enum, "running"):
+		return "that happens on a refresh: have another resource notify it"
+	}
+	return c.suggest(word, enum)
 }
 
 func (c *checker) unknownField(t *target, name *syntax.Ident, own []string) {

@@ -80,6 +80,9 @@ func (all Topics) Named(name string) (Topics, error) {
 		names[i] = topic.Name
 	}
 	unknown := diag.Diagnostic{Message: fmt.Sprintf("nothing is named %q", name), Hint: diag.DidYouMean(name, names)}
+	if ours := schema.ForeignKind(name); slices.Contains(names, ours) {
+		unknown.Hint = fmt.Sprintf("did you mean %q?", ours)
+	}
 	return nil, fmt.Errorf("%s; `tend doc` lists all there is", unknown)
 }
 
