@@ -52,7 +52,10 @@ func TestRepoComesBeforePackagesAndIsProvedFirst(t *testing.T) {
 	}
 	r := h.Apply(program("bad"))
 	expectOutcome(t, r, "repo", "own", report.Failed, "NO_PUBKEY")
-	expectOutcome(t, r, "pkg", "a", report.Blocked)
+	expectOutcome(t, r, "pkg", "a", report.Failed, `it may come from repo["own"], which has failed`)
+	// What is installed already does not depend on it.
+	r = h.Apply(program("bad") + "\n" + `pkg "gnupg" {}` + "\n" + `file "/tmp/after" { after = @pkg["gnupg"] }`)
+	expectOutcome(t, r, "file", "/tmp/after", report.Repaired)
 	h.Run(`! ls /etc/apt/sources.list.d/own.sources`)
 	h.WriteFile("/etc/apt/sources.list.d/old.list", "deb [signed-by=/tmp/good.gpg] copy:/srv/debs ./\n")
 	expectOutcome(t, h.Apply(program("good")), "repo", "own", report.Failed, "Conflicting values")

@@ -95,7 +95,7 @@ func (c *Catalog) eachWithin(tangle []*vertex, visit func(*link)) {
 // several components that declare it. Such a link yields to a cycle: what two
 // ordered components both declare runs with the first.
 func sharesMember(l *link) bool {
-	if l.Value.grounds()&^follows != 0 || len(l.Value.stated()) > 0 {
+	if l.Value.grounds()&^(follows|draws) != 0 || len(l.Value.stated()) > 0 {
 		return false
 	}
 	var inside, elsewhere bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"tend/internal/model/core"
 	"tend/internal/model/decl"
 	"tend/internal/model/desired"
 	"tend/internal/model/diag"
@@ -135,7 +136,9 @@ func (c *Catalog) infer(v *vertex) {
 		}
 		why := needs
 		if how == desired.Follows {
-			why = follows
+			if why = follows; need.Class == core.RepoClass {
+				why = draws
+			}
 		}
 		for _, supplier := range c.claims.suppliers(room[:0], v, need) {
 			switch supplied := supplier.Value.spec; {
@@ -178,6 +181,8 @@ const (
 	needs ground = 1 << iota
 	// follows is a need that gives way to a cycle.
 	follows
+	// draws is like follows, from a package to a repository.
+	draws
 	// reads is a read of a managed path.
 	reads
 )
@@ -187,7 +192,7 @@ func (r *reasons) grounds() ground { return r.byTo | r.byFrom }
 func (r *reasons) isStated() bool { return r.contained > 0 || len(r.stated()) > 0 }
 
 // isFirm reports whether anything calls for the link that does not give way to a cycle.
-func (r *reasons) isFirm() bool { return r.isStated() || r.grounds()&^follows != 0 }
+func (r *reasons) isFirm() bool { return r.isStated() || r.grounds()&^(follows|draws) != 0 }
 
 func (r *reasons) none() bool { return !r.isStated() && r.grounds() == 0 }
 
@@ -197,6 +202,7 @@ func isWanted(l *link) bool { return l.From.Value.declared && l.To.Value.declare
 // wanted gives the link as the engine should have it.
 func (r *reasons) wanted() desired.Link {
 	link := desired.Link{Inferred: !r.isStated(), ReadsOnly: r.grounds() == 0 && r.contained == 0, Refresh: r.member && r.contained > 0}
+	link.FromRepo = link.Inferred && r.byTo == draws && r.byFrom == 0
 	for _, why := range r.stated() {
 		link.ReadsOnly = link.ReadsOnly && why.edge.Reads
 		link.Refresh = link.Refresh || why.edge.Refresh

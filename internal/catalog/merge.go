@@ -181,8 +181,8 @@ func (c *Catalog) decode(kind *schema.Kind, name string, own, common value.Value
 	c.decoded++
 	settings := c.defaultCommon
 	decoded, err := kind.Decode(name, own)
-	if validator, ok := decoded.(resource.Validator); ok && err == nil {
-		err = validator.Validate()
+	if err == nil {
+		err = schema.Validate(decoded)
 	}
 	if !common.IsNull() {
 		given, commonErr := c.kinds.DecodeCommon(common)
@@ -192,6 +192,9 @@ func (c *Catalog) decode(kind *schema.Kind, name string, own, common value.Value
 		return nil, err
 	}
 	spec := c.specs.Make(kind, name, decoded, common, settings)
+	if spec.Fault != nil {
+		return nil, spec.Fault
+	}
 	spec.Fields, spec.Ordinal = own, c.decoded
 	return spec, nil
 }

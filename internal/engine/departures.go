@@ -189,6 +189,9 @@ func (e *Engine) release(id resource.ID) {
 	if record := e.config.Store.Get(id); e.canUndo(id, record) {
 		e.queueUndo(id, record.Undo, paths)
 	} else {
+		if record.Undo.Armed && record.Undo.Lost {
+			e.config.Log.Warn("left as it is, since its way back was lost", "resource", id)
+		}
 		e.forget(id, paths)
 	}
 }

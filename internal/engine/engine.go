@@ -69,6 +69,9 @@ type Config struct {
 	OnReport func(Report)
 	// OnRest, if set, is called like them, whenever the driver has done something and no run is under way.
 	OnRest func()
+
+	// stallInterval, if set, replaces the default.
+	stallInterval time.Duration
 }
 
 // Report is the latest result of an observed resource.
@@ -118,6 +121,8 @@ type Engine struct {
 	pausing
 	journal journal
 	reverts
+	stalls
+	repos repos
 	// interrupts cut off the runs that are under way, where that harms nothing else.
 	interrupts        map[resource.ID]interruption
 	updated, stopping bool
@@ -158,6 +163,8 @@ func Start(config Config) *Engine {
 	e.runContext, e.abort = context.WithCancelCause(context.Background())
 	e.brake.pauses, e.brake.changing = config.Pauses, map[*task]struct{}{}
 	e.formerTags, e.unmade, e.postponed = map[resource.ID][]string{}, map[resource.ID]struct{}{}, map[resource.ID]struct{}{}
+	e.repos = repos{}
+	e.stalls.begin()
 	e.loadRecords()
 	go e.drive()
 	return e
@@ -172,8 +179,11 @@ func (e *Engine) Stop() {
 	grace.Stop()
 	e.abort(errStopping)
 	for _, kind := range e.config.Kinds.Kinds() {
-		if kind.Close != nil && e.config.Preview == nil {
-			kind.Close()
+		if kind.Close == nil || e.config.Preview != nil {
+			continue
+		}
+		if err := schema.Guard(func() error { kind.Close(); return nil }); err != nil {
+			e.config.Log.Error("cannot close a kind", "kind", kind.Name, "error", err)
 		}
 	}
 }
@@ -307,10 +317,7 @@ func (e *Engine) dispatch() {
 		go func() {
 			job.run(ctx)
 			interrupt(nil)
-			e.post(func() {
-				e.noteArrears(job)
-				e.finish(run, job)
-			})
+			e.post(func() { e.end(job) })
 		}()
 	}
 }

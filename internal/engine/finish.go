@@ -19,7 +19,9 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 		}
 		results[i] = e.verdict(t)
 		cause := e.causeOf(t, run.Items[i].Cause)
+		before := t.member.last.outcome
 		notable := e.absorb(t, run.Items[i].Cause)
+		e.followRepo(t.member, before)
 		if testimony := e.testimony(t, run, cause); notable && e.config.OnEvent != nil {
 			events[i] = &Event{Took: j.took, Lacking: results[i].Lacking, Cause: cause, Testimony: testimony}
 		}
@@ -71,7 +73,7 @@ func (e *Engine) isCurrent(t *task) bool {
 // isVoid reports whether a run ended early for a reason that is no fault of its resource.
 func (e *Engine) isVoid(t *task) bool {
 	cutOff := t.err != nil && (t.member.turn != t.turn || t.election != "" && e.members.Get(t.env.ID) != t.member)
-	return cutOff || errors.Is(t.err, core.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack) || errors.Is(t.err, errPaused)
+	return cutOff || t.overtaken || errors.Is(t.err, core.ErrSlow) || errors.Is(t.err, errDeposed) || errors.Is(t.err, errRolledBack) || errors.Is(t.err, errPaused)
 }
 
 func (e *Engine) verdict(t *task) sched.Result {
@@ -155,6 +157,10 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 			e.scheduler.Refresh(target)
 		}
 	}
+	if m.alone != t.overtaken && e.members.Get(m.id) == m {
+		m.alone = t.overtaken
+		e.scheduler.Put(m.id, e.policy(m), false)
+	}
 	switch {
 	case e.unfinished[m.id] == m:
 		delete(e.unfinished, m.id)
@@ -163,7 +169,7 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 	case errors.Is(t.err, core.ErrSlow):
 		m.slow = true
 		e.scheduler.Put(m.id, e.policy(m), true)
-	case errors.Is(t.err, errDeposed), errors.Is(t.err, errRolledBack), errors.Is(t.err, errPaused):
+	case t.overtaken, errors.Is(t.err, errDeposed), errors.Is(t.err, errRolledBack), errors.Is(t.err, errPaused):
 		e.scheduler.Resume(m.id)
 	case t.withdrawing && e.isCurrent(t):
 		return e.finishWithdrawal(t)

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/engine/sched"
 	"tend/internal/host/state"
 	"tend/internal/model/report"
+	"tend/internal/model/schema"
 	"tend/resource"
 )
 
@@ -22,12 +24,19 @@ type job struct {
 	tasks   []*task
 	timeout time.Duration
 	took    time.Duration
+	slow    bool
+	// flight is only a handle here.
+	flight *sched.Run
+	vigil
 }
 
 func (j *job) run(ctx context.Context) {
 	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, j.timeout, fmt.Errorf("timed out after %s", j.timeout))
 	defer cancel()
+	if j.flight != nil {
+		defer j.keepVigil(ctx)()
+	}
 
 	wrong := j.each(ctx, j.tasks, (*task).begin)
 	for {
@@ -36,9 +45,9 @@ func (j *job) run(ctx context.Context) {
 			break
 		}
 		if err := j.recordIntent(wrong); err != nil {
-			// A full disk must not keep a resource on a node that does not lead.
+			// A full disk must stop only what has to be recorded, and never keep a resource on a node that does not lead.
 			wrong = j.each(ctx, wrong, func(t *task, _ context.Context) (bool, error) {
-				if t.withdrawing {
+				if t.withdrawing || !t.needsIntent() || j.engine.config.Store.IsSaved(append(slices.Clip(t.targets), t.env.ID)...) {
 					return true, nil
 				}
 				return false, err
@@ -59,9 +68,12 @@ func (j *job) run(ctx context.Context) {
 // each takes a step for some tasks, and gives those that go on to the next.
 func (j *job) each(ctx context.Context, tasks []*task, step func(*task, context.Context) (bool, error)) []*task {
 	var next []*task
-	for _, t := range tasks {
+	for i, t := range tasks {
+		if t.overtaken {
+			continue
+		}
 		goesOn := false
-		t.err = guard(ctx, func() (err error) {
+		t.err = j.call(ctx, tasks[i:i+1], false, func() (err error) {
 			goesOn, err = step(t, ctx)
 			return err
 		})
@@ -69,15 +81,20 @@ func (j *job) each(ctx context.Context, tasks []*task, step func(*task, context.
 			next = append(next, t)
 		}
 	}
-	return next
+	return slices.DeleteFunc(next, (*task).isOvertaken)
+}
+
+func (t *task) isOvertaken() bool { return t.overtaken }
+
+func (t *task) needsIntent() bool {
+	return len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != "" || t.election != "" && !t.withdrawing || t.entry.Run != 0
 }
 
 // recordIntent puts on disk what a crash during the apply must not lose: the refreshes it causes, and the way back.
 func (j *job) recordIntent(tasks []*task) error {
 	store, mustSync := j.engine.config.Store, false
 	for _, t := range tasks {
-		mustSync = mustSync || len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != "" ||
-			t.election != "" && !t.withdrawing || t.entry.Run != 0
+		mustSync = mustSync || t.needsIntent()
 		if t.mayHaveListeners {
 			j.engine.recordChange(t.env.ID, true, t.heard)
 		}
@@ -94,34 +111,37 @@ func (j *job) recordIntent(tasks []*task) error {
 // apply carries out the tasks' plans, and gives those that are to be checked again.
 func (j *job) apply(ctx context.Context, tasks []*task) []*task {
 	var joint, attempted []*task
-	for _, t := range tasks {
+	for i, t := range tasks {
+		if t.overtaken {
+			continue
+		}
 		switch t.err = t.passBrake(ctx); {
 		case t.err != nil:
 		case t.isDeposed():
 			t.err = errDeposed
 		case t.plan.Attempt != nil:
-			t.attempt(ctx)
+			j.attempt(ctx, t)
 			attempted = append(attempted, t)
 		case t.plan.Step != nil && (len(tasks) > 1 || t.plan.Apply == nil):
 			joint = append(joint, t)
 		default:
-			t.applied(guard(ctx, func() error { return t.plan.Apply(ctx) }))
+			t.applied(j.call(ctx, tasks[i:i+1], true, func() error { return t.plan.Apply(ctx) }))
 		}
 	}
-	if len(joint) > 0 {
-		applyJointly(ctx, joint)
+	if joint = slices.DeleteFunc(joint, (*task).isOvertaken); len(joint) > 0 {
+		j.applyJointly(ctx, joint)
 	}
 	return slices.DeleteFunc(tasks, func(t *task) bool { return t.err != nil || slices.Contains(attempted, t) })
 }
 
-func applyJointly(ctx context.Context, tasks []*task) {
+func (j *job) applyJointly(ctx context.Context, tasks []*task) {
 	slices.SortStableFunc(tasks, func(a, b *task) int { return a.spec.Ordinal - b.spec.Ordinal })
 	steps := make([]resource.Step, len(tasks))
 	for i, t := range tasks {
 		steps[i] = t.plan.Step
 	}
 	var failures []error
-	err := guard(ctx, func() error {
+	err := j.call(ctx, tasks, true, func() error {
 		if failures = steps[0].ApplyAll(ctx, steps); len(failures) != len(steps) {
 			return fmt.Errorf("the kind gave %d results for %d steps", len(failures), len(steps))
 		}
@@ -140,7 +160,7 @@ func applyJointly(ctx context.Context, tasks []*task) {
 func guard(ctx context.Context, call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error in this kind: %v", cause)
+			err = schema.Panicked(fmt.Sprint(cause))
 		}
 	}()
 	if ctx.Err() != nil {

@@ -33,6 +33,8 @@ type member struct {
 	subscribed, captured, succeeded, located bool
 	// slow is set once a check of the present spec has given core.ErrSlow.
 	slow bool
+	// alone is set for a run after its batch has stalled, since more of that may.
+	alone bool
 	// started is set once any run has begun; running while one is under way.
 	started, running bool
 	// previewed is set in a preview, where it has no part in elections or cluster-wide locks.
@@ -146,7 +148,7 @@ func (e *Engine) usualPolicy(m *member) sched.Task {
 	_, isRevert := subjectOf(m.id)
 	task.Slow, task.Undo = m.isSlow(), m.duty == undo && !isRevert
 	// A batch has one deadline, so a resource with its own runs alone where it may, as does one that proved slow.
-	if m.duty != stop && (common.Timeout == 0 && !m.slow || scheduling.Batch.Limit == 0) {
+	if m.duty != stop && (common.Timeout == 0 && !m.slow && !m.alone || scheduling.Batch.Limit == 0) {
 		task.Batch = scheduling.Batch
 	}
 	switch {

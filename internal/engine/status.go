@@ -92,16 +92,19 @@ func (e *Engine) Snapshot() report.Report {
 	var heldBack int
 	var converged bool
 	var pauses pause.Set
+	var stalls []string
 	e.ask(func() {
 		if !e.stopping {
 			e.advance()
 		}
 		resources = append(e.describeMembers(), e.describeDeparted()...)
 		heldBack, converged, pauses = e.heldBack, e.hasReached(Converged), e.brake.pauses
+		stalls = e.stallWarnings()
 	})
 	slices.SortFunc(resources, func(a, b report.Resource) int { return a.Compare(b.ID) })
 	snapshot := report.New(resources)
 	snapshot.HeldBack, snapshot.Converged, snapshot.Pauses, snapshot.Audit = heldBack, converged, pauses, e.config.Audit
+	snapshot.Warnings = append(e.config.Store.Warnings(), stalls...)
 	return snapshot
 }
 

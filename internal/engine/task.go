@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +10,14 @@ import (
 	"time"
 
 	"tend/internal/engine/sched"
+	"tend/internal/host/sealed"
 	"tend/internal/host/state"
 	"tend/internal/host/watch"
 	"tend/internal/model/core/inner"
 	"tend/internal/model/desired"
 	"tend/internal/model/report"
 	"tend/internal/model/schema"
+	"tend/internal/model/value"
 	"tend/resource"
 )
 
@@ -47,6 +50,10 @@ type task struct {
 	// entry is set if a rollout journals its changes, and reverts if it takes such changes back.
 	entry   state.Entry
 	reverts bool
+	// obstacle, if set, fails it at once, and lack if it has changes to make.
+	obstacle, lack error
+	// overtaken is set once it has been taken from a job that has stalled.
+	overtaken bool
 
 	// These are from its record, as it was when the run began.
 	prior          resource.Prior
@@ -70,7 +77,7 @@ type task struct {
 
 // prepare turns a run into a job. It is the driver's last look at the members before the worker starts.
 func (e *Engine) prepare(run *sched.Run) *job {
-	j := &job{engine: e, tasks: make([]*task, len(run.Items))}
+	j := &job{engine: e, flight: run, tasks: make([]*task, len(run.Items))}
 	for i, item := range run.Items {
 		m := e.members.Get(item.ID)
 		if m.behind = nil; !e.isPaused(m) {
@@ -88,7 +95,7 @@ func (e *Engine) prepare(run *sched.Run) *job {
 			m.parked = false
 		}
 		m.running, m.started = true, m.started || !t.env.DryRun || m.isElection()
-		j.tasks[i], j.timeout = t, max(j.timeout, timeoutOf(m.Spec))
+		j.tasks[i], j.timeout, j.slow = t, max(j.timeout, timeoutOf(m.Spec)), j.slow || m.isSlow()
 	}
 	return j
 }
@@ -122,6 +129,7 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 			},
 		},
 	}
+	t.obstacle, t.lack = e.obstacle(m), e.lackingRepo(m)
 	t.paths.index, t.handle, t.pausable = e.paths, e.handleOf(m.id), m.isPausable()
 	t.env.Internal.Manages, t.env.Internal.Claims = t.paths.manages, t.paths.claims
 	if duty == enforce && e.isDaemon() {
@@ -153,6 +161,9 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 	}
 	t.env.Log, t.env.StateDir = config.Log.With("resource", id), config.Store.KindDir(id.Kind)
 	t.env.Memo, t.env.SecretMemo, t.env.Secrets = record.Memo, record.SecretMemo, secretFields(t.spec.Fields)
+	if t.obstacle != nil {
+		return false, t.obstacle
+	}
 	if !t.spec.Known() {
 		t.decoded = t.spec.Kind.Named(id.Name)
 	} else if t.decoded, err = t.spec.Kind.Decode(id.Name, t.spec.Fields); err != nil {
@@ -172,7 +183,7 @@ func (t *task) begin(ctx context.Context) (_ bool, err error) {
 	if watched, ok := t.decoded.(resource.Watched); ok && t.subscribe {
 		t.subscription = t.listen(watched.Watches())
 	}
-	if t.capture && !t.env.DryRun {
+	if t.capture = t.capture && !record.Undo.Lost; t.capture && !t.env.DryRun {
 		err = t.capturePrior(ctx)
 	}
 	if err != nil && t.withdrawing {
@@ -191,7 +202,10 @@ func (t *task) capturePrior(ctx context.Context) error {
 		}
 	}
 	prior, err := t.decoded.(resource.Undoer).Capture(ctx, &t.env, t.prior)
-	if err != nil {
+	if t.losesWayBack(err) {
+		t.capture = false
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("cannot save what is there for undo: %w", err)
 	}
 	t.capture = false
@@ -201,6 +215,12 @@ func (t *task) capturePrior(ctx context.Context) error {
 		}
 	})
 	return nil
+}
+
+// losesWayBack reports whether an error has shown that what was saved for undo is gone for good, which no retry would mend.
+func (t *task) losesWayBack(err error) bool {
+	return errors.Is(err, sealed.ErrLost) && t.election == "" && !t.reverts && !t.env.DryRun &&
+		t.engine.config.Store.LoseWayBack(t.env.ID, t.redactor().text(err.Error())) == nil
 }
 
 // check reports whether there is a plan to apply.
@@ -223,6 +243,8 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 		return false, stillWrong(t.redactor().changes(t.plan.Changes))
 	case t.plan.Apply == nil && t.plan.Step == nil && t.plan.Attempt == nil:
 		return false, errors.New("internal error in this kind: its plan has changes, and no way to make them")
+	case t.lack != nil:
+		return false, t.lack
 	case t.lacksLock && !t.plan.Revives:
 		return false, errNeedsLock
 	case t.attempts > 0:
@@ -238,10 +260,10 @@ func (t *task) applied(err error) {
 }
 
 // attempt takes a resource's own word for what it has changed.
-func (t *task) attempt(ctx context.Context) {
+func (j *job) attempt(ctx context.Context, t *task) {
 	var made resource.Plan
 	touched := t.touched
-	t.applied(guard(ctx, func() (err error) {
+	t.applied(j.call(ctx, []*task{t}, true, func() (err error) {
 		made, err = t.plan.Attempt(ctx)
 		return err
 	}))
@@ -260,8 +282,15 @@ func (t *task) conclude() {
 	if !t.env.DryRun && (!bytes.Equal(t.env.Memo, t.storedMemo) || secret != t.storedSecretly) && t.decoded != nil {
 		t.engine.config.Store.Update(t.env.ID, func(r *state.Record) { r.Memo, r.SecretMemo = t.env.Memo, secret })
 	}
-	redact := t.redactor()
-	t.result = result{spec: t.spec, outcome: t.outcome(), outputs: schema.Encode(t.plan.Outputs)}
+	if t.duty == undo {
+		t.losesWayBack(t.err)
+	}
+	redact, outputs := t.redactor(), value.Null()
+	t.err = cmp.Or(t.err, schema.Guard(func() error {
+		outputs = schema.Encode(t.plan.Outputs)
+		return nil
+	}))
+	t.result = result{spec: t.spec, outcome: t.outcome(), outputs: outputs}
 	t.result.refreshed = t.refresh && len(t.changes) > 0 && t.spec.Kind.Refreshable && !t.withdrawing && t.result.outcome != report.Pending
 	for _, change := range redact.changes(t.changes) {
 		t.result.changes = append(t.result.changes, report.Describe(change))

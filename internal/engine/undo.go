@@ -145,7 +145,12 @@ func (e *Engine) advanceUndo() {
 }
 
 func namedSpec(kind *schema.Kind, name string) *desired.Spec {
-	_, scheduling := schema.Traits(kind.Named(name))
+	var scheduling resource.Scheduling
+	// A kind that panics here is run with the defaults.
+	_ = schema.Guard(func() error {
+		_, scheduling = schema.Traits(kind.Named(name))
+		return nil
+	})
 	return &desired.Spec{Traits: &desired.Traits{Kind: kind, Common: new(schema.DefaultCommon()), Scheduling: scheduling}}
 }
 
@@ -163,10 +168,13 @@ func (e *Engine) undoTargets(id resource.ID) []resource.ID {
 
 func (e *Engine) finishUndo(m *member) {
 	delete(e.untried, m.id)
+	lost := e.config.Store.Get(m.id).Undo.Lost
 	if _, isRevert := subjectOf(m.id); isRevert {
 		e.finishRevert(m)
-	} else if outcome := m.last.outcome; outcome == report.Undone || e.config.DryRun && (outcome == report.Drifted || outcome == report.Unknown) {
-		e.undone[m.id] = e.describe(m)
+	} else if outcome := m.last.outcome; outcome == report.Undone || lost || e.config.DryRun && (outcome == report.Drifted || outcome == report.Unknown) {
+		if !lost || !e.isDaemon() {
+			e.undone[m.id] = e.describe(m)
+		}
 		paths := e.undoing[m.id].paths
 		delete(e.undoing, m.id)
 		e.dismiss(m)

@@ -68,6 +68,7 @@ func (e *Engine) update(update Update) {
 			e.scheduler.Link(link.From, link.To, link.Value.Refresh)
 		}
 	}
+	e.noteRepoLinks(update)
 	e.recordUndoOrder(reordered, update.Held)
 	if update.Spare != nil {
 		e.paths.add(update.Spare)
@@ -185,6 +186,8 @@ func (e *Engine) recordIntent(m *member) {
 		}
 		switch e.journal.shelve(r, wantsUndo); {
 		case wantsUndo:
+			_, afterLoss := e.departed[state.Loss()]
+			r.Undo.Lost = m.election == nil && len(r.Undo.Prior) == 0 && (r.Undo.Lost || afterLoss && !r.Undo.Armed)
 			r.Undo.Armed, r.Undo.Owns = !common.Audit, m.Spec.Owns()
 		case m.election != nil:
 			r.Undo = state.Undo{Depth: r.Undo.Depth, Notify: r.Undo.Notify}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"filippo.io/age"
 
@@ -19,6 +20,26 @@ import (
 // KeyName is the age identity in a kind's state folder.
 const KeyName = "undo.key"
 
+// ErrLost matches the errors that say that content is damaged or gone, so that trying again will not help.
+var ErrLost = errors.New("what was kept for undo is damaged or missing")
+
+// Lost marks the error of a read of kept content, unless it is one of the system's that may pass.
+func Lost(err error) error {
+	if errno, isSystems := errors.AsType[syscall.Errno](err); err == nil || isSystems && errno != syscall.ENOENT && errno != syscall.EISDIR && errno != syscall.ENOTDIR {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrLost, err)
+}
+
+// Exists is nil if there is a file of kept content at path.
+func Exists(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a file", path)
+	}
+	return Lost(err)
+}
+
 func loadKey(stateDir string) (*age.X25519Identity, error) {
 	path := filepath.Join(stateDir, KeyName)
 	text, err := os.ReadFile(path)
@@ -27,7 +48,7 @@ func loadKey(stateDir string) (*age.X25519Identity, error) {
 	}
 	key, err := age.ParseX25519Identity(strings.TrimSpace(string(text)))
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged; without it nothing that was kept can be put back, so restore it, or remove it to go on", path)
+		return nil, fmt.Errorf("%s is damaged", path)
 	}
 	return key, nil
 }
@@ -73,11 +94,11 @@ func Stream(stateDir string, to io.Writer, fill func(io.Writer) error) error {
 func Open(stateDir string, from io.ReaderAt, size int64) (*io.SectionReader, error) {
 	key, err := loadKey(stateDir)
 	if err != nil {
-		return nil, err
+		return nil, Lost(err)
 	}
 	plain, size, err := age.DecryptReaderAt(from, size, key)
 	if err != nil {
-		return nil, fmt.Errorf("what was kept for undo is damaged, or was made with another key: %w", err)
+		return nil, Lost(err)
 	}
 	return io.NewSectionReader(plain, 0, size), nil
 }
@@ -99,11 +120,12 @@ func WriteFile(stateDir, path string, content []byte) error {
 func ReadFile(stateDir, path string) ([]byte, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return nil, Lost(err)
 	}
 	plain, err := Open(stateDir, bytes.NewReader(content), int64(len(content)))
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(plain)
+	content, err = io.ReadAll(plain)
+	return content, Lost(err)
 }

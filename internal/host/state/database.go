@@ -1,11 +1,11 @@
 package state
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"tend/internal/host/boltfile"
 	"tend/internal/host/durable"
@@ -26,82 +25,118 @@ const (
 	databaseName  = "state.db"
 	metaBucket    = "meta"
 	versionKey    = "version"
-	recordBucket  = "resources"
-	lockTimeout   = 10 * time.Second
+	// sumKey adds up the checksums of all rows, so that one that is lost or out of date shows.
+	sumKey       = "sum"
+	recordBucket = "resources"
+	lockTimeout  = 10 * time.Second
 )
-
-var errNewer = errors.New("use a newer tend")
 
 // database is the bbolt file.
 type database struct {
 	dir    string
+	log    *slog.Logger
 	sealer sealer
-}
-
-// storedRecord is a Record as JSON on disk.
-type storedRecord struct {
-	Record
-	SealedMemo []byte `json:"sealed_memo,omitempty"`
+	// seen is the file as it was last read or written, or nil if there was none.
+	seen fs.FileInfo
+	// damage is set until the file has been set aside.
+	damage *damage
 }
 
 func (d *database) path() string { return filepath.Join(d.dir, databaseName) }
 
-func key(id resource.ID) []byte { return []byte(id.Kind + "\x00" + id.Name) }
-
+// load gives the records that are sound, and notes any damage.
 func (d *database) load() (map[resource.ID]Record, error) {
-	records := map[resource.ID]Record{}
-	if info, err := os.Stat(d.path()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
-		return records, nil
-	}
-	err := d.transact(false, func(tx *bbolt.Tx) error {
-		meta := tx.Bucket([]byte(metaBucket))
-		if meta == nil {
-			return nil
+	found := findings{records: map[resource.ID]Record{}}
+	var err error
+	switch d.seen, err = os.Stat(d.path()); {
+	case errors.Is(err, fs.ErrNotExist):
+		if _, err := os.Stat(filepath.Join(d.dir, undoName)); err != nil {
+			return found.records, nil
 		}
-		if version := string(meta.Get([]byte(versionKey))); version != strconv.Itoa(formatVersion) {
-			return fmt.Errorf("it has format %s, and this tend knows only format %d; %w", version, formatVersion, errNewer)
+		// The first write may have come between the two looks.
+		if _, err := os.Stat(d.path()); err == nil {
+			return d.load()
 		}
-		return tx.Bucket([]byte(recordBucket)).ForEach(func(key, data []byte) error {
-			kind, name, _ := bytes.Cut(key, []byte{0})
-			id := resource.ID{Kind: string(kind), Name: string(name)}
-			record, err := d.decode(data)
-			if err != nil {
-				return fmt.Errorf("record of %s: %w", id, err)
-			}
-			records[id] = record
-			return nil
-		})
-	})
-	switch {
-	case err == nil:
-	case errors.Is(err, errNewer) || errors.Is(err, fs.ErrPermission) || errors.Is(err, bolterrors.ErrTimeout):
+		found.fault = errors.New("it is missing")
+	case err != nil:
 		return nil, fmt.Errorf("cannot read %s: %w", d.path(), err)
+	case !d.seen.Mode().IsRegular():
+		found.fault = errors.New("it is not a file")
+	case d.seen.Size() == 0:
+		found.fault = errors.New("it is empty")
 	default:
-		return nil, fmt.Errorf("cannot read %s: %w; restore it from a backup, or move it away and lose owed refreshes, stored outputs and undo", d.path(), err)
+		err := boltfile.Transact(d.path(), bbolt.Options{ReadOnly: true, Timeout: lockTimeout}, func(tx *bbolt.Tx) error { return d.read(tx, &found) })
+		if err != nil && !errors.Is(err, boltfile.ErrDamaged) {
+			return nil, fmt.Errorf("cannot read %s: %w", d.path(), err)
+		}
+		found.fault = err
 	}
-	return records, nil
+	d.damage = found.assess()
+	return found.records, nil
 }
 
-// write stores records in one transaction. A zero record is deleted.
-func (d *database) write(records map[resource.ID]Record) error {
-	isNew := false
-	err := d.transact(true, func(tx *bbolt.Tx) (err error) {
-		bucket := tx.Bucket([]byte(recordBucket))
-		if isNew = bucket == nil; isNew {
-			if bucket, err = initialise(tx); err != nil {
+func (d *database) read(tx *bbolt.Tx, found *findings) error {
+	_, bucket, sum, err := buckets(tx)
+	if err != nil {
+		return err
+	}
+	var stated, actual uint32
+	err = bucket.ForEach(func(key, row []byte) error {
+		claimed, data := splitRow(row)
+		computed := checksum(key, data)
+		stated, actual = stated+claimed, actual+computed
+		record, sealedMemo, err := decode(data)
+		if err != nil || claimed != computed {
+			found.lostRecords++
+			return nil //nolint:nilerr // The others may be sound.
+		}
+		if sealedMemo != nil {
+			if record.Memo, err = d.sealer.open(d.dir, sealedMemo); errors.Is(err, errWrongKey) {
+				found.lostMemos++
+			} else if err != nil {
 				return err
 			}
+			record.SecretMemo = err == nil
 		}
-		// bbolt takes quadratic time over many keys that are out of order.
-		for _, id := range slices.SortedFunc(maps.Keys(records), resource.ID.Compare) {
-			if err := d.put(bucket, id, records[id]); err != nil {
-				return err
-			}
-		}
+		found.records[idOf(key)] = record
 		return nil
 	})
-	if err == nil && isNew {
-		err = durable.SyncFolder(d.dir)
+	if found.accounted = stated == sum || actual == sum; err == nil && (!found.accounted || found.lostRecords > 0) {
+		return fmt.Errorf("%w: a checksum is wrong", boltfile.ErrDamaged)
+	}
+	return err
+}
+
+// buckets refuses a file of a newer format, or one that lacks a part.
+func buckets(tx *bbolt.Tx) (meta, records *bbolt.Bucket, sum uint32, err error) {
+	if meta, records = tx.Bucket([]byte(metaBucket)), tx.Bucket([]byte(recordBucket)); meta != nil {
+		version, _ := strconv.Atoi(string(meta.Get([]byte(versionKey))))
+		if version > formatVersion {
+			return nil, nil, 0, fmt.Errorf("it has format %d, and this tend knows only format %d; use a newer tend", version, formatVersion)
+		}
+		sum, err := strconv.ParseUint(string(meta.Get([]byte(sumKey))), 16, 32)
+		if version == formatVersion && records != nil && err == nil {
+			return meta, records, uint32(sum), nil
+		}
+	}
+	return nil, nil, 0, fmt.Errorf("%w: its header is not whole", boltfile.ErrDamaged)
+}
+
+// write stores the changed records in one transaction, where a zero one is deleted. In place of a file that it cannot trust it writes all.
+func (d *database) write(changed map[resource.ID]Record, all func() map[resource.ID]Record) error {
+	d.noteDisturbance()
+	if d.damage == nil && len(changed) == 0 {
+		return nil
+	}
+	var err error
+	if d.damage == nil && d.seen != nil {
+		err = boltfile.Transact(d.path(), bbolt.Options{Timeout: lockTimeout}, func(tx *bbolt.Tx) error { return d.put(tx, changed) })
+		if d.look(); errors.Is(err, boltfile.ErrDamaged) {
+			d.damage = disturbance(err.Error())
+		}
+	}
+	if d.damage != nil || d.seen == nil {
+		err = d.replace(all())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", d.path(), err)
@@ -109,45 +144,69 @@ func (d *database) write(records map[resource.ID]Record) error {
 	return nil
 }
 
-func initialise(tx *bbolt.Tx) (*bbolt.Bucket, error) {
-	meta, err := tx.CreateBucket([]byte(metaBucket))
-	if err != nil {
-		return nil, err
+func (d *database) look() {
+	if info, err := os.Stat(d.path()); err == nil {
+		d.seen = info
 	}
-	if err := meta.Put([]byte(versionKey), []byte(strconv.Itoa(formatVersion))); err != nil {
-		return nil, err
-	}
-	return tx.CreateBucket([]byte(recordBucket))
 }
 
-func (d *database) put(bucket *bbolt.Bucket, id resource.ID, record Record) error {
-	if record.equal(Record{}) {
-		return bucket.Delete(key(id))
+// replace drafts the file under another name, so that one that is empty or half made is always damage.
+func (d *database) replace(records map[resource.ID]Record) error {
+	draft := d.path() + ".new"
+	defer os.Remove(draft)
+	if err := errors.Join(durable.MakeFolder(d.dir), os.RemoveAll(draft)); err != nil {
+		return err
 	}
-	stored := storedRecord{Record: record}
-	if record.SecretMemo {
-		sealed, err := d.sealer.seal(d.dir, record.Memo)
+	err := boltfile.Transact(draft, bbolt.Options{Timeout: lockTimeout}, func(tx *bbolt.Tx) error {
+		if err := initialise(tx); err != nil {
+			return err
+		}
+		return d.put(tx, records)
+	})
+	if err == nil && d.damage != nil {
+		err = d.setAside(records)
+	}
+	if err == nil {
+		err = os.Rename(draft, d.path())
+	}
+	if err != nil {
+		return err
+	}
+	d.look()
+	// From here on, that folder is the sign that there should be a database.
+	return cmp.Or(durable.SyncFolder(d.dir), durable.MakeFolder(filepath.Join(d.dir, undoName)))
+}
+
+func initialise(tx *bbolt.Tx) error {
+	meta, err := tx.CreateBucket([]byte(metaBucket))
+	if err != nil {
+		return err
+	}
+	_, err = tx.CreateBucket([]byte(recordBucket))
+	return errors.Join(err, meta.Put([]byte(versionKey), []byte(strconv.Itoa(formatVersion))), meta.Put([]byte(sumKey), []byte("0")))
+}
+
+func (d *database) put(tx *bbolt.Tx, records map[resource.ID]Record) error {
+	meta, bucket, sum, err := buckets(tx)
+	if err != nil {
+		return err
+	}
+	// bbolt takes quadratic time over many keys that are out of order.
+	for _, id := range slices.SortedFunc(maps.Keys(records), resource.ID.Compare) {
+		row, err := d.encode(id, records[id])
+		if err != nil {
+			return fmt.Errorf("record of %s: %w", id, err)
+		}
+		before, _ := splitRow(bucket.Get(key(id)))
+		after, _ := splitRow(row)
+		if sum += after - before; row == nil {
+			err = bucket.Delete(key(id))
+		} else {
+			err = bucket.Put(key(id), row)
+		}
 		if err != nil {
 			return err
 		}
-		stored.Memo, stored.SealedMemo = nil, sealed
 	}
-	data, err := json.Marshal(stored)
-	if err != nil {
-		return fmt.Errorf("record of %s: %w", id, err)
-	}
-	return bucket.Put(key(id), data)
-}
-
-func (d *database) decode(data []byte) (record Record, err error) {
-	var stored storedRecord
-	if err = json.Unmarshal(data, &stored); err == nil && stored.SealedMemo != nil {
-		stored.SecretMemo = true
-		stored.Memo, err = d.sealer.open(d.dir, stored.SealedMemo)
-	}
-	return stored.Record, err
-}
-
-func (d *database) transact(writable bool, work func(*bbolt.Tx) error) error {
-	return boltfile.Transact(d.path(), bbolt.Options{ReadOnly: !writable, Timeout: lockTimeout}, work)
+	return meta.Put([]byte(sumKey), strconv.AppendUint(nil, uint64(sum), 16))
 }

@@ -11,7 +11,7 @@ import (
 	"syscall"
 )
 
-const lockName = "lock"
+const pidName = "lock"
 
 // SystemDir is root's state folder.
 const SystemDir = "/var/lib/tend"
@@ -32,29 +32,35 @@ func DefaultDir() (string, error) {
 }
 
 // lockFolder takes the folder for this process until the file is closed.
+// The lock is on the folder itself, which takes no room and no writing, and cannot be deleted from under its holder.
 func lockFolder(dir string) (*os.File, error) {
 	if err := prepareFolder(dir); err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w", err)
 	}
-	file, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	folder, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w", err)
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		defer file.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		folder.Close()
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("cannot lock %s: %w", file.Name(), err)
+			return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 		}
 		holder := ""
-		if pid, _ := io.ReadAll(file); len(pid) > 0 {
+		if pid, _ := os.ReadFile(filepath.Join(dir, pidName)); len(pid) > 0 {
 			holder = " (pid " + strings.TrimSpace(string(pid)) + ")"
 		}
 		return nil, fmt.Errorf("the state folder %s is in use: another tend%s is already running there; stop it, or use another --state-dir", dir, holder)
 	}
-	// The pid only serves the message above, so a full disk must not stop the start.
-	_ = file.Truncate(0)
-	_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
-	return file, nil
+	return folder, nil
+}
+
+// notePID only serves the message above, so a disk that is full or read-only must not stop the start.
+func notePID(dir string) {
+	if file, err := os.OpenFile(filepath.Join(dir, pidName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600); err == nil {
+		_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
+		file.Close()
+	}
 }
 
 func prepareFolder(dir string) error {

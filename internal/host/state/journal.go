@@ -53,7 +53,7 @@ func (s Shelved) equal(other Shelved) bool {
 
 // JournalDir gives the folder for a resource's content from before a run.
 func (s *Store) JournalDir(run int, id resource.ID) string {
-	return filepath.Join(s.dir, journalsName, strconv.Itoa(run), filepath.Base(s.UndoDir(id)))
+	return filepath.Join(s.dir, journalsName, strconv.Itoa(run), undoFolderName(id))
 }
 
 // SweepJournals removes, in a while, the folders of the runs that no record names. It spares that of the open run.
@@ -94,9 +94,8 @@ func (s *Store) namedRuns() map[int]bool {
 	defer s.mu.Unlock()
 	runs := map[int]bool{s.openRun: true}
 	for _, record := range s.records {
-		runs[record.Revert.Run] = true
-		for _, entry := range slices.Concat(record.Journals, record.Owed) {
-			runs[entry.Run] = true
+		for run := range record.runs() {
+			runs[run] = true
 		}
 	}
 	return runs

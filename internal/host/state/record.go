@@ -4,6 +4,7 @@ package state
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"slices"
 
 	"tend/resource"
@@ -58,6 +59,8 @@ type Undo struct {
 	Prior resource.Prior `json:"prior,omitempty"`
 	// Armed is set while the resource has on_remove = "undo" and is not audited.
 	Armed bool `json:"armed,omitempty"`
+	// Lost is set if the prior went with a damaged store. What is there now may be tend's own work, so no other is captured.
+	Lost bool `json:"lost,omitempty"`
 	// Depth is the longest path to the resource in the graph. The deepest is undone first.
 	Depth  int              `json:"depth,omitempty"`
 	Notify []resource.ID    `json:"notify,omitempty"`
@@ -71,7 +74,7 @@ func (u Undo) IsDue() bool { return u.Armed && len(u.Prior) > 0 }
 func (u Undo) IsZero() bool { return u.equal(Undo{}) }
 
 func (u Undo) equal(other Undo) bool {
-	return u.Armed == other.Armed && u.Depth == other.Depth && bytes.Equal(u.Prior, other.Prior) &&
+	return u.Armed == other.Armed && u.Lost == other.Lost && u.Depth == other.Depth && bytes.Equal(u.Prior, other.Prior) &&
 		slices.Equal(u.Notify, other.Notify) && slices.Equal(u.Owns, other.Owns)
 }
 
@@ -80,6 +83,17 @@ func (r Record) equal(other Record) bool {
 		r.Changed == other.Changed && r.While == other.While && slices.Equal(r.Heard, other.Heard) && slices.Equal(r.Paths, other.Paths) && r.Undo.equal(other.Undo) &&
 		slices.EqualFunc(r.Journals, other.Journals, Entry.equal) && r.Revert.equal(other.Revert) && slices.EqualFunc(r.Owed, other.Owed, Entry.equal) &&
 		r.Shelved.equal(other.Shelved)
+}
+
+// runs gives those whose journals hold content of the record's.
+func (r Record) runs() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, entry := range slices.Concat([]Entry{r.Revert}, r.Journals, r.Owed) {
+			if !yield(entry.Run) {
+				return
+			}
+		}
+	}
 }
 
 func (r Record) needsUndoDir() bool { return len(r.Undo.Prior)+len(r.Shelved.Prior) > 0 }

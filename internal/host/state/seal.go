@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"tend/internal/host/durable"
 )
@@ -17,6 +18,9 @@ const (
 	keyName = "state.key"
 	keySize = 32
 )
+
+// errWrongKey says that a memo will never be opened, where another error may pass.
+var errWrongKey = errors.New("the key is missing or damaged")
 
 // sealer encrypts secret memos, so that a copy of the database alone gives none away.
 type sealer struct{ cipher cipher.AEAD }
@@ -35,10 +39,16 @@ func (s *sealer) seal(dir string, plain []byte) ([]byte, error) {
 }
 
 func (s *sealer) open(dir string, sealed []byte) ([]byte, error) {
-	if err := s.load(dir); err != nil {
+	if err := s.load(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR) {
+		return nil, errWrongKey
+	} else if err != nil {
 		return nil, err
 	}
-	return s.cipher.Open(nil, nil, sealed, nil)
+	plain, err := s.cipher.Open(nil, nil, sealed, nil)
+	if err != nil {
+		return nil, errWrongKey
+	}
+	return plain, nil
 }
 
 func (s *sealer) load(dir string) error {
@@ -49,9 +59,12 @@ func (s *sealer) load(dir string) error {
 	if err != nil {
 		return err
 	}
+	if len(key) != keySize {
+		return fmt.Errorf("%s: %w", keyName, errWrongKey)
+	}
 	block, err := aes.NewCipher(key)
 	if err != nil {
-		return fmt.Errorf("%s: %w", keyName, err)
+		return err
 	}
 	s.cipher, err = cipher.NewGCMWithRandomNonce(block)
 	return err

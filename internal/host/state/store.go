@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -11,12 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
+	"tend/internal/host/salvage"
 	"tend/resource"
 )
 
-const retryInterval = time.Second
+const undoName = "undo"
 
 // Store holds every record in memory, and writes changes behind the caller's
 // back. Each write has all the changes made before it, so a crash leaves a
@@ -38,6 +37,10 @@ type Store struct {
 	// openRun and sweepDue are left by SweepJournals.
 	openRun  int
 	sweepDue bool
+	// unsure is set until a write has found the file sound, or made it so.
+	unsure bool
+	// failure is that of the last write, or in a store that writes nothing, the damage that it has met.
+	failure error
 
 	// writing is held for the length of a write, so that those who wait share the next one.
 	writing       sync.Mutex
@@ -47,12 +50,23 @@ type Store struct {
 
 // Open locks a state folder, which it creates if need be, and loads its records.
 func Open(dir string, log *slog.Logger) (*Store, error) {
-	s, err := Reserve(dir)
+	lock, err := lockFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	s.disk, s.log = &database{dir: dir}, log
+	disk := &database{dir: dir, log: log}
+	records, err := disk.load()
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	salvage.Inspect(dir, log)
+	notePID(dir)
+	s := inMemory(dir, records)
+	s.disk, s.lock, s.log, s.unsure = disk, lock, log, disk.damage != nil || disk.seen == nil
 	s.wake, s.stop, s.stopped = make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
+	if disk.damage != nil && s.Sync() != nil {
+		s.wakeWriter()
+	}
 	go s.writeBehind()
 	return s, nil
 }
@@ -67,17 +81,23 @@ func Reserve(dir string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
+	notePID(dir)
 	s.lock = lock
 	return s, nil
 }
 
 // Peek loads a state folder's records without locking or creating it. Changes stay in memory.
 func Peek(dir string) (*Store, error) {
-	records, err := (&database{dir: dir}).load()
+	disk := &database{dir: dir}
+	records, err := disk.load()
 	if err != nil {
 		return nil, err
 	}
-	return inMemory(dir, records), nil
+	s := inMemory(dir, records)
+	if disk.damage != nil {
+		s.failure = errors.New(disk.damage.why)
+	}
+	return s, nil
 }
 
 func inMemory(dir string, records map[resource.ID]Record) *Store {
@@ -92,21 +112,57 @@ func (s *Store) Close() error {
 	if s.disk != nil {
 		close(s.stop)
 		<-s.stopped
+		s.doubt()
 		_ = s.sweepJournals() // Sync, below, meets the same fault.
 	}
 	return errors.Join(s.Sync(), s.lock.Close())
 }
 
-// LockPath gives the path of the lock file of a store that has one.
-func (s *Store) LockPath() string { return s.lock.Name() }
+// LockPath gives the file that names the holder of the folder's lock.
+func (s *Store) LockPath() string { return filepath.Join(s.dir, pidName) }
+
+// Review sets aside what has been damaged in the folder since it was opened, and has the database written again if need be.
+func (s *Store) Review() {
+	if s.disk != nil {
+		salvage.Inspect(s.dir, s.log)
+		s.doubt()
+	}
+}
+
+func (s *Store) doubt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unsure = true
+	s.wakeWriter()
+}
+
+// Warnings says what is wrong with the store, and what has been set aside in its folder.
+func (s *Store) Warnings() (warnings []string) {
+	if s.lock != nil {
+		warnings = salvage.Warnings(s.dir)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.failure == nil:
+		return warnings
+	case s.disk == nil:
+		return append(warnings, s.failure.Error())
+	}
+	return append(warnings, "cannot save state, so changes that owe a refresh or need a way back wait: "+s.failure.Error())
+}
 
 // KindDir gives the folder for a kind's own files.
 func (s *Store) KindDir(kind string) string { return s.dir + "/kinds/" + kind }
 
 // UndoDir gives the folder for a resource's earlier content.
 func (s *Store) UndoDir(id resource.ID) string {
+	return filepath.Join(s.dir, undoName, undoFolderName(id))
+}
+
+func undoFolderName(id resource.ID) string {
 	sum := sha256.Sum256(key(id))
-	return filepath.Join(s.dir, "undo", hex.EncodeToString(sum[:16]))
+	return hex.EncodeToString(sum[:16])
 }
 
 // IDs lists the resources that have a record.
@@ -150,85 +206,5 @@ func (s *Store) wakeWriter() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
-	}
-}
-
-// Sync returns once every earlier Update is on disk.
-func (s *Store) Sync() error {
-	if s.disk == nil {
-		return nil
-	}
-	s.writing.Lock()
-	defer s.writing.Unlock()
-
-	s.mu.Lock()
-	records, removing := make(map[resource.ID]Record, len(s.unwritten)), slices.Collect(maps.Keys(s.removing))
-	for id := range s.unwritten {
-		records[id] = s.records[id]
-	}
-	s.unwritten = map[resource.ID]struct{}{}
-	s.mu.Unlock()
-	if len(records) == 0 {
-		return nil
-	}
-
-	if err := s.disk.write(records); err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for id := range records {
-			s.unwritten[id] = struct{}{}
-		}
-		return err
-	}
-	for _, id := range removing {
-		s.removeUndoDir(id)
-	}
-	return nil
-}
-
-// SyncRemoval returns once no removal of a resource's undo folder is queued, so that it can be filled again.
-func (s *Store) SyncRemoval(id resource.ID) error {
-	s.mu.Lock()
-	queued := s.removing[id]
-	s.mu.Unlock()
-	if !queued {
-		return nil
-	}
-	return s.Sync()
-}
-
-// removeUndoDir runs only once the record is gone from the disk, so that no record outlives its content.
-func (s *Store) removeUndoDir(id resource.ID) {
-	if err := os.RemoveAll(s.UndoDir(id)); err != nil {
-		s.log.Warn("cannot remove saved content", "resource", id, "error", err)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.removing, id)
-}
-
-func (s *Store) writeBehind() {
-	defer close(s.stopped)
-	var retry <-chan time.Time
-	for {
-		wake := s.wake
-		if retry != nil {
-			wake = nil
-		}
-		select {
-		case <-s.stop:
-			return
-		case <-wake:
-		case <-retry:
-		}
-		switch err := cmp.Or(s.Sync(), s.sweepJournals()); {
-		case err == nil:
-			retry = nil
-		case retry == nil:
-			s.log.Error("cannot save state; will keep trying", "error", err)
-			fallthrough
-		default:
-			retry = time.After(retryInterval)
-		}
 	}
 }

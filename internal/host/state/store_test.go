@@ -57,10 +57,9 @@ func TestSavedContentGoesOnlyWithItsRecord(t *testing.T) {
 	defer store.Close()
 	must(t, os.MkdirAll(store.UndoDir(someID), 0o700))
 
-	// A folder in the database's place makes every write fail, even for root.
-	database := filepath.Join(dir, databaseName)
-	must(t, os.Rename(database, database+".away"))
-	must(t, os.Mkdir(database, 0o700))
+	// A database that can be neither used nor set aside makes every write fail, even for root.
+	must(t, os.WriteFile(filepath.Join(dir, "damaged"), nil, 0o600))
+	must(t, os.Truncate(filepath.Join(dir, databaseName), 0))
 	store.Update(someID, func(r *Record) { *r = Record{} })
 	if store.Sync() == nil {
 		t.Fatal("a write that cannot be made succeeded")
@@ -68,10 +67,7 @@ func TestSavedContentGoesOnlyWithItsRecord(t *testing.T) {
 	_, err = os.Stat(store.UndoDir(someID))
 	must(t, err)
 
-	store.writing.Lock()
-	must(t, os.Remove(database))
-	must(t, os.Rename(database+".away", database))
-	store.writing.Unlock()
+	must(t, os.Remove(filepath.Join(dir, "damaged")))
 	must(t, store.Sync())
 	peeked, err := Peek(dir)
 	must(t, err)
@@ -80,26 +76,18 @@ func TestSavedContentGoesOnlyWithItsRecord(t *testing.T) {
 	}
 }
 
-func TestAnUnreadableStoreIsRefusedUntouched(t *testing.T) {
-	for want, spoil := range map[string]func(path string){
-		"format 2": func(path string) {
-			db, err := bbolt.Open(path, 0o600, nil)
-			must(t, err)
-			must(t, db.Update(func(tx *bbolt.Tx) error { return tx.Bucket([]byte(metaBucket)).Put([]byte(versionKey), []byte("2")) }))
-			must(t, db.Close())
-		},
-		"invalid database": func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("x"), 1<<16), 0o600)) },
-		"cannot read":      func(path string) { must(t, os.Truncate(path, int64(2*os.Getpagesize()))) },
-	} {
-		dir := stored(t, Record{Refresh: true})
-		path := filepath.Join(dir, databaseName)
-		spoil(path)
-		before, _ := os.ReadFile(path)
-		if _, err := Open(dir, nil); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
-		}
-		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
-			t.Errorf("%s: the file was changed", want)
-		}
+func TestANewerStoreIsRefusedUntouched(t *testing.T) {
+	dir := stored(t, Record{Refresh: true})
+	path := filepath.Join(dir, databaseName)
+	db, err := bbolt.Open(path, 0o600, nil)
+	must(t, err)
+	must(t, db.Update(func(tx *bbolt.Tx) error { return tx.Bucket([]byte(metaBucket)).Put([]byte(versionKey), []byte("2")) }))
+	must(t, db.Close())
+	before, _ := os.ReadFile(path)
+	if _, err := Open(dir, nil); err == nil || !strings.Contains(err.Error(), "format 2") {
+		t.Errorf("got %v", err)
+	}
+	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		t.Error("the file was changed")
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"tend/internal/model/diag"
 	"tend/internal/model/schema"
 	"tend/internal/model/value"
-	"tend/resource"
 )
 
 // literal gives the value of a constant, or of a list of them.
@@ -98,8 +97,8 @@ func (d declaration) faults(fields []decl.Field) (faults diag.List) {
 		return nil
 	}
 	spec, err := d.kind.Decode(d.name, value.Record(entries...))
-	if validator, ok := spec.(resource.Validator); ok && err == nil {
-		err = validator.Validate()
+	if err == nil {
+		err = schema.Validate(spec)
 	}
 	known := func(field string) bool { return !spans[field].IsZero() }
 	for _, fault := range schema.Faults(err) {

@@ -62,8 +62,8 @@ func Faults(kind *schema.Kind, name string, own value.Value, whole bool) []*reso
 	}
 	spec, err := kind.Decode(name, own)
 	faults := standing(err)
-	if validator, ok := spec.(resource.Validator); ok && len(faults) == 0 {
-		return standing(validator.Validate())
+	if len(faults) == 0 {
+		return standing(schema.Validate(spec))
 	}
 	return faults
 }

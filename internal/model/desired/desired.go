@@ -34,6 +34,8 @@ type Link struct {
 	Inferred bool
 	// ReadsOnly is set when the reading of outputs is the edge's only reason.
 	ReadsOnly bool
+	// FromRepo is set when the edge's only reason is that a package may be drawn from a repository.
+	FromRepo bool
 }
 
 const endSuffix = ":end"

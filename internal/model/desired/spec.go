@@ -29,6 +29,8 @@ type Traits struct {
 	Common       *schema.Common
 	Relations    Relations
 	Scheduling   resource.Scheduling
+	// Fault is set if the kind panicked when it was asked for those two.
+	Fault error
 }
 
 // Relations is a resource.Relations with the resource's name taken out. Spec.Claims puts it back.
@@ -119,7 +121,11 @@ type Maker struct {
 
 // Make gives the spec of a decoded resource, with no Fields or Ordinal yet. common is what commonFields decodes to.
 func (m *Maker) Make(kind *schema.Kind, name string, decoded resource.Spec, commonFields value.Value, common *schema.Common) *Spec {
-	r, scheduling := schema.Traits(decoded)
+	var r resource.Relations
+	var scheduling resource.Scheduling
+	if fault := schema.Guard(func() error { r, scheduling = schema.Traits(decoded); return nil }); fault != nil {
+		return &Spec{Name: name, Traits: &Traits{Kind: kind, CommonFields: commonFields, Common: common, Fault: fault}}
+	}
 	m.scratch = m.scratch[:0]
 	for verb, list := range [...][]resource.Claim{Owns: r.Owns, Edits: r.Edits, Makes: r.Makes, Needs: r.Needs, Follows: r.Follows} {
 		for _, full := range list {
@@ -131,7 +137,7 @@ func (m *Maker) Make(kind *schema.Kind, name string, decoded resource.Spec, comm
 		}
 	}
 	relations := Relations{Absent: r.Absent, Tree: r.Tree, Link: r.Link, Purges: core.Purges(r), claims: m.scratch}
-	return &Spec{Name: name, Traits: m.share(Traits{kind, commonFields, common, relations, scheduling})}
+	return &Spec{Name: name, Traits: m.share(Traits{kind, commonFields, common, relations, scheduling, nil})}
 }
 
 func (m *Maker) share(wanted Traits) (traits *Traits) {

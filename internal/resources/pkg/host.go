@@ -135,7 +135,7 @@ func (s *system) refreshNote(env *resource.Env) string {
 func (s *system) keepIndexFresh(ctx context.Context, env *resource.Env, age, patience time.Duration) {
 	const retryAfter = 5 * time.Minute
 	pause := min(age, retryAfter)
-	if note, err := os.Stat(s.refreshNote(env)); err == nil && time.Since(note.ModTime()) < age && s.hasIndex() || s.triedWithin(pause) {
+	if note, err := os.Stat(s.refreshNote(env)); err == nil && time.Since(note.ModTime()).Abs() < age && s.hasIndex() || s.triedWithin(pause) {
 		return
 	}
 	_ = s.exclusively(ctx, env, patience, func() error { // the failure is in the log

@@ -4,6 +4,7 @@ package pkg
 import (
 	"time"
 
+	"tend/internal/model/core"
 	"tend/resource"
 )
 
@@ -46,7 +47,7 @@ func (b backend) withDefaults() backend {
 func (b *backend) system() (*system, error) { return b.host.pick(b.Provider) }
 
 // anyRepo orders packages after repositories.
-func anyRepo() resource.Claim { return resource.Claim{Class: "repo", Name: "any"} }
+func anyRepo() resource.Claim { return resource.Claim{Class: core.RepoClass, Name: "any"} }
 
 func packageClaim(name string) resource.Claim { return resource.Claim{Class: "pkg", Name: name} }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/internal/host/account"
+	"tend/internal/host/sealed"
 	"tend/resource"
 )
 
@@ -68,6 +69,11 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved) (*Entry, 
 		return nil, nil, err
 	}
 	entry := r.entry(at, was)
+	if was.Copy != "" {
+		if err := sealed.Exists(entry.Content.source); err != nil {
+			return nil, nil, err
+		}
+	}
 	switch {
 	case was.Shallow && found.typ != was.Type, was.Parent && found.typ != Folder:
 		return nil, nil, nil

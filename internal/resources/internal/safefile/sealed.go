@@ -31,7 +31,7 @@ func (r *reader) readPlain(buffer []byte, offset int64) ([]byte, error) {
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return buffer[:n], err
+	return buffer[:n], sealed.Lost(err)
 }
 
 type descriptor int

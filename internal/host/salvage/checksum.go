@@ -1,0 +1,34 @@
+package salvage
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+)
+
+const (
+	stampPrefix = `{"checksum": "`
+	stampLength = len(stampPrefix + `01234567",`)
+)
+
+// ErrChecksum says that a text is not what Stamp gave.
+var ErrChecksum = errors.New("its checksum is wrong")
+
+// Stamp gives a JSON object, which must have members, a first one with the checksum of the others.
+// Damage to a digit or a letter leaves valid JSON, which would be believed.
+func Stamp(object []byte) []byte {
+	return append(stampOf(object[1:]), object[1:]...)
+}
+
+func stampOf(rest []byte) []byte {
+	return fmt.Appendf(nil, `%s%08x",`, stampPrefix, crc32.ChecksumIEEE(bytes.TrimSpace(rest)))
+}
+
+// Verify passes a text without a stamp, so whoever edits one by hand need only remove it.
+func Verify(text []byte) error {
+	if bytes.HasPrefix(text, []byte(stampPrefix)) && (len(text) < stampLength || !bytes.HasPrefix(text, stampOf(text[stampLength:]))) {
+		return ErrChecksum
+	}
+	return nil
+}
