@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"tend/internal/host/account"
+	"tend/internal/host/safepath"
 )
 
 const (
@@ -125,6 +126,9 @@ func become(ctx context.Context, nameOrID string, env map[string]string) (*sysca
 }
 
 func checkDir(dir string) error {
+	if err := safepath.Vet(dir); err != nil {
+		return fmt.Errorf("working directory: %w", err)
+	}
 	info, err := os.Stat(dir)
 	switch {
 	case isAbsent(err):
@@ -135,6 +139,24 @@ func checkDir(dir string) error {
 		return fmt.Errorf("working directory %q is not a directory", dir)
 	}
 	return nil
+}
+
+// holdDir keeps another user from swapping the working directory for a link, before
+// a command that has our rights has entered it. Call release once the command has started.
+func holdDir(cmd *exec.Cmd) (release func(), err error) {
+	if cmd.Dir == "/" || cmd.SysProcAttr.Credential != nil {
+		return func() {}, nil
+	}
+	held, err := safepath.Hold(cmd.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("working directory: %w", err)
+	}
+	named := cmd.Dir
+	cmd.Dir = held.Name
+	return func() {
+		cmd.Dir = named
+		held.Release()
+	}, nil
 }
 
 // findProgram searches the command's PATH, not tend's. Relative entries are
@@ -197,7 +219,7 @@ func firstLineHint(cmd *exec.Cmd) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(cmd.Dir, path)
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := safepath.Open(path)
 	if err != nil {
 		return ""
 	}

@@ -97,6 +97,11 @@ func (p *Process) Stop() {
 
 // launch starts cmd, and reaps it in the background.
 func launch(cmd *exec.Cmd) (<-chan Result, error) {
+	release, err := holdDir(cmd)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	started, exited := make(chan error), make(chan Result, 1)
 	go func() {
 		// Pdeathsig fires when the thread that forked ends, so that thread must outlive the child.

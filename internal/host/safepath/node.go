@@ -2,7 +2,6 @@ package safepath
 
 import (
 	"errors"
-	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -75,10 +74,3 @@ func isInProc(fd int) bool {
 }
 
 func ownName(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
-
-// Pin names an open file for a program that runs as our user. No renaming changes what the name leads to.
-func Pin(fd int) (string, error) {
-	// The /proc that is mounted may be of another pid namespace than ours.
-	self, err := os.Readlink("/proc/self")
-	return "/proc/" + self + "/fd/" + strconv.Itoa(fd), err
-}

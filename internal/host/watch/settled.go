@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/safepath"
 )
 
 var (
@@ -19,7 +21,7 @@ var (
 	// ErrTooLarge says that a file is over the reader's limit.
 	ErrTooLarge = errors.New("is too large")
 	// ErrNotRegular says that a path leads to a directory, FIFO, socket or device.
-	ErrNotRegular = errors.New("is not a regular file")
+	ErrNotRegular = safepath.ErrNotRegular
 )
 
 const (
@@ -32,7 +34,7 @@ const (
 	emptyQuiet = 50 * time.Millisecond
 )
 
-// ReadSettled reads a regular file of at most limit bytes, following links.
+// ReadSettled reads a regular file of at most limit bytes, following the links that safepath does.
 //
 // It gives ErrBusy while any process has the file open for writing, until the
 // file has been unchanged for 10 s. Only root and the file's owner can learn of
@@ -46,8 +48,8 @@ func ReadSettled(path string, limit int64) ([]byte, error) {
 
 func readSettled(path string, limit int64, now time.Time) ([]byte, error) {
 	file, err := openRegular(path)
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return nil, ErrBusy // Someone holds a write lease.
+	if errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, safepath.ErrMoved) {
+		return nil, ErrBusy // Someone holds a write lease, or keeps replacing the file.
 	}
 	if err != nil {
 		return nil, err
@@ -121,31 +123,17 @@ type regularFile struct {
 	stat unix.Stat_t
 }
 
-// openRegular looks before it opens, since merely opening a FIFO or a device has effects.
 func openRegular(path string) (*regularFile, error) {
-	f := &regularFile{}
-	if err := f.checkRegular(retrying(func() error { return unix.Stat(path, &f.stat) })); err != nil {
-		return nil, err
-	}
-	err := retrying(func() (err error) {
-		f.fd, err = unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
-		return err
-	})
+	fd, err := safepath.OpenRegular(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.checkRegular(unix.Fstat(f.fd, &f.stat)); err != nil {
+	f := &regularFile{fd: fd}
+	if err := unix.Fstat(fd, &f.stat); err != nil {
 		f.close()
 		return nil, err
 	}
 	return f, nil
-}
-
-func (f *regularFile) checkRegular(statErr error) error {
-	if statErr == nil && f.stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return ErrNotRegular
-	}
-	return statErr
 }
 
 func (f *regularFile) isBusy(now time.Time) bool {

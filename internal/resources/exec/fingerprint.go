@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"tend/internal/host/safepath"
 	"tend/internal/host/watch"
 )
 
@@ -30,7 +31,7 @@ func (r *run) fingerprint(ctx context.Context) (string, error) {
 	sum := sha256.New()
 	s := surveyor{ctx: ctx, patience: patience, into: sum}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(r.Watch))) {
-		info, err := os.Stat(path)
+		info, err := safepath.Stat(path)
 		if err == nil {
 			err = s.describe(path, info.Mode().Type())
 		}
@@ -70,7 +71,7 @@ func (s surveyor) describe(path string, fileType fs.FileMode) error {
 }
 
 func (s surveyor) describeEntries(dir string) error {
-	entries, err := os.ReadDir(dir)
+	entries, err := safepath.ReadDir(dir)
 	for _, entry := range entries {
 		// What vanishes on the way counts as absent.
 		if err := s.describe(filepath.Join(dir, entry.Name()), entry.Type()); err != nil && !isAbsent(err) {

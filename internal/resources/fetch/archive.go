@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/host/safepath"
 	"tend/internal/model/core"
 	"tend/internal/resources/internal/ownership"
 	"tend/internal/resources/internal/safefile"
@@ -167,16 +168,16 @@ func (x *extraction) read(ctx context.Context) (manifest, error) {
 }
 
 func (a *archive) openSource() (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(a.Source, readFlags, 0)
-	if errors.Is(err, fs.ErrNotExist) {
+	file, err := safepath.Open(a.Source)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil, resource.Missing(fmt.Errorf("the archive %s does not exist", a.Source))
-	} else if err != nil {
+	case errors.Is(err, safepath.ErrNotRegular):
+		return nil, nil, fmt.Errorf("the archive %s is not a regular file", a.Source)
+	case err != nil:
 		return nil, nil, err
 	}
 	found, err := file.Stat()
-	if err == nil && !found.Mode().IsRegular() {
-		err = fmt.Errorf("the archive %s is not a regular file", a.Source)
-	}
 	if err != nil {
 		file.Close()
 		return nil, nil, err

@@ -9,7 +9,6 @@ import (
 	"hash"
 	"io"
 	"io/fs"
-	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -106,9 +105,6 @@ func (d *digester) digest(ctx context.Context, found fs.FileInfo, length int, op
 	}
 	return hexSum(h), nil
 }
-
-// readFlags keep a FIFO from blocking the open.
-const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
 // cancelable ends a long read when its context does.
 type cancelable struct {

@@ -68,7 +68,8 @@ const gitDoc = `A checkout of a git repository at a branch, tag or commit.
 It runs the ` + "`git`" + ` program (2.31 or later), which never prompts and runs no hooks.
 With ssh, the server's key must be known already. A user and password in an http
 URL are not stored in the checkout, and not shown. git refuses a checkout that
-belongs to another user, so set ` + "`user`" + ` to its owner.
+belongs to another user, so set ` + "`user`" + ` to its owner. It is never run as root in
+or beneath a folder that another user can write to.
 
 tend checks commits out with a detached HEAD, so it never moves a local branch. A
 branch is followed: the remote is asked on every ` + "`tend apply`" + ` and ` + "`tend plan`" + `, and by a

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
+	"golang.org/x/sys/unix"
+
+	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/ownership"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
@@ -119,8 +122,11 @@ func (d *download) Check(ctx context.Context, env *resource.Env) (resource.Plan,
 		return resource.Plan{}, err
 	}
 	if want != "" && have == want {
+		// A setuid bit goes only on what was just fetched. Another user may have swapped the file since its digest was taken.
 		plan, err := d.Plan(ctx, env, entry, d.Mode, entry.Plan)
-		return safefile.Alone(plan), err
+		if err != nil || len(plan.Changes) == 0 || safefile.Widest(d.Mode, safefile.File, false).Mode&(unix.S_ISUID|unix.S_ISGID) == 0 {
+			return safefile.Alone(plan), err
+		}
 	}
 	var fetched string
 	change := resource.Change{Field: "content", From: short(have), To: "from " + describeURL(env, d.URL)}
@@ -162,8 +168,8 @@ func (d *download) presentDigest(ctx context.Context, env *resource.Env, length 
 	if err != nil || !found.Mode().IsRegular() {
 		return "", ctx.Err()
 	}
-	sum, err := d.digester(env).digest(ctx, found, max(length, sha256Length), func() (io.ReadCloser, error) { return folder.OpenFile(name, readFlags, 0) })
-	if err != nil && !os.IsNotExist(err) {
+	sum, err := d.digester(env).digest(ctx, found, max(length, sha256Length), func() (io.ReadCloser, error) { return folder.Open(name) })
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, safepath.ErrPlanted) {
 		return "", fmt.Errorf("cannot read %s: %w", d.Path, err)
 	}
 	return sum, nil

@@ -13,7 +13,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -36,7 +35,7 @@ func (x *extraction) apply(ctx context.Context) error {
 	defer root.Close()
 	if err := x.rewrite(ctx, root); err != nil {
 		if x.faults[top] == missing {
-			_ = syscall.Rmdir(x.dest()) // it stays if anything is in it
+			safefile.RemoveIfEmpty(x.dest())
 		}
 		return err
 	}
@@ -44,7 +43,7 @@ func (x *extraction) apply(ctx context.Context) error {
 		return x.want.save(ctx, x.env)
 	}
 	if was, ok := x.old.Items[top]; ok && !was.Foreign && x.isOwnTop() {
-		_ = syscall.Rmdir(x.dest()) // it stays if others have put something in it
+		safefile.RemoveIfEmpty(x.dest())
 	}
 	return nil
 }
@@ -52,7 +51,7 @@ func (x *extraction) apply(ctx context.Context) error {
 // isOwnTop reports whether the manifest, and not a mere reading of the archive, says that tend made the folder.
 func (x *extraction) isOwnTop() bool { return x.old.Version == formatVersion }
 
-func (x *extraction) openDest(ctx context.Context) (*os.Root, error) {
+func (x *extraction) openDest(ctx context.Context) (*safefile.Root, error) {
 	if x.faults[top] == missing {
 		folder := &safefile.Entry{Path: x.dest(), Type: safefile.Folder}
 		if _, err := x.Plan(ctx, x.env, folder, "", folder.Plan); err != nil {
@@ -65,34 +64,30 @@ func (x *extraction) openDest(ctx context.Context) (*os.Root, error) {
 	return safefile.OpenRoot(x.dest())
 }
 
-func (x *extraction) rewrite(ctx context.Context, root *os.Root) error {
+func (x *extraction) rewrite(ctx context.Context, root *safefile.Root) error {
 	// The name is the same in every run, so that the next sweeps up after a crash.
 	stageName := durable.TempName(short(digestOfText(x.Name)))
 	litter.Note(ctx, path.Join(x.dest(), stageName))
-	defer func() { _ = root.RemoveAll(stageName) }()
-	if err := x.stage(ctx, root, stageName); err != nil {
-		return resource.Untouched(fmt.Errorf("cannot extract into %s: %w", x.dest(), err))
+	var stage *safefile.Stage
+	if len(x.wrong) > 0 {
+		var err error
+		if stage, err = root.NewStage(stageName); err == nil {
+			defer stage.Discard()
+			err = x.stage(ctx, root, stage.Root)
+		}
+		if err != nil {
+			return resource.Untouched(fmt.Errorf("cannot extract into %s: %w", x.dest(), err))
+		}
 	}
 	// From here on it is finished, even if tend is stopping.
-	if err := x.publish(root, stageName); err != nil {
+	if err := x.publish(root, stage); err != nil {
 		return fmt.Errorf("cannot extract into %s: %w", x.dest(), err)
 	}
 	return nil
 }
 
 // stage makes each wrong file and link under its number.
-func (x *extraction) stage(ctx context.Context, root *os.Root, stageName string) error {
-	if len(x.wrong) == 0 {
-		return nil
-	}
-	if err := errors.Join(root.RemoveAll(stageName), root.Mkdir(stageName, 0o700)); err != nil {
-		return err
-	}
-	stage, err := root.OpenRoot(stageName)
-	if err != nil {
-		return err
-	}
-	defer stage.Close()
+func (x *extraction) stage(ctx context.Context, root *safefile.Root, stage *os.Root) error {
 	byMember := map[int][]int{}
 	for number, name := range x.wrong {
 		switch it, staged := x.want.Items[name], strconv.Itoa(number); it.Type {
@@ -107,7 +102,7 @@ func (x *extraction) stage(ctx context.Context, root *os.Root, stageName string)
 	if err := x.stageFiles(ctx, stage, byMember); err != nil {
 		return err
 	}
-	if err := x.sync(stage, nil); err != nil || !x.isNew() {
+	if err := x.sync(root, nil); err != nil || !x.isNew() {
 		return err
 	}
 	// A crash among the renames must not make our own directories look foreign, or lose the old names.
@@ -184,7 +179,7 @@ func (x *extraction) stageFile(stage *os.Root, m member, numbers []int) error {
 	return nil
 }
 
-func (x *extraction) publish(root *os.Root, stageName string) error {
+func (x *extraction) publish(root *safefile.Root, stage *safefile.Stage) error {
 	for _, name := range x.stale {
 		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -194,14 +189,14 @@ func (x *extraction) publish(root *os.Root, stageName string) error {
 		if name == top {
 			continue
 		}
-		if err := x.put(root, name, path.Join(stageName, strconv.Itoa(number))); err != nil {
+		if err := x.put(root, stage, strconv.Itoa(number), name); err != nil {
 			return err
 		}
 	}
 	return x.sync(root, slices.Concat(x.stale, x.wrong))
 }
 
-func (x *extraction) put(root *os.Root, name, staged string) error {
+func (x *extraction) put(root *safefile.Root, stage *safefile.Stage, staged, name string) error {
 	want := x.want.Items[name]
 	// A rename takes the place of anything but a directory, and mkdir of nothing.
 	if found, err := root.Lstat(name); err == nil && found.IsDir() != (want.Type == safefile.Folder) {
@@ -210,12 +205,12 @@ func (x *extraction) put(root *os.Root, name, staged string) error {
 		}
 	}
 	if want.Type != safefile.Folder {
-		return root.Rename(staged, name)
+		return stage.Publish(staged, name)
 	}
-	if err := root.Mkdir(name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := root.Mkdir(name); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	folder, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	folder, err := root.OpenFolder(name)
 	if err != nil {
 		return err
 	}
@@ -231,9 +226,9 @@ func (x *extraction) isLarge() bool {
 }
 
 // sync makes the changes to the names durable.
-func (x *extraction) sync(root *os.Root, names []string) error {
+func (x *extraction) sync(root *safefile.Root, names []string) error {
 	flush := func(name string, call func(fd int) error) error {
-		folder, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		folder, err := root.FollowFolder(name)
 		if err != nil {
 			return err
 		}

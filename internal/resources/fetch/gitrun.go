@@ -14,7 +14,9 @@ import (
 	"strconv"
 	"strings"
 
+	"tend/internal/host/account"
 	"tend/internal/host/command"
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
 
@@ -75,6 +77,20 @@ func (g *git) run(ctx context.Context, args ...string) (string, error) {
 	return g.runAs(ctx, command.Spec{Dir: g.Path}, args...)
 }
 
+// vet refuses to run git as root where another user could swap the folder, or the settings in it, which name programs.
+func (g *git) vet(ctx context.Context) error {
+	keeper, err := safepath.KeeperAt(g.Path)
+	if err != nil || keeper == safepath.Nobody || os.Geteuid() != 0 {
+		return err
+	}
+	if g.User != "" {
+		if user, err := account.LookupUser(ctx, g.User); err != nil || user.UID != 0 {
+			return nil //nolint:nilerr // The first command reports an unknown user.
+		}
+	}
+	return fmt.Errorf("git does not run as root in %s, which %s can change or replace; set user", g.Path, keeper)
+}
+
 // runToEnd is not cut off when tend stops or dies: half a checkout would look like local changes.
 func (g *git) runToEnd(ctx context.Context, args ...string) error {
 	_, err := g.runAs(context.WithoutCancel(ctx), command.Spec{Dir: g.Path, Outlast: true}, args...)
@@ -84,6 +100,9 @@ func (g *git) runToEnd(ctx context.Context, args ...string) error {
 // runAs fills in the rest of spec.
 func (g *git) runAs(ctx context.Context, spec command.Spec, args ...string) (string, error) {
 	const outputLimit = 256 << 20
+	if err := g.vet(ctx); err != nil {
+		return "", err
+	}
 	settings := []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false"}
 	spec.Command = resource.Command{Argv: slices.Concat(gitProgram(), settings, args)}
 	spec.User, spec.Env, spec.Limit = g.User, g.variables(), outputLimit
@@ -112,7 +131,10 @@ type tree struct {
 }
 
 func (g *git) observe(ctx context.Context) (have tree, err error) {
-	entries, err := os.ReadDir(g.Path)
+	if err := safepath.Vet(g.Path); err != nil {
+		return have, err
+	}
+	entries, err := safepath.ReadDir(g.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return have, nil
 	} else if err != nil {

@@ -3,9 +3,9 @@ package fetch
 import (
 	"context"
 	"encoding/json"
-	"os"
 	"syscall"
 
+	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -62,7 +62,7 @@ func (c *checkout) Undo(ctx context.Context, env *resource.Env, encoded resource
 
 // keepingFolder puts an empty folder, like the one that is there, in the place of what remove takes away.
 func keepingFolder(ctx context.Context, env *resource.Env, at string, remove func(context.Context) error) error {
-	found, err := os.Stat(at)
+	found, err := safepath.Stat(at)
 	if err != nil {
 		return err
 	}

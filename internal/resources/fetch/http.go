@@ -9,10 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"time"
 
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
 
@@ -168,7 +168,7 @@ func (d *download) client() (*http.Client, error) {
 		}
 	}
 	if d.CAFile != "" {
-		text, err := os.ReadFile(d.CAFile)
+		text, err := readBundle(d.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}
@@ -197,4 +197,14 @@ func (d *download) checkRedirect(next *http.Request, earlier []*http.Request) er
 		next.URL.User = first.User
 	}
 	return nil
+}
+
+func readBundle(path string) ([]byte, error) {
+	const largest = 16 << 20
+	file, err := safepath.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, largest))
 }

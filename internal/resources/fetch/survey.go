@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strconv"
 	"syscall"
 
+	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -84,7 +84,7 @@ func (x *extraction) isClaimed(name string) bool {
 }
 
 // findStale lists what the old archive left, and the new one has no use for. A directory goes only if that empties it.
-func (x *extraction) findStale(root *os.Root) {
+func (x *extraction) findStale(root *safefile.Root) {
 	for _, name := range slices.Backward(x.old.Items.names()) {
 		was := x.old.Items[name]
 		if x.want.Items[name].Type == was.Type || was.Foreign || name == top || x.isClaimed(name) {
@@ -97,9 +97,14 @@ func (x *extraction) findStale(root *os.Root) {
 	}
 }
 
-func (x *extraction) isEmptied(root *os.Root, name string) bool {
-	entries, err := fs.ReadDir(root.FS(), name)
-	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !x.gone[path.Join(name, entry.Name())] })
+func (x *extraction) isEmptied(root *safefile.Root, name string) bool {
+	folder, err := root.OpenFolder(name)
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	entries, err := folder.Readdirnames(0)
+	return err == nil && !slices.ContainsFunc(entries, func(entry string) bool { return !x.gone[path.Join(name, entry)] })
 }
 
 func typeOf(found fs.FileInfo) safefile.Type {
@@ -115,7 +120,7 @@ func typeOf(found fs.FileInfo) safefile.Type {
 }
 
 // inspect says how what is at name differs from its item, if it does.
-func (x *extraction) inspect(ctx context.Context, root *os.Root, name string) (fault string, err error) {
+func (x *extraction) inspect(ctx context.Context, root *safefile.Root, name string) (fault string, err error) {
 	want := x.want.Items[name]
 	found, err := root.Lstat(name)
 	switch {
@@ -136,8 +141,10 @@ func (x *extraction) inspect(ctx context.Context, root *os.Root, name string) (f
 	case found.Size() != want.Size:
 		return "changed", nil
 	case found.Mode() == want.Mode:
-		sum, err := x.digests.digest(ctx, found, sha256Length, func() (io.ReadCloser, error) { return root.OpenFile(name, readFlags, 0) })
-		if err != nil || sum != want.Digest {
+		sum, err := x.digests.digest(ctx, found, sha256Length, func() (io.ReadCloser, error) { return root.Open(name) })
+		if errors.Is(err, safepath.ErrPlanted) {
+			return "a hard link", nil
+		} else if err != nil || sum != want.Digest {
 			return "changed", err
 		}
 	}
@@ -145,16 +152,19 @@ func (x *extraction) inspect(ctx context.Context, root *os.Root, name string) (f
 }
 
 // inspectFolder also settles whether a directory is foreign.
-func (x *extraction) inspectFolder(root *os.Root, name string, found fs.FileInfo) (string, error) {
+func (x *extraction) inspectFolder(root *safefile.Root, name string, found fs.FileInfo) (string, error) {
 	want := x.want.Items[name]
 	was, known := x.old.Items[name]
 	want.Foreign = was.Foreign || !known && (found.IsDir() || typeOf(found) == safefile.Link)
 	x.want.Items[name] = want
 	if want.Foreign && typeOf(found) == safefile.Link {
-		if behind, err := root.Stat(name); err != nil || !behind.IsDir() {
+		behind, err := root.FollowFolder(name)
+		if errors.Is(err, safepath.ErrNotFollowed) {
+			return "", err
+		} else if err != nil {
 			return "", errors.New("the archive has a directory here, but it is a link that leads to none within the folder")
 		}
-		return "", nil
+		return "", behind.Close()
 	}
 	switch {
 	case !found.IsDir():

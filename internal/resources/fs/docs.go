@@ -16,9 +16,10 @@ writing.
 
 A symlink at the path is replaced, never followed; so is a FIFO, a socket or an
 empty directory. A device, or a directory that is not empty, is an error. A link
-earlier in the path is followed only if root or tend's own user owns it, or if it
-leads to something of its own owner. Where another user could have planted a
-hard link, the owner and mode are not changed through it.
+earlier in the path is followed only if it cannot lend tend's rights to another
+user; docs/security.md has the rules. Where another user could have planted a
+hard link, the owner and mode are not changed through it. In another user's
+folder, the {} of a validator is a path under /proc, which they cannot swap.
 
 A change of content is shown as a diff when both sides are text of at most
 256 KiB. There is no diff for a file that holds or last held a secret, nor for a
@@ -55,6 +56,8 @@ is replaced. A symlink to a directory that root or tend's own user made, such as
   execute bits only if it had one, and never gains setuid or setgid: "0750" makes
   plain files 0640. A file with hard links outside the directory is reported
   and left alone, unless it belongs to the ordinary user whose directory it is in.
+  An ordinary user's symlink that leads out of the directory stays theirs, here
+  and in a copy.
 - ` + "`purge`" + ` removes what the program does not manage and the source does not
   provide. It looks inside subdirectories that merely lead to managed paths, but
   not inside managed ones. It waits while the program holds statements whose

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/host/command"
+	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/safefile"
 	"tend/internal/resources/internal/textedit"
 	"tend/internal/resources/system/internal/mounts"
@@ -63,9 +63,9 @@ func (l *liveMount) look(ctx context.Context) (v view, err error) {
 
 // vet keeps a link in a user's folder from turning mount or umount on another's files.
 func (l *liveMount) vet() error {
-	err := safefile.Vet(l.point)
+	err := safepath.Vet(l.point)
 	if err == nil && l.wanted && l.source.IsLocal() {
-		err = safefile.Vet(l.source.Device)
+		err = safepath.Vet(l.source.Device)
 	}
 	return err
 }
@@ -124,14 +124,10 @@ func (l *liveMount) displace(ctx context.Context, v view) (view, error) {
 	if l.point == "/" {
 		return v, resource.Untouched(fmt.Errorf("/ is mounted from %s, and is never replaced", v.mount.Source))
 	}
-	if err := run(ctx, l.mountCommand()...); err != nil {
+	if err := l.attach(ctx); err != nil {
 		return v, resource.Untouched(err)
 	}
-	trial := []string{"umount", "--", l.point}
-	if slices.Contains(l.options, "rbind") {
-		trial = []string{"umount", "--recursive", "--", l.point}
-	}
-	if err := run(ctx, trial...); err != nil {
+	if err := l.detach(ctx, slices.Contains(l.options, "rbind")); err != nil {
 		return v, err
 	}
 	return l.clear(ctx, v)
@@ -140,7 +136,7 @@ func (l *liveMount) displace(ctx context.Context, v view) (view, error) {
 // clear unmounts until ours shows, or nothing. It never forces.
 func (l *liveMount) clear(ctx context.Context, v view) (_ view, err error) {
 	for i := 0; v.mount != nil && !v.isOurs && i < deepestStack; i++ {
-		if err = run(ctx, "umount", "--", l.point); err != nil && i == 0 {
+		if err = l.detach(ctx, false); err != nil && i == 0 {
 			err = resource.Untouched(err)
 		}
 		if err != nil {
@@ -153,22 +149,14 @@ func (l *liveMount) clear(ctx context.Context, v view) (_ view, err error) {
 	return v, err
 }
 
-func (l *liveMount) mountCommand() []string {
-	argv := []string{"mount", "-o", strings.Join(l.options, ",")}
-	if l.source.Type != "" && l.source.Type != "auto" {
-		argv = append(argv, "-t", l.source.Type)
-	}
-	return append(argv, "--source", l.source.Device, "--target", l.point)
-}
-
 func (l *liveMount) mount(ctx context.Context) (view, error) {
 	made, err := l.makePoint(ctx)
 	if err != nil {
 		return view{}, err
 	}
-	if err := run(ctx, l.mountCommand()...); err != nil {
+	if err := l.attach(ctx); err != nil {
 		for _, at := range made {
-			if os.Remove(at) != nil {
+			if !safefile.RemoveIfEmpty(at) {
 				return view{}, err
 			}
 		}
@@ -224,7 +212,7 @@ func (l *liveMount) remount(ctx context.Context, v view) error {
 		}
 	}
 	source := cmp.Or(v.mount.Source, "none")
-	if err := run(ctx, "mount", "-o", strings.Join(options, ","), "--source", source, "--target", l.point); err != nil {
+	if err := l.alter(ctx, "-o", strings.Join(options, ","), "--source", source); err != nil {
 		return resource.Untouched(err)
 	}
 	after, err := l.look(ctx)
@@ -232,15 +220,4 @@ func (l *liveMount) remount(ctx context.Context, v view) error {
 		return err
 	}
 	return l.confirm(v, after)
-}
-
-func run(ctx context.Context, argv ...string) error {
-	result, err := command.Run(ctx, command.Spec{Command: resource.Command{Argv: argv}})
-	if err == nil {
-		err = result.Err()
-	}
-	if err != nil {
-		return fmt.Errorf("%s failed: %w", argv[0], err)
-	}
-	return nil
 }

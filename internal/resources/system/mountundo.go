@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"slices"
 
+	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/safefile"
 	"tend/internal/resources/internal/textedit"
 	"tend/internal/resources/system/internal/mounts"
@@ -91,7 +91,7 @@ func (m *mount) undoLive(ctx context.Context, env *resource.Env, p *mountPrior) 
 
 // removePoint removes the mount point and the folders that were made for it, unless something has been put there.
 func removePoint(ctx context.Context, env *resource.Env, at string, prior resource.Prior) error {
-	if inside, err := os.ReadDir(at); err == nil && len(inside) > 0 {
+	if inside, err := safepath.ReadDir(at); err == nil && len(inside) > 0 {
 		return nil
 	}
 	plan, err := safefile.Restore(ctx, env, at, prior)

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/safepath"
 	"tend/internal/host/watch"
 	"tend/internal/lang/builtin"
 	"tend/internal/lang/stdlib/render"
@@ -115,7 +116,7 @@ func (e Exists) String() string { return fmt.Sprintf("fs.exists(%q)", e.Path) }
 
 // Load looks at the path.
 func (e Exists) Load(context.Context, *builtin.Host) builtin.Reading {
-	_, err := os.Stat(e.Path)
+	_, err := safepath.Stat(e.Path)
 	if isMissing(err) {
 		return e.reading(value.Bool(false), nil)
 	}
@@ -132,12 +133,13 @@ func (s Stat) Watches(*builtin.Host) []resource.Watch { return watchFolders(s.Pa
 
 // Load looks at the path.
 func (s Stat) Load(context.Context, *builtin.Host) builtin.Reading {
-	var stat unix.Stat_t
-	if err := unix.Stat(s.Path, &stat); isMissing(err) {
+	found, err := safepath.Stat(s.Path)
+	if isMissing(err) {
 		return s.reading(absent("there is nothing at %s", s.Path), nil)
 	} else if err != nil {
-		return s.reading(value.Value{}, &fs.PathError{Op: "stat", Path: s.Path, Err: err})
+		return s.reading(value.Value{}, err)
 	}
+	stat := found.Sys().(*syscall.Stat_t)
 	kind := cmp.Or(map[uint32]string{unix.S_IFREG: "file", unix.S_IFDIR: "dir"}[stat.Mode&unix.S_IFMT], "other")
 	modified, _ := stat.Mtim.Unix()
 	return s.reading(value.Record(
@@ -159,7 +161,7 @@ func (l Listing) Watches(*builtin.Host) []resource.Watch { return watchFolders(l
 
 // Load reads the folder.
 func (l Listing) Load(context.Context, *builtin.Host) builtin.Reading {
-	files, err := os.ReadDir(l.Path)
+	files, err := safepath.ReadDir(l.Path)
 	if isMissing(err) {
 		return l.reading(absent("there is no folder %s", l.Path), nil)
 	}

@@ -1,16 +1,14 @@
 package safefile
 
 import (
-	"errors"
 	"fmt"
 
 	"golang.org/x/sys/unix"
 
 	"tend/internal/host/account"
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
-
-var errPlanted = errors.New("it has other hard links, and another user may have planted this one; replace it with a copy")
 
 // Attrs is the metadata that an entry should have. What is zero is left alone.
 type Attrs struct {
@@ -54,7 +52,7 @@ func (a Attrs) over(found info, base uint32) metadata {
 		return want
 	}
 	// Another user's setuid program must not come to run as its new owner unless the mode says so.
-	if found.typ == File && (want.uid != found.uid || want.gid != found.gid) && !trusted(found.uid) {
+	if found.typ == File && (want.uid != found.uid || want.gid != found.gid) && !safepath.Trusted(found.uid) {
 		base &^= setuid | setgid
 	}
 	want.mode = a.Mode.apply(base, found.typ)
@@ -110,16 +108,11 @@ func (d *dir) setMetadata(name string, found info, want metadata) error {
 		return err
 	}
 	defer release(fd)
-	// Looking by name once more catches a hard link that was taken away just after the first look.
-	now, err := d.stat(name)
-	switch {
-	case err != nil:
-		return err
-	case !now.same(found):
-		err = errMoved
-	case d.planted(found) || d.planted(now):
-		err = errPlanted
-	default:
+	now, err := statAt(fd, "")
+	if err == nil && d.couldPlant(now) {
+		err = safepath.Sole(d.fd, name, fd)
+	}
+	if err == nil {
 		err = want.impose(fd, now.metadata())
 	}
 	return d.failed("set the owner or mode of", name, err)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tend/internal/host/safepath"
 	"tend/internal/model/core"
 	"tend/internal/model/value"
 	"tend/resource"
@@ -55,10 +56,11 @@ func (s *step) differences(ctx context.Context, parent *dir) (changes []resource
 	have, want := s.found.metadata(), s.wanted()
 	if want != have && parent.planted(s.found) {
 		if s.Type == File && !s.Content.set {
-			return nil, failed("set the owner or mode of", s.Path, errPlanted)
+			return nil, failed("set the owner or mode of", s.Path, safepath.ErrPlanted)
 		}
 		s.replace = true
 	}
+	s.replace = s.replace || s.needsNewInode(want)
 	return append(changes, namer{s.Accounts}.differences(have, want)...), nil
 }
 
@@ -155,7 +157,9 @@ func (s *step) contentChanges(ctx context.Context, parent *dir) ([]resource.Chan
 		}
 		return s.contentChange("unreadable", nil, &want), nil
 	}
-	if have, err = parent.read(s.name, s.found); err != nil {
+	if have, err = parent.read(s.name, s.found); errors.Is(err, safepath.ErrPlanted) {
+		return s.contentChange("a hard link", nil, &want), nil
+	} else if err != nil {
 		return nil, err
 	}
 	defer have.close()

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
 
@@ -96,39 +97,21 @@ func (c Content) openSource() (reader, error) {
 		}
 		return c.within.read(name, found)
 	}
-	handle, err := resolve(c.source, 0)
+	fd, err := safepath.OpenRegular(c.source)
+	if errors.Is(err, safepath.ErrNotRegular) {
+		err = errors.New("it is not a file")
+		if typ, _ := Found(c.source); typ != Link && typ != File && typ != Absent {
+			err = fmt.Errorf("it is a %s, not a file", typ)
+		}
+	}
 	if err != nil {
 		return reader{}, failed("open the source", c.source, err)
 	}
-	defer release(handle)
-	fd, err := reopenFile(handle, c.source)
-	return reader{fd: fd, path: c.source}, failed("open the source", c.source, err)
-}
-
-// reopenFile opens for reading the regular file that an O_PATH descriptor holds.
-func reopenFile(handle int, path string) (int, error) {
-	found, err := statAt(handle, "")
-	if err != nil {
-		return -1, err
-	}
-	if found.typ != File {
-		return -1, fmt.Errorf("it is a %s, not a file", found.typ)
-	}
-	if isGenerated(handle, found) {
-		return -1, errors.New("the kernel makes it up as it is read; use content = fs.read(...)")
-	}
-	if procMounted() {
-		path = procPath(handle)
-	}
-	fd, err := openAt(unix.AT_FDCWD, path, unix.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return -1, err
-	}
-	if now, err := statAt(fd, ""); err != nil || !now.same(found) {
+	if found, err := statAt(fd, ""); err == nil && isGenerated(fd, found) {
 		release(fd)
-		return -1, errMoved
+		return reader{}, failed("open the source", c.source, errors.New("the kernel makes it up as it is read; use content = fs.read(...)"))
 	}
-	return fd, nil
+	return reader{fd: fd, path: c.source}, nil
 }
 
 // isGenerated reports whether a file is one of /proc or /sys, whose sizes mean nothing.
@@ -138,12 +121,17 @@ func isGenerated(fd int, found info) bool {
 		(filesystem.Type == unix.PROC_SUPER_MAGIC || filesystem.Type == unix.SYSFS_MAGIC)
 }
 
-// read opens the regular file that found describes.
+// read opens the regular file that found describes, unless it may be a private one that was linked here.
 func (d *dir) read(name string, found info) (reader, error) {
 	if found.typ != File {
 		return reader{}, d.failed("read", name, errMoved)
 	}
 	fd, err := d.open(name, found, unix.O_RDONLY)
+	if err == nil && d.withholds(found) {
+		if err = d.failed("read", name, safepath.Sole(d.fd, name, fd)); err != nil {
+			release(fd)
+		}
+	}
 	return reader{fd: fd, path: d.path + "/" + name, info: found}, err
 }
 

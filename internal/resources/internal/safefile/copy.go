@@ -3,6 +3,7 @@ package safefile
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
 )
 
@@ -28,6 +29,9 @@ func (w *walker) copy(ctx context.Context, here *level, name string, original, f
 	case Link:
 		if entry.Target, err = readLink(here.source.fd, name); err != nil {
 			return here.source.failed("read the link", name, err)
+		}
+		if os.Geteuid() == 0 && w.staysUsers(original, entry.Target) {
+			entry.Owner = Numeric(original.uid)
 		}
 	case Folder:
 		return w.copyFolder(ctx, here, name, entry, original, owned)

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/safepath"
 )
 
 // dir is a directory held by descriptor, so that what is done in it stays in it.
@@ -17,7 +19,7 @@ type dir struct {
 }
 
 func openDir(at string) (*dir, error) {
-	fd, err := resolve(at, unix.O_DIRECTORY)
+	fd, err := safepath.Resolve(at, unix.O_DIRECTORY)
 	if err != nil {
 		return nil, failed("open", at, err)
 	}
@@ -162,12 +164,24 @@ func (d *dir) liesIn(outer info) bool {
 }
 
 // planted reports whether found, an entry here, may be another user's hard link to a file that is not theirs.
-func (d *dir) planted(found info) bool {
-	if found.links < 2 || found.typ == Folder {
+func (d *dir) planted(found info) bool { return found.links > 1 && d.couldPlant(found) }
+
+// couldPlant reports whether someone can write here to whom found does not belong.
+func (d *dir) couldPlant(found info) bool {
+	if found.typ == Folder {
 		return false
 	}
 	self, err := d.describe()
-	return err != nil || found.plantedIn(self)
+	return err != nil || self.mode&0o022 != 0 || !safepath.Trusted(self.uid) && self.uid != found.uid
+}
+
+// withholds reports whether someone who can write here may not read found, a file here.
+func (d *dir) withholds(found info) bool {
+	if found.mode&unix.S_IROTH != 0 {
+		return false
+	}
+	self, err := d.describe()
+	return err != nil || safepath.Withheld(found.rights(), self.rights())
 }
 
 func (d *dir) remove(name string, typ Type) error {

@@ -7,6 +7,7 @@
 // Writes are atomic, and durable unless an Entry says otherwise. All work is
 // done relative to directory descriptors: the last name of a path is never
 // followed, and a link before it only if it cannot lend our rights to another user.
+// Package safepath decides that.
 package safefile
 
 import (
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/internal/host/account"
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
 
@@ -142,7 +144,7 @@ func locate(path string) (parent *dir, name string, found info, err error) {
 func IsDetour(path string) bool {
 	parent, _, found, err := locate(path)
 	parent.close()
-	if err != nil || found.typ != Link || !trusted(found.uid) {
+	if err != nil || found.typ != Link || !safepath.Trusted(found.uid) {
 		return false
 	}
 	behind, err := openDir(path)

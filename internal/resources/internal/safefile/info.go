@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/safepath"
 )
 
 // Type is the sort of thing that is at a path.
@@ -79,22 +81,12 @@ func (i info) mountedIn(parent info) bool {
 	return i.mountRoot || i.typ == Folder && i.dev != parent.dev
 }
 
-// plantedIn reports whether the entry may be a hard link that someone who can
-// write to parent has made to a file that is not theirs.
-func (i info) plantedIn(parent info) bool {
-	if i.typ == Folder || i.links < 2 {
-		return false
-	}
-	return parent.mode&0o022 != 0 || !trusted(parent.uid) && parent.uid != i.uid
-}
+func (i info) rights() safepath.Rights { return safepath.Rights{UID: i.uid, GID: i.gid, Mode: i.mode} }
 
 // locksOut reports whether the entry is our own and yet denies us the given owner bits.
 func (i info) locksOut(bits uint32) bool {
 	return i.mode&bits != bits && i.uid != 0 && int(i.uid) == os.Geteuid()
 }
-
-// trusted reports whether uid can already do all that this process can.
-func trusted(uid uint32) bool { return uid == 0 || int(uid) == os.Geteuid() }
 
 // procMounted reports whether descriptors can be named through /proc, which a chroot may lack.
 var procMounted = sync.OnceValue(func() bool { return unix.Access("/proc/self/fd", unix.F_OK) == nil })

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/safepath"
 )
 
 // ErrChanged is the answer to a write that would lose what someone else wrote since its Original was read.
@@ -70,7 +72,7 @@ func readOriginal(ctx context.Context, path string, limit int64, last *Original)
 	case last != nil && last.aged && last.Path == path && last.found == found:
 		return last, nil
 	case parent.planted(found):
-		return nil, failed("edit", path, errPlanted)
+		return nil, failed("edit", path, safepath.ErrPlanted)
 	}
 	file, err := parent.read(name, found)
 	if err != nil {
@@ -104,7 +106,7 @@ func (r *reader) original(ctx context.Context, path string, limit int64) (*Origi
 
 // follow gives the path that a link leads to.
 func follow(link string) (string, error) {
-	handle, err := resolve(link, 0)
+	handle, err := safepath.Resolve(link, 0)
 	if is(err, unix.ENOENT) {
 		return "", fmt.Errorf("%s is a symlink that leads nowhere: %w", link, err)
 	}

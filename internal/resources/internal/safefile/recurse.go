@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"tend/internal/host/safepath"
 )
 
 // adjust gives the tree's owner and mode to a file or a link.
@@ -13,6 +15,11 @@ func (w *walker) adjust(ctx context.Context, here *level, name string, found inf
 	want := Attrs{Owner: w.tree.Owner, Group: w.tree.Group}.over(found, found.mode)
 	if found.typ == File {
 		want.mode = w.tree.Mode.beneath(want.mode, File)
+	} else if want.uid != found.uid {
+		// One that cannot be read has been swapped, and an event brings another pass.
+		if target, err := readLink(here.dir.fd, name); err != nil || w.staysUsers(found, target) {
+			want.uid = found.uid
+		}
 	}
 	switch right := want == found.metadata(); {
 	case w.snapshot != nil && (!right || !w.env.Internal.Imminent):
@@ -37,7 +44,7 @@ type inode struct{ dev, ino uint64 }
 // sawAllLinks holds back a file until all its hard links have turned up in the
 // tree. Who owns the directory now says nothing of who could once plant a link there.
 func (w *walker) sawAllLinks(at string, found, parent info) bool {
-	if found.links < 2 || found.uid == parent.uid && !trusted(found.uid) {
+	if found.links < 2 || found.uid == parent.uid && !safepath.Trusted(found.uid) {
 		return true
 	}
 	id := inode{found.dev, found.ino}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
 
@@ -157,7 +158,7 @@ func (s *Snapshot) add(ctx context.Context, path string, parent *dir, name strin
 func (s *Snapshot) copyFile(ctx context.Context, label string, parent *dir, name string, found info) (_ xattrs, err error) {
 	// The copy would come back as a file of its own, with the rights of the one that it was linked to.
 	if parent.planted(found) && found.mode&(setuid|setgid) != 0 {
-		return nil, parent.failed("keep a copy of", name, errPlanted)
+		return nil, parent.failed("keep a copy of", name, safepath.ErrPlanted)
 	}
 	if s.store == nil {
 		if s.store, err = openStore(s.env.UndoDir); err != nil {

@@ -56,7 +56,7 @@ func (s *step) stage(ctx context.Context) (err error) {
 	if err := s.obstacle(s.parent); err != nil {
 		return err
 	}
-	if s.found.typ != s.Type {
+	if s.found.typ != s.Type || s.needsNewInode(s.wanted()) {
 		s.replace = true
 	} else if s.Type == Absent || s.Type == Folder || s.Type == File && !s.Content.set {
 		s.replace = false

@@ -3,7 +3,6 @@ package safefile
 import (
 	"context"
 	"io"
-	"os"
 
 	"tend/resource"
 )
@@ -31,18 +30,4 @@ func (a *appender) Write(data []byte) (int, error) {
 	}
 	a.offset += int64(len(data))
 	return len(data), nil
-}
-
-// OpenRoot opens the directory at an absolute path, for work that must stay beneath it.
-// It follows links on the way by the same rule as all else here.
-func OpenRoot(path string) (*os.Root, error) {
-	d, err := openDir(path)
-	if err != nil {
-		return nil, err
-	}
-	defer d.close()
-	if procMounted() {
-		path = procPath(d.fd)
-	}
-	return os.OpenRoot(path)
 }

@@ -8,10 +8,11 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/safepath"
 )
 
-// errMoved is the answer to an entry that was swapped between two looks at it.
-var errMoved = errors.New("something else is changing it")
+var errMoved = safepath.ErrMoved
 
 // is reports whether err is one of the codes.
 func is(err error, codes ...unix.Errno) bool {

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"tend/internal/host/command"
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
 
@@ -26,6 +29,22 @@ func ValidateCommand(c resource.Command) error {
 		Field: "validate", Message: "must hold {}, which stands for the file to check",
 		Hint: `for example "visudo -cf {}"`,
 	}
+}
+
+// nameForValidators gives the path beside the file, unless another user could make that lead elsewhere.
+func (c *candidate) nameForValidators() (string, error) {
+	keeper, err := safepath.KeeperOf(c.dir.fd)
+	if err != nil || keeper == safepath.Nobody && !c.isSwappable() {
+		return c.dir.join(c.temp), err
+	}
+	return safepath.Pin(c.fd)
+}
+
+// isSwappable reports whether the candidate is a user's own in a sticky directory.
+func (c *candidate) isSwappable() bool {
+	folder, folderErr := c.dir.describe()
+	self, selfErr := statAt(c.fd, "")
+	return folderErr != nil || selfErr != nil || folder.mode&unix.S_ISVTX != 0 && !safepath.Trusted(self.uid)
 }
 
 func (s *step) validate(ctx context.Context, validator resource.Command, candidate string) error {

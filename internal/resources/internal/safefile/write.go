@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/safepath"
 	"tend/resource"
 )
 
@@ -32,8 +33,12 @@ func (s *step) stageFile(ctx context.Context) (err error) {
 	if err := s.candidate.seal(); err != nil {
 		return err
 	}
+	name, err := s.candidate.nameForValidators()
+	if err != nil {
+		return failed("validate", s.Path, err)
+	}
 	for _, validator := range append([]resource.Command{s.Validate}, s.AlsoValidate...) {
-		if err := s.validate(ctx, validator, s.parent.join(s.candidate.temp)); err != nil {
+		if err := s.validate(ctx, validator, name); err != nil {
 			return err
 		}
 	}
@@ -52,6 +57,7 @@ func (s *step) fill(ctx context.Context, content *reader) error {
 	want := s.over(fresh, s.newMode())
 	if inherits {
 		want = s.wanted()
+		want.mode = s.inheritedMode(want)
 	} else if s.found.typ == File {
 		// A link that may be planted passes on no rights, but may still withhold some.
 		want = s.over(fresh, s.newMode()&(s.found.mode|newSecretMode))
@@ -67,7 +73,7 @@ func (s *step) fill(ctx context.Context, content *reader) error {
 	case s.earlier != nil:
 		err = errors.Join(s.earlier.Xattrs.impose(fd), setMtime(fd, s.earlier.Modified))
 	case inherits:
-		err = s.inheritXattrs(fd)
+		err = s.inheritXattrs(fd, want)
 	}
 	if err != nil {
 		return err
@@ -75,13 +81,18 @@ func (s *step) fill(ctx context.Context, content *reader) error {
 	return chmod(fd, want.mode)
 }
 
-func (s *step) inheritXattrs(fd int) error {
+func (s *step) inheritXattrs(fd int, want metadata) error {
 	kept, err := s.parent.xattrs(s.name, s.found)
 	if errors.Is(err, errMoved) {
 		return nil // the file whose attributes these were is gone already
 	}
 	if err != nil {
 		return err
+	}
+	if s.takenFromUser(want) {
+		// They would keep the access that they gave themselves.
+		delete(kept, accessACL)
+		delete(kept, "security.capability")
 	}
 	return kept.impose(fd)
 }
@@ -102,6 +113,9 @@ func (s *step) writeInPlace(ctx context.Context) error {
 		return err
 	}
 	defer content.close()
+	if !s.found.mountRoot && s.parent.planted(s.found) {
+		return failed("write", s.Path, safepath.ErrPlanted)
+	}
 	fd, err := s.parent.open(s.name, s.found, unix.O_WRONLY)
 	if err != nil {
 		return err

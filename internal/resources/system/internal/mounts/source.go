@@ -33,21 +33,30 @@ func (s Source) isTag() bool {
 	return tagged && (tag == "UUID" || tag == "LABEL" || tag == "PARTUUID" || tag == "PARTLABEL")
 }
 
+// Untagged gives the device, by its path if it is named by a tag such as UUID.
+func (s Source) Untagged(ctx context.Context) (string, error) {
+	if !s.isTag() {
+		return s.Device, nil
+	}
+	result, err := command.Run(ctx, command.Spec{Command: resource.Command{Argv: []string{"findfs", s.Device}}})
+	if err != nil {
+		return "", err
+	}
+	if result.Code != 0 {
+		return "", resource.Missing(result.Explain(errors.New("there is no such filesystem")))
+	}
+	return strings.TrimSpace(result.Stdout), nil
+}
+
 // Find gives the file, folder or block device that the source names, or nil if
 // it names none. One that is not there is resource.Missing.
 func (s Source) Find(ctx context.Context) (fs.FileInfo, error) {
-	at := s.Device
-	if s.isTag() {
-		result, err := command.Run(ctx, command.Spec{Command: resource.Command{Argv: []string{"findfs", s.Device}}})
-		if err != nil {
-			return nil, err
-		}
-		if result.Code != 0 {
-			return nil, resource.Missing(result.Explain(errors.New("there is no such filesystem")))
-		}
-		at = strings.TrimSpace(result.Stdout)
-	} else if !s.IsLocal() {
+	if !s.isTag() && !s.IsLocal() {
 		return nil, nil
+	}
+	at, err := s.Untagged(ctx)
+	if err != nil {
+		return nil, err
 	}
 	found, err := os.Stat(at)
 	if errors.Is(err, fs.ErrNotExist) {
