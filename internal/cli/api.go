@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"strings"
-	"time"
 
 	"tend/internal/api"
 	"tend/internal/api/access"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/fleet"
 )
 
@@ -41,28 +39,6 @@ type reasonFlag struct {
 
 func (f reasonFlag) why() api.Why { return api.Why{Reason: f.Reason} }
 
-func commas[T ~string](items []T) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = string(item)
-	}
-	return strings.Join(texts, ",")
-}
-
-func scopeText(environments []string) string { return cmp.Or(commas(environments), "all environments") }
-
-func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
-
-func expiryText(expires time.Time) string {
-	switch {
-	case expires.IsZero():
-		return "never"
-	case time.Now().After(expires):
-		return "expired"
-	}
-	return localTime(expires)
-}
-
 type createTokenCommand struct {
 	Holder string         `arg:"" name:"name" help:"Who or what it is for. Decisions are recorded under this name."`
 	Role   []access.Role  `required:"" placeholder:"ROLE" help:"viewer, deployer, approver, policy-admin or admin. Repeats."`
@@ -94,11 +70,7 @@ func (*listTokensCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		api.TokenList
-	}{thisVersion(), list}, func(style.Style) string {
-		return table(list.Tokens, "ID NAME ROLES ENVIRONMENTS EXPIRES BY", func(t access.Token) []string {
-			return []string{t.ID, t.Name, commas(t.Roles), scopeText(t.Environments), expiryText(t.Expires), t.CreatedBy}
-		})
-	})
+	}{thisVersion(), list}, func(style.Style) string { return show.APITokens(list.Tokens) })
 }
 
 type revokeTokenCommand struct {
@@ -132,7 +104,7 @@ func (c *caCommand) Run(a *app) error {
 		if c.Pin {
 			return trust.Pin + "\n"
 		}
-		return indented("", trust.CA)
+		return show.Indented("", trust.CA)
 	})
 }
 

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"tend/internal/catalog"
+	"tend/internal/cli/hosts"
+	"tend/internal/cli/judged"
+	"tend/internal/cli/show"
 	"tend/internal/daemon"
 	"tend/internal/engine"
 	"tend/internal/lang"
@@ -37,11 +39,11 @@ func (c *planCommand) Run(a *app, parsed *kong.Context) error {
 		return err
 	}
 	if isOverSSH(parsed) {
-		hosts, err := c.passOverSSH(a, parsed, passTask{DryRun: true, Policies: policies})
-		return cmp.Or(err, c.stop(hosts.verdicts()), c.status(hosts.standing()))
+		reports, err := c.passOverSSH(a, parsed, hosts.Pass{DryRun: true, Policies: policies})
+		return cmp.Or(err, c.stop(reports.Verdicts()), c.status(reports.Standing()))
 	}
 	r, err := c.passHere(a, true, policies)
-	return cmp.Or(err, c.stop(r.Policies), c.status(standingOf(&r.Report, true)))
+	return cmp.Or(err, c.stop(r.Policies), c.status(r.Standing(true)))
 }
 
 type applyCommand struct {
@@ -51,11 +53,11 @@ type applyCommand struct {
 
 func (c *applyCommand) Run(a *app, parsed *kong.Context) error {
 	if isOverSSH(parsed) {
-		hosts, err := c.passOverSSH(a, parsed, passTask{})
-		return cmp.Or(err, c.status(hosts.standing()))
+		reports, err := c.passOverSSH(a, parsed, hosts.Pass{})
+		return cmp.Or(err, c.status(reports.Standing()))
 	}
 	r, err := c.confirmed().passHere(a, false, nil)
-	return cmp.Or(err, c.status(standingOf(&r.Report, false)))
+	return cmp.Or(err, c.status(r.Standing(false)))
 }
 
 // confirmed gives the flags with the effect of --confirm.
@@ -67,17 +69,17 @@ func (c *applyCommand) confirmed() *passFlags {
 }
 
 // passHere goes over this host and prints the report, even if it is interrupted.
-func (f *passFlags) passHere(a *app, dryRun bool, policies []deploy.Policy) (judgedPlan, error) {
-	progress := newProgress(a.stderr)
-	r, err := f.pass(a, dryRun, policies, progress.show)
-	progress.clear()
+func (f *passFlags) passHere(a *app, dryRun bool, policies []deploy.Policy) (judged.Report, error) {
+	progress := show.NewProgress(a.stderr)
+	r, err := f.pass(a, dryRun, policies, progress.Pass)
+	progress.Clear()
 	if r.Version != 0 {
-		err = errors.Join(err, printResult(a, r, r.text))
+		err = errors.Join(err, printResult(a, r, r.Text))
 	}
 	return r, err
 }
 
-func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy, onProgress func(engine.Progress)) (r judgedPlan, err error) {
+func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy, onProgress func(engine.Progress)) (r judged.Report, err error) {
 	options, err := f.options(a, f.Path)
 	if err != nil {
 		return r, err
@@ -87,7 +89,7 @@ func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy, onProgre
 	pass := daemon.Pass{DryRun: dryRun, OnProgress: onProgress}
 	if policies != nil {
 		pass.Inspect = func(declared *catalog.Catalog, program *lang.Program, planned report.Report) {
-			r.Policies = judge(options.Config, policies, declared, program, planned)
+			r.Policies = judged.Judge(options.Config, policies, declared, program, planned)
 		}
 	}
 	r.Report, err = daemon.Once(ctx, options, pass)
@@ -100,14 +102,6 @@ func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 		return context.WithCancel(ctx)
 	}
 	return signal.NotifyContext(ctx, syscall.SIGHUP)
-}
-
-func standingOf(r *report.Report, dryRun bool) (failed, changed bool) {
-	if !dryRun {
-		return !r.Converged, r.Summary.Repaired+r.Summary.Undone > 0
-	}
-	failedHold := slices.ContainsFunc(r.Holds, func(hold report.Hold) bool { return !hold.Pending })
-	return r.Summary.Failed+r.Summary.Blocked > 0 || failedHold, r.Summary.Drifted+r.Summary.Pending+r.Summary.Unknown+len(r.Holds) > 0
 }
 
 func (f *passFlags) status(failed, changed bool) error {

@@ -6,15 +6,14 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"strings"
 	"sync"
-	"time"
 
 	"filippo.io/age"
 	"golang.org/x/term"
 
 	"tend/internal/api/control"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/cluster"
 	"tend/internal/host/durable"
 	"tend/internal/host/secrets"
@@ -97,15 +96,6 @@ func (*snapshotCommand) Run(a *app) error {
 	}{thisVersion(), snapshot}, func(style.Style) string { return snapshot.Path + "\n" })
 }
 
-func contentsText(c fleet.Contents) string {
-	text := fmt.Sprintf("taken on %s at %s, with %s and %s\nmembers: %s\n", style.Printable(c.Node), c.Taken.Format(time.RFC3339),
-		report.Plural(c.Keys, "key"), report.Plural(c.Tokens, "token"), style.Printable(strings.Join(c.Members, ", ")))
-	if c.Stale {
-		text += "that node had no quorum, so it may have lacked the last changes\n"
-	}
-	return text
-}
-
 type restoreCommand struct {
 	File string `arg:"" help:"A backup or a snapshot."`
 	identityFlags
@@ -131,7 +121,7 @@ func (c *restoreCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		fleet.Contents
-	}{thisVersion(), contents}, func(style.Style) string { return "the backup is sound: " + contentsText(contents) })
+	}{thisVersion(), contents}, func(style.Style) string { return "the backup is sound: " + show.Backup(contents) })
 }
 
 func (c *restoreCommand) restore(a *app, backup cluster.BackupFile) error {
@@ -153,7 +143,7 @@ func (c *restoreCommand) restore(a *app, backup cluster.BackupFile) error {
 		versioned
 		cluster.Restored
 	}{thisVersion(), restored}, func(style.Style) string {
-		text := "restored the backup " + contentsText(restored.Backup)
+		text := "restored the backup " + show.Backup(restored.Backup)
 		if restored.Aside != "" {
 			text += "what this node held is in " + restored.Aside + "; delete it once all is well, since it may hold the CA's key\n"
 		}

@@ -6,7 +6,6 @@ import (
 	"tend/internal/base/style"
 	"tend/internal/daemon/program"
 	"tend/internal/model/diag"
-	"tend/internal/model/report"
 )
 
 type checkCommand struct{ programFlags }
@@ -16,9 +15,9 @@ func (c *checkCommand) Run(a *app) error {
 		return err
 	}
 	result := struct {
-		Version     int         `json:"version"`
+		versioned
 		Diagnostics []diag.Flat `json:"diagnostics"`
-	}{report.Version, []diag.Flat{}}
+	}{thisVersion(), []diag.Flat{}}
 	return printResult(a, result, func(s style.Style) string {
 		return fmt.Sprintf("%s: %s\n", style.Printable(c.Path), s.Good("ok"))
 	})

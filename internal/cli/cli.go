@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,11 +11,8 @@ import (
 	"strconv"
 	"syscall"
 
-	"tend/internal/base/style"
 	"tend/internal/host/state"
-	"tend/internal/model/diag"
 	"tend/internal/model/fleet"
-	"tend/internal/model/report"
 	"tend/internal/model/schema"
 	"tend/resource"
 )
@@ -122,48 +118,4 @@ func (a *app) run(args []string, kinds []resource.Kind) (err error) {
 	}
 	a.globalFlags = &table.globalFlags
 	return parsed.Run(a)
-}
-
-// printError shows a program's faults with their source, and any other error on one line.
-func (a *app) printError(err error) {
-	s := style.For(a.stderr)
-	faults, ok := errors.AsType[diag.List](err)
-	if !ok {
-		fmt.Fprintln(a.stderr, s.Bad("tend:"), err)
-		a.printJSONError(err)
-		return
-	}
-	fmt.Fprint(a.stderr, faults.Render(s))
-	if a.JSON {
-		rejected := report.New(nil)
-		rejected.Diagnostics = faults.Flat()
-		// The faults are on standard error already.
-		_ = printJSON(a.stdout, rejected)
-	}
-}
-
-// printJSONError gives a script that asked for JSON a document, if the command has printed none.
-func (a *app) printJSONError(err error) {
-	if a.JSON && !a.printed {
-		_ = printJSON(a.stdout, struct {
-			Version int    `json:"version"`
-			Error   string `json:"error"`
-		}{report.Version, err.Error()})
-	}
-}
-
-// printResult prints a command's result: as JSON if that was asked for, or else as text.
-func printResult[T any](a *app, result T, text func(style.Style) string) error {
-	if a.printed = true; a.JSON {
-		return printJSON(a.stdout, result)
-	}
-	_, err := io.WriteString(a.stdout, text(style.For(a.stdout)))
-	return err
-}
-
-func printJSON[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
 }

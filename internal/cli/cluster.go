@@ -3,18 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"tend/internal/api/control"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/cluster"
 	"tend/internal/host/state"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
-	"tend/internal/model/report"
 )
 
 type clusterCommand struct {
@@ -45,56 +42,6 @@ func send[In, Out any](a *app, order control.Order[In, Out], in In) (out Out, er
 	return order.Send(a.ctx, control.Client{StateDir: dir}, in)
 }
 
-// versioned starts every JSON document.
-type versioned struct {
-	Version int `json:"version"`
-}
-
-func thisVersion() versioned { return versioned{report.Version} }
-
-// printDone reports an order that has no answer, unless it failed.
-func printDone(a *app, err error, result string) error {
-	if err != nil {
-		return err
-	}
-	return printResult(a, struct {
-		versioned
-		Result string `json:"result"`
-	}{thisVersion(), result}, func(style.Style) string { return result + "\n" })
-}
-
-func table[Row any](rows []Row, heading string, cells func(Row) []string) string {
-	var out strings.Builder
-	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, strings.ReplaceAll(heading, " ", "\t"))
-	for _, row := range rows {
-		texts := cells(row)
-		for i, text := range texts {
-			if texts[i] = style.Printable(strings.Join(strings.Fields(text), " ")); text == "" {
-				texts[i] = "-"
-			}
-		}
-		fmt.Fprintln(columns, strings.Join(texts, "\t"))
-	}
-	columns.Flush()
-	return out.String()
-}
-
-func labelsText(labels map[string]string) string {
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, key+"="+labels[key])
-	}
-	return strings.Join(pairs, ",")
-}
-
-func yesNo(set bool) string {
-	if set {
-		return "yes"
-	}
-	return "no"
-}
-
 type membersCommand struct{}
 
 func (*membersCommand) Run(a *app) error {
@@ -103,20 +50,12 @@ func (*membersCommand) Run(a *app) error {
 		return err
 	}
 	if census.Stale {
-		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("warning:"), "no voter with a quorum answers, so this list may be out of date; a voter counts as alive if it answers this node")
+		a.warn("no voter with a quorum answers, so this list may be out of date; a voter counts as alive if it answers this node")
 	}
 	return printResult(a, struct {
 		versioned
 		fleet.Census
-	}{thisVersion(), census}, func(style.Style) string {
-		return table(census.Members, "NAME ROLE ALIVE ADDRESS LABELS", func(m fleet.Member) []string {
-			alive := yesNo(m.Alive)
-			if census.Stale && m.Role == fleet.Client {
-				alive = "unknown"
-			}
-			return []string{m.Name, string(m.Role), alive, m.Address, labelsText(m.Labels)}
-		})
-	})
+	}{thisVersion(), census}, func(style.Style) string { return show.Members(census) })
 }
 
 type labelCommand struct {

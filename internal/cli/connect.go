@@ -1,20 +1,15 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"tend/internal/api"
 	"tend/internal/api/control"
 	"tend/internal/base/style"
-	"tend/internal/host/durable"
-	"tend/internal/model/report"
+	"tend/internal/cli/login"
 )
 
 // The variables that stand in for a login.
@@ -24,101 +19,6 @@ const (
 	caVariable      = "TEND_CA"
 	pinVariable     = "TEND_PIN"
 )
-
-// login is the way to a cluster's API from anywhere.
-type login struct {
-	Version   int      `json:"version"`
-	Addresses []string `json:"addresses"`
-	Token     string   `json:"token"`
-	api.Trust
-	// Voters and ClusterCA are as a voter last told them.
-	Voters    []string `json:"voters,omitempty"`
-	ClusterCA string   `json:"cluster_ca,omitempty"`
-}
-
-func loginPath() (string, error) {
-	dir, err := os.UserConfigDir()
-	return filepath.Join(dir, "tend", "login.json"), err
-}
-
-// readLogin gives nil if there is none.
-func readLogin() (*login, error) {
-	path, err := loginPath()
-	if err != nil {
-		return nil, nil //nolint:nilerr // A user without a home has no login.
-	}
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	l := &login{}
-	if json.Unmarshal(text, l) != nil || l.Version != report.Version || len(l.Addresses) == 0 {
-		return nil, fmt.Errorf("%s is damaged; run tend login again, or tend logout", path)
-	}
-	return l, nil
-}
-
-func (l *login) save() error {
-	path, err := loginPath()
-	if err != nil {
-		return err
-	}
-	text, err := json.MarshalIndent(l, "", "  ")
-	if err == nil {
-		err = durable.MakeFolder(filepath.Dir(path))
-	}
-	if err == nil {
-		err = durable.Write(path, append(text, '\n'), 0o600)
-	}
-	return err
-}
-
-func newLogin(addresses, token, caFile, pin string) (*login, error) {
-	l := &login{Version: report.Version, Addresses: strings.Split(addresses, ","), Token: strings.TrimSpace(token), Trust: api.Trust{Pin: pin}}
-	if strings.HasPrefix(caFile, "-----BEGIN") {
-		l.CA = caFile
-	} else if caFile != "" {
-		text, err := os.ReadFile(caFile)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the CA: %w", err)
-		}
-		if l.CA = string(text); len(text) == 0 {
-			return nil, fmt.Errorf("the CA's file %s is empty", caFile)
-		}
-	}
-	return l, nil
-}
-
-// open gives a client the login's doors: first those that it names, and then the voters that it has heard of.
-func (l *login) open(client *api.Client) error {
-	for i, address := range slices.Concat(l.Addresses, l.Voters) {
-		trust, name := l.Trust, ""
-		if i >= len(l.Addresses) {
-			trust, name = api.Trust{CA: l.ClusterCA}, api.Alias
-		}
-		door, err := trust.Door(address, name, l.Token)
-		if err != nil {
-			return err
-		}
-		client.Add(door)
-	}
-	return nil
-}
-
-// learn reports whether a voter has told anything new. A login that trusts the cluster's CA follows its rotation.
-func (l *login) learn(session api.Session) bool {
-	if slices.Equal(l.Voters, session.Voters) && l.ClusterCA == session.CA {
-		return false
-	}
-	pins := api.Pins(session.CA)
-	if slices.ContainsFunc(strings.Split(pins, ","), func(pin string) bool { return strings.Contains(api.Pins(l.CA)+l.Pin, pin) }) {
-		l.Trust = api.Trust{Pin: pins}
-	}
-	l.Voters, l.ClusterCA = session.Voters, session.CA
-	return true
-}
 
 // remote is a command's way to the API.
 type remote struct {
@@ -169,11 +69,11 @@ func (a *app) connectFleet() (*remote, error) {
 		if err := r.greet(l); err != nil {
 			return nil, err
 		}
-		if l.learn(r.session) && stored {
+		if l.Learn(r.session) && stored {
 			// It only helps later commands, which can do without.
-			_ = l.save()
+			_ = l.Save()
 		}
-		return r, l.open(&r.client)
+		return r, l.Open(&r.client)
 	}
 	if r, err = a.connectLocal(); err != nil {
 		return nil, err
@@ -184,16 +84,16 @@ func (a *app) connectFleet() (*remote, error) {
 	return r, presentable(err)
 }
 
-func (a *app) chooseLogin() (l *login, stored bool, err error) {
+func (a *app) chooseLogin() (l *login.Login, stored bool, err error) {
 	address, token := os.Getenv(addressVariable), os.Getenv(tokenVariable)
 	switch {
 	case address != "" && token != "":
-		l, err = newLogin(address, token, os.Getenv(caVariable), os.Getenv(pinVariable))
+		l, err = login.New(address, token, os.Getenv(caVariable), os.Getenv(pinVariable))
 		return l, false, err
 	case address != "":
 		return nil, false, fmt.Errorf("%s is set, and %s is not", addressVariable, tokenVariable)
 	case a.StateDir == "":
-		l, err = readLogin()
+		l, err = login.Read()
 	}
 	if token == "" || err != nil {
 		return l, true, err
@@ -205,8 +105,8 @@ func (a *app) chooseLogin() (l *login, stored bool, err error) {
 	return l, false, nil
 }
 
-func (r *remote) greet(l *login) (err error) {
-	if err := l.open(&r.client); err != nil {
+func (r *remote) greet(l *login.Login) (err error) {
+	if err := l.Open(&r.client); err != nil {
 		return err
 	}
 	if r.session, err = api.GetSession.Call(r.ctx, &r.client, api.None{}); errors.Is(err, api.ErrStranger) {

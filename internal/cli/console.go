@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"tend/internal/api"
-	"tend/internal/api/access"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 )
 
 type consoleCommand struct{}
@@ -46,31 +46,7 @@ func (*listSessionsCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		api.SessionList
-	}{thisVersion(), list}, func(style.Style) string {
-		return table(list.Sessions, "ID WHO ROLES FROM SINCE EXPIRES", func(s access.Token) []string {
-			return []string{s.ID, s.Who(), rolesText(s.Grant), s.From, localTime(s.CreatedAt), expiryText(s.Expires)}
-		})
-	})
-}
-
-// rolesText spells roles as --oidc-group and --ldap-group do.
-func rolesText(grant access.Grant) string {
-	permits := grant.Permits
-	if len(permits) == 0 {
-		for _, role := range grant.Roles {
-			permits = append(permits, access.Permit{Role: role, Environments: grant.Environments})
-		}
-	}
-	var words []string
-	for _, permit := range permits {
-		if len(permit.Environments) == 0 {
-			words = append(words, string(permit.Role))
-		}
-		for _, environment := range permit.Environments {
-			words = append(words, string(permit.Role)+":"+environment)
-		}
-	}
-	return commas(words)
+	}{thisVersion(), list}, func(style.Style) string { return show.Sessions(list.Sessions) })
 }
 
 type revokeSessionCommand struct {

@@ -3,12 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"tend/internal/api"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/deploy"
 )
 
@@ -50,20 +49,7 @@ func (c *listRunsCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		api.RunList
-	}{thisVersion(), list}, func(style.Style) string {
-		return table(list.Runs, "RUN ENVIRONMENT STATE REVISION CREATED BY MESSAGE", func(run deploy.Run) []string {
-			var by string
-			if len(run.Decisions) > 0 {
-				by = run.Decisions[0].By
-			}
-			if run.Reverts != 0 {
-				run.Message = strings.TrimSpace(fmt.Sprintf("(takes back run %d) %s", run.Reverts, run.Message))
-			}
-			return []string{
-				strconv.Itoa(run.ID), run.Environment, stateWords(run.State), shortRevision(run.Revision), localTime(run.CreatedAt), by, fmt.Sprintf("%.60s", run.Message),
-			}
-		})
-	})
+	}{thisVersion(), list}, func(style.Style) string { return show.Runs(list.Runs) })
 }
 
 // runDocument is what each command about one run prints as JSON.
@@ -90,9 +76,9 @@ func (r *remote) planOf(run deploy.Run) (*deploy.FleetPlan, error) {
 
 func (r *remote) printRun(run api.Run) error {
 	return printResult(r.app, runDocument{versioned: thisVersion(), Run: run.Run}, func(s style.Style) string {
-		text := fmt.Sprintf("run %d: %s\n", run.ID, stateText(s, run.Run))
+		text := fmt.Sprintf("run %d: %s\n", run.ID, show.RunState(s, run.Run))
 		if api.Undecided(run.State) {
-			text += wayOn(run.Run) + "\n"
+			text += show.WayOn(run.Run) + "\n"
 		}
 		return text
 	})
@@ -137,7 +123,7 @@ func (c *showRunCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return printResult(a, runDocument{thisVersion(), run.Run, plan}, func(s style.Style) string { return runText(s, run.Run, plan) })
+	return printResult(a, runDocument{thisVersion(), run.Run, plan}, func(s style.Style) string { return show.Run(s, run.Run, plan) })
 }
 
 type rulingFlags struct {
@@ -188,9 +174,5 @@ func (c *decisionsCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		api.DecisionList
-	}{thisVersion(), list}, func(style.Style) string {
-		return table(list.Decisions, "AT BY ACTION SUBJECT ENVIRONMENT REASON", func(d deploy.Decision) []string {
-			return []string{localTime(d.At), d.By, d.Action, d.Subject, d.Environment, d.Reason}
-		})
-	})
+	}{thisVersion(), list}, func(style.Style) string { return show.Decisions(list.Decisions) })
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,7 +9,6 @@ import (
 	"tend/internal/host/sourcefiles"
 	"tend/internal/lang"
 	"tend/internal/model/manual"
-	"tend/internal/model/report"
 )
 
 type docCommand struct {
@@ -26,9 +24,9 @@ func (c *docCommand) Run(a *app) error {
 		return err
 	}
 	result := struct {
-		Version int           `json:"version"`
-		Topics  manual.Topics `json:"topics"`
-	}{report.Version, topics}
+		versioned
+		Topics manual.Topics `json:"topics"`
+	}{thisVersion(), topics}
 	return printResult(a, result, func(s style.Style) string {
 		switch {
 		case len(topics) == 0:
@@ -74,7 +72,7 @@ func (c *docCommand) everything(a *app, runtime *lang.Runtime) (manual.Topics, e
 	}
 	// The manual is needed most when the program is broken.
 	if len(faults) > 0 {
-		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("note:"), "what main.tend defines is left out, since it has errors; see `tend check .`")
+		a.note("what main.tend defines is left out, since it has errors; see `tend check .`")
 	}
 	return c.chosen(append(topics, own...)), nil
 }

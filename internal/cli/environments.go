@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"tend/internal/api"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/deploy"
 )
 
@@ -23,26 +23,11 @@ func (*environmentsCommand) Run(a *app) error {
 	return printEnvironments(a, list)
 }
 
-func runNumber(id int) string {
-	if id == 0 {
-		return ""
-	}
-	return strconv.Itoa(id)
-}
-
 func printEnvironments(a *app, list api.EnvironmentList) error {
 	return printResult(a, struct {
 		versioned
 		api.EnvironmentList
-	}{thisVersion(), list}, func(style.Style) string {
-		return table(list.Environments, "NAME REVISION RUN ACTIVE ROLLOUT WINDOWS", func(e deploy.Environment) []string {
-			var windows []string
-			for _, w := range e.Windows {
-				windows = append(windows, strings.TrimSpace(commas(w.Days)+" "+w.From+"-"+w.To+" "+w.Zone))
-			}
-			return []string{e.Name, shortRevision(e.Stable.Revision), runNumber(e.Stable.Run), runNumber(e.Active), rolloutText(e.Rollout), strings.Join(windows, "; ")}
-		})
-	})
+	}{thisVersion(), list}, func(style.Style) string { return show.Environments(list.Environments) })
 }
 
 type setEnvCommand struct {
@@ -109,26 +94,6 @@ func (c *setEnvCommand) Run(a *app) error {
 
 type nodesCommand struct{ filterFlag }
 
-func nodeCondition(node deploy.Node) string {
-	switch r := node.Report; {
-	case !node.Alive:
-		return "not alive"
-	case r == nil:
-		return "does not follow deploys"
-	case r.Refusal != nil:
-		return fmt.Sprintf("refused run %d: %s", r.Refusal.Run, r.Refusal.Reason)
-	case len(r.Troubles) > 0 && r.Troubles[0].Resource.Kind != "":
-		return fmt.Sprintf("in trouble: %s: %s", r.Troubles[0].Resource, r.Troubles[0].Message)
-	case len(r.Troubles) > 0:
-		return "in trouble: " + r.Troubles[0].Message
-	case r.Run == 0:
-		return "nothing deployed"
-	case !r.Settled:
-		return "converging"
-	}
-	return "converged"
-}
-
 func (c *nodesCommand) Run(a *app) error {
 	a.doubtEnvironments(c.Env)
 	list, err := call(a, api.ListNodes, c.filter())
@@ -138,15 +103,7 @@ func (c *nodesCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		api.NodeList
-	}{thisVersion(), list}, func(style.Style) string {
-		return table(list.Nodes, "NAME ENVIRONMENT REVISION RUN LABELS CONDITION", func(node deploy.Node) []string {
-			var r deploy.Report
-			if node.Report != nil {
-				r = *node.Report
-			}
-			return []string{node.Name, node.Environment, shortRevision(r.Revision), runNumber(r.Run), labelsText(node.Labels), nodeCondition(node)}
-		})
-	})
+	}{thisVersion(), list}, func(style.Style) string { return show.Nodes(list.Nodes) })
 }
 
 type labelNodeCommand struct {
@@ -182,9 +139,9 @@ func (c *eventsCommand) Run(a *app) error {
 				deploy.Event
 			}{thisVersion(), event})
 		case event.Run != nil:
-			fmt.Fprintf(a.stdout, "%s  run %d: %s\n", localTime(event.At), event.Run.ID, stateText(s, *event.Run))
+			fmt.Fprintf(a.stdout, "%s  run %d: %s\n", show.Time(event.At), event.Run.ID, show.RunState(s, *event.Run))
 		case event.Node != nil:
-			fmt.Fprintf(a.stdout, "%s  %s\n", localTime(event.At), style.Printable(event.Node.Name+": "+nodeCondition(*event.Node)))
+			fmt.Fprintf(a.stdout, "%s  %s\n", show.Time(event.At), style.Printable(event.Node.Name+": "+show.NodeCondition(*event.Node)))
 		}
 	})
 	if errors.Is(err, context.Canceled) {

@@ -10,7 +10,6 @@ import (
 	"tend/internal/host/facts"
 	"tend/internal/model/data"
 	"tend/internal/model/diag"
-	"tend/internal/model/report"
 	"tend/internal/model/value"
 )
 
@@ -61,9 +60,9 @@ func printFacts(a *app, v value.Value) error {
 		return err
 	}
 	result := struct {
-		Version int             `json:"version"`
-		Facts   json.RawMessage `json:"facts"`
-	}{report.Version, json.RawMessage(encoded)}
+		versioned
+		Facts json.RawMessage `json:"facts"`
+	}{thisVersion(), json.RawMessage(encoded)}
 	return printResult(a, result, func(style.Style) string {
 		if text, scalar := v.Text(); scalar {
 			return text + "\n"

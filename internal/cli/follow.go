@@ -11,7 +11,10 @@ import (
 
 	"tend/internal/api"
 	"tend/internal/api/access"
+	"tend/internal/base/routine"
 	"tend/internal/base/style"
+	"tend/internal/cli/login"
+	"tend/internal/cli/show"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 )
@@ -38,7 +41,7 @@ func (r *remote) insure(environment string) (release func()) {
 		Name: r.session.Caller.Name, Roles: []access.Role{access.Deployer, access.Approver}, Environments: access.Scope{environment}, TTL: insuranceTTL,
 	}})
 	if err == nil {
-		err = (&login{Token: token.Text, Voters: r.session.Voters, ClusterCA: r.session.CA}).open(&r.client)
+		err = (&login.Login{Token: token.Text, Voters: r.session.Voters, ClusterCA: r.session.CA}).Open(&r.client)
 	}
 	if err != nil {
 		// The daemon itself may well last.
@@ -65,10 +68,8 @@ func persist[T any](r *remote, request func() (T, error)) (T, error) {
 		if !told {
 			fmt.Fprintf(r.stderr, "%s %v\nTrying again for %s\n", style.For(r.stderr).Warn("warning:"), err, outageLimit)
 		}
-		select {
-		case <-r.ctx.Done():
+		if !routine.Sleep(r.ctx, retryInterval) {
 			return out, r.ctx.Err()
-		case <-time.After(retryInterval):
 		}
 	}
 }
@@ -87,7 +88,7 @@ type follower struct {
 }
 
 func (f *follower) follow(run api.Run) (err error) {
-	fmt.Fprintln(f.stderr, runHeading(style.For(f.stderr), run.Run))
+	fmt.Fprintln(f.stderr, show.RunHeading(style.For(f.stderr), run.Run))
 	for err == nil {
 		if err = f.take(run.Run); err != nil || run.State.Ended() {
 			break
@@ -128,21 +129,21 @@ func (f *follower) take(run deploy.Run) error {
 	}
 	brief := run.State == deploy.PolicyCheck || run.State == deploy.Queued && run.Reason == ""
 	if (run.State != before.State || run.Reason != before.Reason) && !run.State.Ended() && !brief {
-		fmt.Fprintln(f.stderr, stateText(s, run))
+		fmt.Fprintln(f.stderr, show.RunState(s, run))
 		if run.State == deploy.Queued {
 			fmt.Fprintln(f.stderr, "To see whether a run ahead awaits a decision: tend deploys list")
 		}
 	}
 	for i, wave := range run.Waves {
 		if wave.State != "waiting" && (i >= len(before.Waves) || wave.State != before.Waves[i].State) {
-			fmt.Fprintln(f.stderr, waveText(s, run.Waves, i))
+			fmt.Fprintln(f.stderr, show.Wave(s, run.Waves, i))
 		}
 	}
 	if _, isTerminal := f.terminal(); run.State == deploy.AwaitingApproval && f.asks && isTerminal && f.session.Caller.May(access.Approve) {
 		return f.askApproval()
 	}
 	if api.Undecided(run.State) && run.State != before.State {
-		fmt.Fprintln(f.stderr, wayOn(run))
+		fmt.Fprintln(f.stderr, show.WayOn(run))
 	}
 	return nil
 }
@@ -159,10 +160,10 @@ func (f *follower) showPlan(before deploy.Run) error {
 	plan, err := persist(f.remote, func() (*deploy.FleetPlan, error) { return f.planOf(f.run) })
 	if f.plan = plan; plan != nil && !f.JSON {
 		s := style.For(f.stdout)
-		fmt.Fprint(f.stdout, planText(s, *plan), policiesText(s, f.run.Policies))
+		fmt.Fprint(f.stdout, show.Plan(s, *plan), show.Verdicts(s, f.run.Policies))
 	} else if _, isTerminal := f.terminal(); plan != nil && f.asks && isTerminal {
 		s := style.For(f.stderr)
-		fmt.Fprint(f.stderr, planText(s, *plan), policiesText(s, f.run.Policies))
+		fmt.Fprint(f.stderr, show.Plan(s, *plan), show.Verdicts(s, f.run.Policies))
 	}
 	return err
 }
@@ -200,12 +201,12 @@ func (f *follower) conclude() error {
 	discarded := slices.ContainsFunc(run.Decisions, func(d deploy.Decision) bool { return d.Action == "discard" })
 	stopped := slices.ContainsFunc(run.Policies, func(p deploy.PolicyResult) bool { return p.Outcome == "failed" && p.Level != deploy.Advisory })
 	if run.State != deploy.Applied && (!run.PlanOnly || run.State != deploy.Discarded || discarded || stopped) {
-		return fmt.Errorf("run %d: %s", run.ID, stateText(style.For(f.stderr), run))
+		return fmt.Errorf("run %d: %s", run.ID, show.RunState(style.For(f.stderr), run))
 	}
 	if f.JSON {
 		return nil
 	}
-	text := stateText(style.For(f.stdout), run)
+	text := show.RunState(style.For(f.stdout), run)
 	if run.PlanOnly {
 		text = "planned; nothing was changed"
 	}

@@ -3,14 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"tend/internal/api"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/deploy/gitfollow"
-	"tend/internal/host/sourcefiles"
 	"tend/internal/model/fleet"
 )
 
@@ -64,22 +63,6 @@ func (c *gitFollowCommand) setup() (gitfollow.Setup, error) {
 	return s, cmp.Or(hostsErr, keyErr, secretErr)
 }
 
-// readOptional refuses an empty file, which would pass for none.
-func readOptional(path string) (string, error) {
-	if path == "" {
-		return "", nil
-	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return "", sourcefiles.Unreadable(path, err)
-	}
-	text := strings.TrimSpace(string(content))
-	if text == "" {
-		return "", fmt.Errorf("%s is empty", path)
-	}
-	return text, nil
-}
-
 func (c *gitFollowCommand) Run(a *app) error {
 	setup, err := c.setup()
 	if err != nil {
@@ -93,16 +76,12 @@ func (c *gitFollowCommand) Run(a *app) error {
 		versioned
 		gitfollow.Receipt
 	}{thisVersion(), receipt}, func(style.Style) string {
-		text := repositoryText(receipt.Status)
+		text := show.Repository(receipt.Status)
 		if receipt.WebhookSecret != "" {
 			text += "webhook secret: " + receipt.WebhookSecret + " (shown only now)\n"
 		}
 		return text
 	})
-}
-
-func repositoryText(status gitfollow.Status) string {
-	return fmt.Sprintf("repository: %s\ndeploy key: %s\n", style.Printable(status.URL), status.PublicKey)
 }
 
 func (*gitStatusCommand) Run(a *app) error {
@@ -113,42 +92,7 @@ func (*gitStatusCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		gitfollow.Status
-	}{thisVersion(), status}, func(s style.Style) string {
-		looked := "not yet"
-		if !status.LookedAt.IsZero() {
-			looked = localTime(status.LookedAt)
-		}
-		return repositoryText(status) + "last look:  " + looked + "\n\n" + branchesText(status) + gitTroublesText(s, status)
-	})
-}
-
-func branchesText(status gitfollow.Status) string {
-	return table(status.Branches, "BRANCH ENVIRONMENT AUTO-APPROVE STATE TIP SUBMITTED RUN", func(b gitfollow.Branch) []string {
-		p := status.Environments[b.Environment]
-		return []string{b.Name, b.Environment, yesNo(b.AutoApprove), string(p.State), fmt.Sprintf("%.12s", p.Tip), fmt.Sprintf("%.12s", p.Commit), runNumber(p.Run)}
-	})
-}
-
-func gitTroublesText(s style.Style, status gitfollow.Status) string {
-	var out strings.Builder
-	add := func(label, text string) {
-		for line := range strings.Lines(text) {
-			fmt.Fprintln(&out, label, style.Printable(strings.TrimSuffix(line, "\n")))
-			label = " "
-		}
-	}
-	add(s.Bad("error:"), status.Error)
-	for _, b := range status.Branches {
-		p, label := status.Environments[b.Environment], b.Environment+":"
-		add(s.Bad(label), p.Problem)
-		if p.Forced {
-			add(s.Warn(label), fmt.Sprintf("run %d is of a forced push, and so was not approved automatically", p.Run))
-		}
-		for _, note := range p.Notes {
-			add(s.Warn(label), note)
-		}
-	}
-	return out.String()
+	}{thisVersion(), status}, func(s style.Style) string { return show.GitStatus(s, status) })
 }
 
 func (*gitLookCommand) Run(a *app) error {

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 
-	"tend/internal/base/style"
 	"tend/internal/daemon"
 	"tend/internal/model/drawing"
 )
@@ -24,7 +23,7 @@ func (c *graphCommand) Run(a *app) error {
 		return err
 	}
 	if catalog.Incomplete() {
-		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("note:"), "some statements are held, so the graph may lack what they declare")
+		a.note("some statements are held, so the graph may lack what they declare")
 	}
 	picture := drawing.Of(catalog)
 	if a.JSON {

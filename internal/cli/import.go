@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"tend/internal/base/style"
 	"tend/internal/cli/puppet"
+	"tend/internal/cli/show"
 	"tend/internal/host/sourcefiles"
-	"tend/internal/model/report"
 )
 
 const largestCatalog = 256 << 20
@@ -43,13 +42,13 @@ func (c *importPuppetCommand) Run(a *app) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	document := struct {
-		Version int `json:"version"`
+		versioned
 		*puppet.Result
-	}{report.Version, result}
+	}{thisVersion(), result}
 	if err := printResult(a, document, func(style.Style) string { return result.Source }); err != nil {
 		return err
 	}
-	if _, err := io.WriteString(a.stderr, importNotes(result, style.For(a.stderr))); err != nil {
+	if _, err := io.WriteString(a.stderr, show.ImportNotes(result, style.For(a.stderr))); err != nil {
 		return err
 	}
 	return statusFor(false, c.DetailedExitcode && result.Untranslated > 0)
@@ -66,29 +65,4 @@ func (c *importPuppetCommand) read(a *app) ([]byte, error) {
 		input = file
 	}
 	return io.ReadAll(io.LimitReader(input, largestCatalog+1))
-}
-
-// importNotes gives each note once, with the resources that it is about. What was left out comes last, where it is seen.
-func importNotes(result *puppet.Result, s style.Style) string {
-	var out, leftOut strings.Builder
-	var messages []string
-	subjects := map[string][]string{}
-	for _, note := range result.Notes {
-		subject := note.Resource
-		if note.Place != "" {
-			subject += " (" + note.Place + ")"
-		}
-		if note.Untranslated {
-			fmt.Fprintf(&leftOut, "%s %s: %s\n", s.Bad("not translated:"), subject, note.Message)
-			continue
-		}
-		if subjects[note.Message] == nil {
-			messages = append(messages, note.Message)
-		}
-		subjects[note.Message] = append(subjects[note.Message], subject)
-	}
-	for _, message := range messages {
-		fmt.Fprintf(&out, "note: %s\n  %s\n", message, strings.Join(subjects[message], "\n  "))
-	}
-	return fmt.Sprintf("%s%s%d translated, %d not translated\n", &out, &leftOut, result.Translated, result.Untranslated)
 }

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"tend/internal/api"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/insight"
 )
 
@@ -43,23 +43,23 @@ type inventoryCommand struct {
 }
 
 func (c *inventoryCommand) Run(a *app) error {
-	show := c.Show
-	if len(show) == 0 && !c.Names {
-		show = []string{"environment", "address", "os.id", "os.version", "arch"}
+	facts := c.Show
+	if len(facts) == 0 && !c.Names {
+		facts = []string{"environment", "address", "os.id", "os.version", "arch"}
 	}
 	r, err := a.connectFleet()
 	if err != nil {
 		return err
 	}
 	a.doubtEnvironments(c.Env)
-	fleet, err := c.ask(r, show)
+	fleet, err := c.ask(r, facts)
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(fleet.Nodes, func(a, b insight.FleetNode) int { return strings.Compare(a.Name, b.Name) })
 	err = printFleet(a, fleet, func(style.Style) string {
 		if !c.Names {
-			return inventoryText(fleet.Nodes, show)
+			return show.Inventory(fleet.Nodes, facts)
 		}
 		var out strings.Builder
 		for _, node := range fleet.Nodes {
@@ -71,33 +71,4 @@ func (c *inventoryCommand) Run(a *app) error {
 		return exitFailed
 	}
 	return err
-}
-
-// inventoryText gives a group of facts, such as os, a column for each that any node has.
-func inventoryText(nodes []insight.FleetNode, show []string) string {
-	found := map[string]bool{}
-	for _, node := range nodes {
-		for name := range node.Facts {
-			found[name] = true
-		}
-	}
-	var columns []string
-	for _, name := range show {
-		under := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(other string) bool { return !strings.HasPrefix(other, name+".") })
-		if len(under) == 0 || found[name] {
-			columns = append(columns, name)
-		}
-		columns = append(columns, under...)
-	}
-	heading := "NAME STANDING"
-	for _, name := range columns {
-		heading += " " + style.Printable(strings.ToUpper(strings.Join(strings.Fields(name), "_")))
-	}
-	return table(nodes, heading, func(node insight.FleetNode) []string {
-		cells := []string{node.Name, string(node.Standing)}
-		for _, name := range columns {
-			cells = append(cells, node.Facts[name])
-		}
-		return cells
-	})
 }

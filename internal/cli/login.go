@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/term"
-
 	"tend/internal/api"
 	"tend/internal/base/style"
+	"tend/internal/cli/login"
+	"tend/internal/cli/show"
 )
 
 type loginCommand struct {
@@ -20,15 +20,6 @@ type loginCommand struct {
 	TokenFile string `placeholder:"FILE" help:"The token. Default: TEND_TOKEN, or else standard input."`
 }
 
-// terminal gives standard input, if a person is at it.
-func (a *app) terminal() (fd int, ok bool) {
-	file, ok := a.stdin.(*os.File)
-	if !ok {
-		return 0, false
-	}
-	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
-}
-
 func (c *loginCommand) token(a *app) (token []byte, err error) {
 	switch fd, isTerminal := a.terminal(); {
 	case c.TokenFile != "":
@@ -36,9 +27,7 @@ func (c *loginCommand) token(a *app) (token []byte, err error) {
 	case os.Getenv(tokenVariable) != "":
 		return []byte(os.Getenv(tokenVariable)), nil
 	case isTerminal:
-		fmt.Fprint(a.stderr, "Token: ")
-		defer fmt.Fprintln(a.stderr)
-		return term.ReadPassword(fd)
+		return a.askUnseen(fd, "Token: ")
 	}
 	return io.ReadAll(io.LimitReader(a.stdin, 4096))
 }
@@ -48,7 +37,7 @@ func (c *loginCommand) Run(a *app) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the token: %w", err)
 	}
-	l, err := newLogin(c.Address, string(token), c.CA, c.Pin)
+	l, err := login.New(c.Address, string(token), c.CA, c.Pin)
 	if err != nil {
 		return err
 	} else if l.Token == "" {
@@ -58,12 +47,12 @@ func (c *loginCommand) Run(a *app) error {
 	if err := r.greet(l); err != nil {
 		return err
 	}
-	l.learn(r.session)
-	if err := l.save(); err != nil {
+	l.Learn(r.session)
+	if err := l.Save(); err != nil {
 		return fmt.Errorf("cannot store the login: %w", err)
 	}
 	if a.StateDir != "" {
-		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("warning:"), "a command that is given a state folder uses that folder's daemon, not the login")
+		a.warn("a command that is given a state folder uses that folder's daemon, not the login")
 	}
 	return r.printSession()
 }
@@ -72,11 +61,7 @@ func (r *remote) printSession() error {
 	return printResult(r.app, struct {
 		versioned
 		api.Session
-	}{thisVersion(), r.session}, func(style.Style) string {
-		caller := r.session.Caller
-		return style.Printable(fmt.Sprintf("%s knows you as %s: %s in %s, expiring %s",
-			r.session.Node, caller.Who(), commas(caller.Roles), scopeText(caller.Environments), expiryText(caller.Expires))) + "\n"
-	})
+	}{thisVersion(), r.session}, func(style.Style) string { return show.Caller(r.session) })
 }
 
 type logoutCommand struct {
@@ -89,10 +74,7 @@ func (c *logoutCommand) Run(a *app) error {
 			return err
 		}
 	}
-	path, err := loginPath()
-	if err == nil {
-		err = os.Remove(path)
-	}
+	err := login.Forget()
 	if errors.Is(err, fs.ErrNotExist) {
 		return printDone(a, nil, "there is no login")
 	}
@@ -100,12 +82,12 @@ func (c *logoutCommand) Run(a *app) error {
 }
 
 func revokeLogin(a *app) error {
-	l, err := readLogin()
+	l, err := login.Read()
 	if l == nil {
 		return err
 	}
 	r := &remote{app: a}
-	if err = l.open(&r.client); err == nil {
+	if err = l.Open(&r.client); err == nil {
 		_, err = ask(r, api.EndSession, api.Why{Reason: "logout"})
 	}
 	if api.CodeOf(err) == api.Unauthenticated {

@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/lang"
-	"tend/internal/model/report"
 )
 
 type modulesCommand struct {
@@ -95,28 +94,8 @@ func (c *modulesVerifyCommand) Run(a *app) error {
 
 func printModules(a *app, modules []lang.Module) error {
 	result := struct {
-		Version int           `json:"version"`
+		versioned
 		Modules []lang.Module `json:"modules"`
-	}{report.Version, modules}
-	return printResult(a, result, func(s style.Style) string {
-		if len(modules) == 0 {
-			return "no modules\n"
-		}
-		var out strings.Builder
-		for _, m := range modules {
-			out.WriteString(moduleLine(s, m) + "\n")
-		}
-		return out.String()
-	})
-}
-
-func moduleLine(s style.Style, m lang.Module) string {
-	if m.Fault != "" {
-		return fmt.Sprintf("%s %.12s %s", s.Bad("broken "), m.Commit, style.Printable(m.Fault))
-	}
-	line := fmt.Sprintf("%s %.12s %s", s.Good(fmt.Sprintf("%-7s", cmp.Or(m.Action, "ok"))), m.Commit, style.Printable(m.String()))
-	if m.Was != "" {
-		line += s.Faint(fmt.Sprintf(" (was %.12s)", m.Was))
-	}
-	return line
+	}{thisVersion(), modules}
+	return printResult(a, result, func(s style.Style) string { return show.Modules(s, modules) })
 }

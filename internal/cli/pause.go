@@ -7,6 +7,7 @@ import (
 
 	"tend/internal/api"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/fleet"
 	"tend/internal/model/pause"
 	"tend/internal/model/report"
@@ -80,9 +81,9 @@ func (c *pauseCommand) Run(a *app) error {
 		return err
 	}
 	return printResult(a, struct {
-		Version int `json:"version"`
+		versioned
 		pause.Receipt
-	}{report.Version, receipt}, func(s style.Style) string { return receiptText(s, receipt) })
+	}{thisVersion(), receipt}, func(s style.Style) string { return show.Receipt(s, receipt) })
 }
 
 // length is zero for a pause that never expires.
@@ -95,18 +96,6 @@ func (c *pauseCommand) length() (time.Duration, error) {
 		return 0, errors.New("--for: expected a positive duration, such as 30m, 2h or 3d")
 	}
 	return length, nil
-}
-
-func receiptText(s style.Style, receipt pause.Receipt) string {
-	text := report.PausesText(s, pause.Set{receipt.Pause})
-	text += fmt.Sprintf("    covers %s; to end it: tend resume --id %s\n", report.Plural(receipt.Resources, "resource"), style.Printable(receipt.ID))
-	if len(receipt.Finishing) > 0 {
-		text += s.Warn("warning: ") + "changes that had begun are still under way: " + style.Printable(report.Some(receipt.Finishing)) + "\n"
-	}
-	if receipt.Warning != "" {
-		text += s.Warn("warning: ") + style.Printable(receipt.Warning) + "\n"
-	}
-	return text
 }
 
 func (c *pauseCommand) list(a *app) error {
@@ -122,9 +111,9 @@ func (c *pauseCommand) list(a *app) error {
 		return err
 	}
 	return printResult(a, struct {
-		Version int `json:"version"`
+		versioned
 		api.PauseList
-	}{report.Version, list}, func(s style.Style) string {
+	}{thisVersion(), list}, func(s style.Style) string {
 		text := report.PausesText(s, list.Pauses)
 		if text == "" {
 			text = "nothing is paused\n"

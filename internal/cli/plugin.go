@@ -14,7 +14,6 @@ import (
 	"tend/internal/base/style"
 	"tend/internal/host/durable"
 	"tend/internal/lang"
-	"tend/internal/model/report"
 	"tend/internal/observe/logging"
 	"tend/internal/plugin"
 	"tend/internal/plugin/proof"
@@ -54,11 +53,11 @@ func (c *pluginSchemaCommand) Run(a *app) error {
 		verb = "is written"
 	}
 	result := struct {
-		Version  int      `json:"version"`
+		versioned
 		Manifest string   `json:"manifest"`
 		Kinds    []string `json:"kinds"`
 		Changed  bool     `json:"changed"`
-	}{report.Version, file, kinds, stale}
+	}{thisVersion(), file, kinds, stale}
 	return printResult(a, result, func(style.Style) string { return fmt.Sprintf("%s %s: %s\n", file, verb, strings.Join(kinds, ", ")) })
 }
 
@@ -102,9 +101,9 @@ func (c *pluginInventoryCommand) Run(a *app) error {
 		Fields json.RawMessage `json:"fields"`
 	}
 	result := struct {
-		Version   int      `json:"version"`
+		versioned
 		Resources []listed `json:"resources"`
-	}{report.Version, make([]listed, len(all))}
+	}{thisVersion(), make([]listed, len(all))}
 	var source []byte
 	for i, found := range all {
 		source, result.Resources[i].ID = append(source, found.Source()...), found.ID

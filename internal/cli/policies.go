@@ -8,6 +8,7 @@ import (
 
 	"tend/internal/api"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/deploy"
 	"tend/internal/policy"
 )
@@ -38,7 +39,7 @@ func (c *installPolicyCommand) Run(a *app) error {
 	_, err = call(a, api.InstallPolicy, api.Installation{
 		PolicyRef: api.PolicyRef{Policy: name, Why: c.why()}, Body: api.PolicyTerms{Level: c.Level, Environments: c.Env, Source: string(source)},
 	})
-	return printDone(a, err, name+" is "+string(c.Level)+" in "+scopeText(c.Env))
+	return printDone(a, err, name+" is "+string(c.Level)+" in "+show.Scope(c.Env))
 }
 
 type listPoliciesCommand struct{}
@@ -51,11 +52,7 @@ func (*listPoliciesCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		api.PolicyList
-	}{thisVersion(), list}, func(style.Style) string {
-		return table(list.Policies, "NAME LEVEL ENVIRONMENTS INSTALLED BY", func(p deploy.Policy) []string {
-			return []string{p.Name, string(p.Level), scopeText(p.Environments), localTime(p.At), p.By}
-		})
-	})
+	}{thisVersion(), list}, func(style.Style) string { return show.Policies(list.Policies) })
 }
 
 type removePolicyCommand struct {

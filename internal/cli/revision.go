@@ -6,13 +6,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/term"
-
 	"tend/internal/base/style"
 	"tend/internal/deploy/revision"
 	"tend/internal/host/durable"
 	"tend/internal/model/deploy"
-	"tend/internal/model/report"
 )
 
 type revisionCommand struct {
@@ -91,7 +88,7 @@ func (a *app) pack(path string) (*revision.Revision, error) {
 		return nil, err
 	}
 	for _, note := range r.Notes() {
-		fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("note:"), style.Printable(note))
+		a.note(style.Printable(note))
 	}
 	return r, nil
 }
@@ -102,12 +99,8 @@ func (a *app) sign(r *revision.Revision, keyFile string) error {
 		return nil
 	}
 	var ask func() ([]byte, error)
-	if input, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(input.Fd())) {
-		ask = func() ([]byte, error) {
-			fmt.Fprintf(a.stderr, "Passphrase for %s: ", keyFile)
-			defer fmt.Fprintln(a.stderr)
-			return term.ReadPassword(int(input.Fd()))
-		}
+	if fd, isTerminal := a.terminal(); isTerminal {
+		ask = func() ([]byte, error) { return a.askUnseen(fd, "Passphrase for "+keyFile+": ") }
 	}
 	signer, release, err := revision.LoadSigner(keyFile, ask)
 	if err != nil {
@@ -120,11 +113,11 @@ func (a *app) sign(r *revision.Revision, keyFile string) error {
 // printRevision prints the ID alone, as the line that ssh-keygen is to sign.
 func printRevision(a *app, r *revision.Revision) error {
 	result := struct {
-		Version  int               `json:"version"`
+		versioned
 		ID       deploy.RevisionID `json:"id"`
 		Files    int               `json:"files"`
 		Size     int64             `json:"size"`
 		SignedBy []string          `json:"signed_by,omitempty"`
-	}{report.Version, r.ID(), r.Files(), r.Size(), r.SignedBy()}
+	}{thisVersion(), r.ID(), r.Files(), r.Size(), r.SignedBy()}
 	return printResult(a, result, func(style.Style) string { return string(r.ID()) + "\n" })
 }

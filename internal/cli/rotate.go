@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"tend/internal/api/control"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/fleet"
 )
 
@@ -33,31 +33,9 @@ func (c *rotateCommand) Run(a *app) error {
 		case progress.Phase == "":
 			return printDone(a, nil, "the CA is replaced; make new tokens, and a new backup")
 		}
-		if text := progressText(progress); text != shown {
+		if text := show.Rotation(progress); text != shown {
 			shown = text
 			fmt.Fprintln(a.stderr, style.Printable(text))
 		}
 	}
-}
-
-func progressText(progress fleet.RotationProgress) string {
-	text := string(progress.Phase)
-	if len(progress.Waiting) > 0 {
-		text += "; waiting for " + someOf(progress.Waiting)
-	}
-	if len(progress.Absent) > 0 {
-		text += "; off: " + someOf(progress.Absent)
-		if progress.Until.After(time.Now()) {
-			text += " (waited for until " + progress.Until.Format(time.RFC3339) + ")"
-		}
-	}
-	return text
-}
-
-func someOf(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

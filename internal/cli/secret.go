@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"filippo.io/age"
-	"golang.org/x/term"
 
 	"tend/internal/base/style"
 	"tend/internal/host/secrets"
@@ -98,9 +97,9 @@ func (c *secretRecipientCommand) Run(a *app) error {
 
 func printRecipients(a *app, recipients []string) error {
 	result := struct {
-		Version    int      `json:"version"`
+		versioned
 		Recipients []string `json:"recipients"`
-	}{report.Version, recipients}
+	}{thisVersion(), recipients}
 	return printResult(a, result, func(style.Style) string { return strings.Join(recipients, "\n") + "\n" })
 }
 
@@ -118,7 +117,7 @@ func (c *secretEncryptCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	plaintext, err := readInput(a)
+	plaintext, err := readPiped(a)
 	if err != nil {
 		return err
 	}
@@ -128,9 +127,9 @@ func (c *secretEncryptCommand) Run(a *app) error {
 	return secrets.EncryptFile(c.File, plaintext, recipients)
 }
 
-// readInput refuses a terminal, which would show the secret as it is typed.
-func readInput(a *app) ([]byte, error) {
-	if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+// readPiped refuses a terminal, which would show the secret as it is typed.
+func readPiped(a *app) ([]byte, error) {
+	if _, isTerminal := a.terminal(); isTerminal {
 		return nil, errors.New("pipe the secret in, or type it with `tend secret edit`")
 	}
 	plaintext, err := io.ReadAll(a.stdin)
@@ -234,9 +233,9 @@ func (*secretListCommand) Run(a *app) error {
 	}
 	records, problems := secrets.NewStore(dir).List()
 	result := struct {
-		Version int               `json:"version"`
+		versioned
 		Secrets []generatedSecret `json:"secrets"`
-	}{report.Version, []generatedSecret{}}
+	}{thisVersion(), []generatedSecret{}}
 	var text bytes.Buffer
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, r := range records {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ import (
 
 	"tend/internal/base/style"
 	"tend/internal/cli/agentless"
+	"tend/internal/cli/hosts"
+	"tend/internal/cli/show"
 	"tend/internal/model/report"
 )
 
@@ -61,14 +62,6 @@ func (f *sshFlags) hosts(a *app) ([]string, error) {
 		lists = append(lists, string(text))
 	}
 	return agentless.Hosts(lists...)
-}
-
-// readInput reads a file, or for - standard input.
-func (a *app) readInput(file string) ([]byte, error) {
-	if file == "-" {
-		return io.ReadAll(a.stdin)
-	}
-	return os.ReadFile(file)
 }
 
 func (f *sshFlags) sudoPassword(a *app) (password []byte, err error) {
@@ -119,7 +112,7 @@ func askSudoPassword(a *app) ([]byte, error) {
 
 // errand is what a command wants of each host.
 type errand struct {
-	task hostTask
+	task hosts.Task
 	// path is the program's, if there is one.
 	path string
 	// forOne names a flag that was given, and that hosts cannot share.
@@ -127,8 +120,8 @@ type errand struct {
 }
 
 // visit runs an errand on every host, and prints what came of it.
-func (f *sshFlags) visit(a *app, e errand) (hosts hostReports, err error) {
-	job := agentless.Job[hostTask, hostAnswer]{Task: e.task, Settings: agentless.Settings{
+func (f *sshFlags) visit(a *app, e errand) (reports hosts.Reports, err error) {
+	job := agentless.Job[hosts.Task, hosts.Answer]{Task: e.task, Settings: agentless.Settings{
 		Config: f.SSHConfig, Options: f.SSHOption, Binaries: f.SSHBinary, Dir: f.SSHDir, Sudo: f.Sudo,
 		Parallel: f.Parallel, ConnectTimeout: f.SSHConnectTimeout, Timeout: f.SSHTimeout,
 	}}
@@ -154,19 +147,19 @@ func (f *sshFlags) visit(a *app, e errand) (hosts hostReports, err error) {
 
 	ctx, stop := untilHangUp(a.ctx)
 	defer stop()
-	progress, warned := newProgress(a.stderr), false
+	progress, warned := show.NewProgress(a.stderr), false
 	job.OnProgress = func(done int, busy []string) {
 		if ctx.Err() == nil {
-			progress.draw(fmt.Sprintf("%d of %s done after %s; waiting for %s", done, report.Plural(len(job.Hosts), "host"), progress.elapsed(), report.Some(busy)))
+			progress.Draw(fmt.Sprintf("%d of %s done after %s; waiting for %s", done, report.Plural(len(job.Hosts), "host"), progress.Elapsed(), report.Some(busy)))
 		} else if !warned {
 			// A second signal leaves no chance to say this.
 			warned = true
-			progress.clear()
+			progress.Clear()
 			fmt.Fprintln(a.stderr, style.For(a.stderr).Warn("stopping:"), "these were under way:", strings.Join(busy, ", "))
 		}
 	}
 	results, err := job.Run(ctx)
-	progress.clear()
+	progress.Clear()
 	if err != nil {
 		return nil, err
 	}
@@ -174,9 +167,9 @@ func (f *sshFlags) visit(a *app, e errand) (hosts hostReports, err error) {
 		for line := range strings.Lines(result.Answer.Log) {
 			fmt.Fprintf(a.stderr, "%s: %s\n", result.Host, style.Printable(strings.TrimSuffix(line, "\n")))
 		}
-		hosts = append(hosts, reportOn(result, e.task))
+		reports = append(reports, hosts.ReportOn(result, e.task))
 	}
-	return hosts, printResult(a, hosts.document(), hosts.text)
+	return reports, printResult(a, reports.Document(), reports.Text)
 }
 
 // hostPassFlags send a plan or an apply to other hosts.
@@ -186,7 +179,7 @@ type hostPassFlags struct {
 }
 
 // passOverSSH is pass, on other hosts.
-func (f *passFlags) passOverSSH(a *app, parsed *kong.Context, task passTask) (hostReports, error) {
+func (f *passFlags) passOverSSH(a *app, parsed *kong.Context, task hosts.Pass) (hosts.Reports, error) {
 	if f.Path == "" {
 		return nil, errors.New("the program's path is empty")
 	}
@@ -202,7 +195,7 @@ func (f *passFlags) passOverSSH(a *app, parsed *kong.Context, task passTask) (ho
 		}
 		task.Identities = append(task.Identities, key)
 	}
-	e := errand{task: hostTask{Pass: &task}, path: f.Path}
+	e := errand{task: hosts.Task{Pass: &task}, path: f.Path}
 	if f.Name != "" {
 		e.forOne = "--name"
 	}

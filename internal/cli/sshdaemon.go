@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"tend/internal/cli/agentless"
+	"tend/internal/cli/hosts"
 	"tend/internal/cli/install"
 	"tend/internal/cluster"
 	"tend/internal/daemon/program"
@@ -51,7 +52,7 @@ func (c *daemonCommand) Run(a *app, parsed *kong.Context) error {
 			return errors.New("--join-file: expected only a token, as tend cluster token prints it")
 		}
 	}
-	e := errand{task: hostTask{Install: &wish}, path: c.Path}
+	e := errand{task: hosts.Task{Install: &wish}, path: c.Path}
 	switch {
 	case c.Name != "":
 		e.forOne = "--name"
@@ -60,8 +61,8 @@ func (c *daemonCommand) Run(a *app, parsed *kong.Context) error {
 	case c.ClusterInit:
 		e.forOne = "--cluster-init"
 	}
-	hosts, err := c.visit(a, e)
-	failed, changed := hosts.standing()
+	reports, err := c.visit(a, e)
+	failed, changed := reports.Standing()
 	return cmp.Or(err, statusFor(failed, changed && c.DetailedExitcode))
 }
 

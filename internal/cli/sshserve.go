@@ -6,47 +6,17 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"tend/internal/api/control"
-	"tend/internal/base/style"
 	"tend/internal/cli/agentless"
-	"tend/internal/cli/install"
-	"tend/internal/daemon/program"
+	"tend/internal/cli/hosts"
+	"tend/internal/cli/judged"
 	"tend/internal/engine"
 	"tend/internal/host/secrets"
-	"tend/internal/model/deploy"
-	"tend/internal/model/diag"
-	"tend/internal/model/report"
 )
-
-// hostTask is what a host is sent. One of its fields is set.
-type hostTask struct {
-	Pass    *passTask     `json:"pass,omitempty"`
-	Install *install.Wish `json:"install,omitempty"`
-}
-
-type passTask struct {
-	DryRun bool `json:"dry_run,omitempty"`
-	// Flags are bytes, since they need not be UTF-8.
-	Flags      [][]byte        `json:"flags,omitempty"`
-	Policies   []deploy.Policy `json:"policies,omitempty"`
-	Identities [][]byte        `json:"identities,omitempty"`
-}
-
-type hostAnswer struct {
-	Report      *judgedPlan      `json:"report,omitempty"`
-	Install     *install.Outcome `json:"install,omitempty"`
-	Error       string           `json:"error,omitempty"`
-	Diagnostics []diag.Flat      `json:"diagnostics,omitempty"`
-	Interrupted bool             `json:"interrupted,omitempty"`
-	Log         string           `json:"log,omitempty"`
-}
 
 // serveCommand is what runs on a host that is reached by SSH.
 type serveCommand struct {
@@ -56,18 +26,18 @@ type serveCommand struct {
 func (c *serveCommand) Run(a *app) error {
 	// A lost connection must stop the work in good order, not kill it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return agentless.Serve(a.ctx, c.Folder, a.stdin, a.stdout, func(ctx context.Context, task hostTask, program agentless.Program) (answer hostAnswer) {
-		log := &keptLog{}
+	return agentless.Serve(a.ctx, c.Folder, a.stdin, a.stdout, func(ctx context.Context, task hosts.Task, program agentless.Program) (answer hosts.Answer) {
+		log := &hosts.Log{}
 		host := &app{ctx: ctx, kinds: a.kinds, fleet: a.fleet, stderr: log}
 		err := errors.New("this tend does not know the task")
 		if task.Pass != nil {
-			answer.Report, err = task.Pass.run(host, program.Dir)
+			answer.Report, err = passAsSent(host, task.Pass, program.Dir)
 		} else if task.Install != nil {
 			answer.Install, err = installDaemon(host, *task.Install, program)
 		}
 		answer.Log = log.String()
-		answer.fail(err, ctx.Err() != nil)
-		answer.shortenSources(program.Dir + "/")
+		answer.Fail(err, ctx.Err() != nil)
+		answer.ShortenSources(program.Dir + "/")
 		return answer
 	})
 }
@@ -88,7 +58,7 @@ func (a *app) configure(args ...string) (*commands, error) {
 	return table, nil
 }
 
-func (t *passTask) run(a *app, program string) (*judgedPlan, error) {
+func passAsSent(a *app, t *hosts.Pass, program string) (*judged.Report, error) {
 	args := []string{"apply", program}
 	if t.DryRun {
 		args[0] = "plan"
@@ -135,71 +105,4 @@ func inMemory(content []byte) (*os.File, error) {
 	file := os.NewFile(uintptr(fd), fmt.Sprint("/proc/self/fd/", fd))
 	_, err = file.Write(content)
 	return file, err
-}
-
-func (h *hostAnswer) fail(err error, stopped bool) {
-	if faults, rejected := errors.AsType[diag.List](err); rejected {
-		h.Error, h.Diagnostics = strings.TrimSuffix(faults.Render(style.Style{}), "\n"), faults.Flat()
-	} else if errors.Is(err, program.ErrInterrupted) || err != nil && stopped {
-		h.Error, h.Interrupted = "interrupted", true
-	} else if err != nil {
-		h.Error = err.Error()
-	}
-}
-
-// shortenSources names files as within the program, whose folder differs between hosts.
-func (h *hostAnswer) shortenSources(prefix string) {
-	if prefix == "/" {
-		return
-	}
-	var shorten func(*diag.Flat)
-	shorten = func(d *diag.Flat) {
-		d.File = strings.TrimPrefix(d.File, prefix)
-		for i := range d.Notes {
-			shorten(&d.Notes[i])
-		}
-	}
-	for i := range h.Diagnostics {
-		shorten(&h.Diagnostics[i])
-		h.Error = strings.ReplaceAll(h.Error, prefix, "")
-	}
-	var r report.Report
-	if h.Report != nil {
-		r = h.Report.Report
-	}
-	for i := range r.Holds {
-		shorten(&r.Holds[i].Flat)
-	}
-	for _, entry := range r.Resources {
-		if entry.Source != nil {
-			entry.Source.File = strings.TrimPrefix(entry.Source.File, prefix)
-		}
-	}
-}
-
-// keptLog holds the first lines of a log.
-type keptLog struct {
-	mu    sync.Mutex
-	lines []string
-	total int
-}
-
-func (l *keptLog) Write(p []byte) (int, error) {
-	const most = 200
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.total++; l.total <= most {
-		l.lines = append(l.lines, string(p))
-	}
-	return len(p), nil
-}
-
-func (l *keptLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	lines := slices.Clone(l.lines)
-	if left := l.total - len(lines); left > 0 {
-		lines = append(lines, "and "+report.Plural(left, "more line")+"\n")
-	}
-	return strings.Join(lines, "")
 }

@@ -8,6 +8,7 @@ import (
 	"tend/internal/api"
 	"tend/internal/api/control"
 	"tend/internal/base/style"
+	"tend/internal/cli/show"
 	"tend/internal/model/insight"
 	"tend/internal/model/report"
 )
@@ -89,7 +90,7 @@ func (c *statusCommand) showFleet(a *app) error {
 		fleet, err = c.ask(r, nil)
 	}
 	if err == nil {
-		err = printFleet(a, fleet, func(s style.Style) string { return fleetText(s, fleet, c.All) })
+		err = printFleet(a, fleet, func(s style.Style) string { return show.Fleet(s, fleet, c.All) })
 	}
 	if err == nil && !isWell(fleet) {
 		return exitChanged

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"strconv"
-	"time"
 
 	"tend/internal/api/control"
 	"tend/internal/base/style"
 	"tend/internal/cli/install"
+	"tend/internal/cli/show"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 )
@@ -82,20 +81,7 @@ func (*tokensCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		Tokens []fleet.Token `json:"tokens"`
-	}{thisVersion(), tokens}, func(style.Style) string {
-		return table(tokens, "ID EXPIRES USED VOTE APPROVAL LABELS", func(token fleet.Token) []string {
-			expires, used := token.Expires.Local().Format(time.DateTime), strconv.Itoa(token.Used)
-			if token.Expires.IsZero() {
-				expires = "never"
-			} else if time.Now().After(token.Expires) {
-				expires = "expired"
-			}
-			if token.Uses > 0 {
-				used += " of " + strconv.Itoa(token.Uses)
-			}
-			return []string{token.ID, expires, used, yesNo(!token.NoVote), yesNo(token.Approval), labelsText(token.Labels)}
-		})
-	})
+	}{thisVersion(), tokens}, func(style.Style) string { return show.JoinTokens(tokens) })
 }
 
 type revokeCommand struct {
@@ -117,11 +103,7 @@ func (*requestsCommand) Run(a *app) error {
 	return printResult(a, struct {
 		versioned
 		Requests []fleet.Applicant `json:"requests"`
-	}{thisVersion(), applicants}, func(style.Style) string {
-		return table(applicants, "NAME KEY FROM SINCE TOKEN LABELS", func(r fleet.Applicant) []string {
-			return []string{r.Name, r.Key[:min(len(r.Key), 16)], r.From, r.Since.Local().Format(time.DateTime), r.Token, labelsText(r.Labels)}
-		})
-	})
+	}{thisVersion(), applicants}, func(style.Style) string { return show.Applicants(applicants) })
 }
 
 type approveCommand struct {

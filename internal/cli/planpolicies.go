@@ -6,15 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"tend/internal/base/style"
-	"tend/internal/catalog"
+	"tend/internal/cli/judged"
 	"tend/internal/host/sourcefiles"
 	"tend/internal/lang"
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
-	"tend/internal/model/report"
 	"tend/internal/policy"
-	"tend/resource"
 )
 
 // planPolicyFlags name the policies that a plan is judged by.
@@ -31,18 +28,6 @@ const (
 
 // mostRead is above the limit on a policy, so that one that is too large is told so.
 const mostRead = 64 * policy.MaxSource
-
-// judgedPlan is a report with the verdicts on it.
-type judgedPlan struct {
-	report.Report
-	Policies []localVerdict `json:"policies,omitempty"`
-}
-
-type localVerdict struct {
-	deploy.Verdict
-	// Outcome is "passed", "failed" or "undecided".
-	Outcome string `json:"outcome"`
-}
 
 // loadPolicies reads and checks the policies in a file or folder.
 func loadPolicies(a *app, path string, level deploy.Level) (policies []deploy.Policy, err error) {
@@ -101,28 +86,8 @@ func (f *planPolicyFlags) policies(a *app) (all []deploy.Policy, err error) {
 	return all, nil
 }
 
-// judge has only the host to compare with, and no earlier program.
-func judge(config lang.Config, policies []deploy.Policy, declared *catalog.Catalog, program *lang.Program, r report.Report) (verdicts []localVerdict) {
-	plan := &deploy.NodePlan{Effects: []deploy.Effect{}}
-	for _, entry := range r.Resources {
-		kind := program.Kinds().Kind(entry.Kind)
-		plan.Effects = append(plan.Effects, deploy.Effect{Resource: entry, Irreversible: kind == nil || !kind.Undoable})
-	}
-	node := policy.Node{Name: config.Name, Labels: config.Labels, Environment: config.Labels[deploy.EnvironmentLabel]}
-	for _, verdict := range policy.Compile(config.Kinds, node, policies).Judge(policy.Subject{Catalog: declared, Modules: program.Modules(), Plan: plan}) {
-		outcome := "passed"
-		if verdict.Failed() {
-			outcome = "failed"
-		} else if verdict.Undecided {
-			outcome = "undecided"
-		}
-		verdicts = append(verdicts, localVerdict{verdict, outcome})
-	}
-	return verdicts
-}
-
 // stop is nil unless a policy stops the plan.
-func (f *planPolicyFlags) stop(verdicts []localVerdict) (status error) {
+func (f *planPolicyFlags) stop(verdicts []judged.Verdict) (status error) {
 	for _, v := range verdicts {
 		switch stops := v.Failed() || v.Undecided && f.Strict; {
 		case stops && v.Level == deploy.HardMandatory:
@@ -132,29 +97,4 @@ func (f *planPolicyFlags) stop(verdicts []localVerdict) (status error) {
 		}
 	}
 	return status
-}
-
-func (p judgedPlan) text(s style.Style) string {
-	var out strings.Builder
-	out.WriteString(p.Text(s))
-	for i, v := range p.Policies {
-		if i == 0 {
-			out.WriteString("\n")
-		}
-		paint := s.Warn
-		if v.Outcome == "passed" {
-			paint = s.Good
-		} else if v.Failed() && v.Level != deploy.Advisory {
-			paint = s.Bad
-		}
-		fmt.Fprintf(&out, "%s policy %s %s\n", paint(fmt.Sprintf("%-9s", v.Outcome)), style.Printable(v.Policy), s.Faint("("+string(v.Level)+")"))
-		for _, violation := range v.Violations {
-			line := violation.Message
-			if violation.Resource != (resource.ID{}) {
-				line = violation.Resource.String() + ": " + line
-			}
-			fmt.Fprintf(&out, "    %s\n", style.Printable(line))
-		}
-	}
-	return out.String()
 }

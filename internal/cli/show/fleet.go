@@ -1,10 +1,10 @@
-package cli
+package show
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"tend/internal/base/style"
 	"tend/internal/model/insight"
@@ -14,7 +14,8 @@ import (
 // mostCompliantListed keeps a small fleet in view, and a large one from burying its troubles.
 const mostCompliantListed = 20
 
-func fleetText(s style.Style, fleet insight.Fleet, all bool) string {
+// Fleet lists the nodes, or in a large fleet only those in trouble unless all is set, and sums them up.
+func Fleet(s style.Style, fleet insight.Fleet, all bool) string {
 	listed := fleet.Nodes
 	if compliant := fleet.Counts[insight.Compliant]; !all && compliant > mostCompliantListed {
 		listed = slices.DeleteFunc(slices.Clone(listed), func(node insight.FleetNode) bool { return node.Standing == insight.Compliant })
@@ -56,17 +57,31 @@ func keptText(node insight.FleetNode) string {
 	return fmt.Sprintf("%d/%d", c.Kept, c.Kept+c.Drifted+c.Failed+c.Blocked+c.Held+c.Pending+c.Unknown)
 }
 
-func ageText(since time.Time) string {
-	switch passed := max(time.Since(since), 0); {
-	case since.IsZero():
-		return ""
-	case passed < 2*time.Minute:
-		return fmt.Sprint(int(passed.Seconds()), "s")
-	case passed < 2*time.Hour:
-		return fmt.Sprint(int(passed.Minutes()), "m")
-	case passed < 48*time.Hour:
-		return fmt.Sprint(int(passed.Hours()), "h")
-	default:
-		return fmt.Sprint(int(passed.Hours()/24), "d")
+// Inventory gives a group of facts, such as os, a column for each that any node has.
+func Inventory(nodes []insight.FleetNode, show []string) string {
+	found := map[string]bool{}
+	for _, node := range nodes {
+		for name := range node.Facts {
+			found[name] = true
+		}
 	}
+	var columns []string
+	for _, name := range show {
+		under := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(other string) bool { return !strings.HasPrefix(other, name+".") })
+		if len(under) == 0 || found[name] {
+			columns = append(columns, name)
+		}
+		columns = append(columns, under...)
+	}
+	heading := "NAME STANDING"
+	for _, name := range columns {
+		heading += " " + style.Printable(strings.ToUpper(strings.Join(strings.Fields(name), "_")))
+	}
+	return table(nodes, heading, func(node insight.FleetNode) []string {
+		cells := []string{node.Name, string(node.Standing)}
+		for _, name := range columns {
+			cells = append(cells, node.Facts[name])
+		}
+		return cells
+	})
 }

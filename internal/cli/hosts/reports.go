@@ -1,4 +1,4 @@
-package cli
+package hosts
 
 import (
 	"cmp"
@@ -10,54 +10,58 @@ import (
 	"tend/internal/base/style"
 	"tend/internal/cli/agentless"
 	"tend/internal/cli/install"
+	"tend/internal/cli/judged"
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
 	"tend/internal/model/report"
 )
 
-// hostOutcome is where a host that was reached by SSH stands. The worse come later.
-type hostOutcome int
+// Outcome is where a host that was reached by SSH stands. The worse come later.
+type Outcome int
 
 const (
-	hostKept hostOutcome = iota
-	hostChanged
-	hostDrifted
-	hostSkipped
-	hostUnreachable
-	hostFailed
+	kept Outcome = iota
+	changed
+	drifted
+	skipped
+	unreachable
+	failed
 )
 
-func (o hostOutcome) String() string {
+func (o Outcome) String() string {
 	return [...]string{"kept", "changed", "drifted", "skipped", "unreachable", "failed"}[o]
 }
 
-func (o hostOutcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+// MarshalText gives the name.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
 
-func (o hostOutcome) paint(s style.Style) string {
+func (o Outcome) paint(s style.Style) string {
 	switch o {
-	case hostKept, hostChanged:
+	case kept, changed:
 		return s.Good(o.String())
-	case hostDrifted, hostSkipped:
+	case drifted, skipped:
 		return s.Warn(o.String())
 	}
 	return s.Bad(o.String())
 }
 
-type hostReport struct {
-	Host    string      `json:"host"`
-	Outcome hostOutcome `json:"outcome"`
-	Error   string      `json:"error,omitempty"`
+// Report is what came of one host.
+type Report struct {
+	Host    string  `json:"host"`
+	Outcome Outcome `json:"outcome"`
+	Error   string  `json:"error,omitempty"`
 	// HalfDone is set if the host may have made some of its changes and not others.
 	HalfDone    bool             `json:"half_done,omitempty"`
 	Copied      bool             `json:"copied_binary,omitempty"`
 	Diagnostics []diag.Flat      `json:"diagnostics,omitempty"`
-	Report      *judgedPlan      `json:"report,omitempty"`
+	Report      *judged.Report   `json:"report,omitempty"`
 	Install     *install.Outcome `json:"install,omitempty"`
 }
 
-func reportOn(result agentless.Result[hostAnswer], task hostTask) hostReport {
+// ReportOn decides the outcome.
+func ReportOn(result agentless.Result[Answer], task Task) Report {
 	answer, dryRun := result.Answer, task.Pass != nil && task.Pass.DryRun
-	h := hostReport{
+	h := Report{
 		Host: result.Host, Error: answer.Error, Copied: result.Copied && result.Stage >= agentless.Working,
 		HalfDone:    !dryRun && (result.Stage == agentless.Working || answer.Interrupted),
 		Diagnostics: answer.Diagnostics, Report: answer.Report, Install: answer.Install,
@@ -66,33 +70,33 @@ func reportOn(result agentless.Result[hostAnswer], task hostTask) hostReport {
 	if result.Err != nil && (result.Stage != agentless.Answered || answer.Interrupted) {
 		h.Error = result.Err.Error()
 	}
-	failed, changed := true, false
+	hasFailed, hasChanged := true, false
 	if h.Report != nil {
-		failed, changed = standingOf(&h.Report.Report, dryRun)
-		failed = failed || slices.ContainsFunc(h.Report.Policies, func(v localVerdict) bool { return v.Failed() && v.Level != deploy.Advisory })
+		hasFailed, hasChanged = h.Report.Standing(dryRun)
+		hasFailed = hasFailed || slices.ContainsFunc(h.Report.Policies, func(v judged.Verdict) bool { return v.Failed() && v.Level != deploy.Advisory })
 	} else if h.Install != nil {
-		failed, changed = false, len(h.Install.Changes) > 0
+		hasFailed, hasChanged = false, len(h.Install.Changes) > 0
 	}
 	switch {
 	case result.Stage == agentless.Waiting:
-		h.Outcome = hostSkipped
+		h.Outcome = skipped
 	case errors.Is(result.Err, agentless.ErrUnreachable):
-		h.Outcome = hostUnreachable
-	case failed || h.Error != "":
-		h.Outcome = hostFailed
-	case changed && dryRun:
-		h.Outcome = hostDrifted
-	case changed:
-		h.Outcome = hostChanged
+		h.Outcome = unreachable
+	case hasFailed || h.Error != "":
+		h.Outcome = failed
+	case hasChanged && dryRun:
+		h.Outcome = drifted
+	case hasChanged:
+		h.Outcome = changed
 	}
 	return h
 }
 
 // details is the host's own text, and is not yet fit for a terminal.
-func (h *hostReport) details(s style.Style) string {
+func (h *Report) details(s style.Style) string {
 	var out strings.Builder
 	if h.Report != nil {
-		out.WriteString(h.Report.text(s))
+		out.WriteString(h.Report.Text(s))
 	}
 	if h.Install != nil {
 		for _, change := range h.Install.Changes {
@@ -123,7 +127,7 @@ func daemonText(s style.Style, status *report.Report, troubled bool) string {
 }
 
 // safeDetails is indented, so that no line passes for another host's. Details with control characters lose their colours.
-func (h *hostReport) safeDetails(s style.Style) string {
+func (h *Report) safeDetails(s style.Style) string {
 	var safe strings.Builder
 	plain := h.details(style.Style{})
 	for line := range strings.Lines(plain) {
@@ -140,33 +144,34 @@ func (h *hostReport) safeDetails(s style.Style) string {
 	return safe.String()
 }
 
-type hostReports []hostReport
+// Reports has one for each host.
+type Reports []Report
 
-// hostGroup is the hosts with the same to show.
-type hostGroup struct {
-	sample *hostReport
+// group is the hosts with the same to show.
+type group struct {
+	sample *Report
 	hosts  []string
 }
 
 // groups has the worst last, where they stay in sight.
-func (all hostReports) groups() (groups []*hostGroup) {
-	byText := map[string]*hostGroup{}
+func (all Reports) groups() (groups []*group) {
+	byText := map[string]*group{}
 	for i := range all {
 		h := &all[i]
 		text := h.Outcome.String() + "\n" + h.details(style.Style{})
 		if byText[text] == nil {
-			byText[text] = &hostGroup{sample: h}
+			byText[text] = &group{sample: h}
 			groups = append(groups, byText[text])
 		}
 		byText[text].hosts = append(byText[text].hosts, h.Host)
 	}
-	slices.SortStableFunc(groups, func(a, b *hostGroup) int { return cmp.Compare(a.sample.Outcome, b.sample.Outcome) })
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(a.sample.Outcome, b.sample.Outcome) })
 	return groups
 }
 
-func (all hostReports) counts() map[hostOutcome]int {
-	counts := map[hostOutcome]int{}
-	for outcome := range hostFailed + 1 {
+func (all Reports) counts() map[Outcome]int {
+	counts := map[Outcome]int{}
+	for outcome := range failed + 1 {
 		counts[outcome] = 0
 	}
 	for _, h := range all {
@@ -175,7 +180,8 @@ func (all hostReports) counts() map[hostOutcome]int {
 	return counts
 }
 
-func (all hostReports) text(s style.Style) string {
+// Text shows the hosts that are alike together.
+func (all Reports) Text(s style.Style) string {
 	var out strings.Builder
 	for _, group := range all.groups() {
 		fmt.Fprintf(&out, "%s: %s\n%s\n", s.Bold(strings.Join(group.hosts, ", ")), group.sample.Outcome.paint(s), group.sample.safeDetails(s))
@@ -190,7 +196,7 @@ func (all hostReports) text(s style.Style) string {
 		fmt.Fprintln(&out, s.Bad("may be half done:"), strings.Join(halfDone, ", "))
 	}
 	counts := all.counts()
-	for outcome := range hostFailed + 1 {
+	for outcome := range failed + 1 {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
 		}
@@ -198,27 +204,31 @@ func (all hostReports) text(s style.Style) string {
 	return out.String() + s.Bold(report.Plural(len(all), "host")+": "+strings.Join(parts, ", ")) + "\n"
 }
 
-type hostsDocument struct {
-	versioned
-	Hosts   hostReports         `json:"hosts"`
-	Groups  [][]string          `json:"groups"`
-	Summary map[hostOutcome]int `json:"summary"`
+// Document is the JSON form of the reports.
+type Document struct {
+	Version int             `json:"version"`
+	Hosts   Reports         `json:"hosts"`
+	Groups  [][]string      `json:"groups"`
+	Summary map[Outcome]int `json:"summary"`
 }
 
-func (all hostReports) document() hostsDocument {
-	document := hostsDocument{versioned: thisVersion(), Hosts: all, Summary: all.counts()}
+// Document gives the JSON form.
+func (all Reports) Document() Document {
+	document := Document{Version: report.Version, Hosts: all, Summary: all.counts()}
 	for _, group := range all.groups() {
 		document.Groups = append(document.Groups, group.hosts)
 	}
 	return document
 }
 
-func (all hostReports) standing() (failed, changed bool) {
+// Standing says whether any host failed, and whether any had changes.
+func (all Reports) Standing() (anyFailed, anyChanged bool) {
 	counts := all.counts()
-	return counts[hostSkipped]+counts[hostUnreachable]+counts[hostFailed] > 0, counts[hostChanged]+counts[hostDrifted] > 0
+	return counts[skipped]+counts[unreachable]+counts[failed] > 0, counts[changed]+counts[drifted] > 0
 }
 
-func (all hostReports) verdicts() (verdicts []localVerdict) {
+// Verdicts has those of all hosts.
+func (all Reports) Verdicts() (verdicts []judged.Verdict) {
 	for _, h := range all {
 		if h.Report != nil {
 			verdicts = append(verdicts, h.Report.Policies...)

@@ -1,49 +1,15 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"tend/internal/base/style"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
 )
-
-// listEvents passes on the newest events up to a limit, or with none all, the oldest first. It reports whether it left any out.
-func listEvents(ctx context.Context, source history.Reader, query history.Query, limit int, each func(history.Event) error) (more bool, err error) {
-	var pages [][]history.Event
-	if limit == 0 {
-		query.After = new(uint64(0))
-	}
-	for left := limit; ; {
-		if query.Limit = min(left, history.MostEvents); limit == 0 {
-			query.Limit = history.MostEvents
-		}
-		page, err := source.Events(ctx, query)
-		if err != nil {
-			return false, err
-		}
-		pages, left = slices.Insert(pages, 0, page.Events), left-len(page.Events)
-		done := !page.More || len(page.Events) == 0 || limit > 0 && left <= 0
-		if !done && limit > 0 {
-			query.Before = page.Events[0].Seq
-			continue
-		}
-		for _, event := range slices.Concat(pages...) {
-			if err := each(event); err != nil {
-				return false, err
-			}
-			query.After = &event.Seq
-		}
-		if pages = nil; done {
-			return page.More, nil
-		}
-	}
-}
 
 // eventPrinter prints events as they come, so that a year of them need not fit in memory.
 type eventPrinter struct {

@@ -1,4 +1,4 @@
-package cli
+package show
 
 import (
 	"fmt"
@@ -16,8 +16,8 @@ const (
 	eraseLine                    = "\r\x1b[K"
 )
 
-// progress tells how a long pass is going.
-type progress struct {
+// Progress tells how a long pass is going.
+type Progress struct {
 	out      io.Writer
 	redraws  bool
 	started  time.Time
@@ -25,24 +25,28 @@ type progress struct {
 	drawn    bool
 }
 
-func newProgress(out io.Writer) *progress {
-	return &progress{out: out, redraws: style.CanRedraw(out), started: time.Now(), nextLine: firstProgress}
+// NewProgress starts the clock.
+func NewProgress(out io.Writer) *Progress {
+	return &Progress{out: out, redraws: style.CanRedraw(out), started: time.Now(), nextLine: firstProgress}
 }
 
-func (p *progress) show(state engine.Progress) {
-	line := fmt.Sprintf("%d of %d resources done after %s", state.Done, state.Total, p.elapsed())
+// Pass shows how far the engine has come.
+func (p *Progress) Pass(state engine.Progress) {
+	line := fmt.Sprintf("%d of %d resources done after %s", state.Done, state.Total, p.Elapsed())
 	if len(state.Running) > 0 {
 		line += "; running " + state.Running[0].String()
 	}
 	if len(state.Running) > 1 {
 		line += fmt.Sprintf(" and %d more", len(state.Running)-1)
 	}
-	p.draw(line)
+	p.Draw(line)
 }
 
-func (p *progress) elapsed() time.Duration { return time.Since(p.started).Round(time.Second) }
+// Elapsed is the time since the start, in whole seconds.
+func (p *Progress) Elapsed() time.Duration { return time.Since(p.started).Round(time.Second) }
 
-func (p *progress) draw(line string) {
+// Draw replaces the line, or where that cannot be done, adds one now and then.
+func (p *Progress) Draw(line string) {
 	switch elapsed := time.Since(p.started); {
 	case p.redraws:
 		p.drawn = true
@@ -53,7 +57,8 @@ func (p *progress) draw(line string) {
 	}
 }
 
-func (p *progress) clear() {
+// Clear erases the line.
+func (p *Progress) Clear() {
 	if p.drawn {
 		fmt.Fprint(p.out, eraseLine)
 	}
