@@ -14,12 +14,6 @@ import (
 	"tend/internal/model/value"
 )
 
-// The limits on what is decoded and encoded.
-const (
-	MaxText  = 32 << 20
-	MaxDepth = 200
-)
-
 // Format is a way to write data as text.
 type Format string
 
@@ -84,7 +78,7 @@ type document struct{ *diag.File }
 func open(file, text string) (document, error) {
 	doc := document{&diag.File{Name: file}}
 	if len(text) > MaxText {
-		return doc, doc.errorAt(0, "the data is larger than %d MB", MaxText>>20)
+		return doc, doc.errorAt(0, "%v", errTooLarge)
 	}
 	doc.Text = Clean(text)
 	if at := strings.IndexByte(doc.Text, 0); at >= 0 {
@@ -175,7 +169,7 @@ func (p keyPath) index(i int) keyPath { return p.then("[" + strconv.Itoa(i) + "]
 
 // then stops growing a long path, since everything beneath it would hold a copy.
 func (p keyPath) then(step string) keyPath {
-	const longest = 512
+	const longest = 200
 	if len(p.text) > longest {
 		return keyPath{p.text, p.depth + 1}
 	}
@@ -185,8 +179,6 @@ func (p keyPath) then(step string) keyPath {
 	}
 	return keyPath{text, p.depth + 1}
 }
-
-var errTooDeep = fmt.Errorf("the data is nested more than %d levels deep", MaxDepth)
 
 // number reads a decimal number. One that no int or float can hold keeps its digits, as a str.
 func number(text string) value.Value {

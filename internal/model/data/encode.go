@@ -19,7 +19,11 @@ import (
 // Encode writes v, secrets included, with its keys in order. JSON is on one
 // line with no line end; YAML and TOML end with one.
 func (f Format) Encode(v value.Value) (string, error) {
-	if err := f.check(v, keyPath{}); err != nil {
+	trial := rehearsal{Format: f}
+	if f == YAML {
+		trial.indent = yamlIndent
+	}
+	if err := trial.check(v, keyPath{}, 0); err != nil {
 		return "", err
 	}
 	var out bytes.Buffer
@@ -34,11 +38,17 @@ func (f Format) Encode(v value.Value) (string, error) {
 	default:
 		err = toml.NewEncoder(&out).Encode(tomlValue(v))
 	}
+	if out.Len() > MaxText {
+		return "", errTooLarge
+	}
 	return out.String(), err
 }
 
 // IndentedJSON writes v as JSON with one value to a line, and a final line end.
 func IndentedJSON(v value.Value, spaces int) (string, error) {
+	if err := (&rehearsal{Format: JSON, indent: spaces}).check(v, keyPath{}, 0); err != nil {
+		return "", err
+	}
 	text, err := JSON.Encode(v)
 	if err != nil {
 		return "", err
@@ -48,25 +58,43 @@ func IndentedJSON(v value.Value, spaces int) (string, error) {
 	return out.String() + "\n", err
 }
 
-// check finds the first part of v that the format cannot hold.
-func (f Format) check(v value.Value, at keyPath) error {
-	if at.depth > MaxDepth {
-		return errTooDeep
+// rehearsal goes through a value before it is written, since indentation and TOML's headings can multiply its size.
+type rehearsal struct {
+	Format
+	indent int
+	// size is about that of the text so far.
+	values, size int
+}
+
+// check finds the first part of v that the format cannot hold. heading is the length of the keys that lead to v.
+func (r *rehearsal) check(v value.Value, at keyPath, heading int) error {
+	r.values, r.size = r.values+1, r.size+len(v.Str())+r.indent*max(at.depth-1, 0)*(1+strings.Count(v.Str(), "\n"))
+	if r.Format == TOML && IsKeyed(v) {
+		r.size += heading
 	}
-	if problem := f.obstacle(v); problem != "" {
+	switch {
+	case at.depth > MaxDepth:
+		return errTooDeep
+	case r.values > maxValues:
+		return errTooMany
+	case r.size > MaxText:
+		return errTooLarge
+	}
+	if problem := r.obstacle(v); problem != "" {
 		if at.text != "" {
 			problem += " at " + at.text
 		}
-		return errors.New(string(f) + " cannot hold " + problem)
+		return errors.New(string(r.Format) + " cannot hold " + problem)
 	}
 	for i, item := range v.Items() {
-		if err := f.check(item, at.index(i)); err != nil {
+		if err := r.check(item, at.index(i), heading); err != nil {
 			return err
 		}
 	}
 	for _, entry := range v.Entries() {
 		name, _ := entry.Key.Text()
-		if err := f.check(entry.Value, at.key(name)); err != nil {
+		r.size += len(name)
+		if err := r.check(entry.Value, at.key(name), heading+len(name)); err != nil {
 			return err
 		}
 	}
@@ -151,9 +179,11 @@ func writeJSON(out *bytes.Buffer, v value.Value) error {
 	return err
 }
 
+const yamlIndent = 2
+
 func writeYAML(out *bytes.Buffer, v value.Value) error {
 	encoder := yaml.NewEncoder(out)
-	encoder.SetIndent(2)
+	encoder.SetIndent(yamlIndent)
 	return errors.Join(encoder.Encode(yamlNode(v)), encoder.Close())
 }
 

@@ -13,6 +13,7 @@ type jsonDecoder struct {
 	document
 	tokens *json.Decoder
 	lines  lineCounter
+	values int
 }
 
 func decodeJSON(doc document) (value.Value, error) {
@@ -115,6 +116,9 @@ func (d *jsonDecoder) fault(err error) error {
 func (d *jsonDecoder) value(at keyPath) (value.Value, error) {
 	if at.depth > MaxDepth {
 		return value.Value{}, d.fault(errTooDeep)
+	}
+	if d.values++; d.values > maxValues {
+		return value.Value{}, d.fault(errTooMany)
 	}
 	token, line, err := d.next()
 	var v value.Value

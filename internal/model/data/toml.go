@@ -22,6 +22,13 @@ type tomlDecoder struct {
 }
 
 func decodeTOML(doc document) (value.Value, error) {
+	if err := doc.checkSeparators(",.[{", ""); err != nil {
+		return value.Value{}, err
+	}
+	lines, err := tomlLines(doc)
+	if err != nil {
+		return value.Value{}, err
+	}
 	var table map[string]any
 	if err := toml.Unmarshal([]byte(doc.Text), &table); err != nil {
 		offset := 0
@@ -30,26 +37,30 @@ func decodeTOML(doc document) (value.Value, error) {
 		}
 		return value.Value{}, doc.errorAt(offset, "%s", strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	return tomlDecoder{doc, tomlLines(doc.Text)}.value(table, keyPath{}, 1)
+	return tomlDecoder{doc, lines}.value(table, keyPath{}, 1)
 }
 
-// tomlLines parses a valid text again, since Unmarshal keeps no positions.
-func tomlLines(text string) map[string]int {
+// tomlLines finds the positions that Unmarshal does not keep, and refuses too many keys. It leaves other faults to Unmarshal.
+func tomlLines(doc document) (map[string]int, error) {
 	var (
 		parser  unstable.Parser
 		counter lineCounter
 		table   keyPath
+		total   int
 	)
 	lines, arrayLengths := map[string]int{}, map[string]int{}
-	parser.Reset([]byte(text))
+	parser.Reset([]byte(doc.Text))
 	for parser.NextExpression() {
 		expression := parser.Expression()
+		if total += keysIn(expression); total > maxTOMLKeys {
+			return nil, doc.errorAt(counter.offset, "the TOML has more than %d keys; for so many, use JSON or YAML", maxTOMLKeys)
+		}
 		var at keyPath
 		if expression.Kind == unstable.KeyValue {
 			at = table
 		}
 		for keys := expression.Key(); keys.Next(); {
-			line := counter.lineAt(text, int(keys.Node().Raw.Offset))
+			line := counter.lineAt(doc.Text, int(keys.Node().Raw.Offset))
 			at = at.key(string(keys.Node().Data))
 			lines[at.text] = cmp.Or(lines[at.text], line)
 			if expression.Kind == unstable.ArrayTable && keys.IsLast() {
@@ -64,7 +75,17 @@ func tomlLines(text string) map[string]int {
 			table = at
 		}
 	}
-	return lines
+	return lines, nil
+}
+
+func keysIn(node *unstable.Node) (count int) {
+	if node.Kind == unstable.Key {
+		return 1
+	}
+	for children := node.Children(); children.Next(); {
+		count += keysIn(children.Node())
+	}
+	return count
 }
 
 func (d tomlDecoder) value(raw any, at keyPath, line int) (v value.Value, err error) {

@@ -15,9 +15,6 @@ import (
 	"tend/internal/model/value"
 )
 
-// maxAliased is how much data the aliases of one text may stand for, as value.Size counts it.
-const maxAliased = 64 << 20
-
 type yamlDecoder struct {
 	document
 	// anchored holds finished anchors, so that an alias shares its value rather than copying it.
@@ -50,6 +47,9 @@ func decodeYAML(doc document) (value.Value, error) {
 }
 
 func yamlDocuments(doc document) ([]value.Value, error) {
+	if err := doc.checkSeparators(",[{", "-:?"); err != nil {
+		return nil, err
+	}
 	d := yamlDecoder{document: doc, anchored: map[*yaml.Node]value.Value{}}
 	stream := yaml.NewDecoder(strings.NewReader(doc.Text))
 	var documents []value.Value
@@ -99,7 +99,7 @@ func (d *yamlDecoder) value(node *yaml.Node, at keyPath) (v value.Value, err err
 	case at.depth > MaxDepth:
 		return d.fault(node, "%v", errTooDeep)
 	case node.Kind == yaml.AliasNode:
-		return d.alias(node)
+		return d.alias(node, at)
 	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.ShortTag(), "!!"):
 		return d.fault(node, "the tag %s is not supported; if it is text, put it in quotes", node.ShortTag())
 	case node.Kind == yaml.SequenceNode:
@@ -116,13 +116,16 @@ func (d *yamlDecoder) value(node *yaml.Node, at keyPath) (v value.Value, err err
 	return v, err
 }
 
-func (d *yamlDecoder) alias(node *yaml.Node) (value.Value, error) {
+func (d *yamlDecoder) alias(node *yaml.Node, at keyPath) (value.Value, error) {
 	v, finished := d.anchored[node.Alias]
 	if !finished {
 		return d.fault(node, "the alias *%s is inside its own anchor", node.Value)
 	}
 	if d.aliased += v.Size(); d.aliased > maxAliased {
 		return d.fault(node, "the aliases stand for more than %d MB of data", maxAliased>>20)
+	}
+	if at.depth+height(v) > MaxDepth {
+		return d.fault(node, "%v", errTooDeep)
 	}
 	return v, nil
 }
