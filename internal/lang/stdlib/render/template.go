@@ -52,8 +52,8 @@ func Parse(name, text string) (*Template, error) {
 	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 		return nil, t.errorAt(0, "the template is in UTF-16; save it as UTF-8")
 	}
-	if at := tooDeepAt(t.file.Text); at >= 0 {
-		return nil, t.errorAt(at, fmt.Sprintf("blocks are nested more than %d deep", maxDepth))
+	if at, excess := firstExcess(t.file.Text); excess != "" {
+		return nil, t.errorAt(at, excess)
 	}
 	tree := parse.New(mainName)
 	tree.Mode = parse.SkipFuncCheck
@@ -61,33 +61,6 @@ func Parse(name, text string) (*Template, error) {
 		return nil, t.syntaxError(err)
 	}
 	return t, t.resolveNames()
-}
-
-// tooDeepAt finds where blocks nest so deeply that they could exhaust the parser's stack, or gives -1.
-func tooDeepAt(text string) int {
-	var open []int // for each open block, how many levels its else-ifs have brought it to
-	offset := 0
-	for action := range strings.SplitSeq(text, "{{") {
-		words := strings.TrimLeft(action, "- \t\r\n")
-		last := len(open) - 1
-		switch word := words[:len(words)-len(strings.TrimLeft(words, "abcdefghijklmnopqrstuvwxyz"))]; {
-		case word == "if" || word == "range" || word == "with" || word == "block" || word == "define":
-			if last < 0 {
-				open = append(open, 1)
-			} else {
-				open = append(open, open[last]+1)
-			}
-		case word == "else" && last >= 0:
-			open[last]++
-		case word == "end" && last >= 0:
-			open = open[:last]
-		}
-		if len(open) > 0 && open[len(open)-1] > maxDepth {
-			return offset
-		}
-		offset += len(action) + len("{{")
-	}
-	return -1
 }
 
 // syntaxError recovers the line from the parser's "template: NAME:LINE: message".
