@@ -26,6 +26,8 @@ func TestLimits(t *testing.T) {
 		"negations":    {"let x = " + strings.Repeat("!", 50_000) + "true", "chains more than 2000"},
 		"members":      {"let x = vars" + strings.Repeat(".a", 50_000), "chains more than 2000"},
 		"else if":      {strings.Repeat("if false {} else ", 5000) + "{}", "chains more than 2000"},
+		"fields":       {"let x = {\n" + repeat(10_001, "a%d = %d") + "}", "limited to 10000 names"},
+		"parameters":   {"component c(\n" + repeat(10_001, "a%d = %d,") + ") {}", "limited to 10000 names"},
 		"definitions":  {"let v0 = 0\n" + repeat(34_000, "let v%d = -(v%d)"), "nest more than 100000"},
 		"steps":        {"fn f0() => 1\n" + repeat(60, "fn f%d() => f%d() + f%[2]d()") + "let x = f60()", "limit of 200000 evaluation steps"},
 		"total steps":  {"for i in range(100) { let x = [j for j in range(20000)] }", "limit of 1000000 evaluation steps"},

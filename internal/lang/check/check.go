@@ -138,10 +138,13 @@ func (c *checker) moveTo(p place) (back func()) {
 func (c *checker) enterScope() { c.scope = &scope{parent: c.scope} }
 
 func (c *checker) report(at syntax.Node, hint, format string, args ...any) {
-	if len(c.errors) < maxErrors {
+	if !c.hasSaidEnough() {
 		c.errors = append(c.errors, diag.Diagnostic{Span: at.Where(), Message: fmt.Sprintf(format, args...), Hint: hint})
 	}
 }
+
+// hasSaidEnough lets a hint go unmade, which for each of many unknown names would list all the known ones.
+func (c *checker) hasSaidEnough() bool { return len(c.errors) >= maxErrors }
 
 // fail reports an expression, and gives a stand-in that causes no further error.
 func (c *checker) fail(at syntax.Node, hint, format string, args ...any) typed {
@@ -150,7 +153,7 @@ func (c *checker) fail(at syntax.Node, hint, format string, args ...any) typed {
 }
 
 func (c *checker) suggest(word string, candidates []string) string {
-	if len(c.errors) >= maxErrors {
+	if c.hasSaidEnough() {
 		return ""
 	}
 	return diag.DidYouMean(word, candidates)

@@ -90,6 +90,9 @@ func (c *checker) ident(e *syntax.Ident, expected *types.Type) typed {
 }
 
 func (c *checker) undefined(e *syntax.Ident, expected *types.Type) typed {
+	if c.hasSaidEnough() {
+		return broken(e)
+	}
 	names := c.library.topNames()
 	for s := c.scope; s != nil; s = s.parent {
 		names = append(names, s.names...)

@@ -87,6 +87,9 @@ func (c *checker) plainType(name *syntax.Ident) *types.Type {
 		}
 		names = append(names, t.String())
 	}
+	if c.hasSaidEnough() {
+		return never
+	}
 	names = append(c.source().Names(resolve.Types), names...)
 	foreign := map[string]string{
 		"string": "write str", "integer": "write int", "number": "write int or float", "boolean": "write bool",
@@ -132,6 +135,9 @@ func (c *checker) source() *resolve.Module { return c.resolved.Modules[c.module.
 
 // missingFrom reports prefix.name, where either the module or the name in it does not exist.
 func (c *checker) missingFrom(prefix *syntax.Ident, space resolve.Namespace, what string, name *syntax.Ident) {
+	if c.hasSaidEnough() {
+		return
+	}
 	if prefix.Binding == nil {
 		hint := cmp.Or(c.suggest(prefix.Name, c.source().Names(resolve.Modules)), `write import "./file.tend" as `+prefix.Name)
 		c.report(prefix, hint, "no module is imported as %s", prefix.Name)

@@ -8,6 +8,11 @@ import (
 	"tend/internal/model/diag"
 )
 
+const (
+	maxErrors = 200
+	maxFields = 10_000
+)
+
 // maxDepth bounds how deep a walk goes that follows names to their definitions, as later passes do.
 const maxDepth = 100_000
 
@@ -52,7 +57,20 @@ func bind(program *Program, test *Module) diag.List {
 }
 
 func (r *resolver) errorf(at syntax.Node, format string, args ...any) {
-	r.errors = append(r.errors, diag.Errorf(at.Where(), format, args...))
+	r.report(diag.Errorf(at.Where(), format, args...))
+}
+
+func (r *resolver) report(d diag.Diagnostic) {
+	if len(r.errors) < maxErrors {
+		r.errors = append(r.errors, d)
+	}
+}
+
+// limitFields keeps the checker quick, since it finds a field by going through them all.
+func (r *resolver) limitFields(at syntax.Node, count int) {
+	if count > maxFields {
+		r.errorf(at, "a record or a list of parameters is limited to %d names; for more, use a map", maxFields)
+	}
 }
 
 // reach notes that the walk goes depth levels deep, and reports whether it may.
@@ -93,6 +111,9 @@ func (r *resolver) enter(name *syntax.Ident) {
 
 func (r *resolver) refuseRecursion(name *syntax.Ident) {
 	const longest = 20
+	if len(r.errors) >= maxErrors {
+		return
+	}
 	cycle := r.path[slices.Index(r.path, name.Binding):]
 	d := diag.Diagnostic{Span: name.Span, Hint: "the language has no recursion"}
 	var names []string
@@ -107,7 +128,7 @@ func (r *resolver) refuseRecursion(name *syntax.Ident) {
 		d.Hint = "a let is in force in its own value too; choose another name, or reach a built-in as std." + name.Name
 	}
 	d.Message = name.Name + " depends on itself: " + strings.Join(append(names, name.Name), " -> ")
-	r.errors = append(r.errors, d)
+	r.report(d)
 }
 
 func (r *resolver) definition(s *scope, node syntax.Node) {
@@ -134,6 +155,9 @@ func (r *resolver) definition(s *scope, node syntax.Node) {
 
 // params defines each in s, where later defaults can see it.
 func (r *resolver) params(s *scope, params []*syntax.Param) {
+	if len(params) > 0 {
+		r.limitFields(params[0].Name, len(params))
+	}
 	for _, param := range params {
 		r.walk(s, param.Type, param.Default)
 		r.define(s, Values, param.Name, param)
@@ -242,6 +266,7 @@ func (r *resolver) expression(s *scope, node syntax.Node) {
 		walkAll(r, s, node.Keys)
 		walkAll(r, s, node.Values)
 	case *syntax.Record:
+		r.limitFields(node, len(node.Fields))
 		r.fields(s, node.Fields)
 	case *syntax.Comprehension:
 		for _, clause := range node.Clauses {
@@ -317,6 +342,7 @@ func (r *resolver) typ(s *scope, node syntax.Node) {
 		walkAll(r, s, node.Params)
 		r.walk(s, node.Result)
 	case *syntax.RecordType:
+		r.limitFields(node, len(node.Fields))
 		// A type is used far from where it is written, so its defaults see only the top level.
 		for s.parent != nil {
 			s = s.parent

@@ -74,7 +74,7 @@ func (r *resolver) define(s *scope, space Namespace, name *syntax.Ident, node sy
 	k := key{space, name.Name}
 	switch earlier := s.names[k]; {
 	case earlier != nil:
-		r.errors = append(r.errors, diag.Diagnostic{
+		r.report(diag.Diagnostic{
 			Span:    name.Span,
 			Message: fmt.Sprintf("%s is defined twice", name.Name),
 			Notes:   []diag.Note{{Span: earlier.Name.Span, Message: "it is also defined here"}},

@@ -14,7 +14,9 @@ const (
 	// maxNesting counts operators, calls and `else if` too, since each deepens the tree.
 	maxNesting = 2000
 	// maxTokens bounds the memory that one top-level statement takes while it is parsed.
-	maxTokens = 8_000_000
+	maxTokens = 2_000_000
+	// maxFileTokens bounds the memory of the tree. Comments count too.
+	maxFileTokens = 12_000_000
 )
 
 // decode gives the text that a source means, however its editor saved it.

@@ -57,7 +57,8 @@ type scanner struct {
 	open []opener
 	// continues is set where a line end means nothing: after an operator, or another line end.
 	continues bool
-	batch     int
+	// batch counts the tokens since the last EOF, and total all of them.
+	batch, total int
 	// stopped is set once a limit is passed; nothing after it is read.
 	stopped  bool
 	comments []diag.Span
@@ -110,6 +111,9 @@ func (s *scanner) Next() (lexer.Token, error) {
 	if s.batch++; s.batch > maxTokens {
 		return s.stop(s.at, fmt.Sprintf("one top-level statement is limited to %d tokens", maxTokens)), nil
 	}
+	if s.total++; s.total+len(s.comments) > maxFileTokens {
+		return s.stop(s.at, fmt.Sprintf("a source file is limited to %d tokens and comments", maxFileTokens)), nil
+	}
 	return s.scan(), nil
 }
 
@@ -123,6 +127,9 @@ func (s *scanner) skipBlank() (newline bool) {
 		case ' ', '\t', '\r':
 			s.at++
 		case '#':
+			if len(s.comments) > maxFileTokens {
+				return newline
+			}
 			start := s.at
 			s.skipLine()
 			s.comments = append(s.comments, s.span(start, s.at))

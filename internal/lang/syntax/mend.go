@@ -62,7 +62,7 @@ func (m *mender) run() {
 	for m.batched = len(m.tokens); m.byIndent || !m.unbalanced; {
 		end := m.at
 		newline := m.skipBlank()
-		if m.done() || len(m.tokens) > maxTokens {
+		if m.done() || len(m.tokens)+len(m.comments) > maxTokens {
 			m.closeDownTo(0, m.at)
 			m.endLine(m.at)
 			return
