@@ -21,7 +21,7 @@ type fstabEntry struct{ device, point, fstype, options, dump, pass string }
 func parseFstab(doc *textedit.Doc) []fstabEntry {
 	entries := make([]fstabEntry, len(doc.Lines()))
 	for i, line := range doc.Lines() {
-		words := strings.Fields(line)
+		words := textedit.Words(line)
 		if comment := slices.IndexFunc(words, func(word string) bool { return word[0] == '#' }); comment >= 0 {
 			words = words[:comment]
 		}

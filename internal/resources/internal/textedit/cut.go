@@ -48,7 +48,10 @@ func (d *Doc) Cut(cuts ...Cut) (*Doc, []resource.Change) {
 		done = d.Start(cut.At + cut.Drop)
 		added := slices.Concat(cut.Lead, cut.Add)
 		if len(added) > 0 {
-			if out.Len() > 0 && !strings.HasSuffix(out.String(), "\n") {
+			switch text := out.String(); {
+			case strings.HasSuffix(text, "\r"):
+				out.WriteByte('\n')
+			case text != "" && !strings.HasSuffix(text, "\n"):
 				out.WriteString(d.EOL())
 			}
 			out.WriteString(strings.Join(added, d.EOL()) + d.endOf(cut))

@@ -91,3 +91,8 @@ func Parsed[T any](doc *Doc, key string, parse func(*Doc) T) T {
 	}
 	return known.(T)
 }
+
+// Words splits a line as C programs do. To them a no-break space is part of a word.
+func Words(line string) []string {
+	return strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r >= '\t' && r <= '\r' })
+}

@@ -82,6 +82,26 @@ func occurrences[T comparable](items, wanted []T, spans []Span) (starts []int) {
 	return starts
 }
 
+// copies counts the occurrences of some lines. An edit may ask for each line of a file, so single ones are indexed.
+func (d *Doc) copies(wanted []string, spans []Span) (count int) {
+	if len(wanted) != 1 {
+		return len(occurrences(d.Lines(), wanted, spans))
+	}
+	places := Parsed(d, "places", func(d *Doc) map[string][]int {
+		places := map[string][]int{}
+		for i, line := range d.Lines() {
+			places[line] = append(places[line], i)
+		}
+		return places
+	})[wanted[0]]
+	for _, span := range spans {
+		from, _ := slices.BinarySearch(places, span.From)
+		to, _ := slices.BinarySearch(places, span.To)
+		count += to - from
+	}
+	return count
+}
+
 func convert[To, From ~string](texts []From) []To {
 	converted := make([]To, len(texts))
 	for i, text := range texts {
@@ -102,7 +122,7 @@ func (h *Hunks) Note(doc *Doc, cutter Cutter, spans []Span, loose bool) error {
 		})
 		if at < 0 {
 			at, *h = len(*h), append(*h, Hunk{
-				Old: convert[Raw](old), Copies: len(occurrences(doc.Lines(), old, spans)), Loose: loose,
+				Old: convert[Raw](old), Copies: doc.copies(old, spans), Loose: loose,
 				Lead: convert[Raw](cut.Lead), At: cut.At, Unterminated: doc.Unterminated(),
 			})
 			if cut.At > 0 {
@@ -140,8 +160,9 @@ func (h Hunks) Make(doc *Doc) (*Doc, []resource.Change, error) {
 
 // Revert takes the cuts back, within the spans that scope gives.
 func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Change) {
-	var changes []resource.Change
-	for _, hunk := range h {
+	refills := h.refills(doc, scope(doc))
+	doc, changes := doc.Cut(refills...)
+	for _, hunk := range h[len(refills):] {
 		// Each round takes one copy of ours, so it ends. Putting removed lines back takes one round.
 		for again := true; again; {
 			cut, ok := hunk.reversal(doc, scope(doc))
@@ -158,9 +179,33 @@ func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Chang
 	return doc, changes
 }
 
+// refills gives a cut for each of the first hunks that took out one line, whose gap is still where it was.
+// One write for them all spares a pass over the file for each.
+func (h Hunks) refills(doc *Doc, spans []Span) (cuts []Cut) {
+	refilled := map[Raw]int{}
+	for i, hunk := range h {
+		old, at := convert[string](hunk.Old), hunk.At-i
+		isInScope := slices.ContainsFunc(spans, func(span Span) bool { return span.From <= at && at <= span.To })
+		if !hunk.Removed || len(hunk.Ours) > 0 || len(old) != 1 || !isInScope || i > 0 && at < cuts[i-1].At ||
+			hunk.Unterminated && at == len(doc.Lines()) || doc.copies(old, spans)+refilled[hunk.Old[0]] >= hunk.Copies {
+			break
+		}
+		above := doc.Lines()[max(at-1, 0):at]
+		if i > 0 && cuts[i-1].At == at {
+			above = cuts[i-1].Add
+		}
+		if len(above) > 0 && sumsOf(above, hunk.Loose)[0] != hunk.Above || len(above) == 0 && hunk.Above != 0 {
+			break
+		}
+		cuts = append(cuts, doc.Replace("text", at, 0, old...))
+		refilled[hunk.Old[0]]++
+	}
+	return cuts
+}
+
 func (h *Hunk) reversal(doc *Doc, spans []Span) (Cut, bool) {
 	old := convert[string](h.Old)
-	lacking := len(occurrences(doc.Lines(), old, spans)) < h.Copies
+	lacking := doc.copies(old, spans) < h.Copies
 	for _, ours := range slices.Backward(h.Ours) {
 		found := h.find(doc, ours.Sums, spans)
 		if len(found) <= ours.Others {

@@ -15,6 +15,8 @@ import (
 const (
 	// MaxSize is the size of the largest file that is edited.
 	MaxSize = 32 << 20
+	// maxLines bounds memory, since each line takes a hundred bytes once it is parsed.
+	maxLines = 2_000_000
 
 	byteOrderMark = "\xef\xbb\xbf"
 	// cacheLife spans a batch's checks, and leaves an idle daemon holding no file's text.
@@ -61,6 +63,9 @@ func (c *readCache) read(ctx context.Context, path string) (reading, error) {
 	}
 	now := reading{Original: original, mark: last.mark, doc: last.doc}
 	if last.Original == nil || last.Text != original.Text {
+		if strings.Count(original.Text, "\n") > maxLines {
+			return reading{}, fmt.Errorf("%s has more than %d lines, and cannot be edited", path, maxLines)
+		}
 		text := strings.TrimPrefix(original.Text, byteOrderMark)
 		now.mark, now.doc = original.Text[:len(original.Text)-len(text)], NewDoc(text)
 	}

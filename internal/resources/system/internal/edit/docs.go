@@ -15,8 +15,8 @@ Every other byte stays: comments, order, line ends, a byte-order mark, text that
 is not UTF-8. So do the owner, mode and extended attributes. If someone else
 changes the file before the write, the edits are made again on their version. A
 symlink is followed if root or tend's own user owns it, or if it leads to a file of
-its own owner. A file may be up to 32 MiB. UTF-16, and lines that end in a bare
-carriage return, are refused.
+its own owner. A file may be up to 32 MiB and 2,000,000 lines. UTF-16, and lines
+that end in a bare carriage return, are refused.
 
 A file that create makes belongs to tend's own user. For another owner or mode, declare
 a file of that path with no content.

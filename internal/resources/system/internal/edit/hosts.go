@@ -32,7 +32,7 @@ func parseHosts(doc *textedit.Doc) []hostLine {
 	parsed := make([]hostLine, len(doc.Lines()))
 	for i, text := range doc.Lines() {
 		entry, _, _ := strings.Cut(text, "#")
-		words := strings.Fields(entry)
+		words := textedit.Words(entry)
 		if len(words) < 2 {
 			continue
 		}

@@ -174,9 +174,10 @@ func (s Setting) Contradicts() bool {
 // amount reads a number with a binary suffix. Leading zeros count for nothing, so modes compare too.
 func amount(text string) (uint64, bool) {
 	const suffixes, bitsEach = "kmgtp", 10
-	digits := strings.TrimRight(strings.ToLower(text), suffixes)
+	text = strings.ToLower(text)
+	digits := strings.TrimRight(text, suffixes)
 	n, err := strconv.ParseUint(digits, 10, 64)
-	if suffix := strings.ToLower(text[len(digits):]); suffix != "" {
+	if suffix := text[len(digits):]; suffix != "" {
 		n <<= bitsEach * (1 + strings.IndexByte(suffixes, suffix[0]))
 	}
 	return n, err == nil

@@ -167,7 +167,9 @@ func (s Setting) insertion(doc *textedit.Doc, l layout) textedit.Cut {
 		indent = "\t"
 	}
 	if spans := l.sections[s.Folded()]; len(spans) > 0 {
-		cut.At, indent = s.place(lines, l, spans[len(spans)-1], indent)
+		if cut.At, indent = s.place(lines, l, spans[len(spans)-1], indent); cut.At == len(lines) && s.isLeftOpen(lines, l) {
+			cut.Lead = []string{""}
+		}
 	} else {
 		if len(lines) > 0 && strings.TrimSpace(lines[len(lines)-1]) != "" {
 			cut.Lead = []string{""}
@@ -176,6 +178,16 @@ func (s Setting) insertion(doc *textedit.Doc, l layout) textedit.Cut {
 	}
 	cut.Add = []string{strings.TrimRight(indent+s.Key+s.separatorIn(l)+s.Value, blank)}
 	return cut
+}
+
+// isLeftOpen reports whether the file ends in a value that would take in another line.
+func (s Setting) isLeftOpen(lines []string, l layout) bool {
+	for i, e := range slices.Backward(l.entries) {
+		if e.lines > 0 {
+			return i+e.lines == len(lines) && s.Dialect == Systemd && s.continues(e, lines[len(lines)-1], "")
+		}
+	}
+	return false
 }
 
 // place finds a new key's line and indentation: after its commented-out default, or else after the section's last key.
