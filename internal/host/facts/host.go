@@ -122,11 +122,7 @@ func parseOSRelease(text string) value.Value {
 	settings := map[string]string{}
 	for line := range strings.Lines(text) {
 		key, setting, _ := strings.Cut(strings.TrimSpace(line), "=")
-		if unquoted, err := strconv.Unquote(setting); err == nil {
-			settings[key] = unquoted
-		} else {
-			settings[key] = strings.Trim(setting, `"'`)
-		}
+		settings[key] = unquoted(setting)
 	}
 	id := cmp.Or(settings["ID"], "linux")
 	majorText, _, _ := strings.Cut(settings["VERSION_ID"], ".")
@@ -139,6 +135,16 @@ func parseOSRelease(text string) value.Value {
 		strField("name", cmp.Or(settings["PRETTY_NAME"], settings["NAME"], "Linux")),
 		strField("version", settings["VERSION_ID"]), intField("major", major),
 		strField("codename", settings["VERSION_CODENAME"]))
+}
+
+// unquoted reads a value as the shell does, whose escapes are not Go's.
+func unquoted(setting string) string {
+	if last := len(setting) - 1; last > 0 && setting[0] == '"' && setting[last] == '"' && strings.Contains(setting, `\`) {
+		return strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, "$", "\\`", "`").Replace(setting[1:last])
+	} else if last > 0 && setting[0] == setting[last] && strings.Contains(`"'`, setting[:1]) {
+		return setting[1:last]
+	}
+	return setting
 }
 
 func family(id, like string) string {

@@ -71,25 +71,39 @@ type fanotifyEvent struct {
 
 // fanotifyEvents decodes what a read gave. The caller must close each pidfd.
 func fanotifyEvents(text []byte) iter.Seq[fanotifyEvent] {
-	const infoHeader, keyHeader = 4, 16
 	order := binary.NativeEndian
 	return func(yield func(fanotifyEvent) bool) {
 		for len(text) >= unix.FAN_EVENT_METADATA_LEN {
-			length := order.Uint32(text)
-			event := fanotifyEvent{mask: order.Uint64(text[8:]), pid: int(int32(order.Uint32(text[20:]))), pidfd: unix.FAN_NOPIDFD}
-			for infos := text[order.Uint16(text[6:]):length]; len(infos) > 0; infos = infos[order.Uint16(infos[2:]):] {
-				switch info := infos[infoHeader:order.Uint16(infos[2:])]; infos[0] {
-				case unix.FAN_EVENT_INFO_TYPE_PIDFD:
-					event.pidfd = int(int32(order.Uint32(info)))
-				case unix.FAN_EVENT_INFO_TYPE_DFID_NAME:
-					end := keyHeader + order.Uint32(info[8:])
-					event.folder = info[:end]
-					event.name, _, _ = bytes.Cut(info[end:], []byte{0})
-				}
+			start, length := int64(order.Uint16(text[6:])), int64(order.Uint32(text))
+			if start < unix.FAN_EVENT_METADATA_LEN || length < start || length > int64(len(text)) {
+				return
 			}
+			event := fanotifyEvent{mask: order.Uint64(text[8:]), pid: int(int32(order.Uint32(text[20:]))), pidfd: unix.FAN_NOPIDFD}
+			event.takeRecords(text[start:length])
 			if text = text[length:]; !yield(event) {
 				return
 			}
 		}
+	}
+}
+
+// takeRecords passes over a record that is shorter than its type needs.
+func (e *fanotifyEvent) takeRecords(records []byte) {
+	const recordHeader, pidfdSize, keyHeader = 4, 4, 16
+	order := binary.NativeEndian
+	for len(records) >= recordHeader {
+		length := int(order.Uint16(records[2:]))
+		if length < recordHeader || length > len(records) {
+			return
+		}
+		switch kind, info := records[0], records[recordHeader:length]; {
+		case kind == unix.FAN_EVENT_INFO_TYPE_PIDFD && len(info) >= pidfdSize:
+			e.pidfd = int(int32(order.Uint32(info)))
+		case kind == unix.FAN_EVENT_INFO_TYPE_DFID_NAME && len(info) >= keyHeader:
+			end := min(keyHeader+int64(order.Uint32(info[8:])), int64(len(info)))
+			e.folder = info[:end]
+			e.name, _, _ = bytes.Cut(info[end:], []byte{0})
+		}
+		records = records[length:]
 	}
 }

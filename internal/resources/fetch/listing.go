@@ -116,13 +116,15 @@ func splitName(name string) ([]string, error) {
 	switch {
 	case path.IsAbs(name) || slices.Contains(parts, ".."):
 		return nil, errors.New("its name leads out of the folder")
-	case !utf8.ValidString(name) || strings.ContainsRune(name, 0):
+	case !isText(name):
 		return nil, errors.New("its name is not UTF-8 text")
 	case len(name) > maxNameLength || len(parts) > safefile.MaxDepth:
 		return nil, fmt.Errorf("its name is longer than %d bytes, or deeper than %d folders", maxNameLength, safefile.MaxDepth)
 	}
 	return parts, nil
 }
+
+func isText(name string) bool { return utf8.ValidString(name) && !strings.ContainsRune(name, 0) }
 
 // describe keeps no setuid, setgid or sticky bit, and lets only the owner write.
 func (s *scanner) describe(m member) (item, error) {
@@ -137,7 +139,7 @@ func (s *scanner) describe(m member) (item, error) {
 	case m.mode.IsDir():
 		return item{Type: safefile.Folder, Mode: mode | 0o700}, nil
 	case m.mode&fs.ModeSymlink != 0:
-		if m.target == "" || len(m.target) > maxLinkLength || !utf8.ValidString(m.target) {
+		if m.target == "" || len(m.target) > maxLinkLength || !isText(m.target) {
 			return item{}, errors.New("it is a link whose target is empty, too long or not UTF-8 text")
 		}
 		return item{Type: safefile.Link, Target: m.target}, nil

@@ -21,6 +21,8 @@ const (
 	// floatingProto is the value that marks tend's floating addresses.
 	floatingProto = 116
 	forever       = math.MaxUint32
+	// validOffset is where struct ifa_cacheinfo has the valid lifetime.
+	validOffset = 4
 )
 
 // Address is an IP address on a link.
@@ -79,7 +81,7 @@ func ParseAddress(m nlconn.Message) (a Address, ok bool) {
 		case unix.IFA_RT_PRIORITY:
 			a.Metric = nlconn.Uint32(value)
 		case unix.IFA_CACHEINFO:
-			if valid := nl.DeserializeIfaCacheInfo(value).Valid; valid != forever {
+			if valid := nlconn.Uint32(value[min(validOffset, len(value)):]); valid != forever {
 				a.Lifetime = time.Duration(max(valid, 1)) * time.Second
 			}
 		case ifaProto:

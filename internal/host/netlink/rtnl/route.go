@@ -107,7 +107,10 @@ func AppendRoute(hops []Route, m nlconn.Message) []Route {
 			r.take(kind, value)
 		}
 	}
-	if r.To = netip.PrefixFrom(to, int(header.Dst_len)); multipath == nil {
+	switch r.To = netip.PrefixFrom(to, int(header.Dst_len)); {
+	case !r.To.IsValid():
+		return hops
+	case multipath == nil:
 		return append(hops, r)
 	}
 	return r.appendHops(hops, multipath)
@@ -124,7 +127,7 @@ func (r *Route) take(kind uint16, value []byte) {
 	case unix.RTA_GATEWAY:
 		r.Via = addressIn(value)
 	case unix.RTA_VIA:
-		r.Via = addressIn(value[2:])
+		r.Via = addressIn(value[min(2, len(value)):])
 	case unix.RTA_PREFSRC:
 		r.Source = addressIn(value)
 	case unix.RTA_METRICS:

@@ -99,8 +99,12 @@ func steady(listing string) string {
 		case statement == "flags" && (word == "dynamic" || word == "timeout"):
 			dynamic = true
 		case dynamic && word == "elements" && all[i+1].text == "=":
-			kept.WriteString(listing[from:all[i-1].at])
-			i += slices.IndexFunc(all[i:], func(t token) bool { return t.text == "}" })
+			length := slices.IndexFunc(all[i:], func(t token) bool { return t.text == "}" })
+			if length < 0 {
+				return listing
+			}
+			kept.WriteString(listing[from:max(from, all[i-1].at)])
+			i += length
 			from = all[i].at + 1
 		}
 	}
