@@ -1,0 +1,46 @@
+package foreign
+
+import (
+	"encoding/json"
+	"log/slog"
+	"strings"
+	"testing"
+	"unicode"
+
+	"tend/internal/host/command"
+	"tend/resource"
+)
+
+func FuzzAnsibleResult(f *testing.F) {
+	f.Add("noise\n{\"changed\": true, \"warnings\": [\"w\"], \"diff\": [{\"before\": \"a\\nb\", \"after\": \"a\\nc\\n\"}, {\"before\": {\"k\": 1}, \"after\": {}, \"prepared\": \"p\"}]}\nmore")
+	f.Add(`{"failed": "yes", "rc": 2, "msg": "no"}`)
+	module := &task{voice: voice{env: &resource.Env{Log: slog.New(slog.DiscardHandler)}}}
+	f.Fuzz(func(t *testing.T, output string) {
+		a, err := module.read(command.Result{Stdout: output}, false)
+		if err != nil {
+			return
+		}
+		if !json.Valid([]byte(a.result)) || isTrue(at(firstObject(output), "changed")) != (len(a.changes) > 0) {
+			t.Fatalf("the answer is %+v", a)
+		}
+		for _, change := range module.voice.shown(a.changes) {
+			if strings.ContainsFunc(change.Field+change.From+change.To, unicode.IsControl) {
+				t.Fatalf("the change %+v could steer a terminal", change)
+			}
+		}
+	})
+}
+
+func FuzzDSCState(f *testing.F) {
+	f.Add(`{"properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"default": 1}}, "required": ["l"]}`, `{"a": 1.0, "l": [{"k": 1}, {"k": 1, "j": 2}], "_exist": true}`, `{"warn": "w"}`)
+	f.Fuzz(func(t *testing.T, schema, state, stderr string) {
+		root, desired := decoded(resource.Data{JSON: schema}), decoded(resource.Data{JSON: state})
+		s := stateSchema{root, root}
+		if names := s.differences(desired, desired); s.admits(desired) == nil && len(names) > 0 {
+			t.Errorf("%s differs from itself in %q", state, names)
+		}
+		if all, warnings := readTrace(stderr); len(warnings) > len(all) {
+			t.Errorf("the warnings %q are not among %q", warnings, all)
+		}
+	})
+}
