@@ -23,7 +23,7 @@ const (
 	EndSession Endpoint[Why, None]     = "DELETE /v1/session"
 
 	SubmitRun   Endpoint[Submission, Submitted]    = "POST /v1/environments/{environment}/runs"
-	RollBack    Endpoint[Intent, Run]              = "POST /v1/environments/{environment}/rollback"
+	RollBack    Endpoint[Retreat, Run]             = "POST /v1/environments/{environment}/rollback"
 	ListRuns    Endpoint[RunListing, RunList]      = "GET /v1/runs"
 	GetRun      Endpoint[RunQuery, Run]            = "GET /v1/runs/{run}"
 	GetPlan     Endpoint[RunRef, deploy.FleetPlan] = "GET /v1/runs/{run}/plan"
@@ -138,7 +138,7 @@ func (p Pace) Over(rollout deploy.Rollout) deploy.Rollout {
 	return rollout
 }
 
-// Intent is what any new run is given. A rollback needs no more.
+// Intent is what any new run is given.
 type Intent struct {
 	Environment string `path:"environment"`
 	Message     string `query:"message" doc:"What the run is for. It is also the reason on record."`
@@ -147,6 +147,12 @@ type Intent struct {
 }
 
 func (i Intent) isRepeatable() bool { return i.Key != "" }
+
+// Retreat asks for a rollback.
+type Retreat struct {
+	Intent
+	From int `query:"from" doc:"Refuse unless this is the run that was applied last."`
+}
 
 // Submission asks for a run.
 type Submission struct {

@@ -87,11 +87,11 @@ func (s *Server) briefly(ctx context.Context, caller access.Grant) error {
 	return s.Tokens.Recheck(ctx, caller)
 }
 
-func (s *Server) rollBack(ctx context.Context, caller access.Grant, in Intent) (Run, error) {
+func (s *Server) rollBack(ctx context.Context, caller access.Grant, in Retreat) (Run, error) {
 	if err := s.needEnvironments(ctx, caller, in.Environment); err != nil {
 		return Run{}, err
 	}
-	return tagged(s.Runs.Rollback(ctx, in.Environment, in.request(caller, ""), deploy.Act{By: caller.Who(), Reason: in.Message}))
+	return tagged(s.Runs.Rollback(ctx, in.Environment, in.From, in.request(caller, ""), deploy.Act{By: caller.Who(), Reason: in.Message}))
 }
 
 func rule(decide func(context.Context, int, deploy.Act) (deploy.Run, error)) func(context.Context, access.Grant, Ruling) (Run, error) {

@@ -75,12 +75,15 @@ func archiveOf(program *revision.Revision) api.Upload {
 }
 
 type rollbackCommand struct {
-	Yes bool `short:"y" hidden:"" help:"A rollback never asks."`
+	Yes  bool `short:"y" hidden:"" help:"A rollback never asks."`
+	From int  `placeholder:"RUN" help:"Refuse unless this is the run that was applied last."`
 	intentFlags
 }
 
 func (c *rollbackCommand) Run(a *app) error {
-	return c.start(a, false, func(r *remote, intent api.Intent) (api.Run, error) { return ask(r, api.RollBack, intent) })
+	return c.start(a, false, func(r *remote, intent api.Intent) (api.Run, error) {
+		return ask(r, api.RollBack, api.Retreat{Intent: intent, From: c.From})
+	})
 }
 
 // start creates a run, and follows it. If asks is set, a person at the terminal is asked to approve it.

@@ -53,12 +53,42 @@ func troublesOf(r report.Report) (troubles []deploy.Trouble, pending bool) {
 	for i := range effects {
 		effects[i].Waiting = true
 	}
-	troubles = slices.Concat(probes, causes, effects)
+	return slices.Concat(probes, causes, effects), pending
+}
+
+// triage picks the troubles that fit in a report, so that many old ones cannot hide a new one.
+type triage struct {
+	run int
+	// latest has the keys of all troubles at the last look, and whether each was listed.
+	// inherited has those of them that have lasted since before the run, and whether each was listed then.
+	latest, inherited map[string]bool
+}
+
+func (t *triage) pick(run int, troubles []deploy.Trouble) []deploy.Trouble {
+	if run != t.run {
+		t.run, t.inherited = run, t.latest
+	}
+	var fresh, old []deploy.Trouble
+	lasting := map[string]bool{}
+	for _, trouble := range troubles {
+		trouble.Key = plainly(trouble.Key)
+		if listed, isInherited := t.inherited[trouble.Key]; isInherited {
+			lasting[trouble.Key], trouble.Old = listed, !listed
+			old = append(old, trouble)
+		} else {
+			fresh = append(fresh, trouble)
+		}
+	}
+	troubles = slices.Concat(fresh, old)
+	t.inherited, t.latest = lasting, make(map[string]bool, len(troubles))
+	for i, trouble := range troubles {
+		t.latest[trouble.Key] = t.latest[trouble.Key] || i < deploy.MostTroubles
+	}
 	troubles = troubles[:min(len(troubles), deploy.MostTroubles)]
 	for i := range troubles {
-		troubles[i].Key, troubles[i].Message = plainly(troubles[i].Key), plainly(troubles[i].Message)
+		troubles[i].Message = plainly(troubles[i].Message)
 	}
-	return troubles, pending
+	return troubles
 }
 
 // pausedBy words the first pause that covers something, and is empty if none does.
@@ -74,7 +104,10 @@ var cachedTree = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // plainly shortens a message, and names a revision's files as their author knows them.
 func plainly(text string) string {
-	if text = cachedTree().ReplaceAllString(text, ""); len(text) > longestMessage {
+	if strings.Contains(text, "/revisions/") {
+		text = cachedTree().ReplaceAllString(text, "")
+	}
+	if len(text) > longestMessage {
 		return strings.ToValidUTF8(text[:longestMessage], "") + "…"
 	}
 	return text

@@ -38,6 +38,7 @@ type reporter struct {
 	onPosted         func()
 	changed, noticed chan struct{}
 	troubled         atomic.Bool
+	triage           triage
 
 	mu       sync.Mutex
 	standing standing
@@ -127,6 +128,7 @@ func (r *reporter) sample(s standing, settled bool) (report deploy.Report, pendi
 		r.troubled.Store(true)
 		status := r.Host.Report()
 		report.Troubles, pending = troublesOf(status)
+		report.Troubles = r.triage.pick(s.release.Run, report.Troubles)
 		report.Paused = pausedBy(status.Pauses, pause.Pause.IsWhole)
 		r.troubled.Store(len(report.Troubles) > 0)
 	}

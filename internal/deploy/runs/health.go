@@ -134,7 +134,7 @@ func (f follower) pause() string {
 }
 
 func (d *decider) isNew(name string, trouble deploy.Trouble) bool {
-	return !strings.Contains(d.run.Progress.Baseline[name], mark(trouble))
+	return !trouble.Old && !strings.Contains(d.run.Progress.Baseline[name], mark(trouble))
 }
 
 // examineTroubles takes the state of the node's own wave, and that of the latest.

@@ -145,14 +145,17 @@ func TestRollbacksJumpTheQueueAndGoFurtherBackEachTime(t *testing.T) {
 	waiting := l.submit("four", false)
 	for _, want := range []deploy.Release{{Revision: "two", Reverts: 3}, {Revision: "one", Reverts: 2}} {
 		l.await(waiting, deploy.AwaitingApproval)
-		run, err := l.Rollback(ctx, production, deploy.Request{}, ann)
+		last := l.order().Stable.Run
+		_, err := l.Rollback(ctx, production, last-1, deploy.Request{}, ann)
+		wantError(t, err, deploy.ErrConflict, "nothing was done")
+		run, err := l.Rollback(ctx, production, last, deploy.Request{}, ann)
 		l.must(err)
 		run = l.await(run.ID, deploy.Applied)
 		if stable := l.order().Stable; stable.Revision != want.Revision || stable.Reverts != want.Reverts || wavesOf(run) != "[a b c]passed" {
 			t.Errorf("stable is %+v, by the waves %s", stable, wavesOf(run))
 		}
 	}
-	_, err = l.Rollback(ctx, production, deploy.Request{}, ann)
+	_, err = l.Rollback(ctx, production, 0, deploy.Request{}, ann)
 	wantError(t, err, deploy.ErrConflict, "no earlier revision")
 	if run := l.await(waiting, deploy.AwaitingApproval); run.Previous != "one" {
 		t.Errorf("the waiting run was planned against %s", run.Previous)

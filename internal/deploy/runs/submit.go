@@ -71,8 +71,11 @@ func (s *Service) supersede(ctx context.Context, env *environment, newer *record
 }
 
 // Rollback goes ahead of the runs that wait. Each goes one revision further back.
-func (s *Service) Rollback(ctx context.Context, name string, request deploy.Request, act deploy.Act) (deploy.Run, error) {
+func (s *Service) Rollback(ctx context.Context, name string, from int, request deploy.Request, act deploy.Act) (deploy.Run, error) {
 	return s.create(ctx, name, request, act, "roll back", func(env *environment, active, run *record) ([]*record, error) {
+		if from != 0 && from != env.Stable.Run {
+			return nil, conflict("nothing was done, since %s is at run %d, not %d", name, env.Stable.Run, from)
+		}
 		run.Progress.Preapproved = true
 		var displaced []*record
 		if active != nil {

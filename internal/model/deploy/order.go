@@ -100,7 +100,7 @@ type Report struct {
 	Settled bool `json:"settled"`
 	// Stalled is set while the node cannot put that release into force after a start, and so will not settle.
 	Stalled bool `json:"stalled,omitempty"`
-	// Troubles lists, in order, what fails or is held now, up to a limit. Failing probes come first.
+	// Troubles lists, in order, what fails or is held now, up to a limit. Those that came with the release are first, then failing probes.
 	Troubles []Trouble `json:"troubles,omitempty"`
 	// Paused is set while a pause covers the whole node, and says whose.
 	Paused string `json:"paused,omitempty"`
@@ -118,7 +118,9 @@ type Trouble struct {
 	// Waiting is set if it has not failed, but waits for another resource, a lock or an input.
 	Waiting bool `json:"waiting,omitempty"`
 	// Paused is set if only a pause keeps it from being changed.
-	Paused  bool   `json:"paused,omitempty"`
+	Paused bool `json:"paused,omitempty"`
+	// Old is set if the node had it before its release, and had no room to list it then.
+	Old     bool   `json:"old,omitempty"`
 	Message string `json:"message"`
 }
 

@@ -63,7 +63,8 @@ type Service interface {
 	// Submit queues a run of a revision that has been checked and stored. With approve, act is also its approval.
 	Submit(ctx context.Context, environment string, revision RevisionID, request Request, approve bool, act Act) (Run, error)
 	// Rollback queues a run, approved by act, back to the revision that the environment had before its present one.
-	Rollback(ctx context.Context, environment string, request Request, act Act) (Run, error)
+	// If from is not zero, it must be the run that was applied last.
+	Rollback(ctx context.Context, environment string, from int, request Request, act Act) (Run, error)
 	Override(ctx context.Context, run int, act Act) (Run, error)
 	Approve(ctx context.Context, run int, act Act) (Run, error)
 	// Discard ends a run. One that is rolling out is rolled back.

@@ -1,5 +1,5 @@
 // What people decide about runs: the buttons, each only for those who may, and the record.
-import { get, path, request } from "../core/api.js";
+import { path, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { go, runLink } from "../core/route.js";
 import { may, RIGHT } from "../core/session.js";
@@ -40,10 +40,7 @@ export function rollBackButton({ name, stable }) {
     danger: true,
     done: "The rollback has begun.",
     async act({ reason }) {
-      const { environments } = await get(path("environments"));
-      const present = environments.find((environment) => environment.name === name)?.stable?.run;
-      if (present !== stable.run) throw new Error(`nothing was done, since ${name} has moved on to run ${present} meanwhile`);
-      const run = await request("POST", path("environments", name, "rollback"), { query: { message: reason } });
+      const run = await request("POST", path("environments", name, "rollback"), { query: { message: reason, from: stable.run } });
       go(runLink(run.id));
     },
   }));
