@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 // awaitStandings takes them as "name=standing", the worst first.

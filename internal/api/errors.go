@@ -12,7 +12,7 @@ import (
 	"tend/internal/deploy/revision"
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 // Code says what kind of error an answer is.

@@ -6,9 +6,9 @@ import (
 
 	"tend/internal/api/access"
 	"tend/internal/model/drawing"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 	"tend/resource"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"tend/internal/api/access"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 // The endpoints about the fleet.

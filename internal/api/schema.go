@@ -11,7 +11,7 @@ import (
 
 	"tend/internal/api/access"
 	"tend/internal/model/deploy"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 type schema struct {

@@ -17,8 +17,8 @@ import (
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 )
 
 const (

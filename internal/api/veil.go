@@ -9,9 +9,9 @@ import (
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
 	"tend/internal/model/drawing"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 	"tend/resource"
 )
 

@@ -8,7 +8,7 @@ import (
 	"tend/internal/api"
 	"tend/internal/base/style"
 	"tend/internal/cli/show"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 // selection picks nodes.

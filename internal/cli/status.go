@@ -9,8 +9,8 @@ import (
 	"tend/internal/api/control"
 	"tend/internal/base/style"
 	"tend/internal/cli/show"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
+	"tend/internal/observe/insight"
 )
 
 type statusCommand struct {

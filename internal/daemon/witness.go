@@ -8,10 +8,10 @@ import (
 	"tend/internal/daemon/why"
 	"tend/internal/host/facts"
 	"tend/internal/model/drawing"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
 	"tend/internal/model/value"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 	"tend/internal/observe/inventory"
 	"tend/resource"
 )

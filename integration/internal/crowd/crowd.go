@@ -12,8 +12,8 @@ import (
 
 	"tend/internal/cluster"
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
+	"tend/internal/observe/insight"
 	"tend/internal/observe/inventory"
 	"tend/internal/observe/summary"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"tend/internal/base/style"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
+	"tend/internal/observe/insight"
 )
 
 // mostCompliantListed keeps a small fleet in view, and a large one from burying its troubles.

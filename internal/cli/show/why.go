@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"tend/internal/base/style"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 )
 
 // Why has the answer first, and then the evidence.

@@ -11,10 +11,10 @@ import (
 	"tend/internal/daemon/program"
 	"tend/internal/daemon/session"
 	"tend/internal/model/desired"
-	"tend/internal/model/insight"
 	"tend/internal/model/pause"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 	"tend/resource"
 )
 

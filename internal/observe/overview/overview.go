@@ -10,7 +10,7 @@ import (
 
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 	"tend/internal/observe/relay"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 	"tend/internal/observe/inventory"
 	"tend/internal/observe/summary"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 // shelf is the part of a fleet.Store that the timeline needs.

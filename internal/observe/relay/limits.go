@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 // The limits on one value of an answer. The large ones hold the graph of 100,000 resources.

@@ -10,8 +10,8 @@ import (
 
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 	"tend/internal/observe/inventory"
 	"tend/resource"
 )

@@ -10,9 +10,9 @@ import (
 
 	"tend/internal/model/drawing"
 	"tend/internal/model/fleet"
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
+	"tend/internal/observe/insight"
 	"tend/internal/observe/inventory"
 	"tend/resource"
 )

@@ -3,8 +3,8 @@ package summary
 import (
 	"fmt"
 
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
+	"tend/internal/observe/insight"
 )
 
 // finding is a reason why a node is not compliant.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
+	"tend/internal/observe/insight"
 	"tend/internal/observe/inventory"
 )
 

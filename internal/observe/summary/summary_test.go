@@ -8,9 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"tend/internal/model/insight"
 	"tend/internal/model/pause"
 	"tend/internal/model/report"
+	"tend/internal/observe/insight"
 	"tend/resource"
 )
 

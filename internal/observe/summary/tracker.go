@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"tend/internal/model/insight"
 	"tend/internal/model/report"
+	"tend/internal/observe/insight"
 	"tend/resource"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"tend/internal/model/insight"
+	"tend/internal/observe/insight"
 )
 
 // enginePatience is how often the engine is asked for a sign, and how long it may take to give one.
