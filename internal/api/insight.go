@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"tend/internal/api/access"
-	"tend/internal/model/drawing"
+	"tend/internal/catalog/drawing"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
 	"tend/internal/observe/insight"

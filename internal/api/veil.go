@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"tend/internal/api/access"
+	"tend/internal/catalog/drawing"
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
-	"tend/internal/model/drawing"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
 	"tend/internal/observe/insight"

@@ -3,8 +3,8 @@ package cli
 import (
 	"fmt"
 
+	"tend/internal/catalog/drawing"
 	"tend/internal/daemon"
-	"tend/internal/model/drawing"
 )
 
 type graphCommand struct {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/catalog/drawing"
 	"tend/internal/daemon/why"
 	"tend/internal/host/facts"
-	"tend/internal/model/drawing"
 	"tend/internal/model/report"
 	"tend/internal/model/value"
 	"tend/internal/observe/history"

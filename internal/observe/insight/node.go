@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"tend/internal/model/drawing"
+	"tend/internal/catalog/drawing"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
 	"tend/resource"

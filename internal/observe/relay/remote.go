@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"tend/internal/model/drawing"
+	"tend/internal/catalog/drawing"
 	"tend/internal/model/fleet"
 	"tend/internal/model/report"
 	"tend/internal/observe/history"
