@@ -9,8 +9,8 @@ package catalog
 import (
 	"slices"
 
+	"tend/internal/base/graph"
 	"tend/internal/base/keyed"
-	"tend/internal/graph"
 	"tend/internal/model/decl"
 	"tend/internal/model/desired"
 	"tend/internal/model/diag"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"tend/internal/graph"
+	"tend/internal/base/graph"
 	"tend/internal/model/desired"
 	"tend/internal/model/value"
 	"tend/resource"

@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"tend/internal/graph"
+	"tend/internal/base/graph"
 	"tend/internal/host/state"
 	"tend/internal/model/core"
 	"tend/internal/model/desired"

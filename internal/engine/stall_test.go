@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"tend/internal/graph"
+	"tend/internal/base/graph"
 	"tend/internal/host/state"
 	"tend/internal/model/desired"
 	"tend/internal/model/report"

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"tend/internal/graph"
+	"tend/internal/base/graph"
 	"tend/internal/host/state"
 	"tend/internal/host/watch"
 	"tend/internal/model/desired"

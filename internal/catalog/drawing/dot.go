@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/graph/encoding/dot"
 	"gonum.org/v1/gonum/graph/iterator"
 
-	"tend/internal/graph"
+	"tend/internal/base/graph"
 	"tend/resource"
 )
 

@@ -8,8 +8,8 @@ package sched
 import (
 	"time"
 
+	"tend/internal/base/graph"
 	"tend/internal/base/keyed"
-	"tend/internal/graph"
 	"tend/resource"
 )
 

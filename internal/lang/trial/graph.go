@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"tend/internal/graph"
+	"tend/internal/base/graph"
 	"tend/internal/lang/builtin"
 	"tend/internal/model/desired"
 	"tend/internal/model/diag"

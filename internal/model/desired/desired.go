@@ -4,7 +4,7 @@ package desired
 import (
 	"strings"
 
-	"tend/internal/graph"
+	"tend/internal/base/graph"
 	"tend/internal/model/value"
 	"tend/resource"
 )
