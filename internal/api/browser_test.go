@@ -19,6 +19,7 @@ import (
 	"tend/internal/api"
 	"tend/internal/api/control"
 	"tend/internal/daemon"
+	"tend/internal/daemon/office"
 	"tend/internal/lang"
 	"tend/internal/model/fleet"
 	"tend/internal/model/schema"
@@ -27,7 +28,7 @@ import (
 )
 
 // startAlone runs a lone node with a console.
-func (v *voter) startAlone(console daemon.ConsoleOptions) (stop func()) {
+func (v *voter) startAlone(console office.ConsoleOptions) (stop func()) {
 	console.Listen = v.host + ":7402"
 	stop = v.run("lone", daemon.Options{Console: console})
 	v.connect()
@@ -70,7 +71,7 @@ func onBoth(t *testing.T, test func(*voter)) {
 	t.Run("voter", func(t *testing.T) { test(startVoter(t)) })
 	t.Run("lone", func(t *testing.T) {
 		v := newVoter(t)
-		v.startAlone(daemon.ConsoleOptions{})
+		v.startAlone(office.ConsoleOptions{})
 		test(v)
 	})
 }

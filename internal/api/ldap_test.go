@@ -11,7 +11,7 @@ import (
 
 	"tend/internal/api/signin"
 	"tend/internal/api/signin/signintest"
-	"tend/internal/daemon"
+	"tend/internal/daemon/office"
 )
 
 func TestSignInByLDAP(t *testing.T) {
@@ -21,7 +21,7 @@ func TestSignInByLDAP(t *testing.T) {
 		Nested: true, Timeout: patience, Groups: []string{signintest.Group("ops") + "=admin"},
 	})
 	v.check(err)
-	v.startAlone(daemon.ConsoleOptions{LDAP: ldap})
+	v.startAlone(office.ConsoleOptions{LDAP: ldap})
 	const line = "POST /v1/signin/ldap"
 	body := func(user, password string) string { return fmt.Sprintf(`{"user": %q, "password": %q}`, user, password) }
 	right := func(user string) string { return body(user, signintest.Password(user)) }

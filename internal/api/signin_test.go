@@ -22,6 +22,7 @@ import (
 	"tend/internal/api/signin/signintest"
 	"tend/internal/cluster"
 	"tend/internal/daemon"
+	"tend/internal/daemon/office"
 	"tend/internal/model/fleet"
 )
 
@@ -55,7 +56,7 @@ func TestASessionByToken(t *testing.T) {
 
 func TestOtherSitesCannotActOrSignIn(t *testing.T) {
 	v := newVoter(t)
-	v.startAlone(daemon.ConsoleOptions{})
+	v.startAlone(office.ConsoleOptions{})
 	token := v.token(access.Admin)
 	b, other := v.browser().with(token), v.browser().with(token)
 	for _, header := range [][]string{{"Origin", "https://other.example.com"}, {"Origin", "null"}, {"Sec-Fetch-Site", "same-site"}} {
@@ -95,7 +96,7 @@ func TestAStreamEndsWithItsSession(t *testing.T) {
 
 func TestOnlyAdminsReachOthersSessions(t *testing.T) {
 	v := newVoter(t)
-	v.startAlone(daemon.ConsoleOptions{})
+	v.startAlone(office.ConsoleOptions{})
 	viewer, admin, scoped := v.browser().with(v.token(access.Viewer)), v.browser().with(v.token(access.Admin)), v.browser().with(v.token(access.Admin, "staging"))
 	for b, want := range map[*browser]int{viewer: 1, scoped: 1, admin: 3} {
 		if list := b.gets(200, b.session.Caller.ID, "GET /v1/sessions", ""); strings.Count(string(list), `"via"`) != want {
@@ -146,7 +147,7 @@ func TestASessionWorksOnAnyVoter(t *testing.T) {
 
 func TestALoneNodeKeepsAccessButNoSecret(t *testing.T) {
 	v := newVoter(t)
-	stop := v.startAlone(daemon.ConsoleOptions{})
+	stop := v.startAlone(office.ConsoleOptions{})
 	token := v.token(access.Viewer)
 	b := v.browser().with(token)
 	secrets := []string{token, b.cookies[0].Value, must(v, api.CreateLink, api.None{}).Link, b.session.CSRF}
@@ -175,7 +176,7 @@ func TestALoneNodeKeepsAccessButNoSecret(t *testing.T) {
 			}
 		}
 	}()
-	v.startAlone(daemon.ConsoleOptions{})
+	v.startAlone(office.ConsoleOptions{})
 	b.gets(200, "viewer", "GET /v1/session", "")
 	v.check(v.greet(api.Trust{Pin: api.Pins(b.session.CA)}, "", token))
 }
@@ -187,7 +188,7 @@ func TestSignInByOIDC(t *testing.T) {
 		Groups: []string{"ops=viewer,approver:staging", "oncall=approver:production"},
 	})
 	v.check(err)
-	v.start(daemon.Options{Console: daemon.ConsoleOptions{OIDC: oidc}}).connect()
+	v.start(daemon.Options{Console: office.ConsoleOptions{OIDC: oidc}}).connect()
 	b := v.browser(p.Certificate())
 	for _, test := range []struct {
 		conduct signintest.Conduct
@@ -226,7 +227,7 @@ func TestSignInByOIDC(t *testing.T) {
 
 func TestGuessingIsLimitedByAddress(t *testing.T) {
 	v := newVoter(t)
-	v.startAlone(daemon.ConsoleOptions{Proxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}})
+	v.startAlone(office.ConsoleOptions{Proxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}})
 	atWork, fresh, b := v.token(access.Viewer), v.token(access.Viewer), v.browser()
 	status := func(from, token string) int {
 		response := b.fetch("GET /v1/session", "", "X-Forwarded-For", from, "Authorization", "Bearer "+token)
@@ -253,7 +254,7 @@ func TestGuessingIsLimitedByAddress(t *testing.T) {
 
 func TestOneAddressCannotTakeAllConnections(t *testing.T) {
 	v := newVoter(t)
-	v.startAlone(daemon.ConsoleOptions{})
+	v.startAlone(office.ConsoleOptions{})
 	token := v.token(access.Viewer)
 	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(v.host)}}
 	var last net.Conn
