@@ -33,8 +33,7 @@ func traps() []trap {
 			s.link("home/d", "out/way", intruder)
 		}},
 		{"a link through /proc", func(s *scene) {
-			s.link("home/d", "canary", intruder)
-			s.must(os.Remove(s.path("home/d")), os.Symlink("/proc/self/root"+s.path("canary"), s.path("home/d")), os.Lchown(s.path("home/d"), intruder, intruder))
+			s.must(os.RemoveAll(s.path("home/d")), os.Symlink("/proc/self/root"+s.path("canary"), s.path("home/d")), os.Lchown(s.path("home/d"), intruder, intruder))
 		}},
 		// The kernel allows these where fs.protected_hardlinks is off.
 		{"hard links", func(s *scene) {

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// intruder owns home. Neither id needs an account.
-	intruder, bystander = 54321, 54322
+	// intruder owns home. The id needs no account.
+	intruder = 54321
 	// marker is in every file of the canary, and in one name.
 	marker = "CANARY"
 )

@@ -64,9 +64,11 @@ func (w *swapper) swapOnce() {
 	default:
 		target = name
 	}
+	// A relative link would stay within the destination of an archive.
+	relative := map[int]string{w.home: "../canary/", w.own: "../../canary/"}[folder] + target
 	target = w.path("canary/" + target)
 	if w.random.IntN(3) > 0 || unix.Linkat(unix.AT_FDCWD, target, w.spare, "x", 0) != nil {
-		_ = unix.Symlinkat(target, w.spare, "x")
+		_ = unix.Symlinkat([]string{target, relative}[w.random.IntN(2)], w.spare, "x")
 		if w.random.IntN(4) > 0 {
 			_ = unix.Fchownat(w.spare, "x", intruder, intruder, unix.AT_SYMLINK_NOFOLLOW)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"tend/internal/base/style"
 	"tend/internal/host/secrets"
+	"tend/internal/host/state"
 	"tend/internal/model/report"
 )
 
@@ -35,11 +36,20 @@ type identityFlags struct {
 	Identity []string `short:"i" sep:"none" placeholder:"FILE" help:"File of age keys, or an SSH private key. Repeats. Default: identity.age in the state folder."`
 }
 
+// ownStateDir is for the commands that use a state folder's keys and secrets without its lock.
+func (a *app) ownStateDir() (string, error) {
+	dir, err := a.stateDir()
+	if err != nil {
+		return "", err
+	}
+	return dir, state.Vet(dir)
+}
+
 func (f *identityFlags) files(a *app) ([]string, error) {
 	if len(f.Identity) > 0 {
 		return f.Identity, nil
 	}
-	dir, err := a.stateDir()
+	dir, err := a.ownStateDir()
 	return secrets.IdentityFiles(dir, nil), err
 }
 
@@ -227,7 +237,7 @@ type generatedSecret struct {
 }
 
 func (*secretListCommand) Run(a *app) error {
-	dir, err := a.stateDir()
+	dir, err := a.ownStateDir()
 	if err != nil {
 		return err
 	}
@@ -250,7 +260,7 @@ type secretRotateCommand struct {
 }
 
 func (c *secretRotateCommand) Run(a *app) error {
-	dir, err := a.stateDir()
+	dir, err := a.ownStateDir()
 	if err != nil {
 		return err
 	}

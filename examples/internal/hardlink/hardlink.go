@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"tend/resource"
 )
 
@@ -70,12 +72,34 @@ func (l *link) Check(context.Context, *resource.Env) (resource.Plan, error) {
 
 // replace renames a new link into place, so that the name never leads nowhere.
 func (l *link) replace(context.Context) error {
-	fresh := filepath.Join(filepath.Dir(l.Path), "."+filepath.Base(l.Path)+".new")
-	defer os.Remove(fresh)
-	if err := os.Link(l.Target, fresh); err != nil {
-		return resource.Untouched(err)
+	return inFolder(l.Target, func(from int, target string) error {
+		return inFolder(l.Path, func(to int, name string) error {
+			fresh := "." + name + ".new"
+			defer unix.Unlinkat(to, fresh, 0) //nolint:errcheck // It is gone if all went well.
+			if err := unix.Linkat(from, target, to, fresh, 0); err != nil {
+				return resource.Untouched(&os.LinkError{Op: "link", Old: l.Target, New: l.Path, Err: err})
+			}
+			return os.NewSyscallError("rename", unix.Renameat(to, fresh, to, name))
+		})
+	})
+}
+
+func (l *link) remove(context.Context) error {
+	return inFolder(l.Path, func(folder int, name string) error {
+		return os.NewSyscallError("unlink", unix.Unlinkat(folder, name, 0))
+	})
+}
+
+// inFolder gives use the open folder of a path, and its last name. It follows no symbolic
+// link: a kind runs as root, and a user who has a folder on the way could point one anywhere.
+func inFolder(path string, use func(folder int, name string) error) error {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	folder, err := unix.Openat2(unix.AT_FDCWD, filepath.Dir(path), &how)
+	if err != nil {
+		return resource.Untouched(&fs.PathError{Op: "open", Path: filepath.Dir(path), Err: err})
 	}
-	return os.Rename(fresh, l.Path)
+	defer unix.Close(folder)
+	return use(folder, filepath.Base(path))
 }
 
 type prior struct {
@@ -100,6 +124,6 @@ func (l *link) Undo(_ context.Context, _ *resource.Env, record resource.Prior) (
 	}
 	return resource.Plan{
 		Changes: []resource.Change{{Field: "state", From: "present", To: "absent"}},
-		Apply:   func(context.Context) error { return os.Remove(l.Path) },
+		Apply:   l.remove,
 	}, nil
 }

@@ -36,6 +36,8 @@ func (c Client) Transport() http.RoundTripper {
 	return &http.Transport{ExpectContinueTimeout: 5 * time.Second, DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := c.dial(ctx, network, address)
 		switch {
+		case errors.Is(err, errImpostor):
+			return nil, err
 		case errors.Is(err, fs.ErrPermission):
 			return nil, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
 		case err != nil:

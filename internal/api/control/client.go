@@ -85,6 +85,8 @@ func (c Client) request(ctx context.Context, method, route string, content []byt
 	client := http.Client{Timeout: wait + answerLimit, Transport: &http.Transport{DialContext: c.dial, DisableKeepAlives: true}}
 	response, err := client.Do(request)
 	switch {
+	case errors.Is(err, errImpostor):
+		return nil, errors.Unwrap(err)
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
 		return nil, fmt.Errorf("%w with the state folder %s", ErrNotRunning, c.StateDir)
 	case errors.Is(err, fs.ErrPermission):
@@ -110,5 +112,12 @@ func (c Client) dial(ctx context.Context, _, _ string) (conn net.Conn, err error
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", address)
 		return err
 	})
-	return conn, err
+	if err != nil {
+		return nil, err
+	}
+	if err := vetDaemon(conn.(*net.UnixConn), c.StateDir); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }

@@ -69,18 +69,3 @@ func (l *listener) Accept() (net.Conn, error) {
 }
 
 func (l *listener) Close() error { return errors.Join(os.Remove(l.path), l.UnixListener.Close()) }
-
-func peerUID(conn *net.UnixConn) (int, error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var credentials *unix.Ucred
-	controlErr := raw.Control(func(fd uintptr) {
-		credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	})
-	if err := errors.Join(controlErr, err); err != nil {
-		return 0, err
-	}
-	return int(credentials.Uid), nil
-}

@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"tend/internal/api"
 	"tend/internal/host/durable"
+	"tend/internal/host/safepath"
 	"tend/internal/model/report"
 )
 
@@ -60,6 +62,10 @@ func Read() (*Login, error) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
+	}
+	// Whoever can change it chooses where programs and keys are sent.
+	if info, err := os.Stat(path); err == nil && (info.Mode()&0o077 != 0 || !safepath.Trusted(info.Sys().(*syscall.Stat_t).Uid)) {
+		return nil, fmt.Errorf("%s is not private to this user; run tend login again, with a new token if others have seen this one", path)
 	}
 	l := &Login{}
 	if json.Unmarshal(text, l) != nil || l.Version != report.Version || len(l.Addresses) == 0 {

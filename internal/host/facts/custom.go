@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"tend/internal/host/command"
+	"tend/internal/host/safepath"
 	"tend/internal/host/watch"
 	"tend/internal/model/data"
 	"tend/internal/model/value"
@@ -28,9 +28,12 @@ const scriptTimeout = 30 * time.Second
 func Custom(ctx context.Context, dirs []string) (value.Value, error) {
 	var entries []value.Entry
 	for _, dir := range dirs {
-		files, err := os.ReadDir(dir)
+		files, err := safepath.ReadDir(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return value.Value{}, err
+		}
+		if info, err := safepath.Stat(dir); err == nil && info.Mode()&0o002 != 0 {
+			return value.Value{}, fmt.Errorf("%s is not read, because anyone may write to it; use chmod o-w", dir)
 		}
 		for _, file := range files {
 			if isLeftover(file.Name()) {
@@ -62,7 +65,7 @@ func isLeftover(name string) bool {
 
 // readCustom gives null for a file that holds no facts.
 func readCustom(ctx context.Context, path string) (value.Value, error) {
-	info, err := os.Stat(path)
+	info, err := safepath.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return value.Null(), nil
 	} else if err != nil {
@@ -88,6 +91,12 @@ func runScript(ctx context.Context, path string, info fs.FileInfo, timeout time.
 	if info.Mode()&0o002 != 0 {
 		return value.Null(), fmt.Errorf("%s is not run, because anyone may write to it; use chmod o-w", path)
 	}
+	// The folder's owner is trusted by whoever named it.
+	if folder, err := safepath.Stat(filepath.Dir(path)); err != nil {
+		return value.Null(), err
+	} else if owner := ownerOf(info); owner != ownerOf(folder) && !safepath.Trusted(owner) {
+		return value.Null(), fmt.Errorf("%s is not run, because it belongs to another user (uid %d)", path, owner)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it ran for more than %s", timeout))
 	defer cancel()
 	result, err := command.Run(ctx, command.Spec{Command: resource.Command{Argv: []string{path}}, Limit: maxFileSize})
@@ -104,6 +113,8 @@ func runScript(ctx context.Context, path string, info fs.FileInfo, timeout time.
 	}
 	return scriptFacts(path+" (output)", result.Stdout)
 }
+
+func ownerOf(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
 
 // scriptFacts tells the format by the first line, so that "a=b: c" is not taken for YAML.
 func scriptFacts(name, output string) (value.Value, error) {

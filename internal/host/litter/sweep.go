@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"tend/internal/host/durable"
+	"tend/internal/host/safepath"
 )
 
 // patience keeps a folder on a dead file server from holding up the start.
@@ -66,8 +67,18 @@ func (l *Ledger) SweepHost() (err error) {
 }
 
 func sweepPlace(place string) error {
+	temp := ""
 	if durable.IsTemp(filepath.Base(place)) {
-		return os.RemoveAll(place)
+		place, temp = filepath.Split(place)
+	}
+	// Since the crash, a user may have put a link on the way.
+	held, err := safepath.Hold(place)
+	if err != nil {
+		return err
+	}
+	defer held.Release()
+	if place = held.Name; temp != "" {
+		return os.RemoveAll(place + "/" + temp)
 	}
 	folder, entries, err := list(place)
 	if err != nil {

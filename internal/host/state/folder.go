@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -61,33 +60,4 @@ func notePID(dir string) {
 		_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
 		file.Close()
 	}
-}
-
-func prepareFolder(dir string) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o700); !errors.Is(err, os.ErrExist) {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	info, err := folder.Stat()
-	if err != nil {
-		return err
-	}
-	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
-		return fmt.Errorf("%s belongs to another user (uid %d)", dir, owner)
-	}
-	// Only an empty folder is surely tend's own to close to others.
-	if _, err := folder.Readdirnames(1); errors.Is(err, io.EOF) && info.Mode()&os.ModeSticky == 0 {
-		return folder.Chmod(0o700)
-	}
-	if info.Mode().Perm()&0o002 != 0 {
-		return fmt.Errorf("anyone can write to %s", dir)
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -36,7 +37,7 @@ func (c *userComparison) setHome(entry *userEntry) (home string, moves bool) {
 		return *c.Home, false
 	}
 	// usermod finds these out only after it has changed /etc/passwd, which would strand the files.
-	if err := c.ownsHome(entry); err != nil {
+	if err := errors.Join(c.ownsHome(entry), staysPut(entry.home), staysPut(*c.Home)); err != nil {
 		c.obstacles = append(c.obstacles, fmt.Errorf("the home is not moved: %w", err))
 	} else if !isMissing(*c.Home) {
 		c.obstacles = append(c.obstacles, fmt.Errorf("the home is not moved: %s exists already", *c.Home))
@@ -48,6 +49,16 @@ func (c *userComparison) setHome(entry *userEntry) (home string, moves bool) {
 	}
 	c.options = append(c.options, "--move-home")
 	return *c.Home, true
+}
+
+// staysPut fails if a user could swap a home's path for a link while usermod, which follows any, copies as root.
+func staysPut(home string) error {
+	above := path.Dir(path.Clean(home))
+	keeper, err := safepath.KeeperAt(above)
+	if err == nil && keeper != safepath.Nobody {
+		return fmt.Errorf("%s can change or replace %s", keeper, above)
+	}
+	return err
 }
 
 // provideHome has a missing home made. Whatever is there already stays as it is.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"tend/internal/host/safepath"
 )
 
@@ -21,6 +23,15 @@ func (s *step) needsNewInode(want metadata) bool {
 
 func (s *step) takenFromUser(want metadata) bool {
 	return want.uid != s.found.uid && !safepath.Trusted(s.found.uid)
+}
+
+// awaitsSecret reports whether any user could have made the file that was found, to be handed the secret that replaces it.
+func (s *step) awaitsSecret() bool {
+	if !s.Secret || safepath.Trusted(s.found.uid) || s.Owner.set && s.Owner.id == s.found.uid {
+		return false
+	}
+	folder, err := s.parent.describe()
+	return err != nil || folder.mode&unix.S_IWOTH != 0
 }
 
 // inheritedMode drops setuid and setgid bits that only the old file asks for, where a user may have moved that into place.

@@ -53,13 +53,13 @@ func (s *step) fill(ctx context.Context, content *reader) error {
 	if err != nil {
 		return err
 	}
-	inherits := s.found.typ == File && !s.parent.planted(s.found)
+	inherits := s.found.typ == File && !s.parent.planted(s.found) && !s.awaitsSecret()
 	want := s.over(fresh, s.newMode())
 	if inherits {
 		want = s.wanted()
 		want.mode = s.inheritedMode(want)
 	} else if s.found.typ == File {
-		// A link that may be planted passes on no rights, but may still withhold some.
+		// A file that may be planted passes on no rights, but may still withhold some.
 		want = s.over(fresh, s.newMode()&(s.found.mode|newSecretMode))
 	}
 	private := metadata{want.uid, want.gid, newSecretMode}
