@@ -19,7 +19,7 @@ const userDoc = "Manages a local user account.\n" +
 	"\n" +
 	"A missing home is created from `/etc/skel`, whole or not at all, with the mode that `login.defs` gives. One that exists is left " +
 	"as it is: use a `dir` for its owner and mode. A home is deleted only with `remove_home`, and neither deleted " +
-	"nor moved unless it belongs to the user and holds no other user's home.\n" +
+	"nor moved unless it belongs to the user and holds no other user's home. It is not moved from or to a folder that another user can write to.\n" +
 	"\n" +
 	"The password's hash never shows in a command line, a report or a log. Setting one does not lift a lock, " +
 	"unless `locked = false` says so. Only root can check `password`, `locked` and `expires`.\n" +
