@@ -193,3 +193,27 @@ file "${vars.root}/role" { content = "${@election["vip"].leading} ${len(@electio
 	leaders[0].start()
 	awaitLeaders(2, leaders...)
 }
+
+func TestALeaderThatLeavesHandsOver(t *testing.T) {
+	t.Parallel()
+	// A seat that was left to run out would stay empty for longer than the test waits.
+	l := newLab(t, "--heartbeat", "2s")
+	l.program = eligibleUnlessBarred + leaderFile
+	voter := l.add("a")
+	voter.write("barred", "")
+	token := voter.start("--cluster-init").token("--no-vote")
+	client := l.add("b").start("--join", token)
+	client.awaitContent("role", "active")
+	voter.remove("barred")
+
+	client.tend("cluster", "leave")
+	l.wantNo("leader", client)
+	voter.awaitContent("leader", "a")
+	client.awaitContent("role", "standby")
+
+	l.add("c").start("--join", token)
+	voter.refuses("is the last voter", "cluster", "leave")
+	if all := l.tenures(); len(all) != 2 || !all[0].end.Before(all[1].began.Add(time.Millisecond)) || !all[1].end.IsZero() {
+		t.Errorf("the tenures were %+v", all)
+	}
+}

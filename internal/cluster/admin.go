@@ -138,7 +138,7 @@ func (a admin) Leave(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.ctx, cancel)()
-	err := m.askToLeave(ctx)
+	err := a.askToLeave(ctx)
 	if err == nil {
 		<-ctx.Done()
 		err = notYet(m.conn.Node())
@@ -149,11 +149,18 @@ func (a admin) Leave(ctx context.Context) error {
 	return err
 }
 
-func (m *member) askToLeave(ctx context.Context) error {
+// askToLeave hands the node's seats over first, since it can no longer write once it is out.
+func (a admin) askToLeave(ctx context.Context) error {
+	m := a.member
 	members, err := m.registry.Members(ctx)
+	if err == nil && len(members) > 1 {
+		// A refusal should unseat nobody.
+		err = m.registry.CheckSuccessor(ctx, m.conn.Node())
+	}
 	if err != nil {
 		return err
 	}
+	resume := a.seats.StandAside(ctx)
 	m.amend(func(d *dossier) { d.Leaving = true })
 	switch d, _ := m.current(); {
 	case d.External.given():
@@ -169,6 +176,10 @@ func (m *member) askToLeave(ctx context.Context) error {
 	}
 	if _, refused := errors.AsType[desk.Refusal](err); refused {
 		m.amend(func(d *dossier) { d.Leaving = false })
+	}
+	if err != nil {
+		// It may well be a member still, and the only one that is eligible.
+		resume()
 	}
 	return err
 }

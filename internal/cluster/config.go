@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"tend/internal/cluster/store"
 	"tend/internal/cluster/voter"
@@ -38,7 +39,8 @@ type Config struct {
 	// Settings become those of a cluster that the node founds. ExportGrace is also the node's own.
 	Settings fleet.Settings
 
-	limits voter.Limits
+	limits  voter.Limits
+	history time.Duration
 }
 
 // Alone reports whether a node has nothing to do with any cluster.

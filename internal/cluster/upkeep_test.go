@@ -11,6 +11,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/etcd/server/v3/etcdserver"
 
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/store"
@@ -53,6 +54,35 @@ func TestFullStoreRecovers(t *testing.T) {
 			return err == nil && errOf(client.Put(l.ctx, ownKey("share", "a"), "1")) == nil && status.DbSize < 2<<20
 		})
 	}
+}
+
+func TestTheStoreIsCompactedThoughNoLeaderLasts(t *testing.T) {
+	l := newLab(t)
+	var voters []*peer
+	for i, name := range []string{"a", "b", "c"} {
+		config := l.config(name)
+		if config.Init, config.history = i == 0, 2*time.Second; i > 0 {
+			config.Token = voters[0].token(fleet.Terms{})
+		}
+		voters = append(voters, l.start(config))
+	}
+	voters[1].awaitVote()
+	voters[2].awaitVote()
+	etcdOf := func(i int) *etcdserver.EtcdServer { return voters[i%3].member.server.Load().Etcd() }
+	l.check(voters[0].put(ownKey("share", "a"), "1"))
+	written := etcdOf(0).KV().Rev()
+	l.await("a compaction", func() bool {
+		for i := range voters {
+			if etcd := etcdOf(i); etcd.Leader() == etcd.MemberID() {
+				ctx, cancel := context.WithTimeout(l.ctx, time.Second)
+				// One that fails is made again in the next turn.
+				_ = etcd.MoveLeader(ctx, uint64(etcd.MemberID()), uint64(etcdOf(i+1).MemberID()))
+				cancel()
+				break
+			}
+		}
+		return etcdOf(0).KV().FirstRev() >= written
+	})
 }
 
 // Raft keeps too few entries for either node to catch up from its log.

@@ -160,7 +160,7 @@ func (m *member) serve(d dossier) error {
 	m.conn.Doubt()
 	server.Attend(func(ctx context.Context) {
 		steward.Run(ctx, steward.Config{
-			Etcd: server.Etcd(), Conn: m.conn, Registry: m.registry, Log: m.config.Log,
+			Etcd: server.Etcd(), Conn: m.conn, Registry: m.registry, History: m.config.history, Log: m.config.Log,
 			Dial: func(address string) (*clientv3.Client, error) { return m.dial(address, setup.Timing) },
 		})
 	})

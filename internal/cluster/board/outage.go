@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"tend/internal/cluster/store"
@@ -14,6 +15,8 @@ const (
 	stampEvery = time.Minute
 	// unusedTablesLast is how long a topic that nothing follows any more is remembered.
 	unusedTablesLast = 7 * 24 * time.Hour
+	// mostUnusedTables bounds them where the names of topics come from data that changes.
+	mostUnusedTables = 100
 )
 
 var errClosed = errors.New("the node is stopping")
@@ -88,16 +91,25 @@ func (b *Board) dropLeaving() {
 	}
 }
 
-// stamp has the cache record how current the tables are, and forget those that are long out of use.
+// stamp has the cache record how current the tables are, and forget those that are longest out of use.
 func (b *Board) stamp() {
 	contact, _ := b.config.Conn.Contact()
 	b.outage.stamped = contact.Last
+	var unused []*table
 	for prefix, t := range b.tables {
 		if t.fresh {
 			t.KnownAt = b.knownAt(t)
 			b.cache.note(prefix)
-		} else if t.users == 0 && contact.Last.Sub(t.KnownAt) > unusedTablesLast {
-			delete(b.tables, prefix)
+		} else if t.users == 0 {
+			unused = append(unused, t)
+		}
+	}
+	slices.SortFunc(unused, func(a, b *table) int { return b.KnownAt.Compare(a.KnownAt) })
+	// Just after a start, the program may have yet to ask for them.
+	underWay := time.Since(b.outage.opened) > stampEvery
+	for i, t := range unused {
+		if underWay && i >= mostUnusedTables || contact.Last.Sub(t.KnownAt) > unusedTablesLast {
+			delete(b.tables, t.prefix)
 			b.cache.noteAll(t)
 		}
 	}

@@ -250,6 +250,27 @@ func TestWhatIsLongOutOfUseIsForgotten(t *testing.T) {
 	p.plan(unreachable(t, "web")).view(files).expect(nil)
 }
 
+func TestOnlyTheLatestUnusedTopicsAreRemembered(t *testing.T) {
+	t.Parallel()
+	p := newPeer(t, "web", etcdtest.Start(t).Conn("web"))
+	topic := func(i int) fleet.Topic { return fleet.Topic{Class: fleet.Shares, Subject: fmt.Sprint(i)} }
+	const count = mostUnusedTables + 10
+	for i := range count {
+		f := p.Follow(topic(i), func() {})
+		f.Await(t.Context())
+		f.Close()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stamp(); len(p.tables) != count {
+		t.Errorf("just after the start, %d topics are left", len(p.tables))
+	}
+	p.outage.opened = p.outage.opened.Add(-2 * stampEvery)
+	if p.stamp(); len(p.tables) != mostUnusedTables || p.tables[topicPrefix(topic(0))] != nil || p.tables[topicPrefix(topic(count-1))] == nil {
+		t.Errorf("%d topics are left, or not the latest", len(p.tables))
+	}
+}
+
 func TestWhatARestoreLacksIsKeptUntilItsNodeIsBack(t *testing.T) {
 	t.Parallel()
 	server, restored := etcdtest.Start(t), etcdtest.Start(t)

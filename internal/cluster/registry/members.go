@@ -132,7 +132,7 @@ func (r *Registry) keys(ctx context.Context, prefix string) (keys []*mvccpb.KeyV
 
 // Dismiss removes a client. It marks a voter or a learner, which the raft leader takes out of raft and dismisses again.
 func (r *Registry) Dismiss(ctx context.Context, name string) error {
-	if err := r.checkSuccessor(ctx, name); err != nil {
+	if err := r.CheckSuccessor(ctx, name); err != nil {
 		return err
 	}
 	seen := false
@@ -155,7 +155,8 @@ func (r *Registry) Dismiss(ctx context.Context, name string) error {
 	return r.Sweep(ctx)
 }
 
-func (r *Registry) checkSuccessor(ctx context.Context, name string) error {
+// CheckSuccessor refuses the removal of a voter that no node could follow. Any node may ask.
+func (r *Registry) CheckSuccessor(ctx context.Context, name string) error {
 	if node, _, err := r.Node(ctx, name); err != nil || node.Role != fleet.Voter {
 		return err
 	}

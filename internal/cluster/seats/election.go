@@ -90,16 +90,39 @@ func (s *Seats) Retire() <-chan struct{} {
 	s.change(func() { s.retired = true })
 	go func() {
 		defer close(done)
-		s.waitFor(s.ctx, func() bool {
-			for _, e := range s.elections {
-				if e.standing.Leaving || e.queued && !e.standing.Unproven {
-					return false
-				}
-			}
-			return true
-		})
+		s.waitFor(s.ctx, s.hasHandedOver)
 	}()
 	return done
+}
+
+// StandAside is Retire for a node that may yet stay: it stands again once resume is called. It waits until it is done, or ctx ends.
+func (s *Seats) StandAside(ctx context.Context) (resume func()) {
+	s.change(func() { s.aside++ })
+	s.waitFor(ctx, s.hasHandedOver)
+	return func() { s.change(func() { s.aside-- }) }
+}
+
+func (s *Seats) hasHandedOver() bool {
+	for _, e := range s.elections {
+		if e.standing.Leaving || e.queued && !e.standing.Unproven {
+			return false
+		}
+	}
+	return true
+}
+
+// isOver reports whether the node has left the election, and nothing remains of its part.
+func (e *election) isOver() bool {
+	return e.candidacy == fleet.Candidacy{} && !e.queued && e.term == 0
+}
+
+// recallElections finds the tickets whose writes landed after their elections were forgotten. They must be given up too.
+func (s *Seats) recallElections() {
+	for name, q := range s.seatKeys.queues {
+		if s.elections[name] == nil && slices.ContainsFunc(q, func(t ticket) bool { return t.lease == s.lease.id && t.node == s.config.Node }) {
+			s.elections[name] = &election{name: name}
+		}
+	}
 }
 
 func (s *Seats) reviewElection(r *round, e *election) {
@@ -116,6 +139,8 @@ func (s *Seats) reviewElection(r *round, e *election) {
 	switch {
 	case s.retired:
 		reason = "tend is stopping"
+	case s.aside > 0:
+		reason = "it is leaving the cluster"
 	case !s.wants(e):
 		reason = "it no longer stands"
 	case !e.queued && e.standingUntil > r.now:
@@ -125,7 +150,9 @@ func (s *Seats) reviewElection(r *round, e *election) {
 	}
 	s.noteTerm(e, standing.Term, reason)
 	r.news = r.news || !isSame(standing, e.standing)
-	e.standing, e.standingUntil = standing, e.until
+	if e.standing, e.standingUntil = standing, e.until; e.isOver() {
+		delete(s.elections, e.name)
+	}
 }
 
 func isSame(a, b fleet.Leadership) bool {
@@ -135,7 +162,7 @@ func isSame(a, b fleet.Leadership) bool {
 
 // wants reports whether the node should campaign. In a cluster only a daemon does, since a seat ends with its process.
 func (s *Seats) wants(e *election) bool {
-	return e.candidacy.Eligible && !e.candidacy.Audited && !s.retired && (s.config.Lasting || s.isLone())
+	return e.candidacy.Eligible && !e.candidacy.Audited && !s.retired && s.aside == 0 && (s.config.Lasting || s.isLone())
 }
 
 // noteTerm logs each gain and loss of a seat. A loss may be noticed late, so it says when it came about.

@@ -2,6 +2,7 @@ package seats
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -226,4 +227,28 @@ func TestAHandoverThatHangsIsGivenUp(t *testing.T) {
 	}
 	p.change(func() { p.suspended.Add(int64(fleet.HandoverLimit)) })
 	<-retired
+}
+
+func TestAnElectionThatIsLeftIsForgotten(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t)
+	for _, p := range []*peer{newPeer(t, server, "member"), newPeer(t, nil, "lone")} {
+		// This one keeps the lease alive, so no other ticket goes by itself.
+		p.Stand(vip, fleet.Candidacy{Seats: 1, Eligible: true})
+		p.awaitLeading()
+		for i := range 20 {
+			name := fmt.Sprint("passing", i)
+			if p.Stand(name, fleet.Candidacy{Seats: 1, Eligible: true}); i%2 == 0 {
+				// The others are left while their tickets are still being written.
+				p.Await(t.Context(), name)
+			}
+			p.Stand(name, fleet.Candidacy{})
+			p.Vacate(name)
+		}
+		p.await("rid of them", func() bool {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			return len(p.elections) == 1 && len(p.seatKeys.queues) <= 1 && len(p.seatKeys.writing) == 0
+		})
+	}
 }

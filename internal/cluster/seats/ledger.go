@@ -39,7 +39,10 @@ func (s *Seats) follow(l *ledger) {
 		l.following = true
 		s.tasks.Go(func() {
 			s.config.Conn.Follow(s.ctx, store.ClassPrefix(l.class), func(update store.Update) {
-				s.change(func() { l.apply(update, s.now()) })
+				s.change(func() {
+					l.apply(update, s.now())
+					s.recallElections()
+				})
 			})
 		})
 	}

@@ -46,6 +46,8 @@ type Seats struct {
 	// reviewed is closed, and replaced, after each review.
 	reviewed chan struct{}
 	retired  bool
+	// aside counts the calls of StandAside that are in force.
+	aside int
 	// locksAnnounced is set once watchers have been told that the locks are known.
 	locksAnnounced bool
 	loneTerm       int64

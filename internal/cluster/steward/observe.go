@@ -117,6 +117,9 @@ func (s *steward) noteTimes(o observation) {
 			client.ActiveConnection().ResetConnectBackoff()
 		}
 	}
+	maps.DeleteFunc(s.resting, func(name string, _ rest) bool {
+		return !slices.ContainsFunc(o.nodes, func(node store.Node) bool { return node.Name == name })
+	})
 	for _, times := range []map[uint64]time.Time{s.seen, s.heard} {
 		maps.DeleteFunc(times, func(id uint64, _ time.Time) bool { return !present[id] })
 	}

@@ -2,6 +2,7 @@
 package steward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -22,7 +23,9 @@ type Config struct {
 	Registry *registry.Registry
 	// Dial makes a client for a member's address, and does not wait for it.
 	Dial func(address string) (*clientv3.Client, error)
-	Log  *slog.Logger
+	// History is how long changes are kept. Zero stands for the default.
+	History time.Duration
+	Log     *slog.Logger
 }
 
 // steward lasts for one spell as raft's leader, so a new leader gives every member its whole grace.
@@ -38,20 +41,22 @@ type steward struct {
 	// unheard has the voters that are up without a sign of life, and since when.
 	unheard map[string]time.Time
 	upkeep  upkeep
+	horizon *horizon
 	trouble string
 }
 
 // Run does the work whenever this member leads raft, until ctx ends.
 func Run(ctx context.Context, config Config) {
-	timing := config.Conn.Timing()
+	timing, horizon := config.Conn.Timing(), &horizon{}
+	config.History = cmp.Or(config.History, history*timing.Election())
 	for ctx.Err() == nil {
 		changed := config.Etcd.LeaderChangedNotify()
 		s := &steward{
 			Config: config, timing: timing, clients: map[string]*clientv3.Client{},
 			seen: map[uint64]time.Time{}, heard: map[uint64]time.Time{}, resting: map[string]rest{},
-			upkeep: upkeep{squeezed: map[string]int64{}},
+			upkeep: upkeep{squeezed: map[string]int64{}}, horizon: horizon,
 		}
-		if s.leads() {
+		if s.advanceHorizon(); s.leads() {
 			s.Log.Info("this node now leads the voters")
 			s.serve(ctx)
 			continue
@@ -111,6 +116,7 @@ func (s *steward) round(ctx context.Context) (busy bool, err error) {
 	if !ok {
 		return true, nil
 	}
+	s.advanceHorizon()
 	// A full store refuses the writes that the other steps need.
 	if err := s.keepSmall(ctx, seen); err != nil {
 		return false, err

@@ -19,10 +19,23 @@ const (
 	defragLimit = 5 * time.Minute
 )
 
+// horizon says how far the store may be compacted. Every member keeps one, leader or not,
+// or else a store whose leader changes every few minutes would never be.
+type horizon struct {
+	// revision is at least a period old. next was the store's at marked.
+	revision, next int64
+	marked         time.Time
+}
+
+func (s *steward) advanceHorizon() {
+	if h := s.horizon; time.Since(h.marked) > s.History {
+		h.revision, h.next, h.marked = h.next, s.Etcd.KV().Rev(), time.Now()
+	}
+}
+
 type upkeep struct {
-	// revision is the store's at marked, and is what the next routine compaction goes up to.
-	revision         int64
-	marked, relieved time.Time
+	// routine is the mark of the horizon at the last routine compaction.
+	routine, relieved time.Time
 	// stuckAt is the revision at which a full store had nothing left to compact, and squeezed is the one at which each member was last defragmented for that.
 	stuckAt  int64
 	squeezed map[string]int64
@@ -42,10 +55,9 @@ func (s *steward) keepSmall(ctx context.Context, o observation) error {
 		if err := s.compact(ctx, s.Etcd.KV().Rev()); err != nil {
 			return err
 		}
-	case time.Since(u.marked) > history*s.timing.Election():
-		revision := u.revision
-		u.revision, u.marked = s.Etcd.KV().Rev(), time.Now()
-		if err := s.compact(ctx, revision); err != nil || len(alarms) > 0 {
+	case !u.routine.Equal(s.horizon.marked):
+		u.routine = s.horizon.marked
+		if err := s.compact(ctx, s.horizon.revision); err != nil || len(alarms) > 0 {
 			return err
 		}
 		if err := s.tidy(ctx); err != nil {

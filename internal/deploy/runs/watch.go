@@ -23,11 +23,16 @@ type watcher struct {
 	runs    map[string]int64
 	reports map[string]reports
 	nodes   map[string]deploy.Node
+	// unfollow has what ends the following of each environment's reports.
+	unfollow map[string]func()
 }
 
 // Watch reports a node that leaves as not alive, and without a report.
 func (s *Service) Watch(ctx context.Context, ready func(), each func(deploy.Event)) {
-	w := watcher{Service: s, each: each, inbox: make(chan func()), runs: map[string]int64{}, reports: map[string]reports{}, nodes: map[string]deploy.Node{}}
+	w := watcher{
+		Service: s, each: each, inbox: make(chan func()),
+		runs: map[string]int64{}, reports: map[string]reports{}, nodes: map[string]deploy.Node{}, unfollow: map[string]func(){},
+	}
 	defer w.follows.Wait()
 	changed := newBell()
 	defer s.roster.Watch(func(string) { changed.ring() })()
@@ -50,22 +55,32 @@ func (s *Service) Watch(ctx context.Context, ready func(), each func(deploy.Even
 	}
 }
 
-func (w *watcher) follow(ctx context.Context, prefix string, take func([]fleet.Entry, bool)) {
+func (w *watcher) follow(ctx context.Context, prefix string, take func([]fleet.Entry, bool)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
 	w.unread++
 	listed := sync.OnceFunc(func() { w.unread-- })
 	w.follows.Go(func() {
 		w.store.Follow(ctx, prefix, func(entries []fleet.Entry, whole bool) {
 			select {
-			case w.inbox <- func() { take(entries, whole); listed() }:
+			case w.inbox <- func() {
+				if listed(); ctx.Err() == nil {
+					take(entries, whole)
+				}
+			}:
 			case <-ctx.Done():
 			}
 		})
 	})
+	return func() { cancel(); listed() }
 }
 
-func (w *watcher) takeRuns(entries []fleet.Entry, _ bool) {
+func (w *watcher) takeRuns(entries []fleet.Entry, whole bool) {
+	known := w.runs
+	if whole {
+		w.runs = map[string]int64{}
+	}
 	for _, entry := range entries {
-		before := w.runs[entry.Key]
+		before := known[entry.Key]
 		if w.runs[entry.Key] = entry.Version; entry.Version == 0 {
 			delete(w.runs, entry.Key)
 		} else if w.live && entry.Version != before {
@@ -78,12 +93,12 @@ func (w *watcher) takeRuns(entries []fleet.Entry, _ bool) {
 
 func (w *watcher) takeMembers(ctx context.Context) {
 	members, _ := w.roster.Members()
-	present := map[string]bool{}
+	present, inhabited := map[string]bool{}, map[string]bool{}
 	for _, member := range members {
 		if name := environmentOf(member); w.reports[name] == nil {
 			w.followReports(ctx, name)
 		}
-		present[member.Name] = true
+		present[member.Name], inhabited[environmentOf(member)] = true, true
 		w.say(w.reports[environmentOf(member)].node(member))
 	}
 	for name, node := range w.nodes {
@@ -93,11 +108,18 @@ func (w *watcher) takeMembers(ctx context.Context) {
 			delete(w.nodes, name)
 		}
 	}
+	for name, stop := range w.unfollow {
+		if !inhabited[name] {
+			stop()
+			delete(w.unfollow, name)
+			delete(w.reports, name)
+		}
+	}
 }
 
 func (w *watcher) followReports(ctx context.Context, environment string) {
 	w.reports[environment] = reports{}
-	w.follow(ctx, w.store.OwnKey(deploy.ReportClass, environment, ""), func(entries []fleet.Entry, whole bool) {
+	w.unfollow[environment] = w.follow(ctx, w.store.OwnKey(deploy.ReportClass, environment, ""), func(entries []fleet.Entry, whole bool) {
 		if w.reports[environment].take(w.store, environment, entries, whole); whole {
 			w.takeMembers(ctx)
 			return
