@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tend/internal/api/access"
+	"tend/internal/base/routine"
 	"tend/internal/observe/history"
 )
 
@@ -70,10 +71,8 @@ func lastSeq(page history.Page) uint64 {
 // whileInScope ends a stream whose node has been moved to an environment that the caller may not see.
 func (s *Server) whileInScope(ctx context.Context, caller access.Grant, name string, end context.CancelCauseFunc) {
 	for len(caller.Environments) > 0 {
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, time.Second) {
 			return
-		case <-time.After(time.Second):
 		}
 		if _, err := s.node(ctx, caller, name); CodeOf(err) == Forbidden {
 			end(err)

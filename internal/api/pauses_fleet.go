@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tend/internal/api/access"
+	"tend/internal/base/routine"
 	"tend/internal/model/deploy"
 	"tend/internal/model/pause"
 )
@@ -47,10 +48,8 @@ func (s *Server) awaitUptake(ctx context.Context, p pause.Pause, ended bool) (la
 	ctx, cancel := context.WithTimeout(ctx, uptakePatience)
 	defer cancel()
 	for interval := 10 * time.Millisecond; ; interval = min(2*interval, time.Second/2) {
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, interval) {
 			return last, known
-		case <-time.After(interval):
 		}
 		if u, err := s.readUptake(ctx); err == nil {
 			last, known = u, true

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tend/internal/api/access"
+	"tend/internal/base/routine"
 	"tend/internal/deploy/gitfollow"
 	"tend/internal/deploy/revision"
 	"tend/internal/deploy/runs"
@@ -179,10 +180,7 @@ func (s *Server) getRun(ctx context.Context, caller access.Grant, in RunQuery) (
 	defer cancel()
 	moved := make(chan struct{}, 1)
 	signal := func() {
-		select {
-		case moved <- struct{}{}:
-		default:
-		}
+		routine.Signal(moved)
 	}
 	go s.Runs.Watch(waiting, signal, func(event deploy.Event) {
 		if event.Run != nil && event.Run.ID == in.Run {

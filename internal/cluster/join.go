@@ -10,6 +10,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/registry"
@@ -80,10 +81,8 @@ func apply(ctx context.Context, config Config, d dossier, token pki.Token) (doss
 			// The joiner knows neither how slow the cluster's links are, nor how many others wait before it.
 			patience = min(2*patience, time.Minute)
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, pause/2+rand.N(pause/2)) {
 			return d, ctx.Err()
-		case <-time.After(pause/2 + rand.N(pause/2)):
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/watch"
 	"tend/internal/model/schema"
 	"tend/resource"
@@ -238,10 +239,7 @@ func (t *trial) follow(drift Drift, react func() bool) {
 	defer hub.Close()
 	events := make(chan struct{}, 1)
 	notify := func() {
-		select {
-		case events <- struct{}{}:
-		default:
-		}
+		routine.Signal(events)
 	}
 	hub.Subscribe(t.watches(), notify)
 	select {

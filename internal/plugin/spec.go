@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/base/style"
 	"tend/internal/model/schema"
 	"tend/internal/model/types"
 	"tend/internal/model/value"
@@ -205,9 +206,7 @@ func (r run) change(c wire.Change) resource.Change {
 
 func oneLine(text string) string {
 	const longest = 200
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
+	text = style.Clip(text, longest)
 	return printable(strings.ReplaceAll(text, "\n", `\n`))
 }
 

@@ -1,4 +1,4 @@
-// Package style colours text for a terminal.
+// Package style makes text fit to be shown: coloured, printable and short.
 package style
 
 import (

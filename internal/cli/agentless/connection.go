@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"tend/internal/base/routine"
 )
 
 const sudoPrompt = "[tend-ssh-password]"
@@ -129,10 +131,7 @@ func (c *complaints) Write(p []byte) (int, error) {
 	c.tail = append(c.tail, p...)
 	if before, after, found := bytes.Cut(c.tail, []byte(sudoPrompt)); found {
 		c.tail = slices.Concat(before, after)
-		select {
-		case c.prompts <- struct{}{}:
-		default:
-		}
+		routine.Signal(c.prompts)
 	}
 	c.tail = c.tail[max(len(c.tail)-kept, 0):]
 	return len(p), nil

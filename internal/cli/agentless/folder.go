@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/cli/install"
 	"tend/internal/deploy/revision"
 	"tend/internal/model/deploy"
@@ -46,10 +47,8 @@ func (f folder) lock(ctx context.Context) (*os.File, error) {
 		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", f, err), file.Close())
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, 50*time.Millisecond) {
 			return nil, errors.Join(errors.New("another tend is at work on this host over SSH; try again when it is done"), file.Close())
-		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tend/internal/api/control"
+	"tend/internal/base/routine"
 	"tend/internal/host/command"
 	"tend/internal/model/report"
 	"tend/resource"
@@ -77,10 +78,8 @@ func (d *Daemon) await(ctx context.Context, client control.Client, since time.Ti
 		case time.Now().After(deadline):
 			return withLog(ctx, fmt.Errorf("after %s, the daemon %s", d.Wait, lack), since)
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, lookInterval) {
 			return ctx.Err()
-		case <-time.After(lookInterval):
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/store"
 )
 
@@ -34,10 +35,7 @@ func followRecords(ctx context.Context, conn *store.Conn, followers *sync.WaitGr
 				r.mu.Lock()
 				take(update)
 				r.mu.Unlock()
-				select {
-				case r.changed <- struct{}{}:
-				default:
-				}
+				routine.Signal(r.changed)
 			})
 		})
 	}

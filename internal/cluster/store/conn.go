@@ -9,6 +9,8 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"tend/internal/base/routine"
 )
 
 // Config is what a Conn needs.
@@ -118,10 +120,7 @@ func (c *Conn) Contact() (contact Contact, changed <-chan struct{}) {
 
 // Doubt has the voter probed now, and the others soon after if it is slow. It is for those who cannot wait for the routine probe.
 func (c *Conn) Doubt() {
-	select {
-	case c.doubts <- struct{}{}:
-	default:
-	}
+	routine.Signal(c.doubts)
 }
 
 // Session waits until a voter has shown a quorum.

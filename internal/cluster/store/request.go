@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"tend/internal/base/routine"
 )
 
 // Do makes a request until it is answered or ctx ends. Each attempt has a short deadline, since one that
@@ -35,10 +36,8 @@ func (c *Conn) Do(ctx context.Context, request func(context.Context, *Session) e
 		if ctx.Err() == nil {
 			c.Doubt()
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, timing.Heartbeat) {
 			return &UnreachableError{Reason: err, ended: ctx.Err()}
-		case <-time.After(timing.Heartbeat):
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/guard"
 	"tend/internal/cluster/pki"
@@ -60,10 +61,8 @@ func (s *Server) follow(prefix string, afresh func(), note func(key *mvccpb.KeyV
 			}
 			s.watch(from, to, listed.Header.Revision+1, note)
 		}
-		select {
-		case <-s.ctx.Done():
+		if !routine.Sleep(s.ctx, s.config.Timing.Heartbeat) {
 			return
-		case <-time.After(s.config.Timing.Heartbeat):
 		}
 	}
 }

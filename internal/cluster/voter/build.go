@@ -3,12 +3,12 @@ package voter
 import (
 	"context"
 	"sync"
-	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/lease"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/archive"
 )
 
@@ -82,10 +82,8 @@ func (l *loader) flush() (err error) {
 // keepLeases keeps short graces from running out during a long build. Each starts afresh when the store next does.
 func (l *loader) keepLeases(ctx context.Context) {
 	for {
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, l.config.Timing.Election()) {
 			return
-		case <-time.After(l.config.Timing.Election()):
 		}
 		for id := range l.leases.Range {
 			// One that is lost all the same costs only keys that their node posts again.

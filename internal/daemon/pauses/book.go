@@ -1,7 +1,6 @@
 package pauses
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -22,9 +21,9 @@ type Home struct {
 type book struct{ own, heard pause.Set }
 
 func (h Home) read() book {
-	b := book{own: pause.OwnFile(h.StateDir, h.Name).Load()}
+	b := book{own: ownFile(h.StateDir, h.Name).load()}
 	if !h.Alone {
-		b.heard = pause.HeardFile(h.StateDir).Load()
+		b.heard = heardFile(h.StateDir).load()
 	}
 	return b
 }
@@ -46,6 +45,6 @@ func (h Home) Recall(ctx context.Context) pause.Set {
 
 func (h Home) reaching(pauses pause.Set) pause.Set {
 	labels, _ := h.Node.Labels()
-	environment := cmp.Or(labels[deploy.EnvironmentLabel], deploy.DefaultEnvironment)
+	environment := deploy.EnvironmentOf(labels)
 	return pauses.Where(func(p pause.Pause) bool { return p.Reaches(h.Name, environment) })
 }

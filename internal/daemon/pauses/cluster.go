@@ -113,7 +113,7 @@ func (k *Keeper) replaceHeard(heard pause.Set) (changed bool) {
 }
 
 func (k *Keeper) saveHeard() {
-	if err := pause.HeardFile(k.StateDir).Save(k.book.heard); err != nil {
+	if err := heardFile(k.StateDir).save(k.book.heard); err != nil {
 		k.Log.Error("cannot save the cluster's pauses; a restart during an outage would miss them", "error", err)
 	}
 }

@@ -61,7 +61,7 @@ func Load(config Config) *Keeper {
 	if k.Node.IsMember() {
 		k.news, k.known = make(chan struct{}, 1), make(chan struct{})
 		k.release = sync.OnceFunc(func() { close(k.known) })
-	} else if len(pause.HeardFile(k.StateDir).Load()) > 0 {
+	} else if len(heardFile(k.StateDir).load()) > 0 {
 		// They are those of a cluster that the node has left.
 		k.book.heard = nil
 		k.saveHeard()
@@ -150,7 +150,7 @@ func (k *Keeper) note(action string, p pause.Pause, by, reason string) {
 }
 
 func (k *Keeper) saveOwn() error {
-	err := pause.OwnFile(k.StateDir, k.Name).Save(k.book.own)
+	err := ownFile(k.StateDir, k.Name).save(k.book.own)
 	if err != nil {
 		k.Log.Error("cannot save the node's pauses", "error", err)
 	}

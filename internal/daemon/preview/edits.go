@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"tend/internal/base/pathname"
 	"tend/internal/catalog"
 	"tend/internal/daemon/program"
 	"tend/internal/engine"
@@ -119,7 +120,7 @@ func (c *Comparison) departure(id resource.ID, was asked, purged bool) deploy.Ed
 
 func isBeneathAny(spec *desired.Spec, folders []string) bool {
 	return slices.ContainsFunc(spec.Paths(), func(path string) bool {
-		return slices.ContainsFunc(folders, func(folder string) bool { return isWithin(path, folder) })
+		return slices.ContainsFunc(folders, func(folder string) bool { return pathname.Within(path, folder) })
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/base/pathname"
 	"tend/internal/model/decl"
 	"tend/internal/model/desired"
 	"tend/internal/model/report"
@@ -61,12 +62,10 @@ func (s secrecy) isReachedBy(spec *desired.Spec) bool {
 		}
 	}
 	return slices.ContainsFunc(withRealNames(paths), func(path string) bool {
-		return slices.ContainsFunc(s.places, func(place string) bool { return isWithin(path, place) || spec.Relations.Tree && isWithin(place, path) })
+		return slices.ContainsFunc(s.places, func(place string) bool {
+			return pathname.Within(path, place) || spec.Relations.Tree && pathname.Within(place, path)
+		})
 	})
-}
-
-func isWithin(path, folder string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
 func (s secrecy) scrub(entry *report.Resource) {

@@ -3,6 +3,7 @@ package preview
 import (
 	"strings"
 
+	"tend/internal/base/style"
 	"tend/internal/model/deploy"
 	"tend/internal/model/report"
 	"tend/resource"
@@ -23,10 +24,10 @@ const (
 // tidy bounds a plan, and takes the revision's folder out of it.
 func (v *previewer) tidy(plan deploy.NodePlan) deploy.NodePlan {
 	relative := strings.NewReplacer(v.Folder+"/", "", v.Folder, ".")
-	text := func(s string) string { return shorten(relative.Replace(s), longestText) }
+	text := func(s string) string { return style.Clip(relative.Replace(s), longestText) }
 	id := func(id resource.ID) resource.ID { return resource.ID{Kind: id.Kind, Name: text(id.Name)} }
 
-	plan.Version, plan.Error = deploy.Version, shorten(relative.Replace(plan.Error), longestDiff)
+	plan.Version, plan.Error = deploy.Version, style.Clip(relative.Replace(plan.Error), longestDiff)
 	plan.Omitted, plan.OmittedEffects = max(len(plan.Edits)-mostEdits, 0), max(len(plan.Effects)-mostEffects, 0)
 	plan.Edits, plan.Effects = plan.Edits[:len(plan.Edits)-plan.Omitted], plan.Effects[:len(plan.Effects)-plan.OmittedEffects]
 	for i := range plan.Edits {
@@ -42,16 +43,9 @@ func (v *previewer) tidy(plan deploy.NodePlan) deploy.NodePlan {
 		effect := &plan.Effects[i]
 		effect.ID, effect.Error, effect.Changes = id(effect.ID), text(effect.Error), effect.Changes[:min(len(effect.Changes), mostChanges)]
 		for j, change := range effect.Changes {
-			diff := shorten(change.Diff, min(longestDiff, max(room, 0)))
+			diff := style.Clip(change.Diff, min(longestDiff, max(room, 0)))
 			effect.Changes[j], room = report.Change{Field: text(change.Field), From: text(change.From), To: text(change.To), Diff: diff}, room-len(diff)
 		}
 	}
 	return plan
-}
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -3,8 +3,8 @@ package agent
 import (
 	"context"
 	"errors"
-	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 	"tend/internal/policy"
@@ -42,10 +42,7 @@ func (a *Agent) plan(ctx context.Context) {
 				failure = err.Error()
 				a.Log.Warn("cannot plan a revision yet", "run", key.request.Run, "error", err)
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(retryInterval):
-			}
+			routine.Sleep(ctx, retryInterval)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/fleet"
 )
 
@@ -30,10 +31,7 @@ func (f *Follower) Follow(ctx context.Context) {
 	bell := make(chan struct{}, 1)
 	listening.Go(func() {
 		f.config.Store.Follow(ctx, bellKey, func([]fleet.Entry, bool) {
-			select {
-			case bell <- struct{}{}:
-			default:
-			}
+			routine.Signal(bell)
 		})
 	})
 	var due <-chan time.Time

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/fleet"
 )
 
@@ -112,10 +113,8 @@ func (b *batch) flush(ctx context.Context) error {
 	if len(b.writes) == 0 {
 		return nil
 	}
-	select {
-	case <-ctx.Done():
+	if !routine.Sleep(ctx, time.Until(b.rested)) {
 		return ctx.Err()
-	case <-time.After(time.Until(b.rested)):
 	}
 	start := time.Now()
 	_, err := b.store.Commit(ctx, nil, b.writes...)

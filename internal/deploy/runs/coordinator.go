@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/fleet"
 )
 
@@ -14,10 +15,7 @@ type bell chan struct{}
 func newBell() bell { return make(bell, 1) }
 
 func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
+	routine.Signal(b)
 }
 
 // spawn runs work until stop is called, which waits for it.

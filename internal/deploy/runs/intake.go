@@ -1,14 +1,13 @@
 package runs
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"strings"
 
 	"filippo.io/age"
 
+	"tend/internal/base/style"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 	"tend/resource"
@@ -22,19 +21,12 @@ const (
 	planBudget = 16 << 20
 )
 
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
-
 func clipID(id resource.ID) resource.ID {
-	return resource.ID{Kind: clip(id.Kind, 64), Name: clip(id.Name, 256)}
+	return resource.ID{Kind: style.Clip(id.Kind, 64), Name: style.Clip(id.Name, 256)}
 }
 
 func environmentOf(member fleet.Member) string {
-	return cmp.Or(member.Labels[deploy.EnvironmentLabel], deploy.DefaultEnvironment)
+	return deploy.EnvironmentOf(member.Labels)
 }
 
 // readReport makes a report that cannot be read into one that never settles.
@@ -44,14 +36,14 @@ func readReport(value []byte) deploy.Report {
 		return deploy.Report{Version: deploy.Version, Troubles: []deploy.Trouble{{Key: "report", Message: "the node's report cannot be read"}}}
 	}
 	troubles := first(report.Troubles, deploy.MostTroubles)
-	report.Paused = clip(report.Paused, mostMessage)
-	report.Troubles, report.Revision = nil, deploy.RevisionID(clip(string(report.Revision), 128))
+	report.Paused = style.Clip(report.Paused, mostMessage)
+	report.Troubles, report.Revision = nil, deploy.RevisionID(style.Clip(string(report.Revision), 128))
 	for _, trouble := range troubles {
-		trouble.Resource, trouble.Message = clipID(trouble.Resource), clip(trouble.Message, mostMessage)
+		trouble.Resource, trouble.Message = clipID(trouble.Resource), style.Clip(trouble.Message, mostMessage)
 		report.Troubles = append(report.Troubles, trouble)
 	}
 	if report.Refusal != nil {
-		report.Refusal.Reason, report.Refusal.Policy = clip(report.Refusal.Reason, mostText), clip(report.Refusal.Policy, 64)
+		report.Refusal.Reason, report.Refusal.Policy = style.Clip(report.Refusal.Reason, mostText), style.Clip(report.Refusal.Policy, 64)
 	}
 	return report
 }
@@ -104,7 +96,7 @@ func (p *planReader) read(sealed []byte) *deploy.NodePlan {
 	} else if err != nil {
 		plan = deploy.NodePlan{Version: deploy.Version, Run: p.run, Error: "its plan cannot be read: " + err.Error()}
 	}
-	plan.Error, plan.Policies, plan.Omitted = clip(plan.Error, 4*mostText), clip(plan.Policies, 128), max(plan.Omitted, 0)
+	plan.Error, plan.Policies, plan.Omitted = style.Clip(plan.Error, 4*mostText), style.Clip(plan.Policies, 128), max(plan.Omitted, 0)
 	plan.Verdicts = trimVerdicts(plan.Verdicts, mostViolations)
 	for trimmed := 0; ; trimmed++ {
 		sum, size := digest(plan)
@@ -125,9 +117,9 @@ func (p *planReader) read(sealed []byte) *deploy.NodePlan {
 
 func trimVerdicts(verdicts []deploy.Verdict, most int) (trimmed []deploy.Verdict) {
 	for _, verdict := range first(verdicts, mostPolicies) {
-		kept := deploy.Verdict{Policy: clip(verdict.Policy, 64), Level: deploy.Level(clip(string(verdict.Level), 64)), Undecided: verdict.Undecided}
+		kept := deploy.Verdict{Policy: style.Clip(verdict.Policy, 64), Level: deploy.Level(style.Clip(string(verdict.Level), 64)), Undecided: verdict.Undecided}
 		for _, violation := range first(verdict.Violations, most) {
-			kept.Violations = append(kept.Violations, deploy.Violation{Resource: clipID(violation.Resource), Message: clip(violation.Message, mostMessage)})
+			kept.Violations = append(kept.Violations, deploy.Violation{Resource: clipID(violation.Resource), Message: style.Clip(violation.Message, mostMessage)})
 		}
 		trimmed = append(trimmed, kept)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/base/style"
 	"tend/internal/model/deploy"
 )
 
@@ -121,7 +122,7 @@ func isCertain(edit deploy.Edit) bool { return edit.Action != deploy.Unknown }
 func (d *decider) judgePlans() {
 	for _, group := range d.plan.Groups {
 		if group.Error != "" {
-			d.end(deploy.Errored, fmt.Sprintf("%s cannot take the revision: %s", some(group.Nodes), clip(group.Error, mostText)))
+			d.end(deploy.Errored, fmt.Sprintf("%s cannot take the revision: %s", some(group.Nodes), style.Clip(group.Error, mostText)))
 			return
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/outbound"
 )
 
@@ -71,9 +72,7 @@ func Call[Output, Input any](ctx context.Context, c *Client, service Service, op
 			return output, err
 		}
 		delay, _ := c.retryer.RetryDelay(attempt, err) // The standard retryer's never fails.
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, delay) {
 			return output, err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -15,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/account"
 	"tend/internal/host/safepath"
 )
@@ -131,7 +131,7 @@ func checkDir(dir string) error {
 	}
 	info, err := os.Stat(dir)
 	switch {
-	case isAbsent(err):
+	case pathname.IsAbsent(err):
 		return fmt.Errorf("working directory %q %w", dir, ErrNoDir)
 	case err != nil:
 		return fmt.Errorf("working directory: %w", err)
@@ -167,7 +167,7 @@ func findProgram(name, dir, searchPath string) (string, error) {
 		if !filepath.IsAbs(name) {
 			full = dir + "/" + name
 		}
-		if _, err := os.Stat(full); isAbsent(err) {
+		if _, err := os.Stat(full); pathname.IsAbsent(err) {
 			return "", fmt.Errorf("program %q %w", name, ErrNoProgram)
 		}
 		return name, nil
@@ -182,10 +182,6 @@ func findProgram(name, dir, searchPath string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("program %q %w in PATH (%s)", name, ErrNoProgram, searchPath)
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 // startError names the likely cause where the kernel's own word for it misleads.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/watch"
 	"tend/internal/model/types"
 	"tend/internal/model/value"
@@ -69,10 +70,8 @@ func readPatiently(ctx context.Context, fact Fact) (value.Value, error) {
 		if !errors.Is(err, watch.ErrBusy) {
 			return value.Null(), err
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, 50*time.Millisecond) {
 			return value.Null(), err
-		case <-time.After(50 * time.Millisecond):
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"runtime/metrics"
 	"sync"
 	"time"
+
+	"tend/internal/base/routine"
 )
 
 const (
@@ -57,10 +59,7 @@ func start(measure func() usage, release func(burst bool)) *Keeper {
 // Stir says that work has been done. It never blocks, and does nothing to a nil Keeper.
 func (k *Keeper) Stir() {
 	if k != nil {
-		select {
-		case k.stirred <- struct{}{}:
-		default:
-		}
+		routine.Signal(k.stirred)
 	}
 }
 

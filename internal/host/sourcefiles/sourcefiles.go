@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/watch"
 )
 
@@ -84,10 +85,8 @@ func Read(ctx context.Context, path string, limit int64) ([]byte, error) {
 		if !errors.Is(err, watch.ErrBusy) {
 			return data, err
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, pause) {
 			return nil, err
-		case <-time.After(pause):
 		}
 	}
 }

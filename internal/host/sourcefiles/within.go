@@ -2,10 +2,10 @@ package sourcefiles
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"tend/internal/base/pathname"
 )
 
 var errLeaves = errors.New("this path leads out of the revision")
@@ -22,7 +22,7 @@ func Within(folder, path string) error {
 		return err
 	}
 	defer root.Close()
-	if _, err := root.Stat(relative); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+	if _, err := root.Stat(relative); err != nil && !pathname.IsAbsent(err) {
 		return errLeaves
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/resource"
 )
 
@@ -152,10 +153,8 @@ func (r *runningFeed) keepRunning(ctx context.Context) {
 			backoff = f.firstBackoff
 		}
 		r.fail(err)
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, backoff) {
 			return
-		case <-time.After(backoff):
 		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"tend/internal/base/routine"
 	"tend/resource"
 )
 
@@ -269,10 +270,7 @@ type signal chan struct{}
 func newSignal() signal { return make(signal, 1) }
 
 func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
+	routine.Signal(s)
 }
 
 func (s signal) lower() {

@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/pathname"
 )
 
 // shortage is a reason for polling that an operator can do something about. It is the text of the warning.
@@ -32,7 +34,7 @@ func (t *trie) fallBack(n *node, cause error) {
 	t.startPolling(n)
 	reason := noAccess
 	switch {
-	case isAbsent(cause), errors.Is(cause, errMoved), errors.Is(cause, unix.EINVAL), n.silent:
+	case pathname.IsAbsent(cause), errors.Is(cause, errMoved), errors.Is(cause, unix.EINVAL), n.silent:
 		return // An event is on its way, or none was expected.
 	case errors.Is(cause, unix.ENOSPC):
 		reason = noWatches
@@ -165,7 +167,7 @@ func (t *trie) canWatch(n *node) bool {
 	}
 	id, _, err := lstat(n.path)
 	if err != nil || id != n.id {
-		return err == nil || isAbsent(err)
+		return err == nil || pathname.IsAbsent(err)
 	}
 	if n.listed() {
 		dir, err := os.Open(n.path + "/.")

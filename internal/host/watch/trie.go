@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"errors"
-	"io/fs"
 	"log/slog"
 	"os"
 	"strings"
@@ -10,6 +8,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/pathname"
 	"tend/resource"
 )
 
@@ -119,7 +118,7 @@ func (t *trie) probe(n *node) {
 		n.link, err = os.Readlink(n.path)
 	}
 	switch {
-	case isAbsent(err):
+	case pathname.IsAbsent(err):
 		return
 	case err != nil:
 		t.fallBack(n, err)
@@ -251,5 +250,3 @@ func (t *trie) find(path string) *node {
 	}
 	return n
 }
-
-func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) }

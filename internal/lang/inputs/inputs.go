@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/watch"
 	"tend/internal/lang/builtin"
 	"tend/internal/lang/eval"
@@ -314,10 +315,8 @@ func (s *Set) read(ctx context.Context, source builtin.Source) builtin.Reading {
 		if !reading.Busy || s.hub != nil {
 			return reading
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, reading.Again) {
 			return reading
-		case <-time.After(reading.Again):
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/lang/builtin"
 	"tend/internal/lang/stdlib/render"
 	"tend/internal/lang/stdlib/source"
@@ -169,10 +169,8 @@ func loadOwn(ctx context.Context, s builtin.Source) value.Value {
 		if !reading.Busy {
 			return reading.Value
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, reading.Again) {
 			return value.Unknownf(value.Unavailable, "%s is still being written", s).Value()
-		case <-time.After(reading.Again):
 		}
 	}
 }

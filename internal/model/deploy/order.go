@@ -2,6 +2,7 @@
 package deploy
 
 import (
+	"cmp"
 	"slices"
 
 	"tend/internal/model/fleet"
@@ -130,4 +131,9 @@ type Refusal struct {
 	Reason string `json:"reason"`
 	// Policy is set if the node would take the revision once this soft-mandatory policy is overridden.
 	Policy string `json:"policy,omitempty"`
+}
+
+// EnvironmentOf gives that of a node with these labels.
+func EnvironmentOf(labels map[string]string) string {
+	return cmp.Or(labels[EnvironmentLabel], DefaultEnvironment)
 }

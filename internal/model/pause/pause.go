@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	version = 1
+	// Version is that of the pauses in files and in the store.
+	Version = 1
 	// Most is how many pauses a node may keep, and how many the cluster may.
 	Most = 256
 	// longestText is for a reason, and for each part of a target, in bytes.
@@ -168,14 +169,15 @@ func Join(sets ...Set) Set {
 	return all
 }
 
-// standIn takes the place of pauses that cannot be read. To enforce would be to guess that there were none.
-func standIn(id, what string, err error) Pause {
+// StandIn takes the place of pauses that cannot be read. To enforce would be to guess that there were none.
+func StandIn(id, what string, err error) Pause {
 	return Pause{ID: id, By: "tend", At: time.Unix(0, 0).UTC(), Reason: fmt.Sprintf("%s cannot be read, and may cover anything: %v", what, err)}
 }
 
-func checkVersion(found int) error {
-	if found != version {
-		return fmt.Errorf("it has format %d, and this tend knows only %d", found, version)
+// CheckVersion refuses any format but the present one.
+func CheckVersion(found int) error {
+	if found != Version {
+		return fmt.Errorf("it has format %d, and this tend knows only %d", found, Version)
 	}
 	return nil
 }

@@ -40,10 +40,10 @@ func Decode(entry fleet.Entry) Record {
 	var record Record
 	id, err := strings.TrimPrefix(entry.Key, Prefix), json.Unmarshal(entry.Value, &record)
 	if err == nil {
-		err = checkVersion(record.Version)
+		err = CheckVersion(record.Version)
 	}
 	if err != nil {
-		record = Record{Version: version, Pause: standIn(id, "this pause", err)}
+		record = Record{Version: Version, Pause: StandIn(id, "this pause", err)}
 	}
 	record.ID, record.stored = id, entry.Version
 	return record
@@ -86,12 +86,12 @@ func (r Register) Add(ctx context.Context, p Pause) error {
 		return ErrTooMany
 	}
 	// The ID is new, so a guard that fails says that an attempt whose answer was lost has landed.
-	return r.write(ctx, Record{Version: version, Pause: p}, fleet.Guard{Key: Prefix + p.ID})
+	return r.write(ctx, Record{Version: Version, Pause: p}, fleet.Guard{Key: Prefix + p.ID})
 }
 
 // Resume ends a pause that InForce has given.
 func (r Register) Resume(ctx context.Context, p Pause, how Resumption) error {
-	return r.write(ctx, Record{Version: version, Pause: p, Resumed: &how})
+	return r.write(ctx, Record{Version: Version, Pause: p, Resumed: &how})
 }
 
 func (r Register) write(ctx context.Context, record Record, guards ...fleet.Guard) error {
@@ -111,7 +111,7 @@ func (r Register) Sweep(ctx context.Context, record Record) (swept bool, err err
 // State replaces a node's statement, if it differs. An empty one takes no key.
 func (r Register) State(ctx context.Context, node string, statement Statement) (err error) {
 	write := fleet.Write{Key: r.Store.OwnKey(statementClass, statementSubject, node)}
-	if statement.Version = version; len(statement.Taken)+len(statement.Own) > 0 {
+	if statement.Version = Version; len(statement.Taken)+len(statement.Own) > 0 {
 		if write.Value, err = json.Marshal(statement); err != nil {
 			return err
 		}
@@ -130,7 +130,7 @@ func (r Register) Statements(ctx context.Context) (map[string]Statement, error) 
 	for _, entry := range entries {
 		var statement Statement
 		node := r.Store.Owner(entry.Key)
-		if entry.Key != r.Store.OwnKey(statementClass, statementSubject, node) || json.Unmarshal(entry.Value, &statement) != nil || statement.Version != version {
+		if entry.Key != r.Store.OwnKey(statementClass, statementSubject, node) || json.Unmarshal(entry.Value, &statement) != nil || statement.Version != Version {
 			continue
 		}
 		statement.Own = statement.Own[:min(len(statement.Own), Most)].Unexpired(time.Now())

@@ -15,6 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/net/netutil"
+
+	"tend/internal/base/routine"
 )
 
 // The port takes no credentials, so these keep its callers from starving the engine of descriptors or time.
@@ -70,7 +72,7 @@ func (e *exporter) serve(ctx context.Context, m *meter) {
 		m.set.node.Log.Warn("cannot serve metrics yet; all else goes on", "error", *err)
 	}
 	for e.listener == nil && e.bind() != nil {
-		if !sleep(ctx, m.set.pace.longestRetry) {
+		if !routine.Sleep(ctx, m.set.pace.longestRetry) {
 			return
 		}
 	}

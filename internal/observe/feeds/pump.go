@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/observe/history"
 )
 
@@ -64,7 +65,7 @@ func (p *pump) run(ctx, running context.Context) {
 				return
 			}
 			p.attempts++
-			sleep(running, p.backoff(err))
+			routine.Sleep(running, p.backoff(err))
 		case more:
 		case last:
 			return
@@ -127,7 +128,7 @@ func (p *pump) notePruned(ctx context.Context, next uint64) error {
 func (p *pump) await(running context.Context) {
 	// Whatever else ends this shows in the next pass.
 	_ = p.node.History.Follow(running, history.Query{After: new(p.cursor.Seq)}, func(history.Event) error { return fs.SkipAll })
-	sleep(running, p.pace.linger)
+	routine.Sleep(running, p.pace.linger)
 }
 
 // advance moves the cursor past records.

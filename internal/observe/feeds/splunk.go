@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/outbound"
 )
 
@@ -154,7 +155,7 @@ func (s *splunk) awaitAck(ctx context.Context, token string, id *int64) error {
 		return nil
 	}
 	question, deadline, faults := fmt.Appendf(nil, `{"acks":[%d]}`, *id), time.Now().Add(s.pace.ack), 0
-	for pause := s.pace.linger / 2; time.Now().Before(deadline) && sleep(ctx, pause); pause = min(2*pause, s.pace.longestRetry/3) {
+	for pause := s.pace.linger / 2; time.Now().Before(deadline) && routine.Sleep(ctx, pause); pause = min(2*pause, s.pace.longestRetry/3) {
 		answer, reply, err := s.post(ctx, "ack", token, question)
 		if err == nil && !answer.OK() {
 			err = fmt.Errorf("%s: %s", answer, outbound.Excerpt(reply.Text, token))

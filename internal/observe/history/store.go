@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"tend/internal/base/routine"
 )
 
 const (
@@ -89,7 +91,7 @@ func (s *Store) Append(event Event, complete func(*Event)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.weight > mostQueued/2 {
-		signal(s.hurry)
+		routine.Signal(s.hurry)
 		event.abridge(roomThrifty)
 	}
 	// Decisions and reloads are few, and have some room of their own.
@@ -98,15 +100,8 @@ func (s *Store) Append(event Event, complete func(*Event)) {
 		return
 	}
 	s.queue, s.weight = append(s.queue, queued{&event, complete}), s.weight+event.weight()
-	if signal(s.wake); s.config.Brief && len(s.queue) == briefRound {
-		signal(s.hurry)
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+	if routine.Signal(s.wake); s.config.Brief && len(s.queue) == briefRound {
+		routine.Signal(s.hurry)
 	}
 }
 
@@ -157,8 +152,8 @@ func (s *Store) hasten() <-chan struct{} {
 	if s.flushed == nil {
 		s.flushed = make(chan struct{})
 	}
-	signal(s.hurry)
-	signal(s.wake)
+	routine.Signal(s.hurry)
+	routine.Signal(s.wake)
 	return s.flushed
 }
 

@@ -5,6 +5,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"tend/internal/base/routine"
 )
 
 const (
@@ -45,10 +47,7 @@ func (b *Buffer) Write(data []byte) (int, error) {
 		b.pending = append(b.pending, data...)
 	}
 	b.mu.Unlock()
-	select {
-	case b.wake <- struct{}{}:
-	default:
-	}
+	routine.Signal(b.wake)
 	return len(data), nil
 }
 

@@ -97,7 +97,7 @@ func (o *Overview) Fleet(ctx context.Context, viewer insight.Viewer, query insig
 	}
 	var nodes []found
 	for i, member := range members {
-		environment := environmentOf(member.Labels)
+		environment := deploy.EnvironmentOf(member.Labels)
 		if !viewer.Sees(environment) {
 			continue
 		}
@@ -147,7 +147,7 @@ func (o *Overview) hasQuorum() bool {
 func describe(member fleet.Member, p *posted, quorum, seesEffects bool) insight.FleetNode {
 	s := p.summary
 	node := insight.FleetNode{
-		Name: member.Name, Role: member.Role, Environment: environmentOf(member.Labels), Labels: member.Labels,
+		Name: member.Name, Role: member.Role, Environment: deploy.EnvironmentOf(member.Labels), Labels: member.Labels,
 		Standing: s.Standing, Since: s.Since, Trouble: s.Trouble,
 		Revision: s.Revision, Run: s.Run, Summary: s.Counts, Repairs: s.Repairs, LastRepair: s.LastRepair,
 	}

@@ -2,7 +2,6 @@
 package overview
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -60,10 +59,6 @@ func (o *Overview) Attend(ctx context.Context) {
 	}
 }
 
-func environmentOf(labels map[string]string) string {
-	return cmp.Or(labels[deploy.EnvironmentLabel], deploy.DefaultEnvironment)
-}
-
 // members fails only on a voter that has never had a quorum.
 func (o *Overview) members(ctx context.Context) ([]fleet.Member, error) {
 	o.config.Roster.Await(ctx)
@@ -79,12 +74,12 @@ var errUnknown = fmt.Errorf("this voter has no quorum, and knows nothing of the 
 // Reach is as in insight.Overseer.
 func (o *Overview) Reach(ctx context.Context, name string) (node insight.Node, environment string, err error) {
 	if name == o.config.Node {
-		return o.config.Self, environmentOf(o.config.Labels()), nil
+		return o.config.Self, deploy.EnvironmentOf(o.config.Labels()), nil
 	}
 	o.config.Roster.Await(ctx)
 	member, found := o.config.Roster.Member(name)
 	if found {
-		return o.witness(member), environmentOf(member.Labels), nil
+		return o.witness(member), deploy.EnvironmentOf(member.Labels), nil
 	} else if _, known := o.config.Roster.Members(); !known {
 		return nil, "", errUnknown
 	}
@@ -106,7 +101,7 @@ func (o *Overview) Health(ctx context.Context, viewer insight.Viewer) (insight.H
 	census, err := o.config.Admin.Members(ctx)
 	seen := []fleet.Member{}
 	for _, member := range census.Members {
-		if viewer.Sees(environmentOf(member.Labels)) {
+		if viewer.Sees(deploy.EnvironmentOf(member.Labels)) {
 			seen = append(seen, member)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 	"tend/internal/observe/insight"
 )
@@ -57,7 +58,7 @@ func readSample(entry fleet.Entry) (s sample) {
 func sampleOf(at time.Time, members []fleet.Member, all []posted) sample {
 	s := newSample(at)
 	for i, member := range members {
-		environment, p := environmentOf(member.Labels), &all[i]
+		environment, p := deploy.EnvironmentOf(member.Labels), &all[i]
 		if _, listed := s.Environments[environment]; !listed && len(s.Environments) >= mostEnvironments {
 			environment = ""
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/fleet"
 	"tend/internal/observe/insight"
 )
@@ -28,27 +29,18 @@ func (o *Overview) record(ctx context.Context) {
 	// A voter that has seen only part of a minute lets the others go first.
 	for lag, failure := 5*time.Second, ""; ; lag = rand.N(time.Second) {
 		at := time.Now().Truncate(time.Minute)
-		if !sleep(ctx, time.Until(at.Add(time.Minute))) {
+		if !routine.Sleep(ctx, time.Until(at.Add(time.Minute))) {
 			return
 		}
 		members, known := o.config.Roster.Members()
 		ended := sampleOf(at, members, o.mirror.of(members, true))
-		if !known || !o.hasQuorum() || !sleep(ctx, lag) {
+		if !known || !o.hasQuorum() || !routine.Sleep(ctx, lag) {
 			continue
 		}
 		if err := o.store(ctx, ended); err != nil && ctx.Err() == nil && err.Error() != failure {
 			failure = err.Error()
 			o.config.Log.Warn("cannot keep the fleet's timeline", "error", err)
 		}
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
 	}
 }
 

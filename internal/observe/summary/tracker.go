@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/report"
 	"tend/internal/observe/insight"
 	"tend/resource"
@@ -75,10 +76,7 @@ func (t *Tracker) Stir() {
 
 func (t *Tracker) signal(mustLook bool) {
 	t.mustLook = t.mustLook || mustLook
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
+	routine.Signal(t.wake)
 }
 
 // Now sums up a report that has just been made, whether or not Run is at work.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/account"
 	"tend/internal/host/watch"
 	"tend/resource"
@@ -119,10 +120,8 @@ func (d *database) persist(ctx context.Context, try func() error) error {
 		if d.givesUp(began) {
 			return fmt.Errorf("gave up after %s: %w", d.patience, err)
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, pause) {
 			return errors.Join(err, ctx.Err())
-		case <-time.After(pause):
 		}
 	}
 }

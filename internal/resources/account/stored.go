@@ -3,12 +3,12 @@ package account
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 
 	"tend/internal/host/sealed"
 	"tend/internal/resources/internal/safefile"
+	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
 
@@ -39,13 +39,7 @@ func decodePrior[T stored](encoded []byte) (record T, err error) {
 		encoded, _ = json.Marshal(versioned{formatVersion})
 	}
 	err = json.Unmarshal(encoded, &record)
-	switch {
-	case record.version() > formatVersion:
-		return record, fmt.Errorf("the undo record has version %d, and this release reads up to %d", record.version(), formatVersion)
-	case err != nil || record.version() < 1:
-		return record, errors.New("the undo record is damaged")
-	}
-	return record, nil
+	return record, undorecord.Check(record.version(), formatVersion, err)
 }
 
 func privatePath(env *resource.Env) string { return filepath.Join(env.UndoDir, "private") }

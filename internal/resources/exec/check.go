@@ -3,11 +3,10 @@ package exec
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/command"
 	"tend/resource"
 )
@@ -118,17 +117,13 @@ func (r *run) guards(ctx context.Context) ([]cause, error) {
 // firstMissing does not follow a final link: a link that leads nowhere was still created.
 func firstMissing(paths []string) (string, error) {
 	for _, path := range paths {
-		if _, err := os.Lstat(path); isAbsent(err) {
+		if _, err := os.Lstat(path); pathname.IsAbsent(err) {
 			return path, nil
 		} else if err != nil {
 			return "", err
 		}
 	}
 	return "", nil
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 func (r *run) change(causes []cause) resource.Change {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/safepath"
 	"tend/internal/host/watch"
 )
@@ -35,7 +36,7 @@ func (r *run) fingerprint(ctx context.Context) (string, error) {
 		if err == nil {
 			err = s.describe(path, info.Mode().Type())
 		}
-		if err != nil && !isAbsent(err) && !errors.Is(err, syscall.ELOOP) {
+		if err != nil && !pathname.IsAbsent(err) && !errors.Is(err, syscall.ELOOP) {
 			return "", r.describeError("watch", err)
 		}
 	}
@@ -74,7 +75,7 @@ func (s surveyor) describeEntries(dir string) error {
 	entries, err := safepath.ReadDir(dir)
 	for _, entry := range entries {
 		// What vanishes on the way counts as absent.
-		if err := s.describe(filepath.Join(dir, entry.Name()), entry.Type()); err != nil && !isAbsent(err) {
+		if err := s.describe(filepath.Join(dir, entry.Name()), entry.Type()); err != nil && !pathname.IsAbsent(err) {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/safepath"
 	"tend/resource"
 )
@@ -45,9 +46,7 @@ func retry(ctx context.Context, env *resource.Env, retries int, attempt func() e
 			return withoutWriteNote(err)
 		}
 		env.Log.Info("trying the download again", "retries_left", retries)
-		select {
-		case <-time.After(min(max(pause, failure.after), maxPause)):
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, min(max(pause, failure.after), maxPause)) {
 			return withoutWriteNote(err)
 		}
 	}

@@ -3,7 +3,6 @@ package fetch
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"path"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"tend/internal/model/core"
 	"tend/internal/model/value"
 	"tend/internal/resources/internal/ownership"
+	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
 
@@ -82,11 +82,6 @@ func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF
 
 // decodePrior fills prior, of which version is a field.
 func decodePrior[T any](encoded resource.Prior, prior *T, version *int) error {
-	if err := json.Unmarshal(encoded, prior); err != nil {
-		return fmt.Errorf("the undo record is damaged: %w", err)
-	}
-	if *version != formatVersion {
-		return fmt.Errorf("the undo record has version %d, and this release reads %d", *version, formatVersion)
-	}
-	return nil
+	err := json.Unmarshal(encoded, prior)
+	return undorecord.Check(*version, formatVersion, err)
 }

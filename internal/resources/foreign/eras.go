@@ -2,8 +2,9 @@ package foreign
 
 import (
 	"hash/maphash"
-	"strings"
 	"sync"
+
+	"tend/internal/base/pathname"
 )
 
 // eras tells the writes of modules that events have woken from all others. Without it, two modules
@@ -51,7 +52,7 @@ func (e *eras) woken(paths []string) (done func()) {
 	var reached []string
 	for known := range e.paths {
 		for _, path := range paths {
-			if isWithin(known, path) || isWithin(path, known) {
+			if pathname.Within(known, path) || pathname.Within(path, known) {
 				e.observe(known).writers++
 				reached = append(reached, known)
 			}
@@ -64,8 +65,4 @@ func (e *eras) woken(paths []string) (done func()) {
 			e.observe(path).writers--
 		}
 	}
-}
-
-func isWithin(path, folder string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
 }

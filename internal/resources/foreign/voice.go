@@ -7,6 +7,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"tend/internal/base/style"
 	"tend/internal/host/command"
 	"tend/resource"
 )
@@ -71,9 +72,7 @@ func reported(words string) resource.Change {
 
 func oneLine(text string) string {
 	const longest = 200
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
+	text = style.Clip(text, longest)
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

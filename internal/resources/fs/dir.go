@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
+	"tend/internal/base/pathname"
 	"tend/internal/model/core"
 	"tend/internal/resources/internal/ownership"
 	"tend/internal/resources/internal/safefile"
@@ -31,15 +31,10 @@ func (d *dir) Validate() error {
 		fault = resource.Invalid("purge", "/ is never purged")
 	case d.Path == "/" && d.Recurse:
 		fault = resource.Invalid("recurse", "is refused for /")
-	case d.Source != "" && (within(d.Source, d.Path) || within(d.Path, d.Source)):
+	case d.Source != "" && (pathname.Within(d.Source, d.Path) || pathname.Within(d.Path, d.Source)):
 		fault = resource.Invalid("source", "must neither hold the directory nor lie within it")
 	}
 	return errors.Join(fault, ownership.ValidateMode(d.Mode), d.Faults())
-}
-
-// within reports whether path is root or lies beneath it.
-func within(path, root string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(root, "/")+"/")
 }
 
 func (d *dir) copies() bool { return d.Source != "" && d.State == present }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/netlink/nlconn"
 	"tend/internal/host/netlink/rtnl"
 	"tend/resource"
@@ -145,10 +146,8 @@ func (a *addressStep) settle(ctx context.Context, deadline time.Time) error {
 			// Even then the kernel clears the address for use a moment later.
 			pause = 100 * time.Microsecond
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 		if a.link, err = a.spec.kernel.Link(a.spec.Interface); err != nil {
 			return lacking(err)

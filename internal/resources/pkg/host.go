@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/routine"
 	"tend/resource"
 )
 
@@ -83,9 +84,7 @@ func (s *system) awaitLock(ctx context.Context, env *resource.Env, patience time
 		if waited >= patience {
 			return fmt.Errorf("%s is still locked by %s after %s", s.name, processName(holder), patience)
 		}
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, interval) {
 			return fmt.Errorf("waiting for the lock that %s holds: %w", processName(holder), ctx.Err())
 		}
 	}

@@ -3,8 +3,8 @@ package pkg
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
+	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
 
@@ -25,13 +25,8 @@ type pkgPrior struct {
 }
 
 func decodePrior(encoded resource.Prior) (prior pkgPrior, err error) {
-	if err := json.Unmarshal(encoded, &prior); err != nil {
-		return prior, fmt.Errorf("the undo record is damaged: %w", err)
-	}
-	if prior.Version != priorVersion {
-		return prior, fmt.Errorf("the undo record has version %d, and this release reads %d", prior.Version, priorVersion)
-	}
-	return prior, nil
+	err = json.Unmarshal(encoded, &prior)
+	return prior, undorecord.Check(prior.Version, priorVersion, err)
 }
 
 func (p *pkg) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/command"
 	"tend/resource"
 )
@@ -34,10 +35,8 @@ func (s *spec) Check(ctx context.Context, env *resource.Env) (resource.Plan, err
 // keepTrying tries until ctx ends, more often at first, since most waits are short.
 func (s *spec) keepTrying(ctx context.Context, env *resource.Env, failure error) error {
 	for pause := shortestInterval; ; pause = min(2*pause, s.Interval) {
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, pause) {
 			return failure
-		case <-time.After(pause):
 		}
 		err := s.try(ctx, env)
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"tend/internal/base/routine"
 	"tend/internal/resources/internal/broadcast"
 )
 
@@ -67,10 +68,7 @@ func (s *signals) announce(unit, endedJob dbus.ObjectPath, result string) {
 		if endedJob != "" {
 			f.jobs[endedJob] = result
 		}
-		select {
-		case f.news <- struct{}{}:
-		default:
-		}
+		routine.Signal(f.news)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"tend/internal/base/routine"
 	"tend/resource"
 )
 
@@ -71,20 +72,10 @@ func (s *systemd) connection(ctx context.Context) (*dbus.Conn, error) {
 			return conn, nil
 		}
 		// Only a systemd that was there before is worth waiting for.
-		if s.conn == nil || !sleep(ctx, 20*time.Millisecond) {
+		if s.conn == nil || !routine.Sleep(ctx, 20*time.Millisecond) {
 			s.conn = nil
 			return nil, fmt.Errorf("cannot reach systemd: %w", err)
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

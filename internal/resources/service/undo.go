@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 
+	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
 
@@ -20,13 +20,8 @@ type prior struct {
 }
 
 func decodePrior(encoded resource.Prior) (p prior, err error) {
-	if err := json.Unmarshal(encoded, &p); err != nil {
-		return p, fmt.Errorf("the undo record is damaged: %w", err)
-	}
-	if p.Version != priorVersion {
-		return p, fmt.Errorf("the undo record has version %d, which this release cannot read", p.Version)
-	}
-	return p, nil
+	err = json.Unmarshal(encoded, &p)
+	return p, undorecord.Check(p.Version, priorVersion, err)
 }
 
 func (s *spec) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (_ resource.Prior, err error) {

@@ -7,11 +7,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"tend/internal/host/account"
 	"tend/internal/resources/internal/safefile"
 	"tend/internal/resources/internal/textedit"
+	"tend/internal/resources/internal/undorecord"
 	"tend/internal/resources/system/internal/edit"
 	"tend/resource"
 )
@@ -103,11 +103,5 @@ func decodePrior[L any](encoded resource.Prior) (p prior[L], err error) {
 		return prior[L]{Version: priorVersion}, nil
 	}
 	err = json.Unmarshal(encoded, &p)
-	switch {
-	case p.Version > priorVersion:
-		return p, fmt.Errorf("the undo record has version %d, and this release reads up to %d", p.Version, priorVersion)
-	case err != nil || p.Version < 1:
-		return p, errors.New("the undo record is damaged")
-	}
-	return p, nil
+	return p, undorecord.Check(p.Version, priorVersion, err)
 }

@@ -3,9 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -13,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/safepath"
 	"tend/internal/host/watch"
 	"tend/internal/lang/builtin"
@@ -50,7 +49,7 @@ func (p Place) Watches(*builtin.Host) []resource.Watch {
 // read gives a reading of what convert makes of the file's content.
 func (p Place) read(convert func(content []byte) (value.Value, error)) builtin.Reading {
 	content, err := readFile(p.Path)
-	if isMissing(err) {
+	if pathname.IsAbsent(err) {
 		return p.reading(absent("there is no file %s", p.Path), nil)
 	}
 	if err != nil {
@@ -117,7 +116,7 @@ func (e Exists) String() string { return fmt.Sprintf("fs.exists(%q)", e.Path) }
 // Load looks at the path.
 func (e Exists) Load(context.Context, *builtin.Host) builtin.Reading {
 	_, err := safepath.Stat(e.Path)
-	if isMissing(err) {
+	if pathname.IsAbsent(err) {
 		return e.reading(value.Bool(false), nil)
 	}
 	return e.reading(value.Bool(true), err)
@@ -134,7 +133,7 @@ func (s Stat) Watches(*builtin.Host) []resource.Watch { return watchFolders(s.Pa
 // Load looks at the path.
 func (s Stat) Load(context.Context, *builtin.Host) builtin.Reading {
 	found, err := safepath.Stat(s.Path)
-	if isMissing(err) {
+	if pathname.IsAbsent(err) {
 		return s.reading(absent("there is nothing at %s", s.Path), nil)
 	} else if err != nil {
 		return s.reading(value.Value{}, err)
@@ -162,7 +161,7 @@ func (l Listing) Watches(*builtin.Host) []resource.Watch { return watchFolders(l
 // Load reads the folder.
 func (l Listing) Load(context.Context, *builtin.Host) builtin.Reading {
 	files, err := safepath.ReadDir(l.Path)
-	if isMissing(err) {
+	if pathname.IsAbsent(err) {
 		return l.reading(absent("there is no folder %s", l.Path), nil)
 	}
 	entries := make([]value.Entry, len(files))
@@ -186,9 +185,4 @@ func absolute(path string) string {
 		return resolved
 	}
 	return path
-}
-
-// isMissing reports whether err proves that nothing is at a path.
-func isMissing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR)
 }

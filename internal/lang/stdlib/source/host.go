@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/facts"
 	"tend/internal/lang/builtin"
 	"tend/resource"
@@ -110,7 +111,7 @@ func (d Disk) String() string { return fmt.Sprintf("sys.disk(%q)", d.Path) }
 // Load takes a sample.
 func (d Disk) Load(context.Context, *builtin.Host) builtin.Reading {
 	v, err := facts.Disk(d.Path)
-	if isMissing(err) {
+	if pathname.IsAbsent(err) {
 		v, err = absent("there is nothing at %s", d.Path), nil
 	}
 	return polled(d.Every, v, err)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/internal/host/safepath"
+	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
 
@@ -64,11 +65,10 @@ func decodePrior(encoded resource.Prior) (prior, error) {
 	}
 	var stored prior
 	err := json.Unmarshal(encoded, &stored)
-	if stored.Version > priorVersion {
-		return p, fmt.Errorf("the undo record has version %d, and this release reads up to %d", stored.Version, priorVersion)
-	}
-	if err != nil || stored.Version < 1 || slices.Contains(slices.Collect(maps.Values(stored.Entries)), nil) {
-		return p, fmt.Errorf("the undo record is damaged: %.80s", encoded)
+	if err = undorecord.Check(stored.Version, priorVersion, err); err != nil {
+		return p, err
+	} else if slices.Contains(slices.Collect(maps.Values(stored.Entries)), nil) {
+		return p, undorecord.ErrDamaged
 	}
 	maps.Copy(p.Entries, stored.Entries)
 	p.Secret = stored.Secret

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"tend/internal/base/style"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -93,9 +94,7 @@ func Diff(before, after string, skipped int) *resource.Text {
 // Brief fits text on one short line, for the From or To of a change.
 func Brief(text string) string {
 	const longest = 120
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
+	text = style.Clip(text, longest)
 	if text == "" || !strconv.CanBackquote(text) {
 		return strconv.Quote(text)
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"tend/internal/host/sealed"
+	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
 
@@ -62,13 +63,7 @@ func loadPrior[U Edit](env *resource.Env, encoded resource.Prior) (p prior[U], e
 		}
 		err = json.Unmarshal(encoded, &p)
 	}
-	switch {
-	case p.Version > priorVersion:
-		return p, fmt.Errorf("the undo record has version %d, and this release reads up to %d", p.Version, priorVersion)
-	case err != nil || p.Version < 1:
-		return p, errors.New("the undo record is damaged")
-	}
-	return p, nil
+	return p, undorecord.Check(p.Version, priorVersion, err)
 }
 
 func (p prior[U]) store(env *resource.Env) (resource.Prior, error) {

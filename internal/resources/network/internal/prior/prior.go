@@ -4,9 +4,9 @@ package prior
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
+	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
 
@@ -24,11 +24,9 @@ func Decode[T any](prior resource.Prior) ([]T, error) {
 		return nil, nil
 	}
 	var r record[T]
-	if err := json.Unmarshal(prior, &r); err != nil {
-		return nil, fmt.Errorf("the undo record is damaged: %w", err)
-	}
-	if r.Version != version {
-		return nil, fmt.Errorf("the undo record has version %d, and this tend reads version %d", r.Version, version)
+	err := json.Unmarshal(prior, &r)
+	if err = undorecord.Check(r.Version, version, err); err != nil {
+		return nil, err
 	}
 	return r.Entries, nil
 }

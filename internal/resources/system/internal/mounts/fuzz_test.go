@@ -3,6 +3,8 @@ package mounts
 import (
 	"strings"
 	"testing"
+
+	"tend/internal/base/pathname"
 )
 
 func FuzzMountinfo(f *testing.F) {
@@ -20,7 +22,7 @@ func FuzzMountinfo(f *testing.F) {
 		if found == nil {
 			return
 		}
-		if !within(at, found.Point) {
+		if !pathname.Within(at, found.Point) {
 			t.Errorf("%q is not in %q", at, found.Point)
 		}
 		table.Origin(found)

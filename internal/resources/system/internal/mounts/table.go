@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tend/internal/base/pathname"
 )
 
 // Mount is one line of mountinfo.
@@ -83,14 +85,10 @@ func Unescape(field string) string {
 	return out.String()
 }
 
-func within(inner, outer string) bool {
-	return inner == outer || strings.HasPrefix(inner, strings.TrimSuffix(outer, "/")+"/")
-}
-
 // holding gives the mount that a lookup of a path with no links ends in, or
 // nil. It goes by the table alone, so a server that is down cannot stall it.
 func (t Table) holding(at string) (found *Mount) {
-	on := slices.DeleteFunc(slices.Clone(t), func(m Mount) bool { return !within(at, m.Point) })
+	on := slices.DeleteFunc(slices.Clone(t), func(m Mount) bool { return !pathname.Within(at, m.Point) })
 	isNext := func(m Mount) bool {
 		if found != nil {
 			return m.parent == found.id && m.id != found.id
@@ -131,7 +129,7 @@ func (t Table) Origin(m *Mount) (string, bool) {
 		if other.id == m.id {
 			break
 		}
-		if other.device != m.device || other.Point == m.Point || !within(m.root, other.root) {
+		if other.device != m.device || other.Point == m.Point || !pathname.Within(m.root, other.root) {
 			continue
 		}
 		at := path.Join(other.Point, strings.TrimPrefix(m.root, other.root))
