@@ -14,6 +14,7 @@ import (
 
 	"tend/internal/base/keyed"
 	"tend/internal/engine/sched"
+	"tend/internal/host/litter"
 	"tend/internal/host/state"
 	"tend/internal/host/watch"
 	"tend/internal/model/desired"
@@ -160,7 +161,7 @@ func Start(config Config) *Engine {
 	if config.Fleet != nil {
 		e.seats = config.Fleet.Seats
 	}
-	e.runContext, e.abort = context.WithCancelCause(context.Background())
+	e.runContext, e.abort = context.WithCancelCause(litter.With(context.Background(), config.Store.Litter()))
 	e.brake.pauses, e.brake.changing = config.Pauses, map[*task]struct{}{}
 	e.formerTags, e.unmade, e.postponed = map[resource.ID][]string{}, map[resource.ID]struct{}{}, map[resource.ID]struct{}{}
 	e.repos = repos{}

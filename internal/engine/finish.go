@@ -152,11 +152,6 @@ func (e *Engine) followUp(t *task, result sched.Result) bool {
 	if t.touched && !t.withdrawing && !e.isDaemon() {
 		e.recheckWithdrawn()
 	}
-	if (t.duty == undo || t.duty == withdraw) && result.Changed {
-		for _, target := range t.targets {
-			e.scheduler.Refresh(target)
-		}
-	}
 	if m.alone != t.overtaken && e.members.Get(m.id) == m {
 		m.alone = t.overtaken
 		e.scheduler.Put(m.id, e.policy(m), false)

@@ -90,11 +90,12 @@ func (t *task) needsIntent() bool {
 	return len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != "" || t.election != "" && !t.withdrawing || t.entry.Run != 0
 }
 
-// recordIntent puts on disk what a crash during the apply must not lose: the refreshes it causes, and the way back.
+// recordIntent puts on disk what a crash during the apply must not lose: the refreshes it causes, the way back,
+// and what its check has remembered, such as that the file is about to hold a secret.
 func (j *job) recordIntent(tasks []*task) error {
 	store, mustSync := j.engine.config.Store, false
 	for _, t := range tasks {
-		mustSync = mustSync || t.needsIntent()
+		mustSync = t.storeMemo() || mustSync || t.needsIntent()
 		if t.mayHaveListeners {
 			j.engine.recordChange(t.env.ID, true, t.heard)
 		}

@@ -88,6 +88,7 @@ func (e *Engine) prepare(run *sched.Run) *job {
 		t.env.Refresh = item.Refresh && m.Spec.Kind.Refreshable && !t.withdrawing
 		if m.duty == undo || m.duty == withdraw {
 			t.targets = e.undoTargets(m.id)
+			e.scheduler.Promise(m.id, t.targets)
 		} else if e.held && m.duty == enforce {
 			t.mayHaveListeners, t.heard = true, e.scheduler.FinalTargets(m.id)
 		}
@@ -272,16 +273,24 @@ func (j *job) attempt(ctx context.Context, t *task) {
 	}
 }
 
+// storeMemo reports whether there was anything new to store.
+func (t *task) storeMemo() bool {
+	secret := len(t.env.Memo) > 0 && (t.env.SecretMemo || len(t.env.Secrets) > 0)
+	if t.env.DryRun || t.decoded == nil || bytes.Equal(t.env.Memo, t.storedMemo) && secret == t.storedSecretly {
+		return false
+	}
+	t.storedMemo, t.storedSecretly = t.env.Memo, secret
+	t.engine.config.Store.Update(t.env.ID, func(r *state.Record) { r.Memo, r.SecretMemo = t.env.Memo, secret })
+	return true
+}
+
 // conclude stores the memo, and puts the result in words that hold no secret.
 func (t *task) conclude() {
 	if t.result.outcome != "" {
 		t.result.spec = t.spec
 		return
 	}
-	secret := len(t.env.Memo) > 0 && (t.env.SecretMemo || len(t.env.Secrets) > 0)
-	if !t.env.DryRun && (!bytes.Equal(t.env.Memo, t.storedMemo) || secret != t.storedSecretly) && t.decoded != nil {
-		t.engine.config.Store.Update(t.env.ID, func(r *state.Record) { r.Memo, r.SecretMemo = t.env.Memo, secret })
-	}
+	t.storeMemo()
 	if t.duty == undo {
 		t.losesWayBack(t.err)
 	}

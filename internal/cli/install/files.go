@@ -83,7 +83,7 @@ func (d *Daemon) put(path string, content []byte, mode fs.FileMode) error {
 		return nil
 	}
 	return d.change("wrote "+path, func() error {
-		if err := errors.Join(d.remember(path), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+		if err := errors.Join(d.remember(path), durable.MakeFolders(filepath.Dir(path), 0o755)); err != nil {
 			return err
 		}
 		return durable.Write(path, content, mode)

@@ -17,6 +17,7 @@ import (
 	"tend/internal/deploy/gitfollow"
 	"tend/internal/deploy/revision"
 	"tend/internal/deploy/runs"
+	"tend/internal/host/durable"
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
 	"tend/internal/model/schema"
@@ -108,7 +109,7 @@ func (o *Office) furnish(config *api.Config) {
 		},
 		Alongside: func(ctx context.Context) { git.Follow(ctx) },
 	})
-	intake := api.NewIntake(o.runs, shelf, filepath.Join(o.StateDir, "intake"), func(ctx context.Context, dir string) error {
+	intake := api.NewIntake(o.runs, shelf, filepath.Join(o.StateDir, durable.TempName("intake")), func(ctx context.Context, dir string) error {
 		return program.CheckForFleet(ctx, kinds, dir, dir)
 	})
 	git = gitfollow.New(gitfollow.Config{Store: store, Dir: filepath.Join(o.StateDir, "git"), Submit: intake.Submit, Log: log})

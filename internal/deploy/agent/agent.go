@@ -83,6 +83,7 @@ func New(config Config) (*Agent, error) {
 		Config: config, wake: make(chan struct{}, 1), busy: true, began: time.Now(), stopOrders: func() {}, stopPlanning: func() {},
 		cache: &revision.Cache{Dir: filepath.Join(config.StateDir, "revisions"), SignersFile: config.Signers, Log: config.Log},
 	}
+	config.Host = telling{config.Host, &a.inbox}
 	a.inbox.wake, a.reporter = a.signal, newReporter(config, a.signal)
 	if config.Signers != "" {
 		if _, err := revision.ReadSigners(config.Signers); err != nil {
@@ -208,6 +209,10 @@ func (a *Agent) nextStep() step {
 	switch t := a.record.Trial; {
 	case !a.loaded && a.obstacle == "":
 		return step{resume, a.record}
+	case a.record.CatchingUp && news.committed == a.record.Current.Run:
+		next := a.record
+		next.CatchingUp = false
+		return step{note, next}
 	case t != nil && news.breach != nil:
 		return a.record.breaching(*news.breach)
 	case t != nil && t.Judging && news.cleared:

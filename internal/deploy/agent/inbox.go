@@ -24,6 +24,19 @@ type news struct {
 	// breach and cleared end the present release's probation.
 	breach  *breach
 	cleared bool
+	// committed is the last run whose journal has been closed.
+	committed int
+}
+
+// telling is a Host that leaves word of each commit.
+type telling struct {
+	Host
+	inbox *inbox
+}
+
+func (t telling) Commit(ctx context.Context, run int) {
+	t.Host.Commit(ctx, run)
+	t.inbox.change(func(n *news) { n.committed = run })
 }
 
 // inbox is where other goroutines leave news for the agent.

@@ -25,6 +25,8 @@ type record struct {
 	Trial *trial `json:"trial,omitempty"`
 	// Undoes is the run from which on Current rolled the journals back. A start repeats that, in case it was cut short.
 	Undoes int `json:"undoes,omitempty"`
+	// CatchingUp is set until Current, taken with no trial, has first settled. A start goes on with its journal.
+	CatchingUp bool `json:"catching_up,omitempty"`
 	// PassedOver is a stable release that is older than Current, as after a restore from a backup.
 	PassedOver deploy.Release `json:"passed_over,omitzero"`
 	// Refused is the trial that the node will not take again, unless the policy Overridable is overridden.

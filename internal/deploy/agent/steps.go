@@ -79,7 +79,7 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 	}
 	swap := Swap{Release: release, Action: s.action.word(), Reason: s.reason(), Lenient: !fresh || !a.loaded, RollBack: s.next.Undoes}
 	switch reverts := a.record.Undoes; {
-	case fresh || s.next.Trial != nil:
+	case fresh || s.next.Trial != nil || s.next.CatchingUp:
 		swap.Begin = release.Run
 	case s.action == rollBack && reverts != 0 && release.Run >= reverts:
 		// The rollback that has failed used this run's journal up, and the next will need one.
@@ -100,6 +100,7 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 		if swap.Probation != nil {
 			s.next = s.next.onProbation(a.record)
 		}
+		s.next.CatchingUp = s.next.Trial == nil
 	case s.next.Trial != nil:
 		if swap.Probation = a.probation(release, true); swap.Probation == nil {
 			s.next = s.next.cleared()
@@ -115,7 +116,7 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 		} else if err := s.next.save(a.recordPath()); err != nil {
 			return err
 		}
-		a.inbox.change(func(n *news) { n.breach, n.cleared = nil, false })
+		a.inbox.change(func(n *news) { n.breach, n.cleared, n.committed = nil, false, 0 })
 		return nil
 	}
 	err = a.Host.Swap(ctx, swap)

@@ -1,6 +1,10 @@
 package sched
 
-import "tend/resource"
+import (
+	"slices"
+
+	"tend/resource"
+)
 
 // Result is how one item's run went.
 type Result struct {
@@ -100,6 +104,16 @@ func (s *Scheduler) spreadChange(f *flight, n *node) {
 			s.dirty(e.To, Due)
 			s.account(e.To)
 		}
+	}
+}
+
+// Promise adds to a running node's targets some that it has no edge to, as an undo has none.
+// Their marks stay until it has landed.
+func (s *Scheduler) Promise(id resource.ID, targets []resource.ID) {
+	f := s.flights.Get(id)
+	f.Targets = slices.Concat(f.Targets, targets)
+	for _, target := range targets {
+		s.promised[target]++
 	}
 }
 

@@ -65,17 +65,28 @@ func write(path string, content []byte, prepare func(*os.File) error, place func
 }
 
 // MakeFolder makes a private folder and its parents.
-func MakeFolder(path string) error {
+func MakeFolder(path string) error { return MakeFolders(path, 0o700) }
+
+// MakeFolders is os.MkdirAll, made durable.
+func MakeFolders(path string, mode fs.FileMode) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := MakeFolder(filepath.Dir(path)); err != nil {
+	if err := MakeFolders(filepath.Dir(path), mode); err != nil {
 		return err
 	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(path, mode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return SyncFolder(filepath.Dir(path))
+	return SyncEntry(path)
+}
+
+// SyncEntry makes a new name durable, unless its folder may be written to but not read.
+func SyncEntry(path string) error {
+	if err := SyncFolder(filepath.Dir(path)); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return nil
 }
 
 // SyncFolder makes a folder's entries durable.

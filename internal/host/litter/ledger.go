@@ -27,8 +27,8 @@ const (
 // Ledger belongs to the process that has locked its state folder. It is safe for concurrent use.
 type Ledger struct {
 	stateDir string
-	crashed  bool
-	// earlier has the places of a process that crashed, until they have been swept.
+	// crashed is set, and earlier has the places of the process that crashed, until they have been swept.
+	crashed bool
 	earlier []string
 
 	mu   sync.Mutex
@@ -57,7 +57,7 @@ func Open(stateDir string) *Ledger {
 
 func (l *Ledger) path() string { return filepath.Join(l.stateDir, ledgerName) }
 
-// Crashed reports whether the last process to have the state folder did not end cleanly.
+// Crashed reports whether the last process to have the state folder did not end cleanly, and the host is yet to be swept.
 func (l *Ledger) Crashed() bool { return l.crashed }
 
 func (l *Ledger) begin() (err error) {
@@ -93,7 +93,7 @@ func (l *Ledger) Close() {
 	defer l.mu.Unlock()
 	l.closed = true
 	_ = l.file.Close() // It may never have opened.
-	if len(l.earlier) == 0 {
+	if !l.crashed {
 		_ = os.Remove(l.path()) // At worst the next start sweeps in vain.
 	}
 }

@@ -42,9 +42,6 @@ func sweepOwn(path string, deep bool) error {
 
 // SweepHost clears the places that a process noted before it crashed. It comes before any note.
 func (l *Ledger) SweepHost() (err error) {
-	if len(l.earlier) == 0 {
-		return nil
-	}
 	places, done := slices.Compact(slices.Sorted(slices.Values(l.earlier))), make(chan error, 1)
 	go func() {
 		var errs []error
@@ -61,7 +58,7 @@ func (l *Ledger) SweepHost() (err error) {
 		err = fmt.Errorf("a folder that %s lists has not answered in %s", l.path(), patience)
 	}
 	// What cannot go now is reported once. A ledger that only grew would slow each start of a daemon that keeps crashing.
-	l.earlier = nil
+	l.crashed, l.earlier = false, nil
 	_ = l.file.Truncate(0) // At worst the places are swept again.
 	return err
 }

@@ -40,7 +40,6 @@ func parts() []part {
 		{"seats/", nil, "terms start again"},
 		{"revisions/", nil, "revisions are fetched again"},
 		{"timeline/", nil, remade},
-		{"intake/", nil, remade},
 		{"git/", nil, remade},
 		{"lock", nil, remade},
 		{"control.sock", nil, remade},

@@ -46,7 +46,7 @@ func EncryptFile(path string, plaintext []byte, recipients []age.Recipient) erro
 			return err
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := durable.MakeFolders(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	return durable.Write(path, file, mode)

@@ -152,7 +152,7 @@ func (d *database) look() {
 
 // replace drafts the file under another name, so that one that is empty or half made is always damage.
 func (d *database) replace(records map[resource.ID]Record) error {
-	draft := d.path() + ".new"
+	draft := filepath.Join(d.dir, durable.TempName(databaseName))
 	defer os.Remove(draft)
 	if err := errors.Join(durable.MakeFolder(d.dir), os.RemoveAll(draft)); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"tend/internal/host/durable"
 	"tend/internal/host/safepath"
 )
 
@@ -53,11 +54,11 @@ func prepareFolder(dir string) error {
 	if err := vetWay(dir, filepath.Dir(dir)); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+	if err := durable.MakeFolders(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
 	if err := os.Mkdir(dir, 0o700); err == nil {
-		return vet(dir)
+		return errors.Join(vet(dir), durable.SyncEntry(dir))
 	} else if !errors.Is(err, os.ErrExist) {
 		return err
 	}

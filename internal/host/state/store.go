@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"tend/internal/host/litter"
 	"tend/internal/host/salvage"
 	"tend/resource"
 )
@@ -26,6 +27,8 @@ type Store struct {
 	// disk is nil in a store that writes nothing.
 	disk *database
 	lock *os.File
+	// litter is set with lock.
+	litter *litter.Ledger
 
 	mu        sync.Mutex
 	records   map[resource.ID]Record
@@ -64,6 +67,7 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 	s := inMemory(dir, records)
 	s.disk, s.lock, s.log, s.unsure = disk, lock, log, disk.damage != nil || disk.seen == nil
 	s.wake, s.stop, s.stopped = make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
+	s.clearUp()
 	if disk.damage != nil && s.Sync() != nil {
 		s.wakeWriter()
 	}
@@ -83,6 +87,7 @@ func Reserve(dir string) (*Store, error) {
 	}
 	notePID(dir)
 	s.lock = lock
+	s.clearUp()
 	return s, nil
 }
 
@@ -115,7 +120,9 @@ func (s *Store) Close() error {
 		s.doubt()
 		_ = s.sweepJournals() // Sync, below, meets the same fault.
 	}
-	return errors.Join(s.Sync(), s.lock.Close())
+	err := s.Sync()
+	s.litter.Close()
+	return errors.Join(err, s.lock.Close())
 }
 
 // LockPath gives the file that names the holder of the folder's lock.
