@@ -43,7 +43,7 @@ func TestOnlyWhatIsSafeToRepeatGoesToASecondVoter(t *testing.T) {
 		}
 		var client Client
 		client.Add(door, Door{URL: second.URL, Transport: second.Client().Transport})
-		_, err := RollBack.Call(t.Context(), &client, Intent{Environment: "production", Key: c.key})
+		_, err := RollBack.Call(t.Context(), &client, Retreat{Intent: Intent{Environment: "production", Key: c.key}})
 		if asked.Load() != c.repeated || (err == nil) != c.repeated || errors.Is(err, ErrUncertain) != c.uncertain {
 			t.Errorf("%s: the second voter was asked: %v, and the error is %v", name, asked.Load(), err)
 		}
