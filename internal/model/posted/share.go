@@ -33,7 +33,7 @@ func attribute(v value.Value, source, key string) value.Value {
 	case value.ListKind:
 		items := make([]value.Value, v.Len())
 		for i, item := range v.Items() {
-			items[i] = attribute(item, source, fmt.Sprintf("%s[%d]", key, i))
+			items[i] = attribute(item, source, fmt.Sprintf("%.100s[%d]", key, i))
 		}
 		v = value.List(items...)
 	case value.MapKind, value.RecordKind:

@@ -44,7 +44,8 @@ An archive is refused if it has an absolute name, a name with ` + "`..`" + `, a 
 is absolute or leads out of the folder, an entry beneath a symlink, a hard link to
 anything but an earlier file of its own, or a device, FIFO or socket. The limits
 are ` + "`max_size`" + ` (32 GiB by default), 500,000 entries, UTF-8 names of 1,024 bytes and
-256 levels, and an xz dictionary or zstd window of 256 MiB. Encrypted zip files are
+256 levels, 256 MiB of names and link targets in all,
+and an xz dictionary or zstd window of 256 MiB. Encrypted zip files are
 not read, nor xz files with a filter other than LZMA2.
 
 Files belong to ` + "`owner`" + ` and ` + "`group`" + `, or else to tend's own user, never to the ids in

@@ -75,3 +75,15 @@ func FuzzArchiveNames(f *testing.F) {
 		listsSafely(t, zipped.Bytes(), int(strip%3))
 	})
 }
+
+func TestLongLinksAreLimited(t *testing.T) {
+	s := scanner{items: listing{}, followed: maxFollowed - 1<<20}
+	s.items["a"] = item{Type: safefile.Link, Target: "b" + strings.Repeat("/x", 2000)}
+	if s.staysInside("a") || s.followed > maxFollowed+maxLinkLength {
+		t.Errorf("it went on for %d bytes", s.followed-maxFollowed)
+	}
+	s = scanner{items: listing{}, maxSize: 1, nameBytes: maxNameBytes - 2}
+	if err := s.add(member{name: "a", mode: fs.ModeSymlink, target: "bc"}); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -22,7 +22,10 @@ const (
 	maxMembers     = 500_000
 	maxNameLength  = 1024
 	maxLinkHops    = 40
-	folderMode     = 0o755
+	// maxNameBytes bounds memory, and maxFollowed time: a small archive may have many long links through one another.
+	maxNameBytes = 256 << 20
+	maxFollowed  = 512 << 20
+	folderMode   = 0o755
 	// top is the name of the destination itself.
 	top = "."
 )
@@ -62,6 +65,8 @@ type scanner struct {
 	files   map[string]item
 	members int
 	size    int64
+	// nameBytes counts those of names and targets, and followed those of the paths that links have led through.
+	nameBytes, followed int
 }
 
 func scan(ctx context.Context, file *os.File, strip int, maxSize int64) (listing, error) {
@@ -79,7 +84,11 @@ func scan(ctx context.Context, file *os.File, strip int, maxSize int64) (listing
 		return nil, fmt.Errorf("it holds nothing, once %d leading folders are stripped", strip)
 	}
 	for _, name := range s.items.names() {
-		if it := s.items[name]; it.Type == safefile.Link && !s.items.staysInside(name) {
+		it := s.items[name]
+		switch escapes := it.Type == safefile.Link && !s.staysInside(name); {
+		case s.followed > maxFollowed:
+			return nil, errors.New("its links take too long to follow")
+		case escapes:
 			return nil, fmt.Errorf("the link %q leads out of the folder, or in a circle, to %q", name, it.Target)
 		}
 	}
@@ -94,6 +103,9 @@ func (s *scanner) add(m member) error {
 		return fmt.Errorf("the archive unpacks to more than max_size, %d bytes", s.maxSize)
 	}
 	s.size += m.size
+	if s.nameBytes += len(m.name) + len(m.target); s.nameBytes > maxNameBytes {
+		return fmt.Errorf("the archive's names and links have more than %d MiB in all", maxNameBytes>>20)
+	}
 	parts, err := splitName(m.name)
 	if err != nil {
 		return err
@@ -170,7 +182,7 @@ func (l listing) place(name string, it item) error {
 }
 
 // staysInside follows a name as the kernel would, through the listing's own links.
-func (l listing) staysInside(name string) bool {
+func (s *scanner) staysInside(name string) bool {
 	at, rest := top, strings.Split(name, "/")
 	for hops := 0; len(rest) > 0; {
 		part := rest[0]
@@ -178,7 +190,10 @@ func (l listing) staysInside(name string) bool {
 			return false
 		}
 		next := path.Join(at, part)
-		it := l[next]
+		if s.followed += len(next); s.followed > maxFollowed {
+			return false
+		}
+		it := s.items[next]
 		if it.Type != safefile.Link {
 			at = next
 			continue
