@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/pelletier/go-toml/v2"
 
+	"tend/internal/model/data"
 	"tend/internal/model/diag"
 )
 
@@ -76,14 +75,12 @@ func readSettings(path string) (settings map[string]any, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the config file: %w", err)
 	}
-	err = toml.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &settings)
-	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := fault.Position()
-		return nil, fmt.Errorf("%s:%d:%d: %w", path, line, column, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	// This decoder names the cause of a fault, and keeps to the limits of a data file.
+	if _, err := data.TOML.Decode(path, string(text)); err != nil {
+		return nil, err
 	}
-	return settings, nil
+	err = toml.Unmarshal([]byte(data.Clean(string(text))), &settings)
+	return settings, err
 }
 
 // withoutSections spells url in [splunk] as splunk-url. A table that is itself a setting, such as label, stays one.

@@ -138,7 +138,9 @@ func scriptFacts(name, output string) (value.Value, error) {
 func keyValues(file, text string) (value.Value, error) {
 	var entries []value.Entry
 	for i, line := range strings.Split(data.Clean(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		if line = strings.TrimSpace(line); strings.Contains(line, "\r") {
+			return value.Null(), fmt.Errorf("%s:%d: a carriage return has no line feed after it; use LF or CRLF line ends", file, i+1)
+		} else if line == "" || line[0] == '#' {
 			continue
 		}
 		key, fact, found := strings.Cut(line, "=")

@@ -40,3 +40,9 @@ func FuzzScriptFacts(f *testing.F) {
 		}
 	})
 }
+
+func TestABareCarriageReturnHidesNoFact(t *testing.T) {
+	if found, err := keyValues("f", "a=1\rb=2\r"); err == nil || !strings.Contains(err.Error(), "f:1: a carriage return") {
+		t.Errorf("got %s, %v", found, err)
+	}
+}
