@@ -3,13 +3,16 @@ GO ?= go
 TESTFLAGS ?=
 # Which benchmarks `make bench` runs.
 BENCH ?= .
+# How long `make fuzz` runs each target, as a count or a time, and which targets.
+FUZZTIME ?= 20000x
+FUZZ ?= Fuzz
 # The scratch folder of `make hello`.
 HELLO ?= /tmp/tend-hello
 
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build dist hello cluster-demo test test-system lint bench bench-system docs clean
+.PHONY: build dist hello cluster-demo test test-system lint fuzz limits bench bench-system docs clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
@@ -40,6 +43,19 @@ lint: $(LINT)
 
 $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# Go keeps an input that fails under the package's testdata/fuzz, where it becomes a test.
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz[[:alnum:]]*' . | grep '$(FUZZ)' | sort | { \
+	  while IFS=': ' read -r file _ target; do \
+	    echo "$${file%/*} $$target"; \
+	    $(GO) test $(TESTFLAGS) "$${file%/*}" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 300x </dev/null || failed="$$failed $$target"; \
+	  done; \
+	  [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }; }
+
+# Tries the limits of programs and their files, within and far beyond, under caps on memory and time.
+limits:
+	$(GO) test ./integration -run TestStatedLimits -v -timeout 60m -limits.all
 
 bench:
 	$(GO) test -p 1 ./integration ./integration/cluster ./internal/cluster ./internal/deploy/runs ./internal/resources/account -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,6 +37,22 @@ func FuzzMountPoints(f *testing.F) {
 		escaped := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(name)
 		if !parseMounts(others+"\n2 1 0:9 / /mnt/"+escaped+" rw - tmpfs x rw\n").has("/mnt", name) {
 			t.Fatalf("the mount at %q is not found", name)
+		}
+	})
+}
+
+func FuzzInotifyEvents(f *testing.F) {
+	header, _ := binary.Append(nil, binary.NativeEndian, unix.InotifyEvent{Wd: 1, Mask: unix.IN_MODIFY, Len: 4})
+	modified := slices.Concat(header, []byte("a\x00\x00\x00"))
+	f.Add(modified)
+	f.Add(header)
+	f.Add(header[:3])
+	f.Fuzz(func(t *testing.T, events []byte) {
+		file := watchedName{1, "a"}
+		w := &Writers{writtenAt: map[watchedName]time.Time{file: {}}}
+		w.take(slices.Clip(events))
+		if w.take(modified); len(w.writtenAt) != 1 || w.writtenAt[file].IsZero() {
+			t.Fatalf("it knows of %v", w.writtenAt)
 		}
 	})
 }

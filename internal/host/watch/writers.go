@@ -70,7 +70,10 @@ func (w *Writers) Busy() bool {
 func (w *Writers) take(events []byte) {
 	for len(events) > 0 {
 		var event unix.InotifyEvent
-		header, _ := binary.Decode(events, binary.NativeEndian, &event)
+		header, err := binary.Decode(events, binary.NativeEndian, &event)
+		if err != nil || int64(event.Len) > int64(len(events)-header) {
+			return
+		}
 		end := header + int(event.Len)
 		file := watchedName{event.Wd, string(bytes.TrimRight(events[header:end], "\x00"))}
 		if _, followed := w.writtenAt[file]; followed {

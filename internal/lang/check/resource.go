@@ -40,6 +40,9 @@ func (c *checker) target(name *syntax.Qualified) *target {
 	if t := c.targets[name.Name.Name]; t != nil && t.Kind != nil {
 		return t
 	}
+	if c.hasSaidEnough() {
+		return nil
+	}
 	names := c.source().Names(resolve.Kinds)
 	for _, kind := range c.kinds.Kinds() {
 		names = append(names, kind.Name)

@@ -115,10 +115,14 @@ func (s *session) spell(operation string, request value.Value) string {
 }
 
 // exchange fails if the module breaks the protocol.
-func (s *session) exchange(operation string, request value.Value) (r response, err error) {
+func (s *session) exchange(operation string, request value.Value) (response, error) {
 	if _, err := io.WriteString(s.conn, s.spell(operation, request)); err != nil {
-		return r, err
+		return response{}, err
 	}
+	return s.readResponse(operation)
+}
+
+func (s *session) readResponse(operation string) (r response, err error) {
 	var logged []logLine
 	var stray string
 	err = s.readMessage(func(line string) error {

@@ -1,12 +1,15 @@
 package foreign
 
 import (
+	"bufio"
 	"encoding/json"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
 
+	"tend/internal/host/child"
 	"tend/internal/host/command"
 	"tend/resource"
 )
@@ -41,6 +44,19 @@ func FuzzDSCState(f *testing.F) {
 		}
 		if all, warnings := readTrace(stderr); len(warnings) > len(all) {
 			t.Errorf("the warnings %q are not among %q", warnings, all)
+		}
+	})
+}
+
+func FuzzPromiseResponse(f *testing.F) {
+	f.Add("\nlog_info=a=b\r\nstray\noperation=evaluate_promise\nresult=repaired\nresult_classes=a,,b\n\n", false)
+	f.Add("log_error=x\n"+`{"result": "kept", "log": [{"level": "info", "message": "m"}]}`+"\n\n", true)
+	f.Fuzz(func(t *testing.T, output string, isJSON bool) {
+		const operation = "evaluate_promise"
+		s := &session{conn: &child.Conn{}, lines: bufio.NewReader(strings.NewReader(output)), isJSON: isJSON}
+		r, err := s.readResponse(operation)
+		if err == nil && !slices.Contains(resultsOf(operation), r.Result) || err != nil && strings.ContainsFunc(err.Error(), unicode.IsControl) {
+			t.Fatalf("got %+v, %q", r, err)
 		}
 	})
 }

@@ -123,7 +123,7 @@ func (h *Hunks) Note(doc *Doc, cutter Cutter, spans []Span, loose bool) error {
 		if at < 0 {
 			at, *h = len(*h), append(*h, Hunk{
 				Old: convert[Raw](old), Copies: doc.copies(old, spans), Loose: loose,
-				Lead: convert[Raw](cut.Lead), At: cut.At, Unterminated: doc.Unterminated(),
+				Lead: convert[Raw](cut.Lead), At: cut.At, Unterminated: doc.Unterminated() && !strings.HasSuffix(doc.Text, "\r"),
 			})
 			if cut.At > 0 {
 				(*h)[at].Above = doc.sums(loose)[cut.At-1]

@@ -61,6 +61,7 @@ func FuzzLine(f *testing.F) {
 	f.Add("a=1\r\n# b\r\na=2", "a=3", "^a=", "", false)
 	f.Add("x\n# BEGIN tend: b\ny\n# END tend: b\n\xff\n", "z", "", "y", false)
 	f.Add("a\r\nb\r", "c", "", "", false)
+	f.Add("a\r\n\r", "c", "", "", false)
 	f.Add("a\nb\na\n", "a", "", "", true)
 	f.Fuzz(func(t *testing.T, file, text, match, insertAfter string, isAbsent bool) {
 		l := &line{Text: &text, Match: match, placement: placement{InsertAfter: insertAfter}}
