@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"tend/internal/model/core/inner"
 	"tend/internal/model/schema"
@@ -160,96 +158,6 @@ func (r *Resource) Check() (resource.Plan, error) {
 	return plan, err
 }
 
-// Converge checks, applies and checks again, and gives the changes that the first check found.
-func (r *Resource) Converge() ([]resource.Change, error) {
-	r.t.Helper()
-	outcome := ConvergeAll(r)[0]
-	return outcome.Changes, outcome.Err
-}
-
-// MustConverge is Converge that ends the test on an error.
-func (r *Resource) MustConverge() []resource.Change {
-	r.t.Helper()
-	changes, err := r.Converge()
-	if err != nil {
-		r.t.Fatalf("%s did not converge: %v", r.Env.ID, err)
-	}
-	return changes
-}
-
-// Outcome is how one resource of a batch fared.
-type Outcome struct {
-	Changes []resource.Change
-	Err     error
-}
-
-// ConvergeAll converges resources as one batch: their Steps are applied together.
-func ConvergeAll(batch ...*Resource) []Outcome {
-	outcomes := make([]Outcome, len(batch))
-	var steps []resource.Step
-	var stepped []int
-	attempted := make([]bool, len(batch))
-	for i, r := range batch {
-		plan, err := r.Check()
-		outcomes[i] = Outcome{plan.Changes, err}
-		switch {
-		case err == nil && plan.Attempt != nil:
-			outcomes[i], attempted[i] = r.attempt(plan), true
-		case err != nil || len(plan.Changes) == 0:
-		case plan.Step != nil:
-			steps, stepped = append(steps, plan.Step), append(stepped, i)
-		default:
-			outcomes[i].Err = plan.Apply(r.t.Context())
-		}
-	}
-	if len(steps) > 0 {
-		for i, err := range batch[0].applyAll(steps) {
-			outcomes[stepped[i]].Err = err
-		}
-	}
-	for i, r := range batch {
-		if !attempted[i] {
-			outcomes[i].Err = r.verify(outcomes[i])
-		}
-	}
-	return outcomes
-}
-
-func (r *Resource) attempt(plan resource.Plan) Outcome {
-	made, err := plan.Attempt(r.t.Context())
-	r.vetChanges(made.Changes)
-	r.Outputs = made.Outputs
-	return Outcome{made.Changes, r.verify(Outcome{Err: err})}
-}
-
-func (r *Resource) applyAll(steps []resource.Step) []error {
-	errs := steps[0].ApplyAll(r.t.Context(), steps)
-	if len(errs) != len(steps) {
-		r.t.Fatalf("ApplyAll gave %d results for %d steps", len(errs), len(steps))
-	}
-	return errs
-}
-
-// verify makes the check that follows an apply.
-func (r *Resource) verify(outcome Outcome) error {
-	if outcome.Err != nil {
-		r.keepsSecrets("an error", outcome.Err.Error())
-		return outcome.Err
-	}
-	r.Env.First, r.Env.Refresh = false, false
-	if len(outcome.Changes) == 0 {
-		return nil
-	}
-	return stillWrong(r.Check())
-}
-
-func stillWrong(plan resource.Plan, err error) error {
-	if err == nil && len(plan.Changes) > 0 {
-		return fmt.Errorf("still wrong after applying: %s", Summary(plan.Changes))
-	}
-	return err
-}
-
 // Capture records what is there now, as the engine does before each new spec with on_remove = "undo".
 func (r *Resource) Capture() {
 	r.t.Helper()
@@ -297,43 +205,6 @@ func (r *Resource) MustUndo() []resource.Change {
 	return plan.Changes
 }
 
-// vet holds a plan to the contract, and passes it on.
-func (r *Resource) vet(plan resource.Plan, err error) (resource.Plan, error) {
-	r.t.Helper()
-	if err != nil {
-		r.keepsSecrets("an error", err.Error())
-	} else if len(plan.Changes) > 0 && plan.Apply == nil && plan.Step == nil && plan.Attempt == nil {
-		r.t.Fatalf("the plan of %s has changes, but no Apply, Step or Attempt", r.Env.ID)
-	}
-	r.vetChanges(plan.Changes)
-	return plan, err
-}
-
-func (r *Resource) vetChanges(changes []resource.Change) {
-	r.t.Helper()
-	for _, change := range changes {
-		line := change.Field + change.From + change.To
-		if change.Field == "" || strings.Contains(line, "\n") {
-			r.t.Errorf("a change must name its field and fit on one line: %+v", change)
-		}
-		if change.Text != nil {
-			line += change.Text.Before + change.Text.After
-		}
-		r.keepsSecrets("a change", line)
-	}
-}
-
-func (r *Resource) keepsSecrets(where, text string) {
-	r.t.Helper()
-	for _, secret := range r.secrets {
-		if secret = strings.TrimSpace(secret); strings.Contains(text, secret) {
-			r.t.Errorf("a secret shows in %s: %s", where, text)
-		} else if strings.Contains(r.Log(), secret) {
-			r.t.Errorf("a secret shows in the log: %s", r.Log())
-		}
-	}
-}
-
 // Summary spells changes for comparison, as in "mode: 0600 -> 0644; owner: -> ada".
 func Summary(changes []resource.Change) string {
 	parts := make([]string, len(changes))
@@ -341,22 +212,4 @@ func Summary(changes []resource.Change) string {
 		parts[i] = strings.TrimSpace(change.Field+": "+change.From) + " -> " + change.To
 	}
 	return strings.Join(parts, "; ")
-}
-
-// logBuffer may be written by what a kind keeps running.
-type logBuffer struct {
-	mutex sync.Mutex
-	text  bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.text.String()
 }

@@ -28,42 +28,6 @@ func (d *Delta[K, N, E]) IsEmpty() bool {
 	return len(d.Unlinked)+len(d.Removed)+len(d.Put)+len(d.Linked) == 0
 }
 
-// Diff gives the delta that turns before into after.
-func Diff[K, N, E comparable](before, after *Graph[K, N, E]) Delta[K, N, E] {
-	var delta Delta[K, N, E]
-	// Each node's twin in the other graph, so that edges need no lookups by key.
-	inBefore := make([]*Node[K, N, E], len(after.nodes))
-	inAfter := make([]*Node[K, N, E], len(before.nodes))
-	for i, node := range after.nodes {
-		twin := before.Node(node.Key)
-		if twin != nil {
-			inBefore[i], inAfter[twin.index] = twin, node
-		}
-		if twin == nil || twin.Value != node.Value {
-			delta.Put = append(delta.Put, Keyed[K, N]{node.Key, node.Value})
-		}
-	}
-	for i, node := range after.nodes {
-		for _, edge := range node.Out() {
-			if twin := before.Edge(inBefore[i], inBefore[edge.To.index]); twin == nil || twin.Value != edge.Value {
-				delta.Linked = append(delta.Linked, edge.link())
-			}
-		}
-	}
-	for i, node := range before.nodes {
-		if inAfter[i] == nil {
-			delta.Removed = append(delta.Removed, node.Key)
-			continue
-		}
-		for _, edge := range node.Out() {
-			if to := inAfter[edge.To.index]; to != nil && after.Edge(inAfter[i], to) == nil {
-				delta.Unlinked = append(delta.Unlinked, edge.link())
-			}
-		}
-	}
-	return delta
-}
-
 // Apply changes the graph as the delta says.
 func (g *Graph[K, N, E]) Apply(delta Delta[K, N, E]) {
 	for _, link := range delta.Unlinked {
@@ -84,5 +48,3 @@ func (g *Graph[K, N, E]) Apply(delta Delta[K, N, E]) {
 		edge.Value = link.Value
 	}
 }
-
-func (e *Edge[K, N, E]) link() Link[K, E] { return Link[K, E]{e.From.Key, e.To.Key, e.Value} }

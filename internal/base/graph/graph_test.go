@@ -54,11 +54,11 @@ func TestApplyingADiffGivesTheOtherGraph(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 500 {
 		before, after := randomGraph(random), randomGraph(random)
-		before.Apply(Diff(before, after))
+		before.Apply(diff(before, after))
 		if got, want := contents(t, before), contents(t, after); !maps.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
-		if again := Diff(before, after); !again.IsEmpty() {
+		if again := diff(before, after); !again.IsEmpty() {
 			t.Fatalf("equal graphs differ by %+v", again)
 		}
 	}
@@ -96,3 +96,41 @@ func isRoundTrip(path []*testEdge, start *Node[int, int, int]) bool {
 	}
 	return at == start
 }
+
+// diff gives the delta that turns before into after.
+func diff[K, N, E comparable](before, after *Graph[K, N, E]) Delta[K, N, E] {
+	var delta Delta[K, N, E]
+	// Each node's twin in the other graph, so that edges need no lookups by key.
+	inBefore := make([]*Node[K, N, E], len(after.nodes))
+	inAfter := make([]*Node[K, N, E], len(before.nodes))
+	for i, node := range after.nodes {
+		twin := before.Node(node.Key)
+		if twin != nil {
+			inBefore[i], inAfter[twin.index] = twin, node
+		}
+		if twin == nil || twin.Value != node.Value {
+			delta.Put = append(delta.Put, Keyed[K, N]{node.Key, node.Value})
+		}
+	}
+	for i, node := range after.nodes {
+		for _, edge := range node.Out() {
+			if twin := before.Edge(inBefore[i], inBefore[edge.To.index]); twin == nil || twin.Value != edge.Value {
+				delta.Linked = append(delta.Linked, edge.link())
+			}
+		}
+	}
+	for i, node := range before.nodes {
+		if inAfter[i] == nil {
+			delta.Removed = append(delta.Removed, node.Key)
+			continue
+		}
+		for _, edge := range node.Out() {
+			if to := inAfter[edge.To.index]; to != nil && after.Edge(inAfter[i], to) == nil {
+				delta.Unlinked = append(delta.Unlinked, edge.link())
+			}
+		}
+	}
+	return delta
+}
+
+func (e *Edge[K, N, E]) link() Link[K, E] { return Link[K, E]{e.From.Key, e.To.Key, e.Value} }

@@ -18,29 +18,6 @@ import (
 // busyRetry is how soon a file that is being written is tried again, unless its source says.
 const busyRetry = 20 * time.Millisecond
 
-// Resources tells what the engine knows.
-type Resources interface {
-	Outputs(id resource.ID) value.Value
-	ReleaseOutputs(id resource.ID)
-	PathState(path string) PathState
-	ReleasePath(path string)
-}
-
-// PathState says how a read of a path relates to the program's resources.
-type PathState struct {
-	// Managed paths are read again only after RecheckPath, so that drift is not passed on.
-	Managed bool
-	// ManagedBeneath says the same of a listing of the path.
-	ManagedBeneath bool
-	// Wait, if set, is the value of every read of the path.
-	Wait *value.Unknown
-}
-
-// Equal reports whether other says the same.
-func (s PathState) Equal(other PathState) bool {
-	return s.Managed == other.Managed && s.ManagedBeneath == other.ManagedBeneath && s.Wait.Equal(other.Wait)
-}
-
 // Set is the inputs of one evaluation. Its methods are for one goroutine.
 type Set struct {
 	evaluator *eval.Evaluator
@@ -317,56 +294,6 @@ func (s *Set) read(ctx context.Context, source builtin.Source) builtin.Reading {
 		}
 		if !routine.Sleep(ctx, reading.Again) {
 			return reading
-		}
-	}
-}
-
-// ask renews a path's state. If it has changed, its readers are loaded again, other than loading, which may be nil.
-func (s *Set) ask(p *hostPath, loading *input) {
-	state := s.resources.PathState(p.name)
-	changed := p.known && !state.Equal(p.PathState)
-	p.known, p.PathState = true, state
-	if !changed {
-		return
-	}
-	for in := range p.readers {
-		if loading == nil {
-			s.mark(in, false)
-		} else if in != loading {
-			s.notice(in, false)
-		}
-	}
-}
-
-// RecheckOutputs has the next Load ask for a resource's outputs again.
-func (s *Set) RecheckOutputs(id resource.ID) {
-	if in := s.outputs[id]; in != nil {
-		s.mark(in, false)
-	}
-}
-
-// RecheckPath has the next Load read a path again.
-func (s *Set) RecheckPath(path string) {
-	if p := s.paths[path]; p != nil {
-		p.known = false
-		for in := range p.readers {
-			s.mark(in, false)
-		}
-	}
-}
-
-// RecheckPaths asks for the state of every path; the next Load reads those whose state has changed.
-func (s *Set) RecheckPaths() {
-	for _, p := range s.paths {
-		s.ask(p, nil)
-	}
-}
-
-// RecheckListings has the next Load list every folder again.
-func (s *Set) RecheckListings() {
-	for _, in := range s.all {
-		if in.isListing() {
-			s.mark(in, false)
 		}
 	}
 }
