@@ -114,8 +114,9 @@ func settingNames() ([]string, error) {
 
 // takesFromFile reports whether the command has the flag, and nothing that outranks the file has set it.
 func takesFromFile(parsed *kong.Context, name string) bool {
-	// The flags of these commands are about the cluster or another node, though some have the names of the daemon's.
-	if strings.HasPrefix(parsed.Command(), "cluster ") && name != "state-dir" {
+	// Only these commands are about this node. Others have flags of the same names with other meanings, such as the secret of git's webhook.
+	command, _, _ := strings.Cut(parsed.Command(), " ")
+	if name != "state-dir" && !slices.Contains([]string{"run", "apply", "plan", "check", "graph", "facts", "secret"}, command) {
 		return false
 	}
 	for _, flag := range parsed.Flags() {
