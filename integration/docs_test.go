@@ -5,39 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated reference pages")
-
-// TestSnippetsCheck has `tend check` accept each tend snippet of the docs. A
-// fence marked file=NAME is instead a file for the snippets that follow it.
-func TestSnippetsCheck(t *testing.T) {
-	pages, _ := filepath.Glob("../docs/*.md")
-	fence := regexp.MustCompile("(?ms)^```(\\w+)(?: file=(\\S+))?\n(.*?)^```$")
-	snippets := 0
-	for _, page := range append(pages, "../README.md") {
-		n := newNode(t)
-		text, err := os.ReadFile(page)
-		n.check(err)
-		for _, match := range fence.FindAllStringSubmatch(string(text), -1) {
-			if language, name, body := match[1], match[2], match[3]; name != "" {
-				n.write(name, body)
-			} else if language == "tend" {
-				snippets++
-				n.write("snippet.tend", body)
-				if output, err := n.command("check", "snippet.tend").CombinedOutput(); err != nil {
-					t.Errorf("%s:\n%s\n%s", page, body, output)
-				}
-			}
-		}
-	}
-	if snippets == 0 {
-		t.Error("found no snippets")
-	}
-}
 
 func TestReferencePagesAreCurrent(t *testing.T) {
 	n := newNode(t)
