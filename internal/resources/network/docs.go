@@ -16,7 +16,7 @@ const interfaceDoc = "Manages a network interface: its state, MTU, MAC address a
 	"Nothing is written to disk, so after a reboot the settings are back when tend runs.\n" +
 	"\n" +
 	"Undo removes a link that tend created, and otherwise puts back the settings that it managed. " +
-	"The tests create no `vlan` or `dummy` link where the kernel lacks them, as the project's does: those two are untested."
+	"The types `vlan` and `dummy` are untested."
 
 const interfaceExample = `interface "br0" { type = "bridge", up = true, mtu = 9000 }
 interface "eth1" { master = "br0", up = true, mtu = 9000 }
