@@ -23,7 +23,7 @@ import (
 // session is a command that runs beside the test, with both its streams in files.
 type session struct {
 	*node
-	*process
+	*rig.Child
 	name string
 }
 
@@ -40,7 +40,7 @@ func (n *node) begin(edit func(*exec.Cmd), args ...string) *session {
 	if command.Stdout, command.Stderr = output, diagnostics; edit != nil {
 		edit(command)
 	}
-	child, err := spawn(command)
+	child, err := rig.Spawn(command)
 	n.check(err)
 	n.Cleanup(func() { _ = child.Process.Kill() })
 	return &session{n, child, output.Name()}
@@ -65,7 +65,7 @@ func (s *session) awaitSaid(text string) {
 // ends waits for the command, which must exit with a code, having said some texts. It gives its standard output.
 func (s *session) ends(code int, texts ...string) string {
 	s.Helper()
-	_ = s.wait()
+	_ = s.Await()
 	said := s.said()
 	if s.ProcessState.ExitCode() != code || strings.Contains(said, "\x1b") || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(said, text) }) {
 		s.Fatalf("%q exits with %d, want %d with %q and no escapes:\n%s", s.Args, s.ProcessState.ExitCode(), code, texts, said)

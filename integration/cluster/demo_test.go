@@ -20,7 +20,7 @@ import (
 // demo is a run of what `make cluster-demo` runs.
 type demo struct {
 	*lab
-	script *process
+	script *rig.Child
 	// root is its scratch folder.
 	root string
 }
@@ -39,7 +39,7 @@ func startDemo(t *testing.T) *demo {
 	command.Stdout, command.Stderr = output, output
 	// The script stops its nodes on SIGTERM, which a SIGKILL would not let it do.
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
-	d.script, err = spawn(command)
+	d.script, err = rig.Spawn(command)
 	d.check(err)
 	t.Cleanup(func() {
 		for _, name := range []string{"a", "b", "c"} {
@@ -48,7 +48,7 @@ func startDemo(t *testing.T) *demo {
 			}
 		}
 		_ = d.script.Process.Signal(syscall.SIGTERM)
-		_ = d.script.wait()
+		_ = d.script.Await()
 	})
 
 	n.awaitLog("Three nodes are running")
@@ -148,7 +148,7 @@ func TestTheDemoDoesWhatItSays(t *testing.T) {
 
 	pids := []int{d.pid(left[0]), d.pid(left[1])}
 	d.check(d.script.Process.Signal(syscall.SIGINT))
-	d.check(d.script.wait())
+	d.check(d.script.Await())
 	for _, pid := range pids {
 		if _, err := os.Stat(fmt.Sprint("/proc/", pid)); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("process %d is still there", pid)

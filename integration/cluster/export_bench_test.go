@@ -26,11 +26,11 @@ func (l *lab) startFloor() *node {
 	for member := range addresses {
 		command := exec.Command(n.path("floor"), append([]string{strconv.Itoa(member), n.folder}, addresses...)...)
 		command.Stderr = os.Stderr
-		p, err := spawn(command)
+		p, err := rig.Spawn(command)
 		l.check(err)
 		l.Cleanup(func() {
 			_ = p.Process.Kill()
-			<-p.ended
+			<-p.Ended
 		})
 	}
 	n.awaitContent("out/value", "start")

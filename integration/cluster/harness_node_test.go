@@ -1,20 +1,16 @@
 package cluster
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"tend/integration/internal/rig"
+	"tend/internal/base/routine"
 )
 
 const (
@@ -37,43 +33,8 @@ type node struct {
 	// ownProgram exempts it where the lab's nodes follow deploys.
 	ownProgram bool
 
-	daemon *process
+	daemon *rig.Child
 	frozen bool
-}
-
-// process is a child that cannot outlive the test binary.
-type process struct {
-	*exec.Cmd
-	// err is set before ended is closed.
-	err   error
-	ended chan struct{}
-}
-
-func spawn(command *exec.Cmd) (*process, error) {
-	p, started := &process{Cmd: command, ended: make(chan struct{})}, make(chan error)
-	if command.SysProcAttr == nil {
-		command.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	command.SysProcAttr.Pdeathsig = cmp.Or(command.SysProcAttr.Pdeathsig, syscall.SIGKILL)
-	go func() {
-		// The signal comes when the parent thread ends, so that thread is kept for as long as the child.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer close(p.ended)
-		p.err = command.Start()
-		if started <- p.err; p.err == nil {
-			p.err = command.Wait()
-		}
-	}()
-	return p, <-started
-}
-
-// wait gives how the process ended. One that is stuck is made to dump its stacks.
-func (p *process) wait() error {
-	stuck := time.AfterFunc(rig.Patience, func() { _ = p.Process.Signal(syscall.SIGQUIT) })
-	defer stuck.Stop()
-	<-p.ended
-	return p.err
 }
 
 func (n *node) path(name string) string { return filepath.Join(n.folder, name) }
@@ -81,9 +42,7 @@ func (n *node) path(name string) string { return filepath.Join(n.folder, name) }
 // write replaces a file of the node's folder in one step.
 func (n *node) write(name, text string) {
 	n.Helper()
-	n.check(os.MkdirAll(filepath.Dir(n.path(name)), 0o755))
-	n.check(os.WriteFile(n.path(name+".new"), []byte(text), 0o644))
-	n.check(os.Rename(n.path(name+".new"), n.path(name)))
+	n.check(rig.Replace(n.path(name), text))
 }
 
 // log gives what the node's daemons have logged, over all their starts.
@@ -103,18 +62,7 @@ func (n *node) command(ctx context.Context, args ...string) *exec.Cmd {
 func (n *node) try(args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*rig.Patience)
 	defer cancel()
-	var output, diagnostics bytes.Buffer
-	command := n.command(ctx, args...)
-	command.Stdout, command.Stderr = &output, &diagnostics
-	p, err := spawn(command)
-	if err == nil {
-		<-p.ended
-		err = p.err
-	}
-	if err != nil {
-		err = fmt.Errorf("%s: tend %q: %w\n%s%.2000s", n.name, args, err, &diagnostics, &output)
-	}
-	return output.String(), err
+	return rig.Output(n.name, n.command(ctx, args...))
 }
 
 // tend runs a command that must succeed.
@@ -146,12 +94,8 @@ func (n *node) launch(once ...string) *node {
 	if n.address != "" {
 		args = append(args, "--listen", n.address)
 	}
-	log, err := os.OpenFile(n.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	n.check(err)
-	defer log.Close()
-	command := n.command(context.Background(), args...)
-	command.Stdout, command.Stderr = log, log
-	n.daemon, err = spawn(command)
+	var err error
+	n.daemon, err = rig.SpawnLogged(n.command(context.Background(), args...), n.path(logFile))
 	n.check(err)
 	return n
 }
@@ -164,15 +108,7 @@ func (n *node) start(once ...string) *node {
 }
 
 func (n *node) isRunning() bool {
-	if n.daemon == nil {
-		return false
-	}
-	select {
-	case <-n.daemon.ended:
-		return false
-	default:
-		return true
-	}
+	return n.daemon != nil && !routine.IsClosed(n.daemon.Ended)
 }
 
 func (n *node) signal(signal syscall.Signal) {
@@ -185,7 +121,7 @@ func (n *node) signal(signal syscall.Signal) {
 
 // awaitExit waits until the daemon ends, and gives how it did.
 func (n *node) awaitExit() error {
-	err := n.daemon.wait()
+	err := n.daemon.Await()
 	n.daemon, n.frozen = nil, false
 	return err
 }
@@ -227,8 +163,8 @@ func (n *node) thaw() {
 func (n *node) discard() {
 	if n.isRunning() {
 		n.kill()
-	} else if n.daemon != nil && n.daemon.err != nil {
-		n.Errorf("%s ended by itself: %v", n.name, n.daemon.err)
+	} else if n.daemon != nil && n.daemon.Err != nil {
+		n.Errorf("%s ended by itself: %v", n.name, n.daemon.Err)
 	}
 	log := n.log()
 	for _, mark := range []string{"\npanic: ", "\nfatal error: ", "WARNING: DATA RACE"} {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"tend/integration/internal/rig"
 	"tend/internal/model/fleet"
 	"tend/internal/model/report"
 )
@@ -341,7 +342,7 @@ func TestNothingDeployedUndoesNothing(t *testing.T) {
 	a.stop()
 
 	var err error
-	a.daemon, err = spawn(a.command(t.Context(), "run"))
+	a.daemon, err = rig.Spawn(a.command(t.Context(), "run"))
 	l.check(err)
 	if text := a.tend("status", "--wait", "60s"); !strings.HasPrefix(text, "a: converged\nnothing deployed") {
 		t.Errorf("the status is %q", text)

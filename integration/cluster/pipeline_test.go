@@ -63,9 +63,9 @@ func (p *pipeline) exec(env []string, argv ...string) (output, diagnostics strin
 	command := exec.Command(argv[0], argv[1:]...)
 	command.Dir, command.Stdout, command.Stderr = p.folder, &out, &errs
 	command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.folder, "TMPDIR=" + p.folder, "GIT_CONFIG_NOSYSTEM=1"}, env...)
-	child, err := spawn(command)
+	child, err := rig.Spawn(command)
 	p.check(err)
-	_ = child.wait()
+	_ = child.Await()
 	return strings.TrimSpace(out.String()), errs.String(), command.ProcessState.ExitCode()
 }
 

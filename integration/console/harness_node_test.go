@@ -3,7 +3,6 @@
 package console
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,7 +30,7 @@ type node struct {
 	testing.TB
 	name, folder, host string
 	args               []string
-	daemon             *exec.Cmd
+	daemon             *rig.Child
 }
 
 func check(tb testing.TB, err error) {
@@ -125,19 +124,17 @@ func (n *node) start(args ...string) {
 	if len(args) > 0 {
 		n.args = args
 	}
-	log, err := os.OpenFile(n.path("log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	command := n.command("sh", append([]string{"-c", `mount --bind srv /srv && exec tend run "$@"`, "sh", "--name", n.name}, n.args...)...)
+	command.SysProcAttr.Unshareflags = syscall.CLONE_NEWNS
+	var err error
+	n.daemon, err = rig.SpawnLogged(command, n.path("log"))
 	check(n, err)
-	defer log.Close()
-	n.daemon = n.command("sh", append([]string{"-c", `mount --bind srv /srv && exec tend run "$@"`, "sh", "--name", n.name}, n.args...)...)
-	n.daemon.SysProcAttr.Unshareflags = syscall.CLONE_NEWNS
-	n.daemon.Stdout, n.daemon.Stderr = log, log
-	check(n, n.daemon.Start())
 	n.awaitStatus(func(status report.Report) bool { return status.Cluster == nil || status.Cluster.Connected })
 }
 
 func (n *node) kill() {
 	if n.daemon != nil {
-		_, _ = n.daemon.Process.Kill(), n.daemon.Wait()
+		_, _ = n.daemon.Process.Kill(), n.daemon.Await()
 		n.daemon = nil
 	}
 }
@@ -157,14 +154,7 @@ func (n *node) script(name, text string) (pid int) {
 }
 
 func (n *node) try(args ...string) (string, error) {
-	var diagnostics bytes.Buffer
-	command := n.command(binary, args...)
-	command.Stderr = &diagnostics
-	output, err := command.Output()
-	if err != nil {
-		err = fmt.Errorf("%s: tend %q: %w\n%s", n.name, args, err, &diagnostics)
-	}
-	return string(output), err
+	return rig.Output(n.name, n.command(binary, args...))
 }
 
 func (n *node) tend(args ...string) string {

@@ -67,12 +67,3 @@ func WaitFor(check func() error) error {
 		time.Sleep(pause)
 	}
 }
-
-// HasContent fails unless a file holds just this text.
-func HasContent(path, want string) error {
-	got, err := os.ReadFile(path)
-	if err == nil && string(got) != want {
-		return fmt.Errorf("%s holds %q, want %q", path, got, want)
-	}
-	return err
-}

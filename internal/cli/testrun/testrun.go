@@ -19,14 +19,7 @@ import (
 )
 
 // Report is the outcome of a run.
-type Report struct {
-	Version int      `json:"version"`
-	Tests   []Result `json:"tests"`
-	Summary struct {
-		Passed int `json:"passed"`
-		Failed int `json:"failed"`
-	} `json:"summary"`
-}
+type Report report.Tests[Result]
 
 // Result is the outcome of one test, or with no name, of a file whose tests could not be listed.
 type Result struct {
@@ -65,14 +58,8 @@ func Run(ctx context.Context, kinds *schema.Set, files []string, match *regexp.R
 }
 
 func (r *Report) add(name string, source diag.Position, failures diag.List) {
-	result := Result{Name: name, Source: source, Outcome: "passed", Diagnostics: failures.Flat(), failures: failures}
-	if len(failures) > 0 {
-		result.Outcome = "failed"
-		r.Summary.Failed++
-	} else {
-		r.Summary.Passed++
-	}
-	r.Tests = append(r.Tests, result)
+	outcome := r.Summary.Count(len(failures) > 0)
+	r.Tests = append(r.Tests, Result{Name: name, Source: source, Outcome: outcome, Diagnostics: failures.Flat(), failures: failures})
 }
 
 // Text gives a line for each test, and the reasons for each failure. Those that an earlier test has shown are not repeated.
@@ -94,6 +81,6 @@ func (r Report) Text(s style.Style) string {
 			}
 		}
 	}
-	fmt.Fprintf(&out, "%d passed, %d failed\n", r.Summary.Passed, r.Summary.Failed)
+	fmt.Fprintln(&out, r.Summary)
 	return out.String()
 }

@@ -1,11 +1,9 @@
 package revision
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -104,53 +102,4 @@ func (s *Shelf) signatures(ctx context.Context, id deploy.RevisionID) (all signa
 		all = all.with(good...)
 	}
 	return all, err
-}
-
-// Fetch gives a stored revision, with its signatures.
-func (s *Shelf) Fetch(ctx context.Context, id deploy.RevisionID) (*Revision, error) {
-	if err := checkID(id); err != nil {
-		return nil, err
-	}
-	i, err := s.index(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	chunks := &joined{waiting: i.Chunks, load: func(c chunk) ([]byte, error) {
-		packed, err := s.chunk(ctx, c)
-		if err != nil {
-			return nil, err
-		}
-		return c.expand(packed)
-	}}
-	defer chunks.wait()
-	r, stream := &Revision{id: id}, bufio.NewReader(chunks)
-	if r.entries, r.manifest, err = readManifest(stream, id); err != nil {
-		return nil, err
-	}
-	if r.signatures, err = s.signatures(ctx, id); err != nil {
-		return nil, err
-	}
-	if r.spool, err = newSpool(); err != nil {
-		return nil, err
-	}
-	if err := r.fill(stream); err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
-func (r *Revision) fill(content io.Reader) error {
-	var offset int64
-	buffer := make([]byte, bufferSize)
-	for i, e := range r.entries {
-		if e.kind == link {
-			continue
-		}
-		if err := e.copy(r.spool, content, buffer); err != nil {
-			return err
-		}
-		r.entries[i].offset, offset = offset, offset+e.size
-	}
-	return nil
 }

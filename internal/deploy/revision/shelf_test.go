@@ -95,7 +95,7 @@ func pruneKeepsWhatIsNeeded(t *testing.T, voter, client fleet.Store) {
 	before := len(keysOf(t, voter, chunkPrefix))
 	must(t, impatient(voter).Prune(t.Context(), []deploy.RevisionID{b.ID()}))
 	wantWhole(t, client, b)
-	_, err := shelf.Fetch(t.Context(), a.ID())
+	_, err := (&Cache{Dir: t.TempDir()}).Get(t.Context(), shelf, a.ID())
 	wantError(t, err, ErrMissing, "")
 	if after := len(keysOf(t, voter, chunkPrefix)); after != before-1 {
 		t.Errorf("%d chunks became %d", before, after)

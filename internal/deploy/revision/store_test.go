@@ -57,10 +57,7 @@ func keysOf(t *testing.T, store fleet.Store, prefix string) []fleet.Entry {
 
 func wantWhole(t *testing.T, store fleet.Store, r *Revision) {
 	t.Helper()
-	fetched, err := NewShelf(store).Fetch(t.Context(), r.ID())
+	dir, err := (&Cache{Dir: t.TempDir()}).Get(t.Context(), NewShelf(store), r.ID())
 	must(t, err)
-	defer fetched.Close()
-	dir := t.TempDir()
-	must(t, fetched.Unpack(dir))
 	must(t, compare(r.entries, dir))
 }

@@ -27,14 +27,7 @@ type Options struct {
 }
 
 // Report is the outcome of a run.
-type Report struct {
-	Version int      `json:"version"`
-	Tests   []Result `json:"tests"`
-	Summary struct {
-		Passed int `json:"passed"`
-		Failed int `json:"failed"`
-	} `json:"summary"`
-}
+type Report report.Tests[Result]
 
 // Result is the outcome of one part of the suite.
 type Result struct {
@@ -140,14 +133,9 @@ func (r *runner) try(name string, test func(conformance.T)) {
 	}
 	ctx, cancel := context.WithTimeoutCause(r.ctx, r.Timeout, fmt.Errorf("timed out after %s", r.Timeout))
 	defer cancel()
-	result := Result{Name: name, Outcome: "passed", Faults: conformance.Try(ctx, test)}
-	if len(result.Faults) > 0 {
-		result.Outcome = "failed"
-		r.report.Summary.Failed++
-	} else {
-		r.report.Summary.Passed++
-	}
-	r.report.Tests = append(r.report.Tests, result)
+	faults := conformance.Try(ctx, test)
+	outcome := r.report.Summary.Count(len(faults) > 0)
+	r.report.Tests = append(r.report.Tests, Result{Name: name, Outcome: outcome, Faults: faults})
 }
 
 // Text gives a line for each test, and the reasons for each failure.
@@ -163,6 +151,6 @@ func (r Report) Text(s style.Style) string {
 			fmt.Fprintf(&out, "      %s\n", style.Printable(line))
 		}
 	}
-	fmt.Fprintf(&out, "%d passed, %d failed\n", r.Summary.Passed, r.Summary.Failed)
+	fmt.Fprintln(&out, r.Summary)
 	return out.String()
 }
