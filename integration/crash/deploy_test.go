@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"strconv"
 	"testing"
 	"time"
 
@@ -17,12 +18,12 @@ import (
 type voter struct {
 	*site
 	address string
-	// latest is the last run that has ended.
-	latest int
+	// latest is the last run that has ended, and trial the one that is to be rolled back.
+	latest, trial int
 }
 
 func TestKillsDuringADeploy(t *testing.T) {
-	campaignFor(t, 26, []string{"deploy", "rollback"}, func(s *site) {
+	campaignFor(t, 26, []string{"deploy", "discard", "rollback"}, func(s *site) {
 		v := &voter{site: s, address: s.claimAddress()}
 		v.attack("founding", v.launch, v.awaitConverged)
 		v.launch()
@@ -34,16 +35,29 @@ func TestKillsDuringADeploy(t *testing.T) {
 		v.settle(ship)
 
 		first := v.other(original)
-		for _, version := range []int{first, v.other(first)} {
+		second := v.other(first)
+		for _, version := range []int{first, second} {
 			v.edit(version)
 			v.change("deploy", ship)
 		}
+		v.discardTrial(v.other(second))
 		for _, version := range []int{first, original} {
 			v.want = hostAt(version)
 			v.change("rollback", []string{"rollback"})
 		}
 		v.must(v.checkHistory())
 	})
+}
+
+// discardTrial has the node take a version on trial, and then give it up, as it does when a rollout halts.
+func (v *voter) discardTrial(version int) {
+	stable := v.want
+	v.edit(version)
+	_, err := v.ask(v.Context(), "deploy", programFolder, "--yes", "--bake", "1h", "--no-wait")
+	v.must(err)
+	v.must(v.awaitSettled(v.Context()))
+	v.last, v.want, v.trial = v.want, stable, v.latest+1
+	v.change("discard", []string{"deploys", "discard", strconv.Itoa(v.trial)})
 }
 
 // claimAddress takes a loopback subnet as the cluster's tests do, by listening on its last address.
@@ -61,12 +75,14 @@ func (s *site) claimAddress() (address string) {
 
 func (v *voter) launch() { v.start("run", "--name", "solo", "--cluster-init", "--listen", v.address) }
 
-// change has a command start a run, which must be applied however often the node is killed.
+// change gives a command, whose run must end as it should however often the node is killed.
 func (v *voter) change(phase string, command []string) {
 	v.Helper()
 	v.attack(phase, func() {}, func(ctx context.Context) error {
-		_, err := v.ask(ctx, command...)
-		return err
+		if _, err := v.ask(ctx, command...); err != nil {
+			return err
+		}
+		return v.awaitSettled(ctx)
 	})
 	for v.oneIn(4) {
 		v.attack(recovery, v.launch, func(ctx context.Context) error {
@@ -86,7 +102,7 @@ func (v *voter) settle(command []string) {
 	v.latest, v.last = run, v.want
 }
 
-// finish waits until the command's run is applied, and gives its number. It repeats a command that was cut off before it had one.
+// finish waits until the command's run has ended, and gives its number. It repeats a command that was cut off before it took effect.
 func (v *voter) finish(ctx context.Context, command []string) (int, error) {
 	if err := v.awaitConverged(ctx); err != nil {
 		return 0, err
@@ -95,17 +111,21 @@ func (v *voter) finish(ctx context.Context, command []string) (int, error) {
 	const pause = 150 * time.Millisecond
 	for deadline := time.Now().Add(rig.Patience); ; time.Sleep(pause) {
 		run, err := v.newestRun(ctx)
+		end := deploy.Applied
+		if run.ID == v.trial {
+			end = deploy.RolledBack
+		}
 		switch {
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
-		case time.Now().After(deadline), run.ID > v.latest && !run.EndedAt.IsZero() && run.State != deploy.Applied:
+		case time.Now().After(deadline), run.ID > v.latest && !run.EndedAt.IsZero() && run.State != end:
 			return 0, fmt.Errorf("run %d is %s: %s (%v)", run.ID, run.State, run.Reason, err) //nolint:errorlint // It may be nil.
 		case err != nil:
-		case run.ID == v.latest:
+		case run.ID == v.latest, run.ID == v.trial && run.State == deploy.RollingOut:
 			if _, err := v.ask(ctx, command...); err != nil {
 				return 0, err
 			}
-		case run.State == deploy.Applied:
+		case run.State == end:
 			return run.ID, nil
 		}
 	}
