@@ -147,7 +147,9 @@ func swapArchivedFolder(s *scene) {
 	f := fields{"owner": intruder}
 	renamed(s, f)
 	s.must(os.RemoveAll(s.path("home/d/sub")))
-	s.refused(s.between(s.declare("archive", "", f), func() {
+	r := s.declare("archive", "", f)
+	r.Env.UndoDir = "" // Otherwise the copy for undo meets the link first.
+	s.refused(s.between(r, func() {
 		s.must(os.RemoveAll(s.path("home/d")), os.Symlink("../canary", s.path("home/d")), os.Lchown(s.path("home/d"), intruder, intruder))
 	}), "is not followed")
 }
