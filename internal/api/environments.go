@@ -8,6 +8,7 @@ import (
 	"tend/internal/api/access"
 	"tend/internal/deploy/runs"
 	"tend/internal/model/diag"
+	"tend/internal/model/report"
 )
 
 // Check refuses the name of an environment that has no node, and has not been set up.
@@ -19,7 +20,10 @@ func (l EnvironmentList) Check(name string) error {
 	if slices.Contains(names, name) {
 		return nil
 	}
-	hint := cmp.Or(diag.DidYouMean(name, names), "to use it before its first node joins, run: tend deploys set "+name)
+	hint := diag.DidYouMean(name, names)
+	if hint == "" {
+		hint = "use one that exists (" + cmp.Or(report.Some(names), "none yet") + "), or make it with: tend deploys set " + name
+	}
 	return refuse(NotFound, "no node is in the environment %s, and it has not been set up; %s", name, hint)
 }
 

@@ -31,7 +31,7 @@ func TestNothingIsDoneToAMisspeltEnvironment(t *testing.T) {
 		t.Errorf("the environments are %v", all)
 	}
 
-	v.expect(http.StatusNotFound, admin, "POST /v1/environments/qa/runs", motd("one"), "tend deploys set qa")
+	v.expect(http.StatusNotFound, admin, "POST /v1/environments/qa/runs", motd("one"), "(production)", "tend deploys set qa")
 	v.setUp("qa")
 	if run := v.submit("qa", motd("one"), false); !api.Undecided(run.State) {
 		t.Errorf("a run to an environment that is set up is %s", run.State)
