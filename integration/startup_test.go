@@ -10,7 +10,7 @@ import (
 // Every command pays for what any linked package sets up, so a new library can slow them all.
 func TestLittleIsDoneBeforeMain(t *testing.T) {
 	t.Parallel()
-	const mostInAll, mostInOurs = 16_000, 200
+	const mostInAll, mostInOurs = 12_000, 200
 	command := exec.Command(binary, "version")
 	command.Env = append(environment(t.TempDir()), "GODEBUG=inittrace=1")
 	trace, err := command.CombinedOutput()
