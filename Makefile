@@ -53,9 +53,9 @@ fuzz:
 	  done; \
 	  [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }; }
 
-# Tries the limits of programs and their files, within and far beyond, under caps on memory and time.
+# Tries the stated limits, within and far beyond. The binary runs under caps on memory and time.
 limits:
-	$(GO) test ./integration -run TestStatedLimits -v -timeout 60m -limits.all
+	$(GO) test -p 1 ./integration ./internal/api -run 'StatedLimits|AreLimited' -v -timeout 60m -limits.all
 
 bench:
 	$(GO) test -p 1 ./integration ./integration/cluster ./internal/cluster ./internal/deploy/runs ./internal/resources/account -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m

@@ -26,7 +26,7 @@ const (
 	exitForbidden exitStatus = 4
 )
 
-// mostRead is above the limit on a policy, so that one that is too large is told so.
+// mostRead is above the limit on a policy, so that one that is too large is not taken for a program.
 const mostRead = 64 * policy.MaxSource
 
 // loadPolicies reads and checks the policies in a file or folder.
@@ -37,7 +37,7 @@ func loadPolicies(a *app, path string, level deploy.Level) (policies []deploy.Po
 	}
 	var faults diag.List
 	for _, file := range files {
-		source, err := sourcefiles.Read(a.ctx, file, mostRead)
+		source, err := sourcefiles.Read(a.ctx, file, policy.MaxSource)
 		if err != nil {
 			return nil, sourcefiles.Unreadable(file, err)
 		}

@@ -115,7 +115,15 @@ func readError(path string, err error) error {
 	return &fs.PathError{Op: "read", Path: path, Err: err}
 }
 
-func tooLarge(limit int64) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit) }
+func tooLarge(limit int64) error {
+	switch {
+	case limit%(1<<20) == 0:
+		return fmt.Errorf("%w: the limit is %d MB", ErrTooLarge, limit>>20)
+	case limit%(1<<10) == 0:
+		return fmt.Errorf("%w: the limit is %d KB", ErrTooLarge, limit>>10)
+	}
+	return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
+}
 
 // regularFile is read without the runtime's poller, which would wait on files such as /proc/kmsg.
 type regularFile struct {

@@ -13,6 +13,8 @@ const (
 	MaxDepth = 200
 	// maxValues bounds memory, since two bytes of text can make a value of some hundreds.
 	maxValues = 2_000_000
+	// maxSeparators is lower, since the YAML library takes a kilobyte for each value.
+	maxSeparators = 1_000_000
 	// maxAliased is how much data the aliases of one YAML text may stand for, as value.Size counts it.
 	maxAliased = 64 << 20
 	// maxTOMLKeys bounds time, since the library compares each key with all before it.
@@ -34,8 +36,8 @@ func (d document) checkSeparators(always, spaced string) error {
 		if strings.IndexByte(always, c) < 0 && (strings.IndexByte(spaced, c) < 0 || i+1 < len(d.Text) && isWordStart(d.Text[i+1])) {
 			continue
 		}
-		if count++; count > maxValues {
-			return d.errorAt(i, "%v, counting one for each separator", errTooMany)
+		if count++; count > maxSeparators {
+			return d.errorAt(i, "the data has more than %d separators, such as commas; for so much, use JSON", maxSeparators)
 		}
 	}
 	return nil
