@@ -22,12 +22,17 @@ type globalFlags struct {
 	JSON     bool   `name:"json" help:"Print JSON."`
 }
 
-// stateDir gives the absolute state folder.
-func (f *globalFlags) stateDir() (string, error) {
+// stateDir gives the absolute state folder, unless that is a newer tend's.
+func (f *globalFlags) stateDir() (dir string, err error) {
 	if f.StateDir == "" {
-		return state.DefaultDir()
+		dir, err = state.DefaultDir()
+	} else {
+		dir, err = filepath.Abs(f.StateDir)
 	}
-	return filepath.Abs(f.StateDir)
+	if err != nil {
+		return "", err
+	}
+	return dir, state.CheckFormat(dir)
 }
 
 // nodeFlags describe the node that a program is evaluated for.

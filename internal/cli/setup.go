@@ -6,6 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"tend/internal/base/release"
 	"tend/internal/cli/cliref"
 	"tend/internal/cli/install"
 )
@@ -31,7 +32,7 @@ func (c *unitCommand) Run(a *app) error {
 type manualCommand struct{}
 
 func (*manualCommand) Run(a *app, parsed *kong.Context) error {
-	_, err := io.WriteString(a.stdout, cliref.Manual(parsed.Model.Node, ownVersion()))
+	_, err := io.WriteString(a.stdout, cliref.Manual(parsed.Model.Node, release.Version()))
 	return err
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func (m *member) mayRecover(ctx context.Context) error {
 		return err
 	}
 	own, err := server.Position(ctx)
-	if err != nil {
+	if err := cmp.Or(err, own.Epoch.Known()); err != nil {
 		return err
 	}
 	if address, best := m.furthest(ctx); best.Epoch.Base > own.Epoch.Base {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -63,7 +64,7 @@ func (m *member) warnings(d dossier, f *fleet.Footing) (warnings []string) {
 	case f.Connected && 2*(f.VotersAlive-1) <= f.Voters:
 		warnings = append(warnings, fmt.Sprintf("too few voters to fail over: %d of %d are alive, and losing one more loses the quorum", f.VotersAlive, f.Voters))
 	}
-	if !f.Connected {
+	if contact, _ := m.conn.Contact(); !f.Connected && !errors.Is(contact.Err, store.ErrNewer) {
 		warnings = append(warnings, "to see which voters answer, run: tend cluster members; if most are gone for good, run on one that is left: tend cluster recover")
 	}
 	if expires := m.credentials.Holder().Expires; time.Now().After(expires) {

@@ -12,6 +12,7 @@ import (
 
 	"tend/internal/api"
 	"tend/internal/api/control"
+	"tend/internal/base/release"
 	"tend/internal/cluster"
 	"tend/internal/daemon/chronicle"
 	"tend/internal/daemon/office"
@@ -110,7 +111,7 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal, systemd 
 		Options: &options, Session: session.New(options.sessionConfig()), runtime: lang.New(options.Config), sources: sources.New(options.Hub),
 		requests: make(chan convergenceWait), calls: make(chan func()), deployed: make(chan struct{}, 1),
 	}
-	d.facts = report.Daemon{Node: options.Name, PID: os.Getpid(), Program: options.Path, StartedAt: time.Now()}
+	d.facts = report.Daemon{Node: options.Name, PID: os.Getpid(), Tend: release.Version(), Program: options.Path, StartedAt: time.Now()}
 	d.presentLabels.Store(&options.Labels)
 	defer d.sources.Close()
 	compiled, err := d.firstProgram(ctx)
@@ -193,8 +194,8 @@ func (d *daemon) serve(ctx context.Context, compiled *lang.Program, store *state
 		return err
 	}
 	defer stopServing()
-	ctx, release := d.untilHandedOver(ctx)
-	defer release()
+	ctx, letGo := d.untilHandedOver(ctx)
+	defer letGo()
 	systemd.Vouch(d.Engine)
 	defer systemd.Vouch(nil)
 	systemd.Say("READY=1\nSTATUS=program: " + d.programName())

@@ -146,7 +146,9 @@ func (t Tokens) list(ctx context.Context, k kind) (standing, orphans []Token, er
 	for _, token := range all {
 		for _, maker := range token.Makers {
 			if _, known := exists[maker]; !known {
-				if _, exists[maker], err = t.read(ctx, maker); err != nil {
+				// One that cannot be read may be a newer tend's, and what it made must not be swept away.
+				entry, err := t.Store.Get(ctx, keyOf(maker))
+				if exists[maker] = entry.Version != 0; err != nil {
 					return nil, nil, err
 				}
 			}

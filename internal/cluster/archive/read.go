@@ -57,6 +57,8 @@ func Open(from io.Reader, identities func() ([]age.Identity, error)) (*Reader, e
 	// A later version may give the other fields other types.
 	if err = json.Unmarshal(r.text, &first); first.Version > version {
 		return nil, fmt.Errorf("the backup has version %d, and this tend knows only %d; use a newer tend", first.Version, version)
+	} else if newer := first.Epoch.Known(); newer != nil {
+		return nil, fmt.Errorf("cannot read the backup: %w", newer)
 	} else if err != nil || first.Version != version {
 		return nil, fmt.Errorf("%w: its header cannot be read", errDamaged)
 	}

@@ -65,13 +65,19 @@ func Open(config Config) (*Board, error) {
 	b.life, b.end = context.WithCancel(context.Background())
 	b.SetGrace(config.Grace)
 	if b.isLone() {
-		if lost := b.load(origin{}); lost {
+		if lost, err := b.load(origin{}); err != nil {
+			b.end()
+			return nil, err
+		} else if lost {
 			b.awaitReposts()
 		}
 		return b, nil
 	}
 	b.node, b.timing, b.roster = config.Conn.Node(), timing{config.Conn.Timing()}, &roster{board: b}
-	b.load(origin{Node: b.node, Cluster: config.Cluster})
+	if _, err := b.load(origin{Node: b.node, Cluster: config.Cluster}); err != nil {
+		b.end()
+		return nil, err
+	}
 	b.outage.opened = time.Now()
 	b.workers.Go(b.watchContact)
 	if !config.ReadOnly {

@@ -57,7 +57,7 @@ func (c *cache) noteAll(t *table) {
 }
 
 // load reads the tables. lost is set if there were some that cannot be read.
-func (b *Board) load(from origin) (lost bool) {
+func (b *Board) load(from origin) (lost bool, newer error) {
 	c := &b.cache
 	c.file = database{path: filepath.Join(b.config.Dir, cacheName), origin: from}
 	if !b.config.ReadOnly {
@@ -65,23 +65,25 @@ func (b *Board) load(from origin) (lost bool) {
 	}
 	tables, err := c.file.load()
 	if b.tables, c.intact = tables, err == nil; c.intact {
-		return false
+		return false, nil
 	}
 	b.tables = map[string]*table{}
 	switch {
+	case errors.Is(err, errNewer):
+		return false, err
 	case errors.Is(err, fs.ErrNotExist):
-		return false
+		return false, nil
 	case errors.Is(err, errForeign):
 		if !b.config.ReadOnly {
 			// If it stays, it is passed over again, or replaced.
 			_ = os.Remove(c.file.path)
 		}
-		return false
+		return false, nil
 	case !b.config.ReadOnly:
 		err = errors.Join(err, os.Rename(c.file.path, c.file.path+".damaged"))
 	}
 	b.config.Log.Warn("cannot read what was last known of exports and shares; they are unknown until read again", "file", c.file.path, "error", err)
-	return true
+	return true, nil
 }
 
 // save returns once every earlier change is on disk.

@@ -27,7 +27,10 @@ const (
 	lockTimeout   = 5 * time.Second
 )
 
-var errForeign = errors.New("it is from before the node joined or left a cluster")
+var (
+	errForeign = errors.New("it is from before the node joined or left a cluster")
+	errNewer   = errors.New("use a newer tend")
+)
 
 // origin is whose view a database holds. It is zero for a lone node.
 type origin struct {
@@ -99,10 +102,12 @@ func (d database) open(tx *bbolt.Tx) (bucket *bbolt.Bucket, h header, err error)
 		return nil, h, errors.New("it has no data")
 	}
 	switch err := json.Unmarshal(bucket.Get([]byte(headerKey)), &h); {
+	case h.Version > formatVersion:
+		return nil, h, fmt.Errorf("%s has format %d, and this tend knows only format %d; %w", d.path, h.Version, formatVersion, errNewer)
 	case err != nil:
 		return nil, h, fmt.Errorf("its header is damaged: %w", err)
 	case h.Version != formatVersion:
-		return nil, h, fmt.Errorf("it has format %d, and this tend knows only format %d", h.Version, formatVersion)
+		return nil, h, errors.New("its header has no version")
 	case h.origin != d.origin:
 		return nil, h, errForeign
 	}

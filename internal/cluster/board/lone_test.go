@@ -66,11 +66,6 @@ func TestADamagedCacheIsUnknownAndSetAside(t *testing.T) {
 		"a lost row": func(path string) error {
 			return edit(path, func(b *bbolt.Bucket) error { return b.Delete([]byte(topicPrefix(files) + " -//a")) })
 		},
-		"a newer format": func(path string) error {
-			return edit(path, func(b *bbolt.Bucket) error {
-				return b.Put([]byte(headerKey), bytes.Replace(b.Get([]byte(headerKey)), []byte(`"version":1`), []byte(`"version":2`), 1))
-			})
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -107,4 +102,20 @@ func TestACacheThatIsLostWhileInUseIsWrittenAgainInFull(t *testing.T) {
 	check(t, os.Remove(p.config.Dir))
 	p.post(posting("/b", "2", 0))
 	p.plan(nil).view(files).expect(bodies{"solo /a": "1", "solo /b": "2"})
+}
+
+func TestANewerCacheIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
+	p := newPeer(t, "solo", nil)
+	p.post(posting("/a", "1", 0))
+	p.close()
+	check(t, boltfile.Transact(p.cachePath(), bbolt.Options{}, func(tx *bbolt.Tx) error {
+		return tx.Bucket([]byte(bucketName)).Put([]byte(headerKey), []byte(`{"version": 2, "sum": "of another type"}`))
+	}))
+	before, err := os.ReadFile(p.cachePath())
+	check(t, err)
+	_, err = Open(p.config)
+	if after, _ := os.ReadFile(p.cachePath()); !errors.Is(err, errNewer) || !bytes.Equal(before, after) {
+		t.Errorf("got %v, and %d bytes are left of %d", err, len(after), len(before))
+	}
 }

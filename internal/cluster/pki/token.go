@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -60,7 +61,9 @@ func (t Token) Text() string {
 func ParseToken(text string) (Token, error) {
 	text = strings.TrimSpace(text)
 	parts := strings.Split(text, ".")
-	if parts[0] != tokenPrefix {
+	if version, err := strconv.Atoi(strings.TrimPrefix(parts[0], "tend")); err == nil && version > 1 && strings.HasPrefix(text, "tend") {
+		return Token{}, errors.New("that join token is from a later release; use a newer tend")
+	} else if parts[0] != tokenPrefix {
 		return Token{}, errors.New("that is not a join token: one starts with " + tokenPrefix + ", and comes from tend cluster token")
 	}
 	damaged := errors.New("the join token is damaged or cut short")

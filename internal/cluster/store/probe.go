@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -163,6 +164,7 @@ func (c *Conn) readEpoch(ctx context.Context, client *clientv3.Client) (epoch Ep
 	}
 	if len(response.Kvs) > 0 {
 		err = json.Unmarshal(response.Kvs[0].Value, &epoch)
+		err = cmp.Or(epoch.Known(), err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

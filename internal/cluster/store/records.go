@@ -15,6 +15,8 @@ import (
 type Epoch struct {
 	// Base is added to a revision to give a term. It is above every term of earlier epochs.
 	Base int64 `json:"base"`
+	// Format is zero for the first. It is here since every node reads this key before any other, and at each probe.
+	Format int `json:"format,omitempty"`
 }
 
 // Position is how far a copy of the store has got.

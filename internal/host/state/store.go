@@ -93,6 +93,9 @@ func Reserve(dir string) (*Store, error) {
 
 // Peek loads a state folder's records without locking or creating it. Changes stay in memory.
 func Peek(dir string) (*Store, error) {
+	if err := checkFiles(dir); err != nil {
+		return nil, err
+	}
 	disk := &database{dir: dir}
 	records, err := disk.load()
 	if err != nil {

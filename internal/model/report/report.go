@@ -114,6 +114,8 @@ type Summary struct {
 type Daemon struct {
 	Node string `json:"node"`
 	PID  int    `json:"pid"`
+	// Tend is the release that runs, which after an upgrade is not that of the binary until a restart.
+	Tend string `json:"tend"`
 	// Program is empty while nothing is deployed.
 	Program   string    `json:"program"`
 	StartedAt time.Time `json:"started_at"`

@@ -54,7 +54,7 @@ func (r *Report) StatusText(s style.Style, all bool) string {
 	}
 	if d := r.Daemon; d != nil {
 		fmt.Fprintf(&out, "%s: %s\n", s.Bold(d.Node), condition)
-		fmt.Fprintf(&out, "%s; pid %d, up %s\n", style.Printable(r.program()), d.PID, time.Since(d.StartedAt).Round(time.Second))
+		fmt.Fprintf(&out, "%s; pid %d, up %s, tend %s\n", style.Printable(r.program()), d.PID, time.Since(d.StartedAt).Round(time.Second), style.Printable(d.Tend))
 		if r.Deployment != nil && r.Deployment.Note != "" {
 			fmt.Fprintf(&out, "%s %s\n", s.Warn("warning:"), style.Printable(r.Deployment.Note))
 		}

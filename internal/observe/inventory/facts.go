@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/base/release"
 	"tend/internal/host/facts"
 	"tend/internal/model/diag"
 	"tend/internal/model/value"
@@ -14,6 +15,8 @@ import (
 
 // mostValues keeps a host with thousands of addresses from filling the store.
 const mostValues = 64
+
+const releaseFact = "tend.version"
 
 // Facts are by dotted name. Each item of a list adds a value under the list's own name.
 type Facts map[string][]string
@@ -48,9 +51,9 @@ func isUnder(name, parent string) bool {
 	return ok && (rest == "" || rest[0] == '.')
 }
 
-// Posted gathers the facts that a node keeps in the store: those of `host` that are built in. One that cannot be read is left out.
+// Posted gathers the facts that a node keeps in the store: its release, and those of `host` that are built in. One that cannot be read is left out.
 func Posted() Facts {
-	posted := Facts{}
+	posted := Facts{releaseFact: {release.Version()}}
 	for _, fact := range facts.Host() {
 		if v, err := fact.Read(); err == nil {
 			posted.Add(fact.Name, v)
@@ -94,6 +97,7 @@ func ParseName(given string) (Name, error) {
 		name.Origin = origin
 		return name, nil
 	}
+	known = append(known, releaseFact)
 	for _, fact := range facts.Host() {
 		known = append(known, fact.Name)
 		for _, field := range fact.Type.Fields {
