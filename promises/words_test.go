@@ -3,6 +3,7 @@ package promises
 import (
 	"go/ast"
 	"go/constant"
+	"go/types"
 	"regexp"
 	"strings"
 
@@ -29,6 +30,11 @@ func words(source promise.Source) (list promise.List) {
 		}
 	}
 	for path, p := range source {
+		for _, object := range p.Objects() {
+			if c, ok := object.(*types.Const); ok && strings.HasSuffix(c.Type().String(), ".exitStatus") {
+				list.Add("exit status %s is %s", c.Val(), strings.ToLower(strings.TrimPrefix(c.Name(), "exit")))
+			}
+		}
 		if strings.HasSuffix(path, "/lang/syntax") {
 			addSyntax(&list, p)
 		}
@@ -52,7 +58,8 @@ func addSyntax(list *promise.List, p *promise.Package) {
 	quoted, word := regexp.MustCompile(`'([a-z]+)'`), regexp.MustCompile(`^[a-z]+$`)
 	add := func(expressions ...ast.Expr) {
 		for _, expression := range expressions {
-			if text := textOf(p, expression); word.MatchString(text) {
+			// It knows two words only to say that the language lacks them.
+			if text := textOf(p, expression); word.MatchString(text) && text != "not" && text != "return" {
 				list.Add("keyword %s", text)
 			}
 		}

@@ -18,9 +18,9 @@ type importCommand struct {
 }
 
 type importPuppetCommand struct {
-	Catalog  string `arg:"" help:"A catalog in JSON, or - for standard input."`
-	Modules  string `default:"/etc/puppet/code/modules" placeholder:"DIR" help:"Where the program finds the files of puppet:///modules/: a folder on the node, or one relative to the program. Default: ${default}."`
-	Parallel bool   `help:"Keep only the relationships, and not the order in which Puppet runs unrelated resources."`
+	Catalog   string `arg:"" help:"A catalog in JSON, or - for standard input."`
+	Modules   string `default:"/etc/puppet/code/modules" placeholder:"DIR" help:"Where the program finds the files of puppet:///modules/: a folder on the node, or one relative to the program. Default: ${default}."`
+	Unordered bool   `help:"Keep only the relationships, and not the order in which Puppet runs unrelated resources."`
 
 	DetailedExitcode bool `help:"Exit with 2 if any resource was not translated."`
 }
@@ -37,7 +37,7 @@ func (c *importPuppetCommand) Run(a *app) error {
 	if len(input) > largestCatalog {
 		return fmt.Errorf("%s: a catalog is limited to %d MB", name, largestCatalog>>20)
 	}
-	result, err := puppet.Import(a.ctx, input, puppet.Options{Kinds: a.kinds, Modules: c.Modules, Parallel: c.Parallel})
+	result, err := puppet.Import(a.ctx, input, puppet.Options{Kinds: a.kinds, Modules: c.Modules, Parallel: c.Unordered})
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

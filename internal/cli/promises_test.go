@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding"
 	"go/ast"
 	"go/types"
 	"reflect"
@@ -52,8 +53,6 @@ func TestPromisedCommands(t *testing.T) {
 	for _, name := range settings {
 		list.Add("config key %s", name)
 	}
-	list.Add("exit status %d: failure", exitFailed)
-	list.Add("exit status %d: changes, with --detailed-exitcode", exitChanged)
 	list.Hold(t, "commands")
 }
 
@@ -110,6 +109,8 @@ func takes(t reflect.Type) string {
 		return takes(t.Elem())
 	case t.Kind() == reflect.Int64 && (t == reflect.TypeFor[time.Duration]() || t.PkgPath() != ""):
 		return "a duration"
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		return "text"
 	case t.Kind() == reflect.Slice:
 		return takes(t.Elem()) + ", repeated"
 	case t.Kind() == reflect.Map:

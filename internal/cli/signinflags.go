@@ -16,10 +16,10 @@ import (
 )
 
 type consoleFlags struct {
-	Console        string        `group:"Console" placeholder:"HOST:PORT" help:"Serve the console and the API on a lone node, over TLS. Voters always do, on the API's port."`
-	ConsoleURL     string        `group:"Console" name:"console-url" placeholder:"URL" help:"Where browsers reach the console, if that is through a proxy or by another name."`
-	ConsoleProxy   []string      `group:"Console" placeholder:"CIDR" help:"Reverse proxies, whose X-Forwarded-For is believed. Repeats."`
-	ConsoleSession time.Duration `group:"Console" default:"12h" help:"How long a browser stays signed in."`
+	Console             string        `group:"Console" placeholder:"HOST:PORT" help:"Serve the console and the API on a lone node, over TLS. Voters always do, on the API's port."`
+	ConsoleURL          string        `group:"Console" name:"console-url" placeholder:"URL" help:"Where browsers reach the console, if that is through a proxy or by another name."`
+	ConsoleTrustedProxy []string      `group:"Console" placeholder:"CIDR" help:"Reverse proxies, whose X-Forwarded-For is believed. Repeats."`
+	ConsoleSession      time.Duration `group:"Console" default:"12h" help:"How long a browser stays signed in."`
 
 	OIDCIssuer      string   `group:"Console" name:"oidc-issuer" placeholder:"URL" help:"Offer sign-in at this OpenID Connect provider."`
 	OIDCClientID    string   `group:"Console" name:"oidc-client-id" placeholder:"ID" help:"tend's client ID there."`
@@ -51,12 +51,12 @@ func (f *consoleFlags) fill(_ *app, options *daemon.Options) (err error) {
 	if err := checkConsole(*console); err != nil {
 		return err
 	}
-	for _, text := range f.ConsoleProxy {
+	for _, text := range f.ConsoleTrustedProxy {
 		proxies, err := netip.ParsePrefix(text)
 		if one, notOne := netip.ParseAddr(text); notOne == nil {
 			proxies = netip.PrefixFrom(one, one.BitLen())
 		} else if err != nil {
-			return fmt.Errorf("--console-proxy: %q is no address, or network such as 192.0.2.0/28", text)
+			return fmt.Errorf("--console-trusted-proxy: %q is no address, or network such as 192.0.2.0/28", text)
 		}
 		console.Proxies = append(console.Proxies, proxies)
 	}

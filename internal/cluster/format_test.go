@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"tend/internal/cluster/pki"
 	"tend/internal/cluster/store"
 	"tend/internal/model/fleet"
 )
@@ -53,4 +55,21 @@ func TestAClusterOfANewerFormatIsLeftAsItIs(t *testing.T) {
 	if after := records(); !bytes.Equal(before, after) {
 		t.Errorf("the records were\n%s\nand are\n%s", before, after)
 	}
+}
+
+func TestABackupOutlastsItsCA(t *testing.T) {
+	l := newLab(t)
+	config := l.config("a")
+	expired, err := pki.NewAuthority(time.Now().Add(-11 * pki.Lifetime))
+	l.check(err)
+	d, err := foundWith(l.ctx, config, place{config.Listen, config.Listen}, expired)
+	l.check(err)
+	l.check(homeIn(config.StateDir).save(d))
+	a := l.start(config)
+	backup := a.backup()
+	a.stop()
+
+	restored := l.restore(backup)
+	b := restored.admit("b", fleet.Terms{NoVote: true})
+	l.await("the joiner to be in contact", func() bool { return b.Footing().Connected })
 }

@@ -78,6 +78,9 @@ func (b BackupFile) Check() (fleet.Contents, error) {
 // refounder gives the dossier of the only voter of a new epoch. It takes its key and its place from before.
 func refounder(config Config, survey *registry.Survey, before dossier) (d dossier, err error) {
 	application, err := config.application(before)
+	if err == nil {
+		err = survey.ReplaceExpiredCA(time.Now())
+	}
 	if err != nil {
 		return d, err
 	}

@@ -23,7 +23,7 @@ func Backup(c fleet.Contents) string {
 
 // Rotation says what the rotation of the CA waits for.
 func Rotation(progress fleet.RotationProgress) string {
-	text := string(progress.Phase)
+	text := progress.Phase.Text()
 	if len(progress.Waiting) > 0 {
 		text += "; waiting for " + report.Some(progress.Waiting)
 	}

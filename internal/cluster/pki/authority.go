@@ -143,6 +143,12 @@ func IsOld(authority string, now time.Time) bool {
 	return err == nil && certificate.NotAfter.Sub(now) < 2*Lifetime
 }
 
+// HasExpired reports whether nothing that a CA signs is accepted any more.
+func (a Authority) HasExpired(now time.Time) bool {
+	certificate, err := parseCertificate(a.Certificate)
+	return err == nil && now.After(certificate.NotAfter)
+}
+
 // Holder is who a certificate was issued to.
 type Holder struct {
 	// Name is empty for a token.

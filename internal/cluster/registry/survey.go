@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"tend/internal/cluster/archive"
 	"tend/internal/cluster/pki"
@@ -74,10 +75,20 @@ func (s *Survey) Record(name string) store.Node {
 	return store.Node{Name: name, Serial: s.serial + 1}
 }
 
+// ReplaceExpiredCA lets a backup be restored however old it is. Nothing is lost, since no certificate or token outlasts its CA.
+func (s *Survey) ReplaceExpiredCA(now time.Time) (err error) {
+	if s.Authority.HasExpired(now) {
+		s.Authority, err = pki.NewAuthority(now)
+		s.Charter.Trust, s.Charter.Rotation = []string{s.Authority.Certificate}, store.Rotation{}
+	}
+	return err
+}
+
 // Refound gives the archive's entries as a new epoch has them: the founder is the only voter, and nobody is alive or leads.
 func (s *Survey) Refound(entries archive.Entries, epoch store.Epoch, charter store.Charter, founder store.Node) archive.Entries {
 	records := map[string]any{
 		store.EpochKey: epoch, store.DirectoryKey: charter.Directory, store.RotationKey: charter.Rotation, serialKey: max(s.serial, founder.Serial),
+		store.AuthorityKey: s.Authority, store.TrustKey: charter.Trust,
 	}
 	for _, node := range s.nodes {
 		node.Role, node.RaftID, node.Unfit = fleet.Client, 0, 0

@@ -44,10 +44,15 @@ type Phase string
 
 // The phases, in order.
 const (
-	Trusting Phase = "trusting the new CA"
-	Renewing Phase = "renewing certificates"
-	Dropping Phase = "dropping the old CA"
+	Trusting Phase = "trusting"
+	Renewing Phase = "renewing"
+	Dropping Phase = "dropping"
 )
+
+// Text says what happens in the phase.
+func (p Phase) Text() string {
+	return string(p) + map[Phase]string{Trusting: " the new CA", Renewing: " certificates", Dropping: " the old CA"}[p]
+}
 
 // RotationTerms say whom a rotation waits for.
 type RotationTerms struct {

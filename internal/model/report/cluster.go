@@ -29,7 +29,7 @@ func writeFooting(out *strings.Builder, s style.Style, f *fleet.Footing) {
 		fmt.Fprintf(out, "last snapshot: %s, in %s\n", f.Snapshot.Taken.Format(time.RFC3339), style.Printable(f.Snapshot.Path))
 	}
 	if f.Rotation != "" {
-		fmt.Fprintf(out, "CA rotation: %s\n", style.Printable(string(f.Rotation)))
+		fmt.Fprintf(out, "CA rotation: %s\n", style.Printable(f.Rotation.Text()))
 	}
 	for _, warning := range f.Warnings {
 		fmt.Fprintln(out, s.Warn("warning:"), style.Printable(warning))

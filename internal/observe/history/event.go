@@ -90,15 +90,15 @@ type Writer struct {
 
 // Query selects events. Its zero value selects the newest.
 type Query struct {
-	Type    Type           `query:"type" doc:"Only this type: resource, reload, decision or daemon."`
-	Kind    string         `query:"kind" doc:"Only resources of this kind."`
-	Name    string         `query:"name" doc:"Only resources of this name."`
-	Outcome report.Outcome `query:"outcome" doc:"Only this outcome."`
-	Since   time.Time      `query:"since" doc:"Only from this time on, in RFC 3339."`
-	Until   time.Time      `query:"until" doc:"Only before this time."`
-	After   *uint64        `query:"after" doc:"Give the oldest events with a higher seq, rather than the newest of all."`
-	Before  uint64         `query:"before" doc:"Only events with a lower seq."`
-	Limit   int            `query:"limit" doc:"How many, up to 10000. Default: 100."`
+	Type    Type           `json:"type,omitzero" query:"type" doc:"Only this type: resource, reload, decision or daemon."`
+	Kind    string         `json:"kind,omitzero" query:"kind" doc:"Only resources of this kind."`
+	Name    string         `json:"name,omitzero" query:"name" doc:"Only resources of this name."`
+	Outcome report.Outcome `json:"outcome,omitzero" query:"outcome" doc:"Only this outcome."`
+	Since   time.Time      `json:"since,omitzero" query:"since" doc:"Only from this time on, in RFC 3339."`
+	Until   time.Time      `json:"until,omitzero" query:"until" doc:"Only before this time."`
+	After   *uint64        `json:"after,omitzero" query:"after" doc:"Give the oldest events with a higher seq, rather than the newest of all."`
+	Before  uint64         `json:"before,omitzero" query:"before" doc:"Only events with a lower seq."`
+	Limit   int            `json:"limit,omitzero" query:"limit" doc:"How many, up to 10000. Default: 100."`
 }
 
 // Page is some events, the oldest first.
