@@ -61,6 +61,7 @@ func ofKinds() []format {
 		{"account prior", "account.formatVersion", "account.userPrior account.groupPrior account.keyPrior"},
 		{"account memo", "account.formatVersion", "account.userMemo account.groupMemo account.keyMemo"},
 		{"exec memo", "exec.memoVersion", "exec.memo"},
+		{"process memo", "process.memoVersion", "process.memo"},
 		{"borrowed memo", "foreign.memoVersion", "foreign.memo"},
 		{"fetch", "fetch.formatVersion", "fetch.archivePrior fetch.gitPrior fetch.downloadMemo fetch.resolution fetch.manifest"},
 		{"network prior", "prior.version", "prior.record network.priorAddress network.priorLink network.priorRoutes firewall.priorTable"},

@@ -57,8 +57,7 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	disk := &database{dir: dir, log: log}
-	records, err := disk.load()
+	disk, records, err := read(dir, log)
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
@@ -93,11 +92,7 @@ func Reserve(dir string) (*Store, error) {
 
 // Peek loads a state folder's records without locking or creating it. Changes stay in memory.
 func Peek(dir string) (*Store, error) {
-	if err := checkFiles(dir); err != nil {
-		return nil, err
-	}
-	disk := &database{dir: dir}
-	records, err := disk.load()
+	disk, records, err := read(dir, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +101,15 @@ func Peek(dir string) (*Store, error) {
 		s.failure = errors.New(disk.damage.why)
 	}
 	return s, nil
+}
+
+func read(dir string, log *slog.Logger) (*database, map[resource.ID]Record, error) {
+	if err := checkFiles(dir); err != nil {
+		return nil, nil, err
+	}
+	disk := &database{dir: dir, log: log}
+	records, err := disk.load()
+	return disk, records, err
 }
 
 func inMemory(dir string, records map[resource.ID]Record) *Store {

@@ -9,10 +9,13 @@ import (
 	"tend/resource"
 )
 
+const memoVersion = 1
+
 // memo lets a plan, which is another process, know of the daemon's child.
 type memo struct {
-	Pid   int    `json:"pid"`
-	Birth string `json:"birth"`
+	Version int    `json:"version"`
+	Pid     int    `json:"pid"`
+	Birth   string `json:"birth"`
 	// Digest is of the fields that it was started with.
 	Digest string `json:"digest"`
 }
@@ -27,7 +30,7 @@ func (s *spec) remember(env *resource.Env) error {
 	if c == nil {
 		return nil
 	}
-	return env.Remember(memo{Pid: c.process.Pid(), Birth: command.Birth(c.process.Pid()), Digest: s.digest()})
+	return env.Remember(memo{Version: memoVersion, Pid: c.process.Pid(), Birth: command.Birth(c.process.Pid()), Digest: s.digest()})
 }
 
 // sighting is how a process stands.
@@ -45,7 +48,7 @@ func (s *spec) look(env *resource.Env) sighting {
 		return sighting{state: c.state(), running: running, current: running && reflect.DeepEqual(c.invocation, s.invocation())}
 	}
 	var last memo
-	if env.Recall(&last) != nil || last.Birth == "" || last.Birth != command.Birth(last.Pid) {
+	if env.Recall(&last) != nil || last.Version != memoVersion || last.Birth == "" || last.Birth != command.Birth(last.Pid) {
 		return sighting{state: "stopped"}
 	}
 	return sighting{state: "running", running: true, current: last.Digest == s.digest()}
