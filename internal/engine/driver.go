@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/state"
 )
 
@@ -44,10 +45,7 @@ func (e *Engine) notice(m *member) {
 }
 
 func (e *Engine) signal() {
-	select {
-	case e.wake <- struct{}{}:
-	default:
-	}
+	routine.Signal(e.wake)
 }
 
 func (e *Engine) drive() {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/report"
 )
 
@@ -55,10 +56,8 @@ func (c Client) AwaitConverged(ctx context.Context, wait time.Duration) (report.
 		if !errors.Is(err, ErrNotRunning) || left == 0 {
 			return status, err
 		}
-		select {
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, startInterval) {
 			return status, err
-		case <-time.After(startInterval):
 		}
 	}
 }

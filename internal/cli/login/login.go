@@ -80,14 +80,10 @@ func (l *Login) Save() error {
 	if err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(l, "", "  ")
-	if err == nil {
-		err = durable.MakeFolder(filepath.Dir(path))
+	if err := durable.MakeFolder(filepath.Dir(path)); err != nil {
+		return err
 	}
-	if err == nil {
-		err = durable.Write(path, append(text, '\n'), 0o600)
-	}
-	return err
+	return durable.WriteJSON(path, l)
 }
 
 // Forget deletes the stored login. Its error is fs.ErrNotExist if there is none.

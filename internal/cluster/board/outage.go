@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/store"
 )
 
@@ -181,12 +182,7 @@ func (b *Board) awaitTick() bool {
 
 // pause is false at Close.
 func (b *Board) pause(length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-b.life.Done():
-		return false
-	}
+	return routine.Sleep(b.life, length)
 }
 
 func later(a, b time.Time) time.Time {

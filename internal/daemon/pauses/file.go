@@ -73,9 +73,5 @@ func (f file) save(pauses pause.Set) error {
 		}
 		return durable.SyncFolder(filepath.Dir(f.path))
 	}
-	text, err := json.MarshalIndent(fileContent{pause.Version, pauses}, "", "  ")
-	if err != nil {
-		return err
-	}
-	return durable.Write(f.path, append(text, '\n'), 0o600)
+	return durable.WriteJSON(f.path, fileContent{pause.Version, pauses})
 }

@@ -2,7 +2,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/deploy/revision"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
@@ -98,14 +98,7 @@ func New(config Config) (*Agent, error) {
 
 func (a *Agent) recordPath() string { return filepath.Join(a.StateDir, "deployment.json") }
 
-func (a *Agent) signal() { signal(a.wake) }
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
+func (a *Agent) signal() { routine.Signal(a.wake) }
 
 // Status says what is deployed. busy is set while the node does not yet run what it should.
 func (a *Agent) Status() (status report.Deployment, busy bool) {
@@ -133,7 +126,7 @@ func (a *Agent) Run(ctx context.Context) {
 		} else if a.lostAt.IsZero() {
 			a.lostAt = time.Now()
 		}
-		a.classify(ctx, all, cmp.Or(recorded[deploy.EnvironmentLabel], deploy.DefaultEnvironment))
+		a.classify(ctx, all, deploy.EnvironmentOf(recorded))
 		if a.advance(ctx) {
 			continue
 		}

@@ -76,11 +76,7 @@ func loadRecord(path string) (r record, err error) {
 
 func (r record) save(path string) error {
 	r.Version = recordVersion
-	text, err := json.MarshalIndent(r, "", "  ")
-	if err == nil {
-		err = durable.Write(path, append(text, '\n'), 0o600)
-	}
-	if err != nil {
+	if err := durable.WriteJSON(path, r); err != nil {
 		return fmt.Errorf("cannot record the deployment: %w", err)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 	"tend/internal/model/pause"
@@ -56,7 +57,7 @@ func (r *reporter) set(s standing) (posted bool) {
 	defer r.mu.Unlock()
 	if r.standing.environment != s.environment || r.standing.loaded != s.loaded || r.standing.judging != s.judging ||
 		r.standing.refusal != s.refusal || r.standing.swaps != s.swaps || r.standing.stalled != s.stalled || !same(r.standing.release, s.release) {
-		signal(r.changed)
+		routine.Signal(r.changed)
 	}
 	r.standing = s
 	return r.Silent || r.postedIn == s.environment
@@ -64,7 +65,7 @@ func (r *reporter) set(s standing) (posted bool) {
 
 func (r *reporter) notice(worse bool) {
 	if worse || r.troubled.Load() {
-		signal(r.noticed)
+		routine.Signal(r.noticed)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/durable"
 	"tend/internal/host/safepath"
 )
@@ -46,7 +46,7 @@ func (l *Ledger) SweepHost() (err error) {
 	go func() {
 		var errs []error
 		for _, place := range places {
-			if err := sweepPlace(place); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			if err := sweepPlace(place); !pathname.IsAbsent(err) {
 				errs = append(errs, err)
 			}
 		}

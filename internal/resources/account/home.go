@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
@@ -150,15 +151,11 @@ func (c *userComparison) ownsHome(entry *userEntry) error {
 		return fmt.Errorf("%s is not a directory that belongs to %s alone", entry.home, entry.name)
 	}
 	for _, other := range c.tables.users {
-		if other != entry && within(path.Clean(other.home), path.Clean(entry.home)) {
+		if other != entry && pathname.Within(path.Clean(other.home), path.Clean(entry.home)) {
 			return fmt.Errorf("%s is or holds another user's home", entry.home)
 		}
 	}
 	return nil
-}
-
-func within(at, folder string) bool {
-	return strings.HasPrefix(at+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
 func isMissing(at string) bool {

@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/account"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
@@ -56,7 +57,7 @@ func (d *database) locate(ctx context.Context, t *tables, place keyPlace) (f *ke
 
 // isInHome does not count all the host as the home of an account that has / for one.
 func (f *keyFile) isInHome() bool {
-	return f.path == path.Join(f.owner.Home, usualKeyFile) || f.owner.Home != "/" && within(f.path, f.owner.Home)
+	return f.path == path.Join(f.owner.Home, usualKeyFile) || f.owner.Home != "/" && pathname.Within(f.path, f.owner.Home)
 }
 
 func (f *keyFile) watches() []resource.Watch {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"tend/internal/base/lazy"
 	"tend/internal/host/command"
 	"tend/resource"
 )
@@ -45,7 +46,7 @@ const (
 	defaultTimeout   = time.Minute
 )
 
-var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+var headerName = lazy.Regexp("^[\\w!#$%&'*+.^`|~-]+$")
 
 func (s *spec) Validate() error {
 	faults := []error{command.Validate("run", s.Run), command.ValidateEnv(s.Env)}
@@ -92,7 +93,7 @@ func isHostPort(text string) bool {
 
 func areHeaders(headers map[string]string) bool {
 	for name, value := range headers {
-		if !headerName.MatchString(name) || slices.ContainsFunc([]byte(value), func(b byte) bool { return b < ' ' && b != '\t' }) {
+		if !headerName().MatchString(name) || slices.ContainsFunc([]byte(value), func(b byte) bool { return b < ' ' && b != '\t' }) {
 			return false
 		}
 	}

@@ -2,13 +2,13 @@ package service
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	systemdbus "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
 
+	"tend/internal/base/lazy"
 	"tend/resource"
 )
 
@@ -17,7 +17,7 @@ type unitName string
 
 const longestName = 255
 
-var namePattern = regexp.MustCompile(`^[\w:.\\-]+(@[\w:.\\@-]+)?\.[a-z]+$`)
+var namePattern = lazy.Regexp(`^[\w:.\\-]+(@[\w:.\\@-]+)?\.[a-z]+$`)
 
 func nameOf(declared string) unitName {
 	if slices.Contains([]string{
@@ -34,7 +34,7 @@ func (n unitName) validate() error {
 		return &resource.FieldError{Message: "a template is not a unit", Hint: `name an instance of it, as in "getty@tty2"`}
 	case len(n) > longestName:
 		return resource.Invalid("", "a unit's name has at most %d characters", longestName)
-	case !namePattern.MatchString(string(n)):
+	case !namePattern().MatchString(string(n)):
 		return &resource.FieldError{
 			Message: `a unit's name is made of letters, digits and : _ . - \ @`,
 			Hint:    "systemd-escape spells other text as a name",

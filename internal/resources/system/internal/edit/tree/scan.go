@@ -1,9 +1,9 @@
 package tree
 
 import (
-	"regexp"
 	"strings"
 
+	"tend/internal/base/lazy"
 	"tend/internal/model/data"
 	"tend/internal/resources/internal/textedit"
 )
@@ -131,7 +131,7 @@ func scanFlow(text string, open int, format data.Format) (mapping, bool) {
 	return flow, false
 }
 
-var scalarHeader = regexp.MustCompile(`(^|[:-] +|[!&]\S* +)[|>][-+0-9]*( +#.*)?\s*$`)
+var scalarHeader = lazy.Regexp(`(^|[:-] +|[!&]\S* +)[|>][-+0-9]*( +#.*)?\s*$`)
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 
@@ -190,7 +190,7 @@ func lastLine(lines []string, first int) int {
 		case i > first && depth <= indent && text != "-" && !strings.HasPrefix(text, "- ") && text[0] != ']' && text[0] != '}':
 			return last
 		}
-		if last, scalar = i, -1; strings.ContainsAny(text, "|>") && scalarHeader.MatchString(text) {
+		if last, scalar = i, -1; strings.ContainsAny(text, "|>") && scalarHeader().MatchString(text) {
 			scalar = depth
 		}
 	}
