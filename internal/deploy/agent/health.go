@@ -1,11 +1,10 @@
 package agent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"tend/internal/base/lazy"
 	"tend/internal/model/deploy"
 	"tend/internal/model/pause"
 	"tend/internal/model/report"
@@ -100,7 +99,7 @@ func pausedBy(pauses pause.Set, covers func(pause.Pause) bool) string {
 	return plainly(strings.TrimSuffix("paused by "+pauses[at].By+": "+pauses[at].Reason, ": "))
 }
 
-var cachedTree = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s"'(]*/revisions/[0-9a-f]{64}/tree/`) })
+var cachedTree = lazy.Regexp(`[^\s"'(]*/revisions/[0-9a-f]{64}/tree/`)
 
 // plainly shortens a message, and names a revision's files as their author knows them.
 func plainly(text string) string {

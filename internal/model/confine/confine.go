@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"tend/internal/base/lazy"
 	"tend/internal/model/diag"
 	"tend/internal/model/posted"
 	"tend/internal/model/schema"
@@ -103,8 +103,8 @@ func (p Policy) needs(name string, v value.Value) (words []string) {
 }
 
 var (
-	addsSetID = regexp.MustCompile(`[+=][a-zA-Z]*s`)
-	bareKey   = regexp.MustCompile(`^\s*(ssh|ecdsa|sk)-[a-z0-9@.-]+[ \t]+AAAA`)
+	addsSetID = lazy.Regexp(`[+=][a-zA-Z]*s`)
+	bareKey   = lazy.Regexp(`^\s*(ssh|ecdsa|sk)-[a-z0-9@.-]+[ \t]+AAAA`)
 )
 
 func raisesPrivilege(mode string) bool {
@@ -112,7 +112,7 @@ func raisesPrivilege(mode string) bool {
 	if bits, err := strconv.ParseUint(mode, 8, 64); err == nil {
 		return bits&setID != 0
 	}
-	return addsSetID.MatchString(mode)
+	return addsSetID().MatchString(mode)
 }
 
 // hasOptions reports whether a key line, or one of a list, begins with anything but its type.
@@ -120,7 +120,7 @@ func hasOptions(keys value.Value) bool {
 	if keys.Kind() == value.ListKind {
 		return slices.ContainsFunc(keys.Items(), hasOptions)
 	}
-	return !bareKey.MatchString(keys.Str())
+	return !bareKey().MatchString(keys.Str())
 }
 
 // CheckPattern says why a canonical name is no pattern.
