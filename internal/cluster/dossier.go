@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,10 +15,16 @@ import (
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/store"
 	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 	"tend/internal/model/fleet"
 )
 
-const dossierVersion = 1
+const (
+	dossierVersion = 1
+	dossierName    = "member.json"
+	// spareName has a copy, since a node that lost its dossier would stop enforcing, or found a second cluster.
+	spareName = "member.spare.json"
+)
 
 // departure is why a node is no longer a member.
 type departure string
@@ -71,15 +78,26 @@ func (h home) storeDir(raftID uint64) string {
 }
 
 // load gives a zero dossier for a node that has none.
-func (h home) load() (d dossier, err error) {
-	path := h.path("member.json")
+func (h home) load() (dossier, error) {
+	d, err := h.read(dossierName)
+	if d.Version > dossierVersion || err == nil && d.Version != 0 {
+		return d, err
+	}
+	if spare, spareErr := h.read(spareName); err == nil || spareErr == nil && spare.Version != 0 {
+		return spare, spareErr
+	}
+	return d, err
+}
+
+func (h home) read(name string) (d dossier, err error) {
+	path := h.path(name)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return d, nil
 	} else if err != nil {
 		return d, err
 	}
-	if err := json.Unmarshal(text, &d); err != nil {
+	if err := cmp.Or(json.Unmarshal(text, &d), salvage.Verify(text)); err != nil && d.Version <= dossierVersion {
 		return d, fmt.Errorf("%s is damaged: %w; remove the node on a voter, move %s away, and join again", path, err, h)
 	}
 	if d.Version != dossierVersion {
@@ -94,10 +112,17 @@ func (h home) save(d dossier) error {
 	if err == nil {
 		err = durable.MakeFolder(string(h))
 	}
-	if err == nil {
-		err = durable.Write(h.path("member.json"), append(text, '\n'), 0o600)
+	if err != nil {
+		return err
 	}
-	return err
+	text = salvage.Stamp(append(text, '\n'))
+	if err := durable.Write(h.path(dossierName), text, 0o600); err != nil {
+		return err
+	}
+	if durable.Write(h.path(spareName), text, 0o600) != nil {
+		_ = os.Remove(h.path(spareName)) // No copy is better than an old one. The daemon's next review makes another.
+	}
+	return nil
 }
 
 // setAside moves all but the dossier into a folder beside the home, in place of what was last set aside.
@@ -108,7 +133,7 @@ func (h home) setAside() error {
 	}
 	aside, fresh := h.aside(), true
 	for _, entry := range entries {
-		if err != nil || entry.Name() == "member.json" {
+		if err != nil || entry.Name() == dossierName || entry.Name() == spareName {
 			continue
 		}
 		if fresh {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 
 	"tend/internal/cluster"
 	"tend/internal/daemon/program"
 	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 	"tend/internal/lang"
 )
 
@@ -36,10 +38,21 @@ func emptyProgramPath(stateDir string) string { return filepath.Join(stateDir, "
 
 // writeEmptyProgram makes the program of a node that has none.
 func writeEmptyProgram(stateDir string) error {
+	const text = "# Nothing is deployed.\n"
+	path := emptyProgramPath(stateDir)
+	// A disk that is full or read-only must not keep a node from running what it has.
+	if found, _ := os.ReadFile(path); string(found) == text {
+		return nil
+	}
 	if err := durable.MakeFolder(stateDir); err != nil {
 		return err
 	}
-	return durable.Write(emptyProgramPath(stateDir), []byte("# Nothing is deployed.\n"), 0o600)
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		if _, err := salvage.SetAside(stateDir, filepath.Base(path)+" could not be used (it is not a file); it is made anew", path); err != nil {
+			return err
+		}
+	}
+	return durable.Write(path, []byte(text), 0o600)
 }
 
 // nodeLabels gives the node's own labels overridden by those that the cluster has recorded, and the latter alone.

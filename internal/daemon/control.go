@@ -23,7 +23,7 @@ func (d *daemon) Status() report.Report {
 	if r.Cluster = d.node.Footing(); r.Cluster != nil {
 		r.Cluster.Warnings = append(r.Cluster.Warnings, d.office.Warnings()...)
 	}
-	r.Warnings = slices.Concat(d.history.Warnings(), d.feeds.Warnings(), d.office.ConsoleWarnings())
+	r.Warnings = slices.Concat(r.Warnings, d.Hub.Warnings(), d.history.Warnings(), d.feeds.Warnings(), d.office.ConsoleWarnings())
 	watches := d.Hub.Stats()
 
 	d.factsMu.Lock()

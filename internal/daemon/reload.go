@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"tend/internal/daemon/program"
@@ -16,8 +18,12 @@ import (
 	"tend/internal/observe/logging"
 )
 
-// rejectedRetry paces new attempts at a rejected edit whose inputs keep changing.
-const rejectedRetry = 250 * time.Millisecond
+const (
+	// rejectedRetry paces new attempts at a rejected edit whose inputs keep changing.
+	rejectedRetry = 250 * time.Millisecond
+	// shortageRetry paces those at one that could not be read, since the cure sends no event.
+	shortageRetry = time.Second
+)
 
 // reload compiles and evaluates the source beside the running program, and swaps it in only if all is well.
 func (d *daemon) reload(ctx context.Context) {
@@ -86,6 +92,15 @@ func emptied(fresh, running *lang.Program) diag.List {
 	return faults
 }
 
+// mayPass reports whether an edit was rejected through a fault of the machine's. Diagnostics keep only the words of their causes.
+func mayPass(faults diag.List) bool {
+	return slices.ContainsFunc(faults, func(fault diag.Diagnostic) bool {
+		return slices.ContainsFunc([]syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO, syscall.ESTALE}, func(errno syscall.Errno) bool {
+			return strings.HasSuffix(fault.Message, errno.Error())
+		})
+	})
+}
+
 func (d *daemon) loaded() {
 	d.rejected.Close()
 	d.rejected, d.announce = nil, true
@@ -100,7 +115,9 @@ func (d *daemon) loaded() {
 
 func (d *daemon) reject(candidate *program.Program, faults diag.List, forced bool) {
 	d.rejected.Close()
-	d.rejected = candidate
+	if d.rejected = candidate; mayPass(faults) {
+		d.sources.Retry(shortageRetry)
+	}
 
 	d.factsMu.Lock()
 	defer d.factsMu.Unlock()

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 	"tend/internal/model/desired"
 	"tend/internal/model/report"
 	"tend/internal/model/schema"
-	"tend/internal/model/value"
 	"tend/resource"
 )
 
@@ -294,12 +292,8 @@ func (t *task) conclude() {
 	if t.duty == undo {
 		t.losesWayBack(t.err)
 	}
-	redact, outputs := t.redactor(), value.Null()
-	t.err = cmp.Or(t.err, schema.Guard(func() error {
-		outputs = schema.Encode(t.plan.Outputs)
-		return nil
-	}))
-	t.result = result{spec: t.spec, outcome: t.outcome(), outputs: outputs}
+	redact := t.redactor()
+	t.result = result{spec: t.spec, outcome: t.outcome(), outputs: schema.Encode(t.plan.Outputs)}
 	t.result.refreshed = t.refresh && len(t.changes) > 0 && t.spec.Kind.Refreshable && !t.withdrawing && t.result.outcome != report.Pending
 	for _, change := range redact.changes(t.changes) {
 		t.result.changes = append(t.result.changes, report.Describe(change))

@@ -42,5 +42,9 @@ func (p *Program) Confined(lent Readings) *Program {
 			return v, found && !v.IsSecret()
 		}
 	}
-	return &Program{runtime: &runtime, sources: p.sources, kinds: p.kinds, plugins: p.plugins, digest: p.digest, code: p.whole(), transcript: p.transcript}
+	code, faults := p.whole()
+	if faults != nil {
+		code = p.code // Its evaluation meets the same.
+	}
+	return &Program{runtime: &runtime, sources: p.sources, kinds: p.kinds, plugins: p.plugins, digest: p.digest, code: code, transcript: p.transcript}
 }

@@ -6,6 +6,7 @@ import (
 	"tend/internal/lang/eval"
 	"tend/internal/lang/inputs"
 	"tend/internal/model/decl"
+	"tend/internal/model/diag"
 	"tend/internal/model/value"
 	"tend/resource"
 )
@@ -32,6 +33,7 @@ type Evaluation struct {
 	inputs    *inputs.Set
 	// release lets the program's plugins end.
 	release func()
+	faults  diag.List
 }
 
 // Evaluate starts an evaluation. wake is called, from any goroutine, when an
@@ -39,9 +41,13 @@ type Evaluation struct {
 // and sources that are not part of the program, stay pending.
 func (p *Program) Evaluate(resources Resources, wake func()) *Evaluation {
 	r := p.runtime
-	evaluator := eval.New(p.whole(), &r.host.Node, resources == nil, r.limits)
-	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake), r.plugins.Retain(p.plugins)}
+	code, faults := p.whole()
+	evaluator := eval.New(code, &r.host.Node, resources == nil, r.limits)
+	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake), r.plugins.Retain(p.plugins), faults}
 }
+
+// Faults is set if the evaluation could not be started. It then declares nothing, and must not be acted on.
+func (e *Evaluation) Faults() diag.List { return e.faults }
 
 // Succeed has reads of managed paths take the value that they have in previous, since the
 // host may have drift that is still to be repaired. It lasts until done is called.

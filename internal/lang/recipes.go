@@ -31,7 +31,8 @@ func (p *Program) Recipes(identify func(path string) string) *Recipes {
 		})
 		return fmt.Sprintf("%x", sum.Sum(nil))
 	})
-	return &Recipes{recipe.Open(p.whole(), recipe.Files{At: identify, Data: data})}
+	code, _ := p.whole() // Without code, no recipe can be told.
+	return &Recipes{recipe.Open(code, recipe.Files{At: identify, Data: data})}
 }
 
 // Of is the same in two programs only if they make the same of the same secrets. It is empty if that cannot be told.

@@ -115,7 +115,11 @@ func (r *Runtime) Compile(path string) (*Program, diag.List) {
 // Vet lists the faults that are plain from the program's literals, such as a
 // missing template or a bad mode, even in the branches that this node does not take.
 func (p *Program) Vet(ctx context.Context) diag.List {
-	return vet.Program(ctx, p.whole(), p.runtime.host, p.runtime.limits)
+	code, faults := p.whole()
+	if faults != nil {
+		return faults
+	}
+	return vet.Program(ctx, code, p.runtime.host, p.runtime.limits)
 }
 
 // Kinds gives the built-in kinds, and those of the program's plugins, even if it has errors.

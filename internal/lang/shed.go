@@ -52,16 +52,18 @@ func (t *transcript) Read(path string) (name string, data []byte, err error) {
 	return source.Name, []byte(source.Text), nil
 }
 
-// whole gives the program's code, with all its statements.
-func (p *Program) whole() *ir.Program {
+// whole gives the program's code, with all its statements. Only a fault in the compiler can make it fail, and then
+// it gives no code: to go on with part of a program would undo the rest.
+func (p *Program) whole() (*ir.Program, diag.List) {
 	if !p.code.Partial {
-		return p.code
+		return p.code, nil
 	}
 	resolved, errs := resolve.Load(p.transcript, p.transcript.entry)
-	code, faults := check.Check(resolved, p.kinds, p.runtime.builtins)
-	if errs = append(errs, faults...); len(errs) > 0 {
-		// To go on with part of a program would undo the rest.
-		panic(fmt.Sprintf("a text that has compiled once does not again: %v", errs))
+	if len(errs) == 0 {
+		var code *ir.Program
+		if code, errs = check.Check(resolved, p.kinds, p.runtime.builtins); len(errs) == 0 {
+			return code, nil
+		}
 	}
-	return code
+	return &ir.Program{}, diag.List{{Message: fmt.Sprintf("internal error: a text that has compiled once does not again: %v", errs)}}
 }

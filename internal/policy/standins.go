@@ -13,6 +13,7 @@ import (
 
 	"tend/internal/catalog"
 	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 	"tend/internal/model/desired"
 	"tend/internal/model/posted"
 	"tend/internal/model/schema"
@@ -113,6 +114,9 @@ func (s *standIns) save() error {
 	}
 	slices.SortFunc(file.Specs, func(a, b storedSpec) int { return a.Compare(b.ID) })
 	text, err := json.Marshal(file)
+	if err == nil {
+		text = salvage.Stamp(text)
+	}
 	if err == nil && !bytes.Equal(text, s.saved) {
 		err = errors.Join(durable.MakeFolder(filepath.Dir(s.path)), durable.Write(s.path, text, 0o600))
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 	"tend/internal/model/fleet"
 )
 
@@ -116,7 +117,7 @@ func (f *File) Commit(_ context.Context, guards []fleet.Guard, writes ...fleet.W
 	}
 	text, err := json.MarshalIndent(next, "", " ")
 	if err == nil {
-		err = durable.Write(f.Path, text, 0o600)
+		err = durable.Write(f.Path, salvage.Stamp(text), 0o600)
 	}
 	if err != nil {
 		return false, err

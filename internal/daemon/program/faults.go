@@ -40,6 +40,9 @@ func (p *Program) Errors() diag.List { return p.faults(isError) }
 // an edit, every error that the running program lacks. At a start, errors that live inputs
 // cause only hold, so that a restart never turns a hold into an outage.
 func (p *Program) Rejections(ctx context.Context, running *Program) diag.List {
+	if faults := p.Evaluation.Faults(); faults != nil {
+		return faults
+	}
 	if len(p.faults(anyTrouble)) == 0 {
 		return nil
 	}

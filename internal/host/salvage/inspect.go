@@ -43,7 +43,6 @@ func parts() []part {
 		{"git/", nil, remade},
 		{"lock", nil, remade},
 		{"control.sock", nil, remade},
-		{"nothing.tend", nil, remade},
 		{"reports-to", nil, remade},
 		{"sequence.json", nil, remade},
 		{"probation.jsonl", nil, "the policies judge only what the revision changes from now on"},
@@ -67,7 +66,7 @@ func Inspect(stateDir string, log *slog.Logger) {
 		names, _ := fs.Glob(folder, pattern) // The pattern is valid.
 		for _, name := range names {
 			if fault := examine(filepath.Join(stateDir, name), isFolder, p.check); fault != nil {
-				Discard(stateDir, log, fmt.Sprintf("%s could not be used (%v); %s", name, fault, p.then), filepath.Join(stateDir, name))
+				discard(stateDir, log, fmt.Sprintf("%s could not be used (%v); %s", name, fault, p.then), filepath.Join(stateDir, name))
 			}
 		}
 	}
@@ -75,8 +74,8 @@ func Inspect(stateDir string, log *slog.Logger) {
 	mendFromTwin(stateDir, log, "cluster/member.spare.json", "cluster/member.json")
 }
 
-// Discard is SetAside for a caller that goes on either way.
-func Discard(stateDir string, log *slog.Logger, why string, paths ...string) {
+// discard is SetAside for a caller that goes on either way.
+func discard(stateDir string, log *slog.Logger, why string, paths ...string) {
 	if folder, err := SetAside(stateDir, why, paths...); err != nil {
 		log.Error(why, "error", err)
 	} else {
@@ -113,7 +112,7 @@ func mendFromTwin(stateDir string, log *slog.Logger, name, twin string) {
 		return
 	}
 	if fault := examine(path, false, checkDocument); fault != nil {
-		Discard(stateDir, log, fmt.Sprintf("%s could not be used (%v); it is restored from %s", name, fault, twin), path)
+		discard(stateDir, log, fmt.Sprintf("%s could not be used (%v); it is restored from %s", name, fault, twin), path)
 	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		_ = durable.Create(path, content, 0o600) // Meanwhile the twin serves.

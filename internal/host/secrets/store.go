@@ -14,11 +14,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 )
 
 const privateMode = 0o600
 
 const recordVersion = 1
+
+// earliestYear tells a clock that has not been set yet from one that has been set back.
+const earliestYear = 2026
 
 // ErrDue says that a secret has yet to be generated or rotated.
 var ErrDue = errors.New("is generated when the program is applied")
@@ -59,7 +63,7 @@ func readRecord(path string) (Record, error) {
 	switch {
 	case record.Version > recordVersion:
 		return Record{}, fmt.Errorf("%s was written by a newer tend (format %d)", path, record.Version)
-	case err != nil || record.Secret == "":
+	case err != nil || record.Secret == "" || salvage.Verify(content) != nil:
 		// The decoder's words could quote the secret.
 		return Record{}, fmt.Errorf("%s is damaged; restore it, or remove it to have a new secret generated", path)
 	}
@@ -85,6 +89,9 @@ func (s Store) Current(request Request, now time.Time) (Record, error) {
 // Ensure gives the current secret. One that is due is generated, and is on disk before it is returned.
 func (s Store) Ensure(request Request, now time.Time) (Record, error) {
 	if record, err := s.Current(request, now); !errors.Is(err, ErrDue) {
+		if err == nil && request.Rotate > 0 && record.Created.Sub(now) > request.Rotate && now.Year() >= earliestYear {
+			return s.redate(record, now), nil
+		}
 		return record, err
 	}
 	return s.update(func() (Record, error) {
@@ -98,6 +105,22 @@ func (s Store) Ensure(request Request, now time.Time) (Record, error) {
 		}
 		return record, s.write(record)
 	})
+}
+
+// redate is for a secret that was made while the clock was ahead, and would otherwise not be rotated until that time comes.
+func (s Store) redate(record Record, now time.Time) Record {
+	redated, err := s.update(func() (Record, error) {
+		stored, err := s.Get(record.Name)
+		if err != nil {
+			return Record{}, err
+		}
+		stored.Created = now.UTC()
+		return stored, s.write(stored)
+	})
+	if err != nil {
+		return record // It still serves, and the next read tries again.
+	}
+	return redated
 }
 
 // Expire has a secret replaced as soon as a program reads it: at once, under a daemon.
@@ -157,5 +180,5 @@ func (s Store) write(record Record) error {
 	if err != nil {
 		return err
 	}
-	return durable.Write(s.Path(record.Name), append(content, '\n'), privateMode)
+	return durable.Write(s.Path(record.Name), salvage.Stamp(append(content, '\n')), privateMode)
 }

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"reflect"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -40,8 +42,10 @@ type runningFeed struct {
 	// The owner's lock guards the rest.
 	topics   map[string]map[*listener]struct{}
 	released bool
-	// gap is set when listeners may have missed something, and failing once that was logged.
-	gap, failing bool
+	// gap is set when listeners may have missed something.
+	gap bool
+	// failure is set until the feed is ready again.
+	failure error
 }
 
 // listener is one subscription's interest in one topic.
@@ -64,6 +68,20 @@ func (h *Hub) Prefer(feed resource.Feed) {
 	h.feeds.mu.Lock()
 	defer h.feeds.mu.Unlock()
 	h.feeds.standIns[feed.String()] = feed
+}
+
+// Warnings names the feeds that are down.
+func (h *Hub) Warnings() (warnings []string) {
+	h.feeds.mu.Lock()
+	defer h.feeds.mu.Unlock()
+	for _, r := range h.feeds.running {
+		if r.failure != nil {
+			cause, _, _ := strings.Cut(r.failure.Error(), "\n")
+			warnings = append(warnings, fmt.Sprintf("no events come from %v, so what depends on them is polled: %s", r.feed, cause))
+		}
+	}
+	slices.Sort(warnings)
+	return warnings
 }
 
 func (f *feeds) join(feed resource.Feed, topic string, wake func()) *listener {
@@ -177,8 +195,8 @@ func (r *runningFeed) runOnce(ctx context.Context) (err error) {
 // fail wakes the listeners, so that while a feed is down they are in effect polled.
 func (r *runningFeed) fail(err error) {
 	r.owner.mu.Lock()
-	known := r.failing
-	r.gap, r.failing = true, true
+	known := r.failure != nil
+	r.gap, r.failure = true, err
 	r.release()
 	r.owner.mu.Unlock()
 	if !known {
@@ -203,8 +221,8 @@ func (r *runningFeed) release() {
 
 func (r *runningFeed) Ready() {
 	r.owner.mu.Lock()
-	gap, failing := r.gap, r.failing
-	r.gap, r.failing = false, false
+	gap, failing := r.gap, r.failure != nil
+	r.gap, r.failure = false, nil
 	r.release()
 	r.owner.mu.Unlock()
 	if failing {

@@ -1,8 +1,10 @@
 package watch
 
 import (
+	"errors"
 	"maps"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -19,6 +21,8 @@ func (h *Hub) upkeep() {
 		case <-h.remounted:
 			if mounts, err := readMounts(); err == nil {
 				h.update(func() { h.trie.remount(mounts) })
+			} else if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+				time.AfterFunc(h.pollInterval, h.remounted.raise)
 			}
 			// fsnotify may not have read yet that an unmount took its watches.
 			secondLook = time.After(h.pollInterval)

@@ -29,6 +29,8 @@ type scribe struct {
 	retry     time.Duration
 	// ageDue is when to prune by age. A daemon lets some time pass first, in which a wrong clock can be set right.
 	ageDue time.Time
+	// wall and steady are what the two clocks read at the last round.
+	wall, steady time.Time
 }
 
 func (c *scribe) run() {
@@ -140,6 +142,17 @@ func (c *scribe) takeUp() error {
 	return err
 }
 
+// noteJump gives a clock that has leapt ahead a day in which to be set right, before it can cost the history.
+func (c *scribe) noteJump(now time.Time) {
+	const grace = 24 * time.Hour
+	wall := now.Round(0)
+	if jump := wall.Sub(c.wall) - now.Sub(c.steady); !c.wall.IsZero() && jump > max(c.writer.retention.segmentSpan(), time.Hour) {
+		c.ageDue = now.Add(grace)
+		c.store.config.Log.Warn("the clock has jumped ahead, so for a day no history is removed for its age", "by", jump.Round(time.Second))
+	}
+	c.wall, c.steady = wall, now
+}
+
 func (c *scribe) agePeriod() time.Duration { return min(c.writer.retention.segmentSpan(), time.Hour) }
 
 func (c *scribe) note(event Event) {
@@ -178,7 +191,7 @@ func (c *scribe) confess() error {
 // prune records what it removes before it does so, which is how Verify tells it from tampering.
 func (c *scribe) prune() error {
 	w, now := &c.writer, time.Now()
-	if now.Before(c.ageDue) {
+	if c.noteJump(now); now.Before(c.ageDue) {
 		if now = (time.Time{}); !w.rolled {
 			return nil
 		}

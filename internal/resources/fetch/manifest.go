@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 
 	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -49,7 +51,7 @@ func loadManifest(env *resource.Env, dest string) (manifest, error) {
 		return m, nil
 	case err != nil:
 		return m, err
-	case json.Unmarshal(data, &m) != nil:
+	case cmp.Or(json.Unmarshal(data, &m), salvage.Verify(data)) != nil && m.Version <= formatVersion:
 		env.Log.Warn("the manifest is damaged, so files of an earlier archive may be left", "path", manifestPath(env))
 		return manifest{}, nil //nolint:nilerr // the archive itself tells all else again
 	case m.Version != formatVersion:
@@ -66,7 +68,7 @@ func (m manifest) save(ctx context.Context, env *resource.Env) error {
 	if err != nil {
 		return err
 	}
-	return keepPrivately(ctx, env, manifestPath(env), data)
+	return keepPrivately(ctx, env, manifestPath(env), salvage.Stamp(data))
 }
 
 func dropManifest(ctx context.Context, env *resource.Env) error {
