@@ -12,7 +12,7 @@ HELLO ?= /tmp/tend-hello
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build dist hello cluster-demo test test-system lint fuzz limits bench bench-system docs clean
+.PHONY: build dist hello cluster-demo test test-system test-locals lint fuzz limits bench bench-system docs clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
@@ -36,6 +36,10 @@ test-system:
 	.ci/prepare-tools
 	.ci/prepare-hosts
 	GO=$(GO) .ci/test-system
+
+# Needs root. A user swaps links while tend works, for some minutes.
+test-locals:
+	$(GO) test ./integration/locals -run Swaps -timeout 0 -locals.rounds 2000 -locals.seed 7
 
 lint: $(LINT)
 	$(LINT) run ./...

@@ -57,7 +57,7 @@ func TestOtherUsersAreKeptOutOfTheFolder(t *testing.T) {
 			}
 			lock, err := lockFolder(dir)
 			if c.refusal != "" {
-				peekErr := Vet(dir)
+				_, peekErr := Peek(dir)
 				for _, err := range []error{err, peekErr} {
 					if err == nil || !strings.Contains(err.Error(), c.refusal) {
 						t.Errorf("got %v, want an error that says %q", err, c.refusal)

@@ -92,6 +92,9 @@ func Reserve(dir string) (*Store, error) {
 
 // Peek loads a state folder's records without locking or creating it. Changes stay in memory.
 func Peek(dir string) (*Store, error) {
+	if err := Vet(dir); err != nil {
+		return nil, err
+	}
 	disk, records, err := read(dir, nil)
 	if err != nil {
 		return nil, err
