@@ -32,9 +32,8 @@ func Hold(path string) (Held, error) {
 	}
 	h := Held{fd: fd}
 	if h.Path, err = readLink(unix.AT_FDCWD, ownName(fd)); err != nil {
-		// A chroot may have no /proc.
 		h.Path, h.Name = path, path
-		return h, nil
+		return h, nil //nolint:nilerr // A chroot may have no /proc.
 	}
 	if h.Name = h.Path; !h.isSteady() {
 		if h.Name, err = Pin(fd); err != nil {
