@@ -189,11 +189,9 @@ func (d *daemon) serve(ctx context.Context, compiled *lang.Program, store *state
 	defer d.startSummaries(ctx)()
 	defer d.feeds.Observe(feedProbe{d})()
 	defer d.office.OpenConsole(ctx)()
-	stopServing, err := control.Serve(d.StateDir, d)
-	if err != nil {
-		return err
-	}
-	defer stopServing()
+	socket := control.Serve(d.StateDir, d, d.Log)
+	defer socket.Close()
+	defer d.reviewStateFolder(ctx, store, socket)()
 	ctx, letGo := d.untilHandedOver(ctx)
 	defer letGo()
 	systemd.Vouch(d.Engine)

@@ -87,7 +87,7 @@ func (c Client) request(ctx context.Context, method, route string, content []byt
 	case errors.Is(err, errImpostor):
 		return nil, errors.Unwrap(err)
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return nil, fmt.Errorf("%w with the state folder %s", ErrNotRunning, c.StateDir)
+		return nil, fmt.Errorf("%w with the state folder %s%s", ErrNotRunning, c.StateDir, lackOfRoom(c.StateDir))
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("permission denied: only its owner and root may use the daemon in %s", c.StateDir)
 	case os.IsTimeout(err) || err != nil && ctx.Err() != nil:

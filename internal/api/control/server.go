@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -36,12 +35,7 @@ type Confirmation struct {
 	Released int `json:"released"`
 }
 
-// Serve answers on the state folder's socket until stop is called.
-func Serve(stateDir string, daemon Daemon) (stop func(), err error) {
-	socket, err := listen(stateDir)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the control socket: %w", err)
-	}
+func routesOf(daemon Daemon) http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+statusRoute, func(w http.ResponseWriter, r *http.Request) {
 		if !r.URL.Query().Has("wait") {
@@ -62,17 +56,7 @@ func Serve(stateDir string, daemon Daemon) (stop func(), err error) {
 	})
 	serveCluster(routes, daemon.Admin())
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { daemon.ServeAPI(w, r, userOf(r)) })
-	server := &http.Server{Handler: routes, ConnContext: withPeer, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	served := make(chan struct{})
-	go func() {
-		defer close(served)
-		// It retries what is temporary, and otherwise ends only through stop.
-		_ = server.Serve(socket)
-	}()
-	return func() {
-		server.Close()
-		<-served
-	}, nil
+	return routes
 }
 
 func answerStatus(w http.ResponseWriter, r *http.Request, status report.Report) {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,11 +54,33 @@ func listen(stateDir string) (*listener, error) {
 type listener struct {
 	*net.UnixListener
 	path string
+	// spare is given up when the process has run out of descriptors, which is when its status is wanted. It belongs to Accept.
+	spare  *os.File
+	closed sync.Once
+}
+
+func (l *listener) isInPlace() bool {
+	info, err := os.Lstat(l.path)
+	return !errors.Is(err, fs.ErrNotExist) && (err != nil || info.Mode().Type() == fs.ModeSocket)
+}
+
+func (l *listener) accept() (*net.UnixConn, error) {
+	if l.spare == nil {
+		l.spare, _ = os.Open(os.DevNull) // The next call tries again.
+	}
+	conn, err := l.AcceptUnix()
+	if err != nil && l.spare != nil {
+		l.spare.Close()
+		if l.spare = nil; errors.Is(err, unix.EMFILE) {
+			return l.AcceptUnix()
+		}
+	}
+	return conn, err
 }
 
 func (l *listener) Accept() (net.Conn, error) {
 	for {
-		conn, err := l.AcceptUnix()
+		conn, err := l.accept()
 		if err != nil {
 			return nil, err
 		}
@@ -68,4 +91,22 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-func (l *listener) Close() error { return errors.Join(os.Remove(l.path), l.UnixListener.Close()) }
+// Close acts only once, since by the second time the path may be another listener's.
+func (l *listener) Close() (err error) {
+	l.closed.Do(func() {
+		if l.isInPlace() {
+			err = os.Remove(l.path)
+		}
+		err = errors.Join(err, l.UnixListener.Close())
+	})
+	return err
+}
+
+// lackOfRoom says why a daemon may be running with no socket, or nothing.
+func lackOfRoom(stateDir string) string {
+	var disk unix.Statfs_t
+	if unix.Statfs(stateDir, &disk) != nil || disk.Flags&unix.ST_RDONLY == 0 && (disk.Files == 0 || disk.Ffree > 0) {
+		return ""
+	}
+	return ", or one is and has no socket, since that disk is read-only or out of inodes; see its log"
+}

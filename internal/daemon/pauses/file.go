@@ -1,6 +1,7 @@
 package pauses
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 
 	"tend/internal/base/pathname"
 	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 	"tend/internal/model/pause"
 )
 
@@ -57,7 +59,7 @@ func (f file) read() (pause.Set, error) {
 	if err := json.Unmarshal(text, &content); err != nil {
 		return nil, err
 	}
-	return content.Pauses, pause.CheckVersion(content.Version)
+	return content.Pauses, cmp.Or(pause.CheckVersion(content.Version), salvage.Verify(text))
 }
 
 // save sets a file that cannot be read aside, rather than lose it.
@@ -73,5 +75,5 @@ func (f file) save(pauses pause.Set) error {
 		}
 		return durable.SyncFolder(filepath.Dir(f.path))
 	}
-	return durable.WriteJSON(f.path, fileContent{pause.Version, pauses})
+	return salvage.WriteJSON(f.path, fileContent{pause.Version, pauses})
 }

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 
-	"tend/internal/host/durable"
+	"tend/internal/host/salvage"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 )
@@ -76,7 +76,7 @@ func loadRecord(path string) (r record, err error) {
 
 func (r record) save(path string) error {
 	r.Version = recordVersion
-	if err := durable.WriteJSON(path, r); err != nil {
+	if err := salvage.WriteJSON(path, r); err != nil {
 		return fmt.Errorf("cannot record the deployment: %w", err)
 	}
 	return nil

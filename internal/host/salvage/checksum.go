@@ -2,9 +2,12 @@ package salvage
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
+
+	"tend/internal/host/durable"
 )
 
 const (
@@ -19,6 +22,15 @@ var ErrChecksum = errors.New("its checksum is wrong")
 // Damage to a digit or a letter leaves valid JSON, which would be believed.
 func Stamp(object []byte) []byte {
 	return append(stampOf(object[1:]), object[1:]...)
+}
+
+// WriteJSON is durable.WriteJSON with a stamp.
+func WriteJSON[T any](path string, document T) error {
+	text, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	return durable.Write(path, Stamp(append(text, '\n')), 0o600)
 }
 
 func stampOf(rest []byte) []byte {
