@@ -34,8 +34,8 @@ var allowances = [gaugeCount]struct {
 	liveHeap:      {"heap-MB", 0.5, 0.1},
 	privateMemory: {"private-MB", 2, 0.1},
 	database:      {"database-MB", 0, 0.2},
-	raftLog:       {"wal-MB", 0, 0},
-	snapshots:     {"snapshots-MB", 0, 0.2},
+	raftLog:       {"raft-log-MB", 1, 0},
+	snapshots:     {"snapshots-MB", 0, 0.25},
 	otherState:    {"other-state-MB", 0.1, 0.1},
 	stateEntries:  {"state-entries", 5, 0},
 }

@@ -105,9 +105,9 @@ func (r *reading) weigh(folder string) error {
 		case strings.HasSuffix(path, "/member/snap/db"):
 			// The file is sparse, and its length goes up in steps of 16 MB.
 			r[database] += float64(info.Sys().(*syscall.Stat_t).Blocks) * 512 / megabyte
-		case strings.Contains(path, "/member/wal/"):
+		case strings.Contains(path, "/member/"):
 			r[raftLog] += size
-		case strings.Contains(path, "/member/snap/"), strings.HasPrefix(path, "/cluster/snapshots/"):
+		case strings.HasPrefix(path, "/cluster/snapshots/"):
 			r[snapshots] += size
 		case entry.IsDir():
 			r[stateEntries]++
@@ -130,6 +130,15 @@ func (s *soak) flatSince(gauges ...gauge) error {
 	return errors.Join(rises...)
 }
 
+func (s *soak) isComparable(n *node, g gauge) bool {
+	if g == snapshots {
+		// The others take them only while they stand in as coordinator, and so have yet to fill their shelves.
+		return n == s.steady
+	}
+	// A daemon that was killed has started afresh, but its state folder has not.
+	return g >= database || slices.Contains(s.spared, n)
+}
+
 // judgeLevels compares the end of a long run with its middle.
 func (s *soak) judgeLevels() {
 	s.Helper()
@@ -137,8 +146,7 @@ func (s *soak) judgeLevels() {
 		early, late := levels(s.gauged[n])
 		s.Logf("%s early: %v\n%s late:  %v", n.name, early, n.name, late)
 		for g := range gaugeCount {
-			// A daemon that was killed has started afresh, but its state folder has not.
-			if err := g.flat(n.name, early[g], late[g]); err != nil && (g >= database || slices.Contains(s.spared, n)) {
+			if err := g.flat(n.name, early[g], late[g]); err != nil && s.isComparable(n, g) {
 				s.Error(err)
 			}
 		}

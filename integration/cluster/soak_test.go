@@ -21,6 +21,8 @@ var soakTime = flag.Duration("soak.for", 0, "how long TestSoak runs; by default 
 const (
 	keptFiles      = 40
 	faultsPerRound = 5
+	// roundTime keeps the rate of changes the same on a machine that is busy only some of the time.
+	roundTime = 25 * time.Second
 	// roundsPerSwap is how often the voters change, and a member is replaced by one with a new name.
 	roundsPerSwap = 3
 )
@@ -100,8 +102,9 @@ func newSoak(t *testing.T) *soak {
 
 // brief is too short for the store to level off. It goes on until a reading is flat, since a busy machine may be slow to come to rest.
 func (s *soak) brief() {
-	s.rest()
-	s.round(2, true)
+	s.rest(0)
+	s.round(3, false)
+	s.rest(0)
 	s.await(func() error { return s.flatSince(goroutines, descriptors, watches) })
 }
 
@@ -109,6 +112,8 @@ func (s *soak) long(length time.Duration) {
 	began := time.Now()
 	for time.Since(began) < length {
 		s.round(faultsPerRound, s.done.rounds%roundsPerSwap == 0)
+		// Connections that a partition broke take a moment to be given up.
+		s.rest(max(3*time.Second, time.Until(began.Add(time.Duration(s.done.rounds)*roundTime))))
 	}
 	s.Logf("in %v: %+v", time.Since(began).Round(time.Second), s.done)
 	s.judgeLevels()
@@ -133,15 +138,15 @@ func (s *soak) round(faults int, swaps bool) {
 		s.swap()
 	}
 	s.awaitFollowers()
-	s.wantRun(s.release(), deploy.Applied, "")
-	if s.random.IntN(2) == 0 {
+	for range 2 {
+		s.wantRun(s.release(), deploy.Applied, "")
+		s.awaitRelease(s.done.deploys)
+	}
+	if s.done.rounds%2 == 1 {
 		s.steady.tend("rollback", "--yes")
 		s.done.rollbacks++
 		s.awaitRelease(s.done.deploys - 1)
-	} else {
-		s.awaitRelease(s.done.deploys)
 	}
-	s.rest()
 }
 
 func (s *soak) followers() []*node { return s.all(s.swing, s.guest) }
@@ -170,21 +175,11 @@ func (s *soak) awaitFollowers() {
 	})
 }
 
-// awaitRelease waits until the followers agree on a release, which is no later than this one.
-func (s *soak) awaitRelease(latest int) {
+func (s *soak) awaitRelease(number int) {
 	s.Helper()
-	s.await(func() error {
-		number, err := readNumber(s.steady.path("release"))
-		if err == nil && (number > latest || latest == s.done.deploys && number != latest) {
-			err = fmt.Errorf("the release is %d, want %d", number, latest)
-		}
-		for _, n := range s.followers() {
-			if err == nil {
-				err = rig.HasContent(n.path("release"), fmt.Sprint(number))
-			}
-		}
-		return err
-	})
+	for _, n := range s.followers() {
+		n.awaitContent("release", fmt.Sprint(number))
+	}
 }
 
 // drift damages some files on each node, whether it runs or not.
@@ -228,16 +223,13 @@ func (s *soak) swap() {
 }
 
 // rest waits until every node has converged, by its own word and by its files, and takes the readings.
-func (s *soak) rest() {
+func (s *soak) rest(length time.Duration) {
 	s.Helper()
 	for _, n := range s.all() {
 		n.converged()
 		n.await(func() error { return s.checkFiles(n) })
 	}
-	if *soakTime > 0 {
-		// Connections that a partition broke take a moment to be given up.
-		time.Sleep(3 * time.Second)
-	}
+	time.Sleep(length)
 	for _, n := range s.all(s.guest) {
 		r := n.gauge()
 		s.gauged[n] = append(s.gauged[n], r)

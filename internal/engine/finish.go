@@ -83,6 +83,7 @@ func (e *Engine) verdict(t *task) sched.Result {
 	outcome := t.result.outcome
 	return sched.Result{
 		Changed:     t.touched || isUnmade(outcome) && e.config.DryRun && !t.spec.Common.Audit,
+		Novel:       t.touched && t.member.last.changes.beginOtherwise(t.result.changes),
 		Failed:      outcome == report.Failed,
 		Lacking:     errors.Is(t.err, resource.ErrMissing),
 		RefreshLeft: t.env.DryRun || t.withdrawing,

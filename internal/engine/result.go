@@ -91,3 +91,8 @@ func (p packedChanges) unpack() []report.Change {
 	}
 	return changes
 }
+
+// beginOtherwise is false if either has no changes. Only the first counts, since a run that met resistance makes the same ones again.
+func (p packedChanges) beginOtherwise(changes []report.Change) bool {
+	return p != "" && len(changes) > 0 && p.unpack()[0] != changes[0]
+}

@@ -130,6 +130,9 @@ func (e *Engine) gate(ids []resource.ID) {
 func (e *Engine) advanceUndo() {
 	for len(e.untried) == 0 && len(e.levels) > 0 && e.mayRevert() {
 		deepest := slices.Max(slices.Collect(maps.Keys(e.levels)))
+		if e.withdrawsBeyond(deepest) {
+			return
+		}
 		for _, id := range e.levels[deepest] {
 			if _, wanted := e.undoing[id]; wanted && e.members.Get(id) == nil {
 				e.untried[id] = struct{}{}
@@ -142,6 +145,18 @@ func (e *Engine) advanceUndo() {
 	if len(e.levels)+len(e.untried) == 0 {
 		e.scheduler.Remove(undoBarrier)
 	}
+}
+
+// withdrawsBeyond reports whether a resource with `while` that has left the program, and may lie in what is undone at a depth, is yet to be tried.
+func (e *Engine) withdrawsBeyond(depth int) bool {
+	for _, el := range e.elections {
+		for m := range el.dependants {
+			if m.duty == withdraw && !m.tried && e.phaseFor(m) == withdrawn && e.config.Store.Get(m.id).Undo.Depth > depth {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func namedSpec(kind *schema.Kind, name string) *desired.Spec {

@@ -189,11 +189,12 @@ func (e *Engine) startOver(m *member) {
 	e.scheduler.Put(m.id, e.policy(m), true)
 }
 
-// finishWithdrawal follows a run in the withdrawn phase, and reports whether the member has left for good.
+// finishWithdrawal follows a run in the withdrawn phase, and reports whether departures need another look.
 func (e *Engine) finishWithdrawal(t *task) bool {
 	m := t.member
 	if m.tried, m.gone = true, t.err == nil; m.duty != withdraw || !m.gone || m.last.outcome == report.Drifted {
-		return false
+		// An undo may have waited for this attempt.
+		return m.duty == withdraw && len(e.levels) > 0
 	}
 	if m.last.outcome == report.Undone {
 		e.undone[m.id] = e.describe(m)

@@ -11,6 +11,8 @@ type Result struct {
 	// Changed is set when the host changed, or may have. It fires the node's refresh edges.
 	Changed bool
 	Failed  bool
+	// Novel is set when the change is known to differ from that of the run before.
+	Novel bool
 	// Lacking is set when a failure was for lack of something whose arrival is an event.
 	Lacking bool
 	// RefreshLeft is set when a run that did not fail left its refresh undone, as an audit does.

@@ -18,7 +18,9 @@ const (
 // flaps is a resource's record of repairs.
 type flaps struct {
 	repairs bucket
-	strikes int
+	strikes int32
+	// repeats counts the repairs in a row that were alike, and came no slower than a rival would that has backed off in full.
+	repeats int32
 	// calmAt is when it stops counting as flapping.
 	calmAt Time
 }
@@ -32,8 +34,23 @@ func (f *flaps) add(now Time) Time {
 		}
 	}
 	f.strikes++
-	f.calmAt = now + backoff(firstFlapDelay, longestFlapDelay, f.strikes) + flapCalm
+	f.calmAt = now + backoff(firstFlapDelay, longestFlapDelay, int(f.strikes)) + flapCalm
 	return f.calmAt - flapCalm
+}
+
+// repeat counts a repair among its like. It must come before add.
+func (f *flaps) repeat(now Time, novel bool) {
+	if novel || !f.isRecent(now) {
+		f.repeats = 0
+	}
+	f.repeats = min(f.repeats, flapBurst) + 1
+}
+
+func (f *flaps) isRecent(now Time) bool { return now < Time(f.repairs)+longestFlapDelay+flapCalm }
+
+// isFlapping also holds for the side of a fight that is never slowed, because its rival has backed off first.
+func (f *flaps) isFlapping(now Time) bool {
+	return now < f.calmAt || f.strikes == 0 && f.repeats > flapBurst && f.isRecent(now)
 }
 
 // undoHistory keeps the flaps of undone resources, which outlast their nodes.

@@ -91,6 +91,8 @@ func (s *Scheduler) pace(st *state, cause Cause, result Result) {
 	switch {
 	case cause == Asked:
 	case result.Changed:
+		// A command that runs again and again may well be meant to.
+		st.flaps.repeat(s.now, result.Novel || st.task.Slow)
 		st.quietUntil = st.flaps.add(s.now)
 	case st.checks.add(s.now, checkBurst, checkLeak):
 		st.quietUntil = s.now + checkLeak

@@ -26,7 +26,7 @@ func (s *Scheduler) Status(id resource.ID) Status {
 		return Status{}
 	}
 	st := &n.Value
-	status := Status{Waiting: st.cause != 0 || st.running, Running: st.running, Flapping: s.now < st.flaps.calmAt, Failures: int(st.failures)}
+	status := Status{Waiting: st.cause != 0 || st.running, Running: st.running, Flapping: st.flaps.isFlapping(s.now), Failures: int(st.failures)}
 	if st.counted.retrying {
 		status.RetryIn = st.dueAt - s.now
 	}

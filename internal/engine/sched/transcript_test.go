@@ -93,6 +93,8 @@ func (p *player) event(verb string, args []string) {
 		p.Unlink(id(args[0]), id(args[1]))
 	case "wait":
 		p.Advance(p.now + p.duration(args[0]))
+	case "altered":
+		p.finish(args[0], Result{Changed: true, Novel: true})
 	case "kept", "changed", "failed", "lacked", "audited", "reported", "parked":
 		p.finish(args[0], Result{Changed: verb == "changed", Failed: verb == "failed" || verb == "lacked", Lacking: verb == "lacked", RefreshLeft: verb == "audited" || verb == "parked", Withhold: verb == "reported", Parked: verb == "parked"})
 	case "status":
