@@ -12,7 +12,7 @@ HELLO ?= /tmp/tend-hello
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build dist hello cluster-demo test test-system test-locals lint fuzz limits bench bench-system docs clean
+.PHONY: build dist hello cluster-demo test test-system test-locals lint fuzz limits bench bench-system docs promises fixtures clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
@@ -73,6 +73,18 @@ bench-system:
 # Rewrites the reference pages from the schemas.
 docs:
 	$(GO) test ./integration -run TestReferencePages -update
+
+# Adds what is new to the lists in promises/. HOW=afresh rewrites them, which breaks what it drops.
+promises:
+	$(GO) test ./promises -promises.$(or $(HOW),add)
+	$(GO) test ./app ./internal/api ./internal/cli ./internal/observe/feeds -run Promised -promises.$(or $(HOW),add)
+
+# Records what later releases must open, as in RELEASE=1.1. A new release starts from the sources of the last.
+fixtures:
+	@test -n '$(RELEASE)' || { echo 'name the release, as in RELEASE=1.1'; exit 1; }
+	@test -z "$$(git tag --list 'v$(RELEASE).*')" || { echo '$(RELEASE) is released, so its fixtures stay as they are'; exit 1; }
+	cd integration/releases/testdata && { test -d $(RELEASE) || cp -R "$$(ls | sort -V | tail -n 1)" $(RELEASE); }
+	TEND_TEST_RECORD=$(RELEASE) $(GO) test ./integration/releases -count 1 -v -run TestRecord
 
 clean:
 	rm -rf bin dist

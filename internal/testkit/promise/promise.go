@@ -44,12 +44,12 @@ func (l List) hold(path string, add, afresh bool) error {
 	var faults []error
 	name := "promises/" + filepath.Base(path)
 	if gone := recorded.without(l); gone != nil {
-		faults = append(faults, fmt.Errorf("this is a break: %s promises what the code has removed or changed. Put it back; see docs/compatibility.md\n%s", name, gone))
+		faults = append(faults, fmt.Errorf("this is a break: %s promises what the code has removed or changed. Put it back; see docs/compatibility.md\n%s", name, gone.excerpt()))
 	}
 	if fresh := l.without(recorded); add || afresh {
 		faults = append(faults, os.WriteFile(path, []byte(slices.Concat(recorded, fresh).String()), 0o644))
 	} else if fresh != nil {
-		faults = append(faults, fmt.Errorf("%s lacks these. If they are to be kept for good, run `make promises`\n%s", name, fresh))
+		faults = append(faults, fmt.Errorf("%s lacks these. If they are to be kept for good, run `make promises`\n%s", name, fresh.excerpt()))
 	}
 	return errors.Join(faults...)
 }
@@ -62,6 +62,14 @@ func (l List) without(others List) (rest List) {
 		}
 	}
 	return rest
+}
+
+func (l List) excerpt() string {
+	const most = 40
+	if l = slices.Compact(slices.Sorted(slices.Values(l))); len(l) > most {
+		return fmt.Sprintf("%sand %d more\n", l[:most], len(l)-most)
+	}
+	return l.String()
 }
 
 func (l List) String() string {

@@ -1,0 +1,2 @@
+sites:
+  blog: {port: 8080}
