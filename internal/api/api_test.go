@@ -41,7 +41,7 @@ func TestARunFromSubmissionToRollback(t *testing.T) {
 	viewer, deployer, approver, keeper, admin := v.token(access.Viewer), v.token(access.Deployer), v.token(access.Approver), v.token(access.PolicyAdmin), v.token(access.Admin)
 	file := filepath.Join(v.root, "motd")
 	v.check(os.WriteFile(file, []byte("on the node\n"), 0o644))
-	v.expect(200, admin, "PUT /v1/environments/production/settings", `{"rollout": {"bake": 0, "timeout": "2m"}, "windows": []}`, `"bake":0`)
+	v.expect(200, admin, "PUT /v1/environments/production/settings", `{"rollout": {"bake": "0s", "timeout": "2m"}, "windows": []}`, `"bake":"0s"`)
 	v.expect(200, keeper, "PUT /v1/policies/quiet?reason=new", `{"level": "soft-mandatory", "source": "for f in policy.resources('file') { assert f.content != 'two', 'is loud' }"}`)
 
 	v.expect(200, deployer, submit+"?message=first&key=7&commit=abc", motd("one"), `"id":1`)

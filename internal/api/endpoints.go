@@ -2,9 +2,7 @@
 package api
 
 import (
-	"errors"
 	"io"
-	"time"
 
 	"tend/internal/api/access"
 	"tend/internal/deploy/gitfollow"
@@ -61,22 +59,6 @@ type None struct{}
 // Upload opens a body that is not JSON. A client may do so more than once.
 type Upload func() io.ReadCloser
 
-// Span is a duration that may be zero.
-type Span time.Duration
-
-// MarshalText undoes UnmarshalText.
-func (s Span) MarshalText() ([]byte, error) { return []byte(time.Duration(s).String()), nil }
-
-// UnmarshalText takes a duration that is not negative.
-func (s *Span) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil || parsed < 0 {
-		return errors.New("expected a duration, such as 0s, 30s or 2h")
-	}
-	*s = Span(parsed)
-	return nil
-}
-
 // Why is in each request that decides something, and has no body for it.
 type Why struct {
 	Reason string `query:"reason" doc:"Why, for the record."`
@@ -115,7 +97,7 @@ type Session struct {
 
 // Pace overrides how a revision spreads.
 type Pace struct {
-	Bake    *Span          `query:"bake" doc:"How long each wave must stay healthy."`
+	Bake    *deploy.Span   `query:"bake" doc:"How long each wave must stay healthy."`
 	Waves   []string       `query:"waves" doc:"The size of each wave, as in 1,25%. The last repeats."`
 	Timeout fleet.Duration `query:"timeout" doc:"How long a wave may take to converge."`
 	Silence fleet.Duration `query:"silence" doc:"How long a node that has taken the revision may be out of contact."`
@@ -124,7 +106,7 @@ type Pace struct {
 // Over gives a rollout with what the pace sets in place of its own.
 func (p Pace) Over(rollout deploy.Rollout) deploy.Rollout {
 	if p.Bake != nil {
-		rollout.Bake = new(deploy.Seconds(time.Duration(*p.Bake).Seconds()))
+		rollout.Bake = p.Bake
 	}
 	if len(p.Waves) > 0 {
 		rollout.Waves = p.Waves
@@ -185,8 +167,8 @@ type RunRef struct {
 // RunQuery asks for a run, now or once it has moved.
 type RunQuery struct {
 	RunRef
-	Wait Span   `query:"wait" doc:"Wait up to this long, at most 10m, for the run to end or to need a decision."`
-	Tag  string `query:"tag" doc:"With wait: wait instead for any change from the answer that had this tag."`
+	Wait deploy.Span `query:"wait" doc:"Wait up to this long, at most 10m, for the run to end or to need a decision."`
+	Tag  string      `query:"tag" doc:"With wait: wait instead for any change from the answer that had this tag."`
 }
 
 // Ruling decides a run.

@@ -142,10 +142,10 @@ func motd(text string) string {
 func (v *voter) submit(environment, program string, approve bool) deploy.Run {
 	v.Helper()
 	run := must(v, api.SubmitRun, api.Submission{
-		Intent: api.Intent{Environment: environment, Pace: api.Pace{Bake: new(api.Span(0))}}, Approve: approve,
+		Intent: api.Intent{Environment: environment, Pace: api.Pace{Bake: new(deploy.Span(0))}}, Approve: approve,
 		Archive: func() io.ReadCloser { return io.NopCloser(strings.NewReader(program)) },
 	})
-	return must(v, api.GetRun, api.RunQuery{RunRef: api.RunRef{Run: run.ID}, Wait: api.Span(patience)}).Run
+	return must(v, api.GetRun, api.RunQuery{RunRef: api.RunRef{Run: run.ID}, Wait: deploy.Span(patience)}).Run
 }
 
 // open sends a request such as "GET /v1/runs" over TLS.

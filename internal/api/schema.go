@@ -43,8 +43,6 @@ func special(t reflect.Type) *schema {
 	switch reflect.Zero(t).Interface().(type) {
 	case time.Time:
 		return &schema{Type: "string", Format: "date-time"}
-	case deploy.Seconds:
-		return &schema{Type: "number", Description: "In seconds."}
 	case encoding.TextMarshaler:
 		return &schema{Type: "string", Description: "A duration, such as 30s or 1h30m."}
 	case Description:

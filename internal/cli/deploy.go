@@ -11,11 +11,12 @@ import (
 	"tend/internal/api/access"
 	"tend/internal/daemon/program"
 	"tend/internal/deploy/revision"
+	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 )
 
 type paceFlags struct {
-	Bake    *api.Span      `group:"Rollout" placeholder:"DURATION" help:"How long each wave must stay healthy. Default: 30s, and 0s for a rollback."`
+	Bake    *deploy.Span   `group:"Rollout" placeholder:"DURATION" help:"How long each wave must stay healthy. Default: 30s, and 0s for a rollback."`
 	Waves   []string       `group:"Rollout" placeholder:"SIZE" help:"The size of each wave, as in 1,25%. The last repeats. Default: 1,2,4 and so on."`
 	Timeout fleet.Duration `group:"Rollout" placeholder:"DURATION" help:"How long a wave may take to converge. Default: 10m."`
 	Silence fleet.Duration `group:"Rollout" placeholder:"DURATION" help:"How long a node that has taken the revision may be out of contact. Default: 30s."`

@@ -102,7 +102,7 @@ func (f *follower) follow(run api.Run) (err error) {
 				break
 			}
 		}
-		query := api.RunQuery{RunRef: api.RunRef{Run: run.ID}, Wait: api.Span(wait), Tag: run.Tag}
+		query := api.RunQuery{RunRef: api.RunRef{Run: run.ID}, Wait: deploy.Span(wait), Tag: run.Tag}
 		run, err = persist(f.remote, func() (api.Run, error) { return ask(f.remote, api.GetRun, query) })
 	}
 	if f.JSON {

@@ -232,7 +232,7 @@ type secretListCommand struct{}
 type generatedSecret struct {
 	Name    string       `json:"name"`
 	Kind    secrets.Kind `json:"kind"`
-	Created time.Time    `json:"created"`
+	Created time.Time    `json:"created_at"`
 	Public  string       `json:"public,omitempty"`
 }
 

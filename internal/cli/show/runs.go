@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"tend/internal/base/style"
 	"tend/internal/model/deploy"
@@ -42,7 +43,7 @@ func RunHeading(s style.Style, run deploy.Run) string {
 func rolloutText(rollout deploy.Rollout) string {
 	var parts []string
 	if rollout.Bake != nil {
-		parts = append(parts, fmt.Sprintf("bake %gs", *rollout.Bake))
+		parts = append(parts, "bake "+time.Duration(*rollout.Bake).String())
 	}
 	if len(rollout.Waves) > 0 {
 		parts = append(parts, "waves "+commas(rollout.Waves))

@@ -293,7 +293,7 @@ func TestAThousandAilingNodesFitInOneCommit(t *testing.T) {
 	for i := range 1000 {
 		w.nodes[fmt.Sprintf("%063d", i)] = &modelNode{follower: follower{alive: true}}
 	}
-	w.env.Settings.Rollout.Bake = new(deploy.Seconds)
+	w.env.Settings.Rollout.Bake = new(deploy.Span)
 	steps, largest := 0, 0
 	w.observe = func(before, after *record) {
 		size := 0

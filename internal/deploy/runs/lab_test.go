@@ -185,7 +185,7 @@ func (l *lab) obey(s script, node string, order deploy.Order, posted []byte) []b
 
 func (l *lab) submit(revision deploy.RevisionID, approve bool) int {
 	l.Helper()
-	run, err := l.Submit(l.Context(), production, revision, deploy.Request{Rollout: deploy.Rollout{Bake: new(deploy.Seconds)}}, approve, ann)
+	run, err := l.Submit(l.Context(), production, revision, deploy.Request{Rollout: deploy.Rollout{Bake: new(deploy.Span)}}, approve, ann)
 	if err != nil {
 		l.Fatal(err)
 	}

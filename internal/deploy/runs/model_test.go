@@ -212,5 +212,5 @@ func (w *world) untilCanaryBakes(run *record) {
 func (w *world) names() []string { return slices.Sorted(maps.Keys(w.nodes)) }
 
 func (w *world) hurry() {
-	w.env.Settings.Rollout = deploy.Rollout{Bake: new(deploy.Seconds(3)), Timeout: fleet.Duration(40 * time.Second), Silence: fleet.Duration(5 * time.Second)}
+	w.env.Settings.Rollout = deploy.Rollout{Bake: new(deploy.Span(3 * time.Second)), Timeout: fleet.Duration(40 * time.Second), Silence: fleet.Duration(5 * time.Second)}
 }

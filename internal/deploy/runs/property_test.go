@@ -21,7 +21,7 @@ func randomWorld(t testing.TB, random *rand.Rand) *world {
 	}
 	w.hurry()
 	w.env.Settings.Rollout.Waves = [][]string{nil, {"1"}, {"1", "50%"}}[random.IntN(3)]
-	w.env.Settings.Rollout.Bake = new(deploy.Seconds(random.IntN(3) * 4))
+	w.env.Settings.Rollout.Bake = new(deploy.Span(time.Duration(random.IntN(3)) * 4 * time.Second))
 	w.step()
 	return w
 }
@@ -93,7 +93,7 @@ func (a *auditor) checkPass(run *record, started []deploy.Wave) {
 			a.Fatalf("a wave of run %d passed although %s is %+v", run.ID, name, node)
 		}
 	}
-	if baked := a.seconds - a.calmSince[run.ID]; run.Reverts == 0 && baked < int(*a.env.Settings.Rollout.Bake) {
+	if baked := a.seconds - a.calmSince[run.ID]; run.Reverts == 0 && baked < int(time.Duration(*a.env.Settings.Rollout.Bake).Seconds()) {
 		a.Fatalf("a wave of run %d baked for %d s", run.ID, baked)
 	}
 }

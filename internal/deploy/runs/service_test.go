@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -299,8 +298,8 @@ func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 		"cannot be the key":                 submit(production, deploy.Request{Key: "a b"}),
 		`"0" is not the size`:               submit(production, deploy.Request{Rollout: deploy.Rollout{Waves: []string{"0"}}}),
 		`"101%" is not the size`:            rollout(deploy.Rollout{Waves: []string{"1", "101%"}}),
-		"not -1 seconds":                    rollout(deploy.Rollout{Bake: new(deploy.Seconds(-1))}),
-		"not NaN seconds":                   rollout(deploy.Rollout{Bake: new(deploy.Seconds(math.NaN()))}),
+		"not -1s":                           rollout(deploy.Rollout{Bake: new(deploy.Span(-time.Second))}),
+		"not 169h0m0s":                      rollout(deploy.Rollout{Bake: new(deploy.Span(169 * time.Hour))}),
 		"from 1s to 7 days, not never":      rollout(deploy.Rollout{Silence: fleet.Never}),
 		`window 1: "25:00" is not a time`:   window(deploy.Window{From: "25:00", To: "02:00"}),
 		"no time zone":                      window(deploy.Window{From: "01:00", To: "02:00", Zone: "Mars"}),

@@ -49,7 +49,7 @@ func paceOf(r *record, settings deploy.Settings) pace {
 		p, usual.Bake = pace{sizes: []string{"100%"}}, nil
 	}
 	if bake := cmp.Or(asked.Bake, usual.Bake); bake != nil {
-		p.bake = time.Duration(float64(*bake) * float64(time.Second))
+		p.bake = time.Duration(*bake)
 	}
 	if len(asked.Waves) > 0 {
 		p.sizes = asked.Waves
@@ -167,8 +167,8 @@ func CheckRequest(request deploy.Request) error {
 }
 
 func checkRollout(rollout deploy.Rollout) error {
-	if bake := rollout.Bake; bake != nil && !(*bake >= 0 && float64(*bake) <= longestWait.Seconds()) {
-		return invalid("the bake time must be from zero to 7 days, not %v seconds", *bake)
+	if bake := rollout.Bake; bake != nil && (*bake < 0 || time.Duration(*bake) > longestWait) {
+		return invalid("the bake time must be from zero to 7 days, not %v", time.Duration(*bake))
 	}
 	if len(rollout.Waves) > mostSizes {
 		return invalid("%d sizes of waves are given, and the limit is %d; the last one repeats", len(rollout.Waves), mostSizes)

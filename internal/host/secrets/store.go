@@ -32,7 +32,7 @@ type Record struct {
 	Version int       `json:"version"`
 	Name    string    `json:"name"`
 	Kind    Kind      `json:"kind"`
-	Created time.Time `json:"created"`
+	Created time.Time `json:"created_at"`
 	Secret  string    `json:"secret"`
 	Public  string    `json:"public,omitempty"`
 	// Previous is the secret before the last rotation, for whoever must finish one by hand.

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"errors"
 	"time"
 
 	"tend/internal/model/fleet"
@@ -66,7 +67,7 @@ type Request struct {
 // Rollout says how a revision spreads.
 type Rollout struct {
 	// Bake is how long each wave must stay healthy. It may be zero.
-	Bake *Seconds `json:"bake,omitempty"`
+	Bake *Span `json:"bake,omitempty"`
 	// Waves gives the size of each, as "1" or "25%". The last repeats.
 	Waves []string `json:"waves,omitempty"`
 	// Timeout is how long a wave may take to converge, and Silence how long one of its nodes may be out of contact.
@@ -74,8 +75,21 @@ type Rollout struct {
 	Silence fleet.Duration `json:"silence,omitempty"`
 }
 
-// Seconds is a duration that may be zero.
-type Seconds float64
+// Span is a duration that may be zero.
+type Span time.Duration
+
+// MarshalText undoes UnmarshalText.
+func (s Span) MarshalText() ([]byte, error) { return []byte(time.Duration(s).String()), nil }
+
+// UnmarshalText takes a duration that is not negative.
+func (s *Span) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil || parsed < 0 {
+		return errors.New("expected a duration, such as 0s, 30s or 2h")
+	}
+	*s = Span(parsed)
+	return nil
+}
 
 // PolicyResult sums up one policy's verdicts.
 type PolicyResult struct {
