@@ -12,7 +12,7 @@ HELLO ?= /tmp/tend-hello
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build dist hello cluster-demo test test-system test-locals lint fuzz limits bench bench-system docs promises fixtures clean
+.PHONY: build dist hello cluster-demo test test-system test-locals crash soak lint fuzz limits bench bench-system docs promises fixtures clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
@@ -40,6 +40,14 @@ test-system:
 # Needs root. A user swaps links while tend works, for some minutes.
 test-locals:
 	$(GO) test ./integration/locals -run Swaps -timeout 0 -locals.rounds 2000 -locals.seed 7
+
+# Kills tend 1,000 times, in the middle of its work.
+crash:
+	$(GO) test ./integration/crash -count 1 -v -timeout 0 -crash.kills 1000
+
+# Needs root. Five nodes under drift, reloads, deploys and faults, for half an hour.
+soak:
+	CGO_ENABLED=0 $(GO) test -tags system ./integration/cluster -run 'TestSoak$$' -count 1 -v -timeout 0 -soak.for 30m
 
 lint: $(LINT)
 	$(LINT) run ./...

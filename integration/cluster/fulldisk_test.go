@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"tend/integration/internal/rig"
 	"tend/internal/model/fleet"
 )
 
@@ -18,12 +19,12 @@ import (
 func (n *node) smallDisk() string {
 	n.Helper()
 	n.check(os.Mkdir(n.path("state"), 0o700))
-	holder, err := spawn(exec.Command("unshare", "--mount", "sh", "-c",
+	holder, err := rig.Spawn(exec.Command("unshare", "--mount", "sh", "-c",
 		`mount --no-mtab -t tmpfs -o size=170m,mode=700 small "$0/state" && touch "$0/mounted" && exec sleep infinity`, n.folder))
 	n.check(err)
 	n.Cleanup(func() {
 		_ = holder.Process.Kill()
-		_ = holder.wait()
+		_ = holder.Await()
 	})
 	n.awaitContent("mounted", "")
 	root := fmt.Sprintf("/proc/%d/root", holder.Process.Pid)

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -12,7 +11,6 @@ import (
 	"net/http"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -20,6 +18,34 @@ import (
 
 	"tend/integration/internal/rig"
 )
+
+// gauge is something that must not grow for as long as a node runs. Those before database are of the process.
+type gauge int
+
+const (
+	goroutines gauge = iota
+	descriptors
+	watches
+	liveHeap
+	privateMemory
+	database
+	raftLog
+	snapshots
+	otherState
+	stateEntries
+	gaugeCount
+)
+
+// reading has a value for each gauge.
+type reading [gaugeCount]float64
+
+func (r reading) String() string {
+	var parts []string
+	for g, value := range r {
+		parts = append(parts, fmt.Sprintf("%s=%.4g", allowances[g].name, value))
+	}
+	return strings.Join(parts, " ")
+}
 
 // metricsAddress is in each node's own namespace.
 const metricsAddress = "127.0.0.1:9740"
@@ -117,46 +143,4 @@ func (r *reading) weigh(folder string) error {
 		}
 		return nil
 	})
-}
-
-// flatSince compares a fresh reading of each daemon that has lasted with its first.
-func (s *soak) flatSince(gauges ...gauge) error {
-	var rises []error
-	for _, n := range s.spared {
-		for _, g := range gauges {
-			rises = append(rises, g.flat(n.name, s.gauged[n][0][g], n.gauge()[g]))
-		}
-	}
-	return errors.Join(rises...)
-}
-
-func (s *soak) isComparable(n *node, g gauge) bool {
-	if g == snapshots {
-		// The others take them only while they stand in as coordinator, and so have yet to fill their shelves.
-		return n == s.steady
-	}
-	// A daemon that was killed has started afresh, but its state folder has not.
-	return g >= database || slices.Contains(s.spared, n)
-}
-
-// judgeLevels compares the end of a long run with its middle.
-func (s *soak) judgeLevels() {
-	s.Helper()
-	for _, n := range s.all(s.guest) {
-		early, late := levels(s.gauged[n])
-		s.Logf("%s early: %v\n%s late:  %v", n.name, early, n.name, late)
-		for g := range gaugeCount {
-			if err := g.flat(n.name, early[g], late[g]); err != nil && s.isComparable(n, g) {
-				s.Error(err)
-			}
-		}
-	}
-	if s.Failed() {
-		// Their stacks, in the logs that -artifacts keeps, tell what has piled up.
-		for _, n := range s.spared {
-			n.signal(syscall.SIGQUIT)
-			_ = n.awaitExit()
-		}
-		s.FailNow()
-	}
 }

@@ -16,7 +16,7 @@ import (
 	"tend/internal/model/fleet"
 )
 
-var soakTime = flag.Duration("soak.for", 0, "how long TestSoak runs; by default it plays a few short rounds")
+var soakTime = flag.Duration("soak.for", 0, "how long TestSoak runs; by default it plays one short round")
 
 const (
 	keptFiles      = 40
@@ -25,6 +25,8 @@ const (
 	roundTime = 25 * time.Second
 	// roundsPerSwap is how often the voters change, and a member is replaced by one with a new name.
 	roundsPerSwap = 3
+	// demotedRest is how long a voter that was lost is passed over.
+	demotedRest = 10 * time.Second
 )
 
 // soakProgram adds files to drift, and one of everything under a name that is never used again.
@@ -60,9 +62,7 @@ type soak struct {
 	// The daemons of the first three last the whole run. steady always votes, swing stops voting and starts again,
 	// and client never votes. mortal is a voter, and guest a client that is replaced at each swap.
 	steady, swing, client, mortal, guest *node
-	// gauged has the readings of the nodes that last, one for each round.
-	gauged map[*node][]reading
-	done   struct{ rounds, faults, drifts, deploys, rollbacks, swaps int }
+	done                                 struct{ rounds, faults, drifts, deploys, rollbacks, swaps int }
 }
 
 func TestSoak(t *testing.T) {
@@ -84,7 +84,7 @@ func newSoak(t *testing.T) *soak {
 	t.Helper()
 	tr := emptyTrial(t, fmt.Sprintf(soakProgram, keptFiles), "--metrics", metricsAddress)
 	tr.follows = true
-	s := &soak{gauged: map[*node][]reading{}}
+	s := &soak{}
 	s.schedule = schedule{trial: tr, random: rand.New(rand.NewPCG(*firstSeed, 0))}
 	s.steady = tr.enlist().start("--cluster-init", "--voter-grace", "never")
 	tr.ticket = s.steady.token("--uses", "100")
@@ -100,23 +100,28 @@ func newSoak(t *testing.T) *soak {
 	return s
 }
 
-// brief is too short for the store to level off. It goes on until a reading is flat, since a busy machine may be slow to come to rest.
+// brief is too short for the store to level off, and to make one node lead. So it judges only the client's handles.
 func (s *soak) brief() {
-	s.rest(0)
+	s.awaitRest()
+	early := s.client.gauge()
 	s.round(3, false)
-	s.rest(0)
-	s.await(func() error { return s.flatSince(goroutines, descriptors, watches) })
+	s.await(func() error { return compare(s.client.name, early, s.client.gauge(), goroutines, descriptors, watches) })
 }
 
+// long compares the middle with the end. In the first half, what the store keeps for a fixed time is still filling up.
 func (s *soak) long(length time.Duration) {
-	began := time.Now()
-	for time.Since(began) < length {
-		s.round(faultsPerRound, s.done.rounds%roundsPerSwap == 0)
-		// Connections that a partition broke take a moment to be given up.
-		s.rest(max(3*time.Second, time.Until(began.Add(time.Duration(s.done.rounds)*roundTime))))
+	var levels [2]map[*node]reading
+	for half := range levels {
+		for began := time.Now(); time.Since(began) < length/2; {
+			next := time.Now().Add(roundTime)
+			s.round(faultsPerRound, s.done.rounds%roundsPerSwap == 0)
+			time.Sleep(time.Until(next))
+			s.narrate(s.steady.gauge().String(), s.steady)
+		}
+		levels[half] = s.level()
 	}
-	s.Logf("in %v: %+v", time.Since(began).Round(time.Second), s.done)
-	s.judgeLevels()
+	s.Logf("%+v", s.done)
+	s.judgeLevels(levels[0], levels[1])
 }
 
 // round piles up faults during a deploy, and deploys again once the cluster has recovered.
@@ -147,6 +152,7 @@ func (s *soak) round(faults int, swaps bool) {
 		s.done.rollbacks++
 		s.awaitRelease(s.done.deploys - 1)
 	}
+	s.awaitRest()
 }
 
 func (s *soak) followers() []*node { return s.all(s.swing, s.guest) }
@@ -206,9 +212,12 @@ func (s *soak) swap() {
 	s.sever(only(s.swing), s.all(s.swing))
 	s.awaitListed(s.steady, s.guest, fleet.Voter)
 	s.awaitListed(s.steady, s.swing, fleet.Client)
+	demoted := time.Now()
 	s.steady.tend("cluster", "set", "--voter-grace", "never")
 	s.heal()
 	s.awaitListed(s.swing, s.swing, fleet.Client)
+	// Until it may be chosen again, the guest's going would leave two nodes that can vote, and so one voter.
+	time.Sleep(time.Until(demoted.Add(demotedRest)))
 	if s.done.swaps++; s.done.swaps%2 == 0 {
 		s.crash(s.guest)
 		s.dismiss(s.guest, s.steady, "cluster", "remove", s.guest.name)
@@ -222,18 +231,12 @@ func (s *soak) swap() {
 	s.recover()
 }
 
-// rest waits until every node has converged, by its own word and by its files, and takes the readings.
-func (s *soak) rest(length time.Duration) {
+// awaitRest waits until every node has converged, by its own word and by its files.
+func (s *soak) awaitRest() {
 	s.Helper()
 	for _, n := range s.all() {
 		n.converged()
 		n.await(func() error { return s.checkFiles(n) })
-	}
-	time.Sleep(length)
-	for _, n := range s.all(s.guest) {
-		r := n.gauge()
-		s.gauged[n] = append(s.gauged[n], r)
-		s.narrate(r.String(), n)
 	}
 }
 

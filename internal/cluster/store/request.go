@@ -48,6 +48,10 @@ func isTransient(err error) bool {
 	if known, ok := errors.AsType[rpctypes.EtcdError](err); ok {
 		code = known.Code()
 	}
+	// Raft drops what comes while its leader hands over, and etcd has no code for that.
+	if code == codes.Unknown && status.Convert(err).Message() == "raft proposal dropped" {
+		return true
+	}
 	return code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.Canceled || errors.Is(err, rpctypes.ErrTooManyRequests)
 }
 

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"tend/internal/cluster/etcdtest"
 	"tend/internal/cluster/store"
@@ -58,6 +60,20 @@ func TestFollowResumesAfterAnOutageAndListsInANewEpoch(t *testing.T) {
 
 	put(t, conn, store.EpochKey, `{"base": 7}`)
 	expect(t, updates, true, 2)
+}
+
+func TestAProposalThatRaftDropsIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	attempts := 0
+	err := etcdtest.Start(t).Conn("a").Do(t.Context(), func(context.Context, *store.Session) error {
+		if attempts++; attempts == 1 {
+			return status.Error(codes.Unknown, "raft proposal dropped")
+		}
+		return nil
+	})
+	if err != nil || attempts != 2 {
+		t.Errorf("%d attempts ended with %v", attempts, err)
+	}
 }
 
 func TestListSpansPages(t *testing.T) {

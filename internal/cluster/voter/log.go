@@ -50,6 +50,11 @@ func describe(entry zapcore.Entry, fields []zapcore.Field) string {
 type fatal struct{ server *Server }
 
 func (f fatal) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
-	f.server.fail(fmt.Errorf("%w: %s", ErrDamaged, describe(entry.Entry, fields)))
+	cause := fmt.Errorf("%w: %s", ErrDamaged, describe(entry.Entry, fields))
+	if entry.Message == "failed to find local ID in cluster members" {
+		// A request has come between the member's removal and its stop.
+		cause = ErrExpelled
+	}
+	f.server.fail(cause)
 	runtime.Goexit()
 }

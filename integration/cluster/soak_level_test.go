@@ -1,0 +1,112 @@
+//go:build system
+
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"tend/internal/model/deploy"
+)
+
+const (
+	// calmTime outlasts a connection that a partition broke, a topic that is no longer posted on, and the time between two collections of garbage.
+	calmTime = 130 * time.Second
+	// keptJournals is how many rollouts a node can take back.
+	keptJournals = 8
+)
+
+// allowances say how far each gauge may rise: by an amount, and a share of what it was. What grows steadily from nothing doubles.
+var allowances = [gaugeCount]struct {
+	name          string
+	amount, share float64
+}{
+	goroutines:  {"goroutines", 8, 0},
+	descriptors: {"descriptors", 4, 0},
+	watches:     {"watches", 0, 0},
+	// Raft has between one and three thousand entries in memory.
+	liveHeap:      {"heap-MB", 0.5, 0.2},
+	privateMemory: {"private-MB", 2, 0.2},
+	// It has between five and ten minutes of changes.
+	database: {"database-MB", 0, 0.3},
+	raftLog:  {"raft-log-MB", 1, 0},
+	// They have the record of decisions, which is far from its limit.
+	snapshots:    {"snapshots-MB", 0, 0.4},
+	otherState:   {"other-state-MB", 0.1, 0},
+	stateEntries: {"state-entries", 5, 0},
+}
+
+func compare(node string, early, late reading, gauges ...gauge) error {
+	var rises []error
+	for _, g := range gauges {
+		if a := allowances[g]; late[g] > early[g]+a.amount+early[g]*a.share {
+			rises = append(rises, fmt.Errorf("on %s, %s rose from %.4g to %.4g", node, a.name, early[g], late[g]))
+		}
+	}
+	return errors.Join(rises...)
+}
+
+// level gives the nodes the same parts each time, lets them come to rest, and takes the least of a few readings.
+func (s *soak) level() map[*node]reading {
+	s.Helper()
+	for range keptJournals {
+		s.wantRun(s.release(), deploy.Applied, "")
+	}
+	for leader := s.raftLeader(); leader != s.steady; leader = s.raftLeader() {
+		s.suspend(leader)
+		s.await(func() error {
+			if s.raftLeader() == leader {
+				return fmt.Errorf("%s has no successor", leader.name)
+			}
+			return nil
+		})
+		s.recover()
+	}
+	s.awaitRest()
+	time.Sleep(calmTime)
+	s.narrate("at rest, with raft led by", s.raftLeader())
+	levels := map[*node]reading{}
+	for _, n := range s.all(s.guest) {
+		least := n.gauge()
+		for range 4 {
+			time.Sleep(300 * time.Millisecond)
+			for g, value := range n.gauge() {
+				least[g] = min(least[g], value)
+			}
+		}
+		levels[n] = least
+		s.narrate(least.String(), n)
+	}
+	return levels
+}
+
+func (s *soak) isComparable(n *node, g gauge) bool {
+	if g == snapshots {
+		// The others take them only while they stand in as coordinator, and so have yet to fill their shelves.
+		return n == s.steady
+	}
+	// A daemon that was killed has started afresh, but its state folder has not.
+	return g >= database || slices.Contains(s.spared, n)
+}
+
+func (s *soak) judgeLevels(early, late map[*node]reading) {
+	s.Helper()
+	for n := range early {
+		for g := range gaugeCount {
+			if err := compare(n.name, early[n], late[n], g); err != nil && s.isComparable(n, g) {
+				s.Error(err)
+			}
+		}
+	}
+	if s.Failed() {
+		// Their stacks, in the logs that -artifacts keeps, tell what has piled up.
+		for _, n := range s.spared {
+			n.signal(syscall.SIGQUIT)
+			_ = n.awaitExit()
+		}
+		s.FailNow()
+	}
+}
