@@ -101,7 +101,7 @@ func (h home) read(name string) (d dossier, err error) {
 		return d, fmt.Errorf("%s is damaged: %w; remove the node on a voter, move %s away, and join again", path, err, h)
 	}
 	if d.Version != dossierVersion {
-		return d, fmt.Errorf("%s has version %d, and this tend knows only %d", path, d.Version, dossierVersion)
+		return d, fmt.Errorf("%s has version %d, and this tend knows only %d; use a newer tend", path, d.Version, dossierVersion)
 	}
 	return d, nil
 }

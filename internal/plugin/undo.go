@@ -44,8 +44,10 @@ func readPrior(env *resource.Env, text resource.Prior) (p prior, err error) {
 	if len(text) == 0 {
 		return p, nil
 	}
-	if err := json.Unmarshal(text, &p); err != nil || p.Version != priorVersion {
-		return p, errors.New("its undo record is of a format that this tend does not know")
+	if err := json.Unmarshal(text, &p); p.Version > priorVersion {
+		return p, fmt.Errorf("its undo record has version %d, and this tend knows only %d", p.Version, priorVersion)
+	} else if err != nil || p.Version != priorVersion {
+		return p, errors.New("its undo record is damaged")
 	}
 	kept, err := sealed.ReadFile(env.StateDir, filepath.Join(env.UndoDir, foundName))
 	if err != nil {
