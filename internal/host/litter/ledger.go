@@ -87,13 +87,25 @@ func (l *Ledger) note(place string) {
 	}
 }
 
+// Renew begins the ledger again, in a state folder that has taken the place of the first.
+func (l *Ledger) Renew() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = l.file.Close() // It may never have opened.
+	l.file = nil
+	clear(l.noted)
+	_ = l.begin() // The first note tries again.
+}
+
 // Close says that this process has left nothing. What an earlier one left stays listed until it has been swept.
 func (l *Ledger) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closed = true
-	_ = l.file.Close() // It may never have opened.
-	if !l.crashed {
+	own, _ := l.file.Stat() // It may never have opened.
+	_ = l.file.Close()
+	// In a folder that has been replaced, it may be another tend's.
+	if named, _ := os.Stat(l.path()); !l.crashed && (own == nil || os.SameFile(own, named)) {
 		_ = os.Remove(l.path()) // At worst the next start sweeps in vain.
 	}
 }

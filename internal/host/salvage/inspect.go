@@ -48,7 +48,7 @@ func parts() []part {
 		{"probation.jsonl", nil, "the policies judge only what the revision changes from now on"},
 		{"console.pem", nil, "the console gets a new certificate"},
 		{"feeds/*.json", nil, "the feed goes on from now"},
-		{"state.key", checkSealingKey, "secret outputs are encrypted with a new key"},
+		{"state.key", checkSealingKey, remade},
 		{"kinds/*/undo.key", checkAgeKey, "what it encrypted cannot be put back"},
 		{"deployment.json", checkDocument, "the node takes its environment's revision afresh"},
 		{"policy-ledger.json", checkDocument, "the policies admit resources afresh"},
@@ -138,9 +138,16 @@ func versionOf(content []byte) int {
 	return header.Version
 }
 
+// SealingKeySize is the length of state.key.
+const SealingKeySize = 32
+
+// IsSealingKey reports whether content may be that of state.key. A crash can leave a file of zeros.
+func IsSealingKey(content []byte) bool {
+	return len(content) == SealingKeySize && strings.Trim(string(content), "\x00") != ""
+}
+
 func checkSealingKey(content []byte) error {
-	const size = 32
-	if len(content) != size || strings.Trim(string(content), "\x00") == "" {
+	if !IsSealingKey(content) {
 		return errors.New("it is not a key")
 	}
 	return nil

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"tend/internal/host/salvage"
 	"tend/resource"
 )
 
@@ -165,8 +167,57 @@ func TestDamageUnderAnOpenStoreLosesNothing(t *testing.T) {
 	}
 }
 
+func keySpoilers() map[string]func(path string) error {
+	all := spoilers()
+	all["zeroed in place"] = func(path string) error { return os.WriteFile(path, make([]byte, salvage.SealingKeySize), 0o600) }
+	all["a link to nothing"] = func(path string) error { return errors.Join(os.Remove(path), os.Symlink("nothing", path)) }
+	return all
+}
+
+func TestAKeyThatIsLostUnderAnOpenStoreIsPutBack(t *testing.T) {
+	for name, spoil := range keySpoilers() {
+		want := Record{Memo: []byte(`1`), SecretMemo: true}
+		dir := stored(t, want)
+		store := openStore(t, dir)
+		must(t, spoil(filepath.Join(dir, keyName)))
+		must(t, store.Close())
+		again, err := Peek(dir)
+		if must(t, err); !again.Get(someID).equal(want) {
+			t.Errorf("%s: got %+v", name, again.Get(someID))
+		}
+	}
+}
+
+func TestAFolderThatIsRemovedUnderAnOpenStoreHasOneWriter(t *testing.T) {
+	want := Record{Memo: []byte(`1`), SecretMemo: true}
+	dir := stored(t, want)
+	first := openStore(t, dir)
+	must(t, os.RemoveAll(dir))
+	second := openStore(t, dir)
+	first.Review()
+	first.Update(Loss(), func(r *Record) { r.Refresh = true })
+	if err := first.Sync(); err == nil || !strings.Contains(err.Error(), "is in use") {
+		t.Errorf("a write to the folder of another gives %v", err)
+	}
+	must(t, second.Close())
+	must(t, first.Sync())
+
+	if _, err := Open(dir, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "is in use") {
+		t.Errorf("opening the folder that was taken again gives %v", err)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "litter")); err != nil {
+		t.Errorf("a crash would go unnoticed: %v", err)
+	}
+	must(t, first.Close())
+	again := openStore(t, dir)
+	if got := again.Get(someID); !got.equal(want) {
+		t.Errorf("got %+v", got)
+	}
+	must(t, again.Close())
+}
+
 func TestALostKeyCostsOnlyTheSecretOutputs(t *testing.T) {
-	for name, spoil := range spoilers() {
+	for name, spoil := range keySpoilers() {
 		dir := stored(t, Record{Refresh: true, Memo: []byte(`1`), SecretMemo: true})
 		must(t, spoil(filepath.Join(dir, keyName)))
 		store := openStore(t, dir)

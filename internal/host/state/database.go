@@ -124,6 +124,9 @@ func buckets(tx *bbolt.Tx) (meta, records *bbolt.Bucket, sum uint32, err error) 
 
 // write stores the changed records in one transaction, where a zero one is deleted. In place of a file that it cannot trust it writes all.
 func (d *database) write(changed map[resource.ID]Record, all func() map[resource.ID]Record) error {
+	if err := d.sealer.keep(d.dir, d.log); err != nil {
+		return fmt.Errorf("cannot keep the key of %s: %w", d.path(), err)
+	}
 	d.noteDisturbance()
 	if d.damage == nil && len(changed) == 0 {
 		return nil

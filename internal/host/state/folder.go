@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"tend/internal/base/pathname"
 )
 
 const pidName = "lock"
@@ -31,7 +33,7 @@ func DefaultDir() (string, error) {
 }
 
 // lockFolder takes the folder for this process until the file is closed.
-// The lock is on the folder itself, which takes no room and no writing, and cannot be deleted from under its holder.
+// The lock is on the folder itself, which takes no room and no writing.
 func lockFolder(dir string) (*os.File, error) {
 	if err := prepareFolder(dir); err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w", err)
@@ -52,6 +54,29 @@ func lockFolder(dir string) (*os.File, error) {
 		return nil, fmt.Errorf("the state folder %s is in use: another tend%s is already running there; stop it, or use another --state-dir", dir, holder)
 	}
 	return folder, nil
+}
+
+// keepLock takes the folder again if it has been removed or replaced, which leaves the lock on the old one.
+// It fails for as long as another tend has the new one. The caller holds s.writing.
+func (s *Store) keepLock() error {
+	held, heldErr := s.lock.Stat()
+	named, err := os.Stat(s.dir)
+	if heldErr != nil || err == nil && os.SameFile(held, named) || err != nil && !pathname.IsAbsent(err) {
+		return nil //nolint:nilerr // The write meets the same fault.
+	}
+	lock, err := lockFolder(s.dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	// The field is read without a mutex, so it is the descriptor that changes.
+	if err := syscall.Dup3(int(lock.Fd()), int(s.lock.Fd()), syscall.O_CLOEXEC); err != nil {
+		return fmt.Errorf("cannot lock %s: %w", s.dir, err)
+	}
+	s.log.Warn("the state folder has been removed or replaced, and is taken again", "state", s.dir)
+	notePID(s.dir)
+	s.litter.Renew()
+	return nil
 }
 
 // notePID only serves the message above, so a disk that is full or read-only must not stop the start.

@@ -32,7 +32,10 @@ func (s *Store) Sync() error {
 		return nil
 	}
 
-	err := s.disk.write(records, s.all)
+	err := s.keepLock()
+	if err == nil {
+		err = s.disk.write(records, s.all)
+	}
 	if s.conclude(records, err); err != nil {
 		return err
 	}
