@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"tend/internal/engine/sched"
 	"tend/internal/model/desired"
 	"tend/internal/model/pause"
 	"tend/internal/model/report"
@@ -124,7 +125,8 @@ func (e *Engine) standing(m *member, blockers map[resource.ID]resource.ID) (entr
 	if !m.isResource() || m.duty == stop && m.last.outcome == "" && !e.isPaused(m) {
 		return entry, false
 	}
-	entry, status := e.describe(m), e.scheduler.Status(m.id)
+	status := e.scheduler.Status(m.id)
+	entry = e.describeAt(m, status)
 	blocker, isBlocked := blockers[m.id]
 	switch {
 	case m.duty != enforce && entry.Paused:
@@ -146,7 +148,10 @@ func (e *Engine) standing(m *member, blockers map[resource.ID]resource.ID) (entr
 }
 
 func (e *Engine) describe(m *member) report.Resource {
-	status := e.scheduler.Status(m.id)
+	return e.describeAt(m, e.scheduler.Status(m.id))
+}
+
+func (e *Engine) describeAt(m *member, status sched.Status) report.Resource {
 	if e.stopping {
 		status.RetryIn = 0
 	}

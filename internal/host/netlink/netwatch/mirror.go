@@ -29,6 +29,8 @@ type Mirror struct {
 	conn nlconn.Conn
 	// following keeps a feed that starts from overlapping with one that ends.
 	following sync.Mutex
+	// loading has large changes go one after another, so that what follows the first overlaps with the next.
+	loading sync.Mutex
 
 	mu           sync.Mutex
 	subscription *nlconn.Subscription
@@ -241,17 +243,20 @@ func (m *Mirror) Change(request nlconn.Message) error { return m.ChangeAll(reque
 
 // ChangeAll sends requests in order, and gives one error, or nil, for each.
 func (m *Mirror) ChangeAll(requests ...nlconn.Message) []error {
+	if len(requests) > nlconn.Window {
+		m.loading.Lock()
+		defer m.loading.Unlock()
+	}
 	errs := make([]error, 0, len(requests))
 	for window := range slices.Chunk(requests, nlconn.Window) {
-		// Taking the events in as they come keeps them from overrunning the queue.
-		if _, err := m.current(func() error {
-			errs = append(errs, m.conn.Do(window...)...)
-			// The event for a new IPv6 address may come late.
-			clear(m.addresses)
-			return nil
-		}); err != nil {
-			errs = append(errs, slices.Repeat([]error{err}, len(window))...)
-		}
+		// The kernel's work takes the longest, so questions are answered meanwhile.
+		errs = append(errs, m.conn.Do(window...)...)
+		// Taking the events in as they come keeps them from overrunning the queue. The next question meets a failure again.
+		_, _ = m.current(func() error { return nil })
+		// The event for a new IPv6 address may come late.
+		m.mu.Lock()
+		clear(m.addresses)
+		m.mu.Unlock()
 	}
 	return errs
 }
