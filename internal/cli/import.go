@@ -37,7 +37,7 @@ func (c *importPuppetCommand) Run(a *app) error {
 	if len(input) > largestCatalog {
 		return fmt.Errorf("%s: a catalog is limited to %d MB", name, largestCatalog>>20)
 	}
-	result, err := puppet.Import(a.ctx, input, puppet.Options{Kinds: a.kinds, Modules: c.Modules, Parallel: c.Unordered})
+	result, err := puppet.Import(a.ctx, input, puppet.Options{Kinds: a.kinds, Modules: c.Modules, Unordered: c.Unordered})
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/registry"
 	"tend/internal/cluster/store"
@@ -123,7 +124,7 @@ func (a admin) Remove(ctx context.Context, name string) error {
 		if now, _, err = m.registry.Node(ctx, name); err == nil && now.Serial != target.Serial {
 			return nil
 		}
-		if !pause(ctx, m.conn.Timing().Heartbeat, nil) {
+		if !routine.Sleep(ctx, m.conn.Timing().Heartbeat) {
 			return notYet(name)
 		}
 	}

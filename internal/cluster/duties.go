@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/store"
@@ -19,16 +20,6 @@ import (
 
 // renewalCheck is short beside a certificate's life, so that a clock that is set, or a host that sleeps, does no harm.
 const renewalCheck = time.Hour
-
-// pause waits for a while, or until early is closed. It reports whether ctx goes on.
-func pause(ctx context.Context, length time.Duration, early <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-early:
-	case <-time.After(length):
-	}
-	return ctx.Err() == nil
-}
 
 // keepAlive holds the node's sign of life, and takes it back at a clean stop.
 func (m *member) keepAlive() {
@@ -61,7 +52,7 @@ func (m *member) keepAlive() {
 		}
 		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			lease, shown = 0, false
-		} else if !pause(m.ctx, time.Duration(seconds)*time.Second/3, nil) {
+		} else if !routine.Sleep(m.ctx, time.Duration(seconds)*time.Second/3) {
 			break
 		}
 	}
@@ -88,7 +79,7 @@ func (m *member) keepPapers() {
 				m.config.Log.Warn("cannot update this node's record or certificate", "error", err)
 			}
 		}
-		if !pause(m.ctx, wait, changed) {
+		if !routine.Doze(m.ctx, wait, changed) {
 			return
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/store"
 )
@@ -65,7 +66,7 @@ func (m *member) lookOut() {
 }
 
 func (m *member) keepLookout() {
-	for round := 1; pause(m.ctx, m.conn.Timing().Probe(), nil); round++ {
+	for round := 1; routine.Sleep(m.ctx, m.conn.Timing().Probe()); round++ {
 		d, _ := m.current()
 		contact, _ := m.conn.Contact()
 		if contact.Endpoint == "" || round%calmLookout == 0 || slices.ContainsFunc(d.Charter.Directory.Peers, func(peer store.Peer) bool { return peer.Down }) {

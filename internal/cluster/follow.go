@@ -7,6 +7,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/store"
 	"tend/internal/model/fleet"
 )
@@ -107,7 +108,7 @@ func (m *member) followGrace(grace fleet.Duration, set func(time.Duration)) {
 			grace = now
 			set(time.Duration(grace))
 		}
-		if !pause(m.ctx, renewalCheck, changed) {
+		if !routine.Doze(m.ctx, renewalCheck, changed) {
 			return
 		}
 	}

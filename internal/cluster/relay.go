@@ -9,6 +9,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/exchange"
 	"tend/internal/cluster/store"
 	"tend/internal/model/fleet"
@@ -80,7 +81,7 @@ func (r relay) callBack(ctx context.Context, voter string, answer fleet.Answerer
 	defer hangUp()
 	go func() {
 		defer hangUp()
-		for now := address; now == address && pause(ctx, renewalCheck, changed); {
+		for now := address; now == address && routine.Doze(ctx, renewalCheck, changed); {
 			now, changed = r.addressOf(voter)
 		}
 	}()

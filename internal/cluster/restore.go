@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/store"
 	"tend/internal/host/durable"
@@ -89,7 +90,7 @@ func findQuorum(ctx context.Context, config Config, d dossier) (endpoint string)
 		return ""
 	}
 	defer m.close()
-	for pause(ctx, d.timing().Heartbeat, nil) {
+	for routine.Sleep(ctx, d.timing().Heartbeat) {
 		contact, _ := m.conn.Contact()
 		if errors.Is(contact.Err, store.ErrRemoved) {
 			return store.Source(contact.Err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/voter"
 	"tend/internal/model/fleet"
@@ -52,7 +53,7 @@ func (m *member) awaitRestart(ctx context.Context, started dossier) {
 				return
 			}
 		}
-		if !pause(ctx, wait, changed) {
+		if !routine.Doze(ctx, wait, changed) {
 			return
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/shelf"
 	"tend/internal/cluster/voter"
 	"tend/internal/model/fleet"
@@ -101,7 +102,7 @@ func (m *member) keepSnapshots() {
 				wait = m.snapshotIfCurrent(scheduled, every)
 			}
 		}
-		if !pause(m.ctx, min(wait, renewalCheck), changed) {
+		if !routine.Doze(m.ctx, min(wait, renewalCheck), changed) {
 			return
 		}
 	}

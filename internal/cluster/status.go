@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/store"
 	"tend/internal/model/fleet"
 )
@@ -99,6 +100,6 @@ func usesProxy(peers []store.Peer) bool {
 // AwaitContact waits until the cluster knows that the daemon is alive, but only as long after the start as a healthy cluster needs.
 func (n *Node) AwaitContact(ctx context.Context) {
 	if m := n.member; m != nil {
-		pause(ctx, time.Until(m.began.Add(2*m.conn.Timing().Request())), m.shown)
+		routine.Doze(ctx, time.Until(m.began.Add(2*m.conn.Timing().Request())), m.shown)
 	}
 }

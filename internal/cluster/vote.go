@@ -14,6 +14,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/steward"
@@ -43,7 +44,7 @@ func (m *member) vote() {
 			m.noteSnapshotErr(nil)
 		}
 		if d.Node.RaftID == 0 || d.isSuperseded() || !m.isReady(d) {
-			pause(m.voterCtx, renewalCheck, changed)
+			routine.Doze(m.voterCtx, renewalCheck, changed)
 			continue
 		}
 		began := time.Now()
@@ -68,7 +69,7 @@ func (m *member) staysMember(raftID uint64, wait time.Duration) bool {
 	defer cancel()
 	for {
 		d, changed := m.current()
-		if d.Node.RaftID != raftID || !pause(ctx, wait, changed) {
+		if d.Node.RaftID != raftID || !routine.Doze(ctx, wait, changed) {
 			return d.Node.RaftID == raftID && m.voterCtx.Err() == nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tend/internal/base/pathname"
 	"tend/internal/model/core/inner"
 	"tend/internal/model/schema"
 	"tend/internal/model/value"
@@ -123,7 +124,7 @@ func validate(kind *schema.Kind, name string, fields value.Value) (canonical str
 func (r *Resource) Manage(paths ...string) {
 	r.Env.Internal.Claims = func(path string) bool { return slices.Contains(paths, path) }
 	r.Env.Internal.Manages = func(path string) bool {
-		return slices.ContainsFunc(paths, func(claimed string) bool { return strings.HasPrefix(claimed+"/", path+"/") })
+		return slices.ContainsFunc(paths, func(claimed string) bool { return pathname.Within(claimed, path) })
 	}
 }
 

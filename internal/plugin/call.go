@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"tend/internal/base/style"
 	"tend/internal/host/child"
 	"tend/internal/host/command"
 	"tend/internal/model/schema"
@@ -129,7 +130,7 @@ func notJSON(conn *child.Conn, text []byte) error {
 		return nonsense(conn, "is not JSON", text)
 	}
 	before := strings.ToValidUTF8(string(text[max(fault.Offset-shown, 0):fault.Offset]), "")
-	return fmt.Errorf("its answer is not JSON: %w, at the end of: %s", fault, printable(strings.Join(strings.Fields(before), " ")))
+	return fmt.Errorf("its answer is not JSON: %w, at the end of: %s", fault, style.Harmless(strings.Join(strings.Fields(before), " ")))
 }
 
 func nonsense(conn *child.Conn, fault string, text []byte) error {

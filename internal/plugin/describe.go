@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
+	"tend/internal/base/style"
 	"tend/internal/model/schema"
 	"tend/internal/model/types"
 	"tend/internal/model/value"
@@ -88,7 +88,7 @@ func (k *kind) describe(known *schema.Set) (err error) {
 		return errors.New("poll and timeout are in seconds, from 0.01 to a year")
 	}
 	k.Kind = &schema.Kind{
-		Kind:     resource.Kind{Name: d.Name, Doc: printable(d.Doc), Example: printable(d.Example), New: k.newSpec, Refreshable: d.Refresh, Monitor: d.Monitor},
+		Kind:     resource.Kind{Name: d.Name, Doc: style.Harmless(d.Doc), Example: style.Harmless(d.Example), New: k.newSpec, Refreshable: d.Refresh, Monitor: d.Monitor},
 		Undoable: d.Undo, Withdrawable: d.Undo, Collectable: d.Collect,
 	}
 	d.Identity.Name = cmp.Or(d.Identity.Name, "name")
@@ -133,7 +133,7 @@ func describeField(d wire.Field) (field *schema.Field, preset value.Value, err e
 	if !schema.IsWord(d.Name) {
 		return nil, preset, errNotWord
 	}
-	field = &schema.Field{Name: d.Name, Key: value.Str(d.Name), Doc: printable(d.Doc), Required: d.Required, Enum: d.Enum, Path: d.Path, Source: d.Source}
+	field = &schema.Field{Name: d.Name, Key: value.Str(d.Name), Doc: style.Harmless(d.Doc), Required: d.Required, Enum: d.Enum, Path: d.Path, Source: d.Source}
 	if field.Type, err = schema.ParseType(cmp.Or(d.Type, "str")); err != nil {
 		return nil, preset, err
 	}
@@ -160,7 +160,7 @@ func checkOptions(d wire.Field, t *types.Type) error {
 		return errors.New("a source is a str")
 	case (d.Path || d.Enum != nil || d.Claims != nil) && !strings.Contains(schema.SpellType(t), "str"):
 		return errors.New("path, enum and claims are for strings")
-	case slices.ContainsFunc(d.Enum, func(word string) bool { return printable(word) != word }):
+	case slices.ContainsFunc(d.Enum, func(word string) bool { return style.Harmless(word) != word }):
 		return errors.New("its enum has a control character")
 	}
 	for _, claim := range d.Claims {
@@ -173,14 +173,4 @@ func checkOptions(d wire.Field, t *types.Type) error {
 		}
 	}
 	return nil
-}
-
-// printable keeps a plugin's text from steering a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return ' '
-		}
-		return r
-	}, text)
 }

@@ -207,7 +207,7 @@ func (r run) change(c wire.Change) resource.Change {
 func oneLine(text string) string {
 	const longest = 200
 	text = style.Clip(text, longest)
-	return printable(strings.ReplaceAll(text, "\n", `\n`))
+	return style.Harmless(strings.ReplaceAll(text, "\n", `\n`))
 }
 
 // outputs gives null unless all are there, which they must be once they are due.

@@ -3,7 +3,6 @@ package control
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/syscalls"
 )
 
 const socketName = "control.sock"
@@ -27,7 +28,7 @@ func withSocket(stateDir string, use func(address string) error) error {
 		return err
 	}
 	defer folder.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketName))
+	return use(syscalls.ProcPath(int(folder.Fd())) + "/" + socketName)
 }
 
 // listen opens the socket. The caller holds the folder's lock, so any socket there is stale.

@@ -38,6 +38,16 @@ func Sleep(ctx context.Context, length time.Duration) bool {
 	}
 }
 
+// Doze waits for a while, or until it hears from early. It reports whether ctx goes on.
+func Doze(ctx context.Context, length time.Duration, early <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+	case <-early:
+	case <-time.After(length):
+	}
+	return ctx.Err() == nil
+}
+
 // IsClosed is for a channel on which nothing is ever sent.
 func IsClosed(done <-chan struct{}) bool {
 	select {

@@ -23,3 +23,13 @@ func Printable(text string) string {
 	}
 	return out.String()
 }
+
+// Harmless is for text of several lines. It makes a space of each control character but tabs and line ends.
+func Harmless(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -17,15 +17,15 @@ const (
 type step struct{ from, to []*node }
 
 // arrange drops the links that say nothing new, and gives the steps that keep the rest of Puppet's order.
-func (m *model) arrange(inferred []edge, parallel bool) ([]step, error) {
+func (m *model) arrange(inferred []edge, unordered bool) ([]step, error) {
 	m.markRelays()
 	puppets := m.flow()
 	sorted, err := puppets.sort()
 	if err != nil {
 		return nil, err
 	}
-	inferred = m.reconcile(inferred, puppets.rank, parallel)
-	if parallel {
+	inferred = m.reconcile(inferred, puppets.rank, unordered)
+	if unordered {
 		// The inferred edges that are left may go against Puppet's order.
 		for _, e := range inferred {
 			puppets.order(e.from, e.to)
@@ -35,16 +35,16 @@ func (m *model) arrange(inferred []edge, parallel bool) ([]step, error) {
 		}
 	}
 	f := m.prune(inferred, sorted, puppets.rank)
-	if parallel {
+	if unordered {
 		return nil, nil
 	}
 	return m.sequence(f, sorted), nil
 }
 
-// reconcile turns tend's inference off where it goes against Puppet's order or, in parallel, makes a cycle.
-func (m *model) reconcile(inferred []edge, rank []int, parallel bool) []edge {
+// reconcile turns tend's inference off where it goes against Puppet's order or, with no such order, makes a cycle.
+func (m *model) reconcile(inferred []edge, rank []int, unordered bool) []edge {
 	matters := func(edge) bool { return true }
-	if parallel {
+	if unordered {
 		both := m.flow()
 		for _, e := range inferred {
 			both.order(e.from, e.to)

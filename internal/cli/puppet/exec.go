@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+
+	"tend/internal/host/command"
 )
 
 func (d *draft) exec() {
@@ -71,13 +74,13 @@ func (d *draft) withUmask(command expr) expr {
 }
 
 // script gives a command as a line for the shell.
-func script(command expr) string {
-	if command.form == textForm {
-		return command.text
+func script(line expr) string {
+	if line.form == textForm {
+		return line.text
 	}
-	words := make([]string, len(command.items))
-	for i, word := range command.items {
-		words[i] = shellWord(word.text)
+	words := make([]string, len(line.items))
+	for i, word := range line.items {
+		words[i] = command.Quote(word.text)
 	}
 	return strings.Join(words, " ")
 }
@@ -124,8 +127,10 @@ func (d *draft) needingPrograms(unless []expr) []expr {
 // isPlainWords reports whether a shell would only split a line at its spaces.
 func isPlainWords(line string) bool {
 	program, arguments, _ := strings.Cut(line, " ")
-	joined := program + strings.NewReplacer(" ", "", "=", "").Replace(arguments)
-	return program != "" && shellWord(joined) == joined
+	isSpecial := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-:+,", r)
+	}
+	return program != "" && !strings.ContainsFunc(program+strings.NewReplacer(" ", "", "=", "").Replace(arguments), isSpecial)
 }
 
 func isAlwaysInstalled(program string) bool {
@@ -164,13 +169,13 @@ func (d *draft) setGuard(name string, commands []expr, operator string) {
 		return
 	}
 	scripts := make([]string, len(commands))
-	for i, command := range commands {
-		switch scripts[i] = script(command); {
-		case command.form == callForm:
+	for i, guard := range commands {
+		switch scripts[i] = script(guard); {
+		case guard.form == callForm:
 			d.reject("a Sensitive guard cannot be joined with others")
-		case command.form == listForm:
+		case guard.form == listForm:
 		case strings.ContainsAny(scripts[i], "#\n()\\<"):
-			scripts[i] = "sh -c " + shellWord(scripts[i])
+			scripts[i] = "sh -c " + command.Quote(scripts[i])
 		default:
 			scripts[i] = "(" + scripts[i] + ")"
 		}

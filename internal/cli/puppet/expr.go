@@ -198,14 +198,3 @@ func slug(value, separator string) string {
 	joined := strings.Join(words, separator)
 	return joined[:min(len(joined), longest)]
 }
-
-// shellWord quotes a word for sh.
-func shellWord(word string) string {
-	isSpecial := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-:+,", r)
-	}
-	if word != "" && !strings.ContainsFunc(word, isSpecial) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tend/internal/host/command"
 )
 
 func (d *draft) allowFileDefaults() {
@@ -76,7 +78,7 @@ func (d *draft) absentFile(at string) {
 		}
 		d.label("exec", "remove "+at)
 		d.set("run", texts("rm", "-rf", "--one-file-system", at))
-		d.set("only_if", text(fmt.Sprintf("test -e %[1]s || test -L %[1]s", shellWord(at))))
+		d.set("only_if", text(fmt.Sprintf("test -e %[1]s || test -L %[1]s", command.Quote(at))))
 	}
 }
 

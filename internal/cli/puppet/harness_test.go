@@ -73,10 +73,10 @@ type imported struct {
 	checked *catalog.Catalog
 }
 
-func (s *site) imported(t *testing.T, parallel bool) imported {
+func (s *site) imported(t *testing.T, unordered bool) imported {
 	t.Helper()
 	kinds := testKinds(t)
-	result, err := Import(t.Context(), s.json(t), Options{Kinds: kinds, Modules: "/modules", Parallel: parallel})
+	result, err := Import(t.Context(), s.json(t), Options{Kinds: kinds, Modules: "/modules", Unordered: unordered})
 	if err != nil {
 		t.Fatal(err)
 	}

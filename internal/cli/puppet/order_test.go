@@ -7,13 +7,13 @@ import (
 	"testing"
 )
 
-func TestManifestOrderIsKeptUnlessParallel(t *testing.T) {
+func TestManifestOrderIsKeptUnlessUnordered(t *testing.T) {
 	s := newSite().top("Exec[/bin/late]", params{"require": "File[b]"}).top("Package[p]", nil).top("Package[q]", nil).
 		top("File[/a]", params{"content": ""}).top("File[b]", params{"path": "/b", "content": ""})
 	s.imported(t, false).says(`[@pkg["p"], @pkg["q"]] -> [@file["/a"], @file["/b"]]`, `@file["/a"] -> @exec["/bin/late"]`)
-	parallel := s.imported(t, true)
-	parallel.says(`after = @file["/b"]`)
-	parallel.neverSays("->")
+	unordered := s.imported(t, true)
+	unordered.says(`after = @file["/b"]`)
+	unordered.neverSays("->")
 }
 
 func TestNeedlessEdgesAreNotWritten(t *testing.T) {
@@ -41,8 +41,8 @@ func TestAUserComesAfterTheGroupOfItsID(t *testing.T) {
 
 func TestInferenceGivesWayToPuppetsOrder(t *testing.T) {
 	s := newSite().top("File[/opt/a/conf]", params{"content": "", "before": "Exec[/bin/x]"}).top("Exec[/bin/x]", params{"creates": "/opt/a"})
-	for _, parallel := range []bool{false, true} {
-		if got := s.imported(t, parallel); !got.leads(id("file", "/opt/a/conf"), id("exec", "/bin/x"), false) {
+	for _, unordered := range []bool{false, true} {
+		if got := s.imported(t, unordered); !got.leads(id("file", "/opt/a/conf"), id("exec", "/bin/x"), false) {
 			t.Errorf("the stated order is lost:\n%s", got.Source)
 		}
 	}

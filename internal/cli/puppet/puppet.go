@@ -19,8 +19,8 @@ type Options struct {
 	Kinds *schema.Set
 	// Modules is the folder of Puppet's modules, as the program is to name it.
 	Modules string
-	// Parallel leaves out the order in which Puppet runs unrelated resources.
-	Parallel bool
+	// Unordered leaves out the order in which Puppet runs unrelated resources.
+	Unordered bool
 }
 
 // Result is a program, and what it lacks.
@@ -62,7 +62,7 @@ func Import(ctx context.Context, input []byte, options Options) (*Result, error)
 		return nil, err
 	}
 	m.refuseStrandedFragments()
-	sequence, err := m.arrange(inferred, options.Parallel)
+	sequence, err := m.arrange(inferred, options.Unordered)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"tend/internal/base/routine"
 )
 
 const (
@@ -43,10 +45,7 @@ func (c *cache) note(prefix string, keys ...string) {
 	for _, key := range keys {
 		c.unsaved[prefix][key] = struct{}{}
 	}
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	routine.Signal(c.wake)
 }
 
 func (c *cache) noteAll(t *table) {
@@ -142,7 +141,7 @@ func (b *Board) saveBehind() {
 		case <-b.cache.wake:
 		case <-b.life.Done():
 		}
-		if b.life.Err() != nil || !b.pause(saveDelay) {
+		if b.life.Err() != nil || !routine.Sleep(b.life, saveDelay) {
 			return
 		}
 		rest, err := saveRest, b.save()
@@ -152,6 +151,6 @@ func (b *Board) saveBehind() {
 			}
 		}
 		failing = err != nil
-		b.pause(rest)
+		routine.Sleep(b.life, rest)
 	}
 }

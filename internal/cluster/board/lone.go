@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/fleet"
 )
 
@@ -36,7 +37,7 @@ func (b *Board) postAlone(changes []change) error {
 func (b *Board) awaitReposts() {
 	b.own.lost = true
 	b.workers.Go(func() {
-		if !b.pause(repostTime) {
+		if !routine.Sleep(b.life, repostTime) {
 			return
 		}
 		b.mu.Lock()

@@ -172,17 +172,7 @@ func (b *Board) whileReachable(ctx context.Context, limit time.Duration) (contex
 // awaitTick waits for the next round of routine work, which comes early when contact is made or lost. It is false at Close.
 func (b *Board) awaitTick() bool {
 	_, changed := b.config.Conn.Contact()
-	select {
-	case <-changed:
-	case <-time.After(b.timing.Probe()):
-	case <-b.life.Done():
-	}
-	return b.life.Err() == nil
-}
-
-// pause is false at Close.
-func (b *Board) pause(length time.Duration) bool {
-	return routine.Sleep(b.life, length)
+	return routine.Doze(b.life, b.timing.Probe(), changed)
 }
 
 func later(a, b time.Time) time.Time {

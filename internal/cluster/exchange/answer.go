@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/store"
 	"tend/internal/model/fleet"
@@ -73,14 +74,9 @@ func (s *sender) send(piece []byte) error {
 }
 
 func (s *sender) pulse(ctx context.Context, every time.Duration) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(every):
-			// A line that has failed ends ctx.
-			_ = s.send(nil)
-		}
+	for routine.Sleep(ctx, every) {
+		// A line that has failed ends ctx.
+		_ = s.send(nil)
 	}
 }
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/store"
 	"tend/internal/model/fleet"
 )
@@ -122,9 +122,7 @@ func (s *Seats) write(l *ledger, seen ticket, op clientv3.Op) {
 			s.config.Log.Warn("the cluster refused a write", "key", seen.key, "error", err)
 			pause = s.pace.ttl
 		}
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(pause):
+		if routine.Sleep(s.ctx, pause) {
 			s.change(func() { delete(l.writing, seen.key) })
 		}
 	})

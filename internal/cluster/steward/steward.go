@@ -12,6 +12,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/registry"
 	"tend/internal/cluster/store"
 )
@@ -61,11 +62,7 @@ func Run(ctx context.Context, config Config) {
 			s.serve(ctx)
 			continue
 		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-time.After(timing.Probe()):
-		}
+		routine.Doze(ctx, timing.Probe(), changed)
 	}
 }
 
@@ -82,19 +79,11 @@ func (s *steward) serve(ctx context.Context) {
 		busy, err := s.round(ctx)
 		s.complain(ctx, err)
 		// The least pause keeps a crowd of joiners from costing a round each.
-		for i, pause := range []time.Duration{s.timing.Heartbeat, s.timing.Election()} {
-			var news <-chan struct{}
-			if i > 0 {
-				if news = s.records.changed; busy && err == nil {
-					break
-				}
-			}
-			select {
-			case <-ctx.Done():
-				return
-			case <-news:
-			case <-time.After(pause):
-			}
+		if !routine.Sleep(ctx, s.timing.Heartbeat) {
+			return
+		}
+		if (!busy || err != nil) && !routine.Doze(ctx, s.timing.Election(), s.records.changed) {
+			return
 		}
 	}
 }

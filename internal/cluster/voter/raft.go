@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/pki"
 )
 
@@ -47,9 +48,7 @@ func (s *Server) serveRaft(listener net.Listener) {
 // isPeer reports whether a certificate is that of a present voter or learner.
 func (s *Server) isPeer(ctx context.Context, holder pki.Holder) bool {
 	id := types.ID(holder.RaftID)
-	select {
-	case <-s.etcd.ReadyNotify():
-	default:
+	if !routine.IsClosed(s.etcd.ReadyNotify()) {
 		// It has yet to catch up, and can go only by the certificate.
 		return true
 	}

@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"google.golang.org/grpc"
 
+	"tend/internal/base/routine"
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/store"
 )
@@ -92,11 +93,9 @@ func Start(ctx context.Context, config Config) (_ *Server, err error) {
 		s.fail(ErrExpelled)
 		s.closePorts()
 	})
-	select {
-	case <-s.etcd.StoppingNotify():
+	if routine.IsClosed(s.etcd.StoppingNotify()) {
 		// It may have stopped before anything could be attached.
 		s.fail(ErrExpelled)
-	default:
 	}
 	return s, nil
 }

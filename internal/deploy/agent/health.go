@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tend/internal/base/lazy"
+	"tend/internal/base/style"
 	"tend/internal/model/deploy"
 	"tend/internal/model/pause"
 	"tend/internal/model/report"
@@ -106,10 +107,7 @@ func plainly(text string) string {
 	if strings.Contains(text, "/revisions/") {
 		text = cachedTree().ReplaceAllString(text, "")
 	}
-	if len(text) > longestMessage {
-		return strings.ToValidUTF8(text[:longestMessage], "") + "…"
-	}
-	return text
+	return style.Clip(text, longestMessage)
 }
 
 func about(id resource.ID, message string) string {

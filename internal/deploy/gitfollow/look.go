@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
+	"tend/internal/base/style"
 	"tend/internal/deploy/revision"
 	"tend/internal/host/gitrepo"
 	"tend/internal/model/deploy"
@@ -177,15 +177,7 @@ func briefNotes(notes []string) (some []string) {
 	return some
 }
 
-// shorten also drops what could steer a terminal, since a repository and its server choose the text.
+// shorten also blanks what could steer a terminal, since a repository and its server choose the text.
 func shorten(text string, most int) string {
-	if len(text) > most {
-		text = text[:most] + "…"
-	}
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && unicode.IsControl(r) {
-			return -1
-		}
-		return r
-	}, strings.ToValidUTF8(text, ""))
+	return style.Harmless(style.Clip(strings.ToValidUTF8(text, ""), most))
 }

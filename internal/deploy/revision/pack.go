@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
+	"tend/internal/base/pathname"
 	"tend/internal/host/sourcefiles"
 )
 
@@ -58,7 +58,7 @@ func (d *draft) addAlone(root *os.Root, path string) error {
 	}
 	d.notes = append(d.notes, fmt.Sprintf("%s is packed alone, as %s; to ship the files beside it, name a folder with a %[2]s", path, sourcefiles.Entry))
 	return d.walk(root, func(name string, _ bool) bool {
-		return name == lockName || name == filepath.Dir(modulesDir) || strings.HasPrefix(name+"/", modulesDir+"/")
+		return name == lockName || name == filepath.Dir(modulesDir) || pathname.Within(name, modulesDir)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 )
@@ -13,13 +14,7 @@ import (
 const tidyEvery = 5 * time.Minute
 
 func (s *Service) keepTidy(ctx context.Context, untidy bell) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-untidy:
-		case <-time.After(tidyEvery):
-		}
+	for routine.Doze(ctx, tidyEvery, untidy) {
 		if err := errors.Join(s.pruneRuns(ctx), s.pruneDecisions(ctx)); err != nil && ctx.Err() == nil {
 			s.log.Warn("old deploys could not be pruned", "error", err)
 		}

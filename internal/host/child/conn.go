@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/command"
 )
 
@@ -134,14 +135,7 @@ func (c *Conn) exchange(ctx context.Context, talk func(*Conn) error) error {
 	return err
 }
 
-func (c *Conn) hasEnded() bool {
-	select {
-	case <-c.process.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (c *Conn) hasEnded() bool { return routine.IsClosed(c.process.Done()) }
 
 func (c *Conn) await() {
 	select {

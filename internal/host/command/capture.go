@@ -3,7 +3,8 @@ package command
 import (
 	"fmt"
 	"strings"
-	"unicode"
+
+	"tend/internal/base/style"
 )
 
 // capture keeps at most limit bytes of a stream: its start, and its end, where failures are explained.
@@ -44,10 +45,5 @@ func LastWords(output string) string {
 	if len(words) < len(output) {
 		words = "… " + words
 	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return ' '
-		}
-		return r
-	}, words)
+	return style.Harmless(words)
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/syscalls"
 )
 
 // linger is how long output is awaited after the command's end, from children that keep its pipes open.
@@ -82,7 +84,7 @@ func (s *streams) collect(into io.Writer, outlast bool) (io.Writer, error) {
 // done with it, or dead. Without a reader, the command's next write would kill it.
 func (s *streams) standBy(childEnd *os.File) error {
 	// It gets a reading end of its own: handing over tend's would make that a blocking one, which takes no deadline.
-	reader, err := os.Open(fmt.Sprintf("/proc/self/fd/%d", childEnd.Fd()))
+	reader, err := os.Open(syscalls.ProcPath(int(childEnd.Fd())))
 	if err != nil {
 		return err
 	}

@@ -71,9 +71,7 @@ func (k *Keeper) Close() {
 
 // stirOnCollections catches the work that nobody tells of.
 func (k *Keeper) stirOnCollections() {
-	select {
-	case <-k.stop:
-	default:
+	if !routine.IsClosed(k.stop) {
 		k.Stir()
 		AfterCollection(k.stirOnCollections)
 	}

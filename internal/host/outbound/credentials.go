@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"tend/internal/base/style"
 	"tend/internal/host/watch"
 	"tend/internal/model/value"
 )
@@ -35,8 +36,5 @@ func Excerpt(text string, credentials ...string) string {
 		}
 	}
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
-	if len(text) > longestExcerpt {
-		text = text[:longestExcerpt] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
+	return style.Clip(strings.ToValidUTF8(text, ""), longestExcerpt)
 }

@@ -5,6 +5,8 @@ import (
 	"path"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/syscalls"
 )
 
 var (
@@ -39,8 +41,8 @@ func Sole(folder int, name string, fd int) error {
 	}
 	awaitUnlink(folder)
 	// The kernel marks the path of a descriptor whose name has gone, even if another has taken its place.
-	above, aboveErr := readLink(unix.AT_FDCWD, ownName(folder))
-	opened, openedErr := readLink(unix.AT_FDCWD, ownName(fd))
+	above, aboveErr := readLink(unix.AT_FDCWD, syscalls.ProcPath(folder))
+	opened, openedErr := readLink(unix.AT_FDCWD, syscalls.ProcPath(fd))
 	if aboveErr == nil && openedErr == nil && opened != path.Join(above, name) {
 		return ErrMoved
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/syscalls"
 )
 
 // Keeper names those, other than root and us, who can rename or replace what is in a folder.
@@ -58,7 +60,7 @@ func (k Keeper) canWrite(fd int, folder node) bool {
 }
 
 func hasACL(fd int) bool {
-	_, err := unix.Getxattr(ownName(fd), "system.posix_acl_access", nil)
+	_, err := unix.Getxattr(syscalls.ProcPath(fd), "system.posix_acl_access", nil)
 	return err == nil
 }
 

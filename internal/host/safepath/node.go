@@ -1,10 +1,9 @@
 package safepath
 
 import (
-	"errors"
-	"strconv"
-
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/syscalls"
 )
 
 // Rights is who may do what with a file or a folder.
@@ -25,14 +24,14 @@ func describe(fd int) (node, error) { return describeAt(fd, "") }
 
 func describeAt(folder int, name string) (node, error) {
 	var stat unix.Stat_t
-	err := uninterrupted(func() error { return unix.Fstatat(folder, name, &stat, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW) })
+	err := syscalls.Uninterrupted(func() error { return unix.Fstatat(folder, name, &stat, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW) })
 	//nolint:unconvert // They are narrower on some architectures.
 	return node{Rights{stat.Uid, stat.Gid, stat.Mode}, identity{uint64(stat.Dev), stat.Ino}, uint64(stat.Nlink)}, err
 }
 
 // handleAt opens with O_PATH, which has no effect on a FIFO or a device.
 func handleAt(folder int, name string, flags int) (fd int, err error) {
-	err = uninterrupted(func() error {
+	err = syscalls.Uninterrupted(func() error {
 		fd, err = unix.Openat(folder, name, flags|unix.O_PATH|unix.O_CLOEXEC, 0)
 		return err
 	})
@@ -52,14 +51,6 @@ func examineAt(folder int, name string, flags int) (int, node, error) {
 	return fd, found, nil
 }
 
-func uninterrupted(call func() error) error {
-	for {
-		if err := call(); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
-
 func release(fd int) { _ = unix.Close(fd) }
 
 func readLink(folder int, name string) (string, error) {
@@ -72,5 +63,3 @@ func isInProc(fd int) bool {
 	var filesystem unix.Statfs_t
 	return unix.Fstatfs(fd, &filesystem) == nil && filesystem.Type == unix.PROC_SUPER_MAGIC
 }
-
-func ownName(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

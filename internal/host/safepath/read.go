@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/syscalls"
 )
 
 // ErrNotRegular says that a path leads to a directory, FIFO, socket or device.
@@ -92,7 +94,7 @@ func openRegular(path string) (int, error) {
 	if !found.is(unix.S_IFREG) {
 		return -1, ErrNotRegular
 	}
-	fd, err := openToRead(ownName(handle))
+	fd, err := openToRead(syscalls.ProcPath(handle))
 	if !errors.Is(err, unix.ENOENT) {
 		return fd, err
 	}
@@ -108,7 +110,7 @@ func openRegular(path string) (int, error) {
 }
 
 func openToRead(path string) (fd int, err error) {
-	err = uninterrupted(func() error {
+	err = syscalls.Uninterrupted(func() error {
 		fd, err = unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 		return err
 	})

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/syscalls"
 )
 
 // Pin names an open file for a program that runs as our user. No renaming changes what the name leads to.
@@ -31,7 +33,7 @@ func Hold(path string) (Held, error) {
 		return Held{}, &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	h := Held{fd: fd}
-	if h.Path, err = readLink(unix.AT_FDCWD, ownName(fd)); err != nil {
+	if h.Path, err = readLink(unix.AT_FDCWD, syscalls.ProcPath(fd)); err != nil {
 		h.Path, h.Name = path, path
 		return h, nil //nolint:nilerr // A chroot may have no /proc.
 	}

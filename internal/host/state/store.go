@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/litter"
 	"tend/internal/host/salvage"
 	"tend/resource"
@@ -220,8 +221,5 @@ func (s *Store) Update(id resource.ID, change func(*Record)) {
 }
 
 func (s *Store) wakeWriter() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	routine.Signal(s.wake)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"tend/internal/base/lazy"
+	"tend/internal/base/pathname"
 )
 
 // cacheDir is where modules are kept, beneath the folder of the lock file.
@@ -38,7 +39,7 @@ func Join(dir, path string) (string, error) {
 	if filepath.IsAbs(path) {
 		joined = filepath.Clean(path)
 	}
-	if root := rootOf(dir); root != "" && joined != root && !strings.HasPrefix(joined, root+"/") {
+	if root := rootOf(dir); root != "" && !pathname.Within(joined, root) {
 		return "", errors.New("this path leads out of the git module that names it")
 	}
 	return joined, nil

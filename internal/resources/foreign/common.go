@@ -1,17 +1,8 @@
 package foreign
 
 import (
-	"fmt"
 	"hash/maphash"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"syscall"
 
-	"tend/internal/model/data"
-	"tend/internal/model/value"
 	"tend/resource"
 )
 
@@ -54,68 +45,4 @@ func (c *common) relations(file string) resource.Relations {
 		relations.Follows = append(relations.Follows, resource.Path(path), resource.Content(path))
 	}
 	return relations
-}
-
-// stamp sums up a text, and the state of some paths and all beneath them. It is never zero.
-func stamp(seed maphash.Seed, text string, paths ...string) uint64 {
-	var sum maphash.Hash
-	sum.SetSeed(seed)
-	_, _ = io.WriteString(&sum, text)
-	for _, root := range paths {
-		if resolved, err := filepath.EvalSymlinks(root); err == nil {
-			root = resolved
-		}
-		// What cannot be read counts as absent.
-		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
-			if info, err := os.Lstat(path); err == nil {
-				stat := info.Sys().(*syscall.Stat_t)
-				fmt.Fprintln(&sum, path, stat.Ino, stat.Size, stat.Mode, stat.Uid, stat.Gid, stat.Ctim)
-			}
-			return nil
-		})
-	}
-	return sum.Sum64() | 1
-}
-
-// decoded gives a field's data, which is null while it is unset.
-func decoded(field resource.Data) value.Value {
-	v, _ := data.JSON.Decode("", field.JSON) // It fails only while it is unset.
-	return v
-}
-
-// encoded is for what was decoded from JSON or YAML.
-func encoded(v value.Value) string {
-	text, _ := data.JSON.Encode(v)
-	return text
-}
-
-func validateKeyed(name string, field resource.Data) error {
-	if v := decoded(field); !v.IsNull() && !data.IsKeyed(v) {
-		return resource.Invalid(name, "must be a record or a map")
-	}
-	return nil
-}
-
-// at gives the value under some keys, or null.
-func at(v value.Value, keys ...string) value.Value {
-	for _, key := range keys {
-		v, _ = v.Field(key)
-	}
-	return v
-}
-
-// without gives the entries of v, less some.
-func without(v value.Value, keys ...string) []value.Entry {
-	return slices.DeleteFunc(slices.Clone(v.Entries()), func(e value.Entry) bool { return slices.Contains(keys, e.Key.Str()) })
-}
-
-// plain gives a scalar as it is, and anything else as JSON.
-func plain(v value.Value) string {
-	if v.IsNull() {
-		return ""
-	}
-	if text, isScalar := v.Text(); isScalar {
-		return text
-	}
-	return encoded(v)
 }

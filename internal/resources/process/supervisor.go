@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"tend/internal/base/routine"
 	"tend/internal/host/command"
 	"tend/internal/resources/internal/broadcast"
 	"tend/resource"
@@ -29,15 +30,7 @@ type child struct {
 }
 
 func (c *child) isRunning() bool {
-	if c == nil {
-		return false
-	}
-	select {
-	case <-c.process.Done():
-		return false
-	default:
-		return true
-	}
+	return c != nil && !routine.IsClosed(c.process.Done())
 }
 
 func (c *child) state() string {

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/internal/host/safepath"
 )
 
@@ -43,7 +44,7 @@ type info struct {
 func statAt(fd int, name string) (info, error) {
 	const flags = unix.AT_SYMLINK_NOFOLLOW | unix.AT_EMPTY_PATH | unix.AT_NO_AUTOMOUNT
 	var st unix.Statx_t
-	err := uninterrupted(func() error { return unix.Statx(fd, name, flags, unix.STATX_BASIC_STATS, &st) })
+	err := syscalls.Uninterrupted(func() error { return unix.Statx(fd, name, flags, unix.STATX_BASIC_STATS, &st) })
 	if is(err, unix.ENOENT) {
 		return info{typ: Absent}, nil
 	}

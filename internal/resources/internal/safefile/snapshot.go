@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
@@ -177,5 +178,5 @@ func setMtime(fd int, modified time.Time) error {
 		return nil
 	}
 	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(modified.UnixNano())}
-	return unix.UtimesNano(procPath(fd), times)
+	return unix.UtimesNano(syscalls.ProcPath(fd), times)
 }

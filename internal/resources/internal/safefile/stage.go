@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/internal/host/safepath"
 )
 
@@ -70,7 +71,7 @@ func (s *Stage) remove() error {
 
 func (d *dir) asRoot() (*os.Root, error) {
 	if procMounted() {
-		return os.OpenRoot(procPath(d.fd))
+		return os.OpenRoot(syscalls.ProcPath(d.fd))
 	}
 	return os.OpenRoot(d.path)
 }

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/internal/host/safepath"
 )
 
@@ -31,17 +31,8 @@ func failed(action, path string, err error) error {
 	return &fs.PathError{Op: "cannot " + action, Path: path, Err: err}
 }
 
-// uninterrupted repeats a call that a signal cut short, as happens on network and FUSE filesystems.
-func uninterrupted(call func() error) error {
-	for {
-		if err := call(); !is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
-
 func openAt(dir int, name string, flags int, mode uint32) (fd int, err error) {
-	err = uninterrupted(func() error {
+	err = syscalls.Uninterrupted(func() error {
 		fd, err = unix.Openat(dir, name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode)
 		return err
 	})
@@ -50,8 +41,6 @@ func openAt(dir int, name string, flags int, mode uint32) (fd int, err error) {
 
 // release closes a descriptor that has nothing left to report.
 func release(fd int) { _ = unix.Close(fd) }
-
-func procPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 // readAt fills buffer from offset, unless the file ends first.
 func readAt(fd int, buffer []byte, offset int64) ([]byte, error) {
@@ -102,14 +91,14 @@ func chmod(fd int, mode uint32) error {
 	case !is(err, unix.EBADF):
 		return err
 	case procMounted():
-		return unix.Chmod(procPath(fd), mode)
+		return unix.Chmod(syscalls.ProcPath(fd), mode)
 	}
 	return unix.Fchmodat(fd, "", mode, unix.AT_EMPTY_PATH)
 }
 
 // fsync passes over filesystems that have no such thing.
 func fsync(fd int) error {
-	if err := uninterrupted(func() error { return unix.Fsync(fd) }); !is(err, unix.EINVAL, unix.ENOTSUP) {
+	if err := syscalls.Uninterrupted(func() error { return unix.Fsync(fd) }); !is(err, unix.EINVAL, unix.ENOTSUP) {
 		return err
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/internal/host/durable"
 )
 
@@ -106,7 +107,7 @@ func (c *candidate) link(name string) error {
 	if err := unix.Linkat(c.fd, "", c.dir.fd, name, unix.AT_EMPTY_PATH); !is(err, unix.ENOENT) {
 		return err
 	}
-	return unix.Linkat(unix.AT_FDCWD, procPath(c.fd), c.dir.fd, name, unix.AT_SYMLINK_FOLLOW)
+	return unix.Linkat(unix.AT_FDCWD, syscalls.ProcPath(c.fd), c.dir.fd, name, unix.AT_SYMLINK_FOLLOW)
 }
 
 // reveal gives the candidate its temporary name.
