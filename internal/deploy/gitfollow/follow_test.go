@@ -57,7 +57,7 @@ func theLifeOfABranch(l *lab) {
 	}
 
 	l.push("broken")
-	l.want(l.look(f), Refused, "main.tend:1:1: [2Jbroken", "one!")
+	l.want(l.look(f), Refused, "main.tend:1:1:  [2Jbroken", "one!")
 	l.before = func() error { return errors.New("no quorum") }
 	l.want(l.look(f), Refused, "broken", "one!")
 	l.push("two")
