@@ -113,7 +113,7 @@ func readListing(listing *bufio.Reader, limits Limits) (files []file, err error)
 		}
 		size, err := strconv.ParseInt(parts[3], 10, 48)
 		switch total += size; {
-		case err != nil || total > limits.Size || len(files) == limits.Files:
+		case err != nil || size < 0 || total > limits.Size || len(files) == limits.Files:
 			return nil, fmt.Errorf("%w: it may have %d files and %d MB", ErrUnfit, limits.Files, limits.Size>>20)
 		case taken[path] || !isFit(path) || parts[0] == linkMode && (size == 0 || size >= maxPath):
 			return nil, fmt.Errorf("%w: it cannot have a file named %q", ErrUnfit, path)
