@@ -136,6 +136,9 @@ file "/etc/said" { content = vars["text"] + host.labels["role"], on_remove = "un
 	}
 	h.Run(`cd /var/lib/tend-ssh && [ "$(echo tend-old*)" = "tend-old3 tend-old4" ]`)
 
+	h.WriteFile("/src/other/main.tend", `file "/etc/other" {}`)
+	expectOutcome(t, h.tend(1, "apply other --ssh root")["root"].Report, "file", "/etc/said", report.Held, "/src/site")
+
 	h.WriteFile("/src/site/main.tend", `file "/etc/motd" { source = "files/motd" }`)
 	expectOutcome(t, h.tend(0, "apply site --ssh root")["root"].Report, "file", "/etc/said", report.Undone)
 

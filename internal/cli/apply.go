@@ -26,6 +26,8 @@ type passFlags struct {
 	engineFlags
 	DetailedExitcode bool `help:"Exit with 2 if there are changes."`
 	hostPassFlags
+	// origin is set on a host that is reached by SSH, where every program is copied to the same Path.
+	origin string
 }
 
 type planCommand struct {
@@ -84,6 +86,7 @@ func (f *passFlags) pass(a *app, dryRun bool, policies []deploy.Policy, onProgre
 	if err != nil {
 		return r, err
 	}
+	options.Origin = cmp.Or(f.origin, options.Origin)
 	ctx, stop := untilHangUp(a.ctx)
 	defer stop()
 	pass := daemon.Pass{DryRun: dryRun, OnProgress: onProgress}

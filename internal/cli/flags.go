@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"tend/internal/base/style"
 	"tend/internal/cluster"
@@ -113,6 +114,18 @@ func (f *engineFlags) options(a *app, path string) (daemon.Options, error) {
 		return daemon.Options{}, errors.New("--removal-limit must be from 0 to 100")
 	}
 	options, err := f.optionsFor(a, path)
-	options.Jobs, options.RemovalLimit = f.Jobs, f.RemovalLimit
+	options.Jobs, options.RemovalLimit, options.Origin = f.Jobs, f.RemovalLimit, originOf(path)
 	return options, err
+}
+
+// originOf gives a program one name, however its path is spelt. It follows no link, so that one may lead to each new version.
+func originOf(path string) string {
+	if path == "" {
+		return ""
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	// It is stored as JSON.
+	return strings.ToValidUTF8(strings.TrimSuffix(path, "/main.tend"), "?")
 }

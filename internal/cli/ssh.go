@@ -195,6 +195,7 @@ func (f *passFlags) passOverSSH(a *app, parsed *kong.Context, task hosts.Pass) (
 		}
 		task.Identities = append(task.Identities, key)
 	}
+	task.Origin = originOf(f.Path)
 	e := errand{task: hosts.Task{Pass: &task}, path: f.Path}
 	if f.Name != "" {
 		e.forOne = "--name"

@@ -89,6 +89,7 @@ func passAsSent(a *app, t *hosts.Pass, program string) (*judged.Report, error) {
 		defer file.Close()
 		flags.Identity = append(secrets.IdentityFiles(stateDir, flags.Identity), file.Name())
 	}
+	flags.origin = t.Origin
 	r, err := flags.pass(a, t.DryRun, t.Policies, func(engine.Progress) {})
 	if r.Version == 0 {
 		return nil, err

@@ -80,6 +80,9 @@ func Once(ctx context.Context, options Options, pass Pass) (_ report.Report, err
 	err = s.Finish(ctx, pass.OnProgress)
 	s.Engine.Stop()
 	r := s.Report()
+	if pass.DryRun && r.Summary.Differences() > 0 {
+		r.Converged = false // The engine has no more to do, but an apply would.
+	}
 	if err == nil && pass.Inspect != nil {
 		pass.Inspect(s.Running().Catalog, compiled, r)
 	}

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Path is the program's file or folder. A daemon in a cluster may have none.
 	Path string
+	// Origin tells the program from others that use the state folder. It is empty if Path is.
+	Origin string
 	// Config's Hub and ReadOnly are set here, to suit the command.
 	lang.Config
 	// OwnLabels are those of the flags. In Config, the cluster's override them.
@@ -55,7 +57,7 @@ type Options struct {
 func (o *Options) engineConfig(store *state.Store) engine.Config {
 	return engine.Config{
 		Kinds: o.Plugins.Undoing(o.Kinds, store.KindDir), Store: store, Log: o.Log, Hub: o.Hub, Fleet: o.Fleet, DryRun: o.ReadOnly,
-		Audit: o.Audit, Jobs: o.Jobs, Resync: o.Resync, RemovalLimit: o.RemovalLimit,
+		Audit: o.Audit, Jobs: o.Jobs, Resync: o.Resync, RemovalLimit: o.RemovalLimit, Program: o.Origin,
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -201,7 +202,7 @@ func (e *Engine) mustWait() bool {
 	if e.heldBack = 0; e.incomplete {
 		return true
 	}
-	removals := 0
+	removals, doubtful := 0, e.doubtful
 	for id := range e.departed {
 		if m := e.unfinished[id]; m != nil && m.isResource() && (e.isPurgeable(m) || m.Spec.Common.Undo()) {
 			// Letting the others go first would split a mass removal into small ones.
@@ -212,12 +213,13 @@ func (e *Engine) mustWait() bool {
 		}
 		if !e.excused[id] && e.removesSomething(id) {
 			removals++
+			doubtful = doubtful || e.otherProgram(id) != ""
 			// The purge may have come with the same edit, in which case they are not stored yet.
 			e.config.Store.Update(id, func(r *state.Record) { r.Paths = e.departed[id] })
 		}
 	}
 	many := removals > freeRemovals && removals*100 > e.config.RemovalLimit*(removals+e.resources)
-	if e.config.Audit || !many && (!e.doubtful || removals == 0 || e.config.RemovalLimit == 100) {
+	if e.config.Audit || !many && (!doubtful || removals == 0 || e.config.RemovalLimit == 100) {
 		return false
 	}
 	if e.heldBack = removals; removals != wasHeldBack && e.isDaemon() {
@@ -230,6 +232,15 @@ func (e *Engine) mustWait() bool {
 // removesSomething reports whether letting a departed resource go leads to an undo or a purge.
 func (e *Engine) removesSomething(id resource.ID) bool {
 	return e.canUndo(id, e.config.Store.Get(id)) || e.anyPurged(e.departed[id])
+}
+
+// otherProgram names the program whose work the undo of a departed resource would take back, unless that is the running one.
+func (e *Engine) otherProgram(id resource.ID) string {
+	undo := e.config.Store.Get(id).Undo
+	if !undo.IsDue() || e.config.Program == "" || undo.Program == e.config.Program {
+		return ""
+	}
+	return cmp.Or(undo.Program, "a deploy")
 }
 
 func (e *Engine) canUndo(id resource.ID, record state.Record) bool {

@@ -64,6 +64,9 @@ type Config struct {
 	Resync time.Duration
 	// RemovalLimit is the percentage of resources that may be undone or purged at once without Confirm.
 	RemovalLimit int
+	// Program tells the node's own program from others that use the Store, whose work is undone only after Confirm.
+	// It is empty where deploys give the program, since their plans show each removal.
+	Program string
 
 	// OnEvent and OnReport are called by the driver, and must not block.
 	OnEvent  func(Event)

@@ -197,7 +197,9 @@ func (e *Engine) describeDeparted() []report.Resource {
 			continue
 		}
 		entry := report.Resource{ID: id, Outcome: report.Pending, Leaving: true}
-		switch {
+		switch other := e.otherProgram(id); {
+		case e.heldBack > 0 && other != "":
+			entry.Outcome, entry.Error = report.Held, "it comes from "+other+", so its undo waits for confirmation; a second program needs its own --state-dir"
 		case e.heldBack > 0:
 			entry.Outcome, entry.Error = report.Held, "its removal waits for confirmation"
 		case e.incomplete && !e.config.DryRun:

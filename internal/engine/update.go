@@ -188,7 +188,7 @@ func (e *Engine) recordIntent(m *member) {
 		case wantsUndo:
 			_, afterLoss := e.departed[state.Loss()]
 			r.Undo.Lost = m.election == nil && len(r.Undo.Prior) == 0 && (r.Undo.Lost || afterLoss && !r.Undo.Armed)
-			r.Undo.Armed, r.Undo.Owns = !common.Audit, m.Spec.Owns()
+			r.Undo.Armed, r.Undo.Program, r.Undo.Owns = !common.Audit, e.config.Program, m.Spec.Owns()
 		case m.election != nil:
 			r.Undo = state.Undo{Depth: r.Undo.Depth, Notify: r.Undo.Notify}
 		default:

@@ -23,6 +23,8 @@ type Task struct {
 // Pass is a plan or an apply.
 type Pass struct {
 	DryRun bool `json:"dry_run,omitempty"`
+	// Origin names the program, by its path on the machine that sends it.
+	Origin string `json:"origin,omitempty"`
 	// Flags are bytes, since they need not be UTF-8.
 	Flags      [][]byte        `json:"flags,omitempty"`
 	Policies   []deploy.Policy `json:"policies,omitempty"`

@@ -80,5 +80,5 @@ func (r *Report) Standing(dryRun bool) (failed, changed bool) {
 		return !r.Converged, r.Summary.Repaired+r.Summary.Undone > 0
 	}
 	failedHold := slices.ContainsFunc(r.Holds, func(hold report.Hold) bool { return !hold.Pending })
-	return r.Summary.Failed+r.Summary.Blocked > 0 || failedHold, r.Summary.Drifted+r.Summary.Pending+r.Summary.Unknown+len(r.Holds) > 0
+	return r.Summary.Failed+r.Summary.Blocked > 0 || failedHold, r.Summary.Differences()+len(r.Holds) > 0
 }

@@ -59,6 +59,8 @@ type Undo struct {
 	Prior resource.Prior `json:"prior,omitempty"`
 	// Armed is set while the resource has on_remove = "undo" and is not audited.
 	Armed bool `json:"armed,omitempty"`
+	// Program names the one that declared it last. It is empty for one that was deployed.
+	Program string `json:"program,omitempty"`
 	// Lost is set if the prior went with a damaged store. What is there now may be tend's own work, so no other is captured.
 	Lost bool `json:"lost,omitempty"`
 	// Depth is the longest path to the resource in the graph. The deepest is undone first.
@@ -74,7 +76,7 @@ func (u Undo) IsDue() bool { return u.Armed && len(u.Prior) > 0 }
 func (u Undo) IsZero() bool { return u.equal(Undo{}) }
 
 func (u Undo) equal(other Undo) bool {
-	return u.Armed == other.Armed && u.Lost == other.Lost && u.Depth == other.Depth && bytes.Equal(u.Prior, other.Prior) &&
+	return u.Armed == other.Armed && u.Program == other.Program && u.Lost == other.Lost && u.Depth == other.Depth && bytes.Equal(u.Prior, other.Prior) &&
 		slices.Equal(u.Notify, other.Notify) && slices.Equal(u.Owns, other.Owns)
 }
 

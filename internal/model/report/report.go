@@ -37,7 +37,8 @@ type Report struct {
 	Summary   Summary    `json:"summary"`
 	Holds     []Hold     `json:"holds"`
 	// HeldBack counts the removals that wait for confirmation.
-	HeldBack  int  `json:"held_back"`
+	HeldBack int `json:"held_back"`
+	// Converged is set when nothing is left to do. In a plan, that is when it has found no difference.
 	Converged bool `json:"converged"`
 	// Pauses are those in force on the node. Audit is set if it changes nothing at all.
 	Pauses pause.Set `json:"pauses,omitempty"`
@@ -109,6 +110,9 @@ type Summary struct {
 	Undone   int `json:"undone"`
 	Unknown  int `json:"unknown,omitempty"`
 }
+
+// Differences counts what a plan has found wrong, or cannot show to be right.
+func (s *Summary) Differences() int { return s.Drifted + s.Pending + s.Unknown }
 
 // Daemon describes a running daemon.
 type Daemon struct {
