@@ -39,7 +39,7 @@ func inTheStateFolder() []format {
 		{"term.json", "state.Format", "seats.loneRecord"},
 		{"deployment.json", "agent.recordVersion", "agent.record"},
 		{"probation.jsonl", "probation.docketVersion", "probation.docketHead deploy.Effect"},
-		{"pauses.json", "pause.version", "pause.fileContent"},
+		{"pauses.json", "pause.Version", "pauses.fileContent"},
 		{"access.json", "access.fileFormat", "access.fileContent"},
 		{"policy-ledger.json", "policy.ledgerVersion", "policy.ledgerFile"},
 		{"policy-held.json", "policy.standInsVersion", "policy.standInsFile"},
@@ -47,7 +47,7 @@ func inTheStateFolder() []format {
 		{"feed cursor", "feeds.cursorVersion", "feeds.cursor"},
 		{"history segment", "history.format", "history.header"},
 		{"sequence.json", "history.format", "history.mark"},
-		{"login", "report.Version", "cli.login"},
+		{"login", "report.Version", "login.Login"},
 	}
 }
 
@@ -87,7 +87,7 @@ func betweenNodes() []format {
 		{"token", "deploy.Version", "access.record"},
 		{"revision index", "revision.indexVersion", "revision.index"},
 		{"git", "gitfollow.recordVersion", "gitfollow.source gitfollow.progress"},
-		{"pause", "pause.version", "pause.Record pause.Statement"},
+		{"pause", "pause.Version", "pause.Record pause.Statement"},
 		{"summary", "summary.Version", "summary.Summary summary.FactSheet"},
 		{"timeline", "overview.sampleVersion", "overview.sample"},
 		{"relay", "relay.version", "relay.question relay.answer"},
@@ -128,7 +128,7 @@ func formats(t *testing.T, source promise.Source) promise.List {
 	alsoMet := spell(t, source, published()).Met
 	for at, p := range source {
 		// What these packages mark with a version is the output of a command.
-		if isForTests(at) || strings.Contains(at, "/cli") || slices.Contains([]string{"drawing", "proof"}, path.Base(at)) {
+		if isForTests(at) || strings.Contains(at, "/cli") || slices.Contains([]string{"drawing", "proof", "report"}, path.Base(at)) {
 			continue
 		}
 		for _, object := range p.Objects() {

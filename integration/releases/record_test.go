@@ -112,7 +112,7 @@ func recordLoneNode(n node) {
 		test ! -e host/tree/stray
 		grep -q managed host/motd; grep -q 'port 22$' host/lines; grep -q debug host/app.ini; grep -q 2 host/app.json; grep -q db host/hosts
 		tend history --outcome failed exec reload | grep -q failed`)
-	n.sh(`tend api token create dashboard --role viewer`)
+	n.sh(`tend api token create dashboard --role viewer --ttl never`)
 	n.sh(`tend pause file "$PWD/host/paused" --reason "kept by hand"`)
 	n.editThePaused()
 	hook.AwaitEvent(func(e feedtest.Event) bool { return e.Outcome == "drifted" })
@@ -136,7 +136,7 @@ func recordCluster(voter, member, keeper node) {
 	voter.await("tend status --fleet --json | grep -c '\"standing\": \"unmanaged\"' | grep -q 2")
 	voter.sh(`
 		tend policy install ../programs/policy.tend --level hard-mandatory
-		tend api token create pipeline --role deployer > ../out/api.token
+		tend api token create pipeline --role deployer --ttl never > ../out/api.token
 		cp -R ../nodes/fleet first
 		echo first > first/release
 		tend deploy first --yes -m 'the first'

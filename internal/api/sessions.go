@@ -21,7 +21,7 @@ type Link struct {
 	// URL is the console's. Link is that with a secret in its fragment, which a browser sends to no server.
 	URL     string    `json:"url"`
 	Link    string    `json:"link"`
-	Expires time.Time `json:"expires"`
+	Expires time.Time `json:"expires_at"`
 }
 
 // SessionList has the sessions that hold, the oldest first.

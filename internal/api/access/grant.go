@@ -32,7 +32,7 @@ type Grant struct {
 	// Permits, if there are any, say where each of the roles holds.
 	Permits []Permit `json:"permits,omitempty"`
 	// Expires is zero for never.
-	Expires time.Time `json:"expires,omitzero"`
+	Expires time.Time `json:"expires_at,omitzero"`
 	// Via is set for a session.
 	Via Method `json:"via,omitempty"`
 	// Makers has the IDs of the tokens and sessions that this came from, the nearest last. It ends with any of them.

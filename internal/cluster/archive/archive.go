@@ -23,7 +23,7 @@ const (
 
 // Header says what an archive is a copy of.
 type Header struct {
-	Taken    time.Time   `json:"taken"`
+	Taken    time.Time   `json:"taken_at"`
 	Node     string      `json:"node"`
 	Epoch    store.Epoch `json:"epoch"`
 	Revision int64       `json:"revision"`

@@ -62,7 +62,7 @@ type Token struct {
 	ID string `json:"id"`
 	Terms
 	// Expires is zero for never.
-	Expires time.Time `json:"expires,omitzero"`
+	Expires time.Time `json:"expires_at,omitzero"`
 	Used    int       `json:"used"`
 }
 

@@ -24,12 +24,12 @@ type Keeper interface {
 type Snapshot struct {
 	Path   string    `json:"path"`
 	Reason string    `json:"reason"`
-	Taken  time.Time `json:"taken"`
+	Taken  time.Time `json:"taken_at"`
 }
 
 // Contents says what a backup holds.
 type Contents struct {
-	Taken    time.Time `json:"taken"`
+	Taken    time.Time `json:"taken_at"`
 	Node     string    `json:"node"`
 	Revision int64     `json:"revision"`
 	// Stale is set if the node had no quorum, so that its copy may have been behind.

@@ -30,7 +30,7 @@ function particulars({ node, footing, members }) {
     ["Voters alive", footing.connected && `${footing.voters_alive} of ${footing.voters}`],
     ["Can lose", footing.connected && (spare > 0 ? plural(spare, "more voter") : "no voter")],
     ["Members alive", footing.connected && `${number(members.filter(({ alive }) => alive).length)} of ${number(members.length)}`],
-    ["Last snapshot", footing.snapshot ? [ago(footing.snapshot.taken), " ", faint(footing.snapshot.reason)] : "none yet"],
+    ["Last snapshot", footing.snapshot ? [ago(footing.snapshot.taken_at), " ", faint(footing.snapshot.reason)] : "none yet"],
   ]);
 }
 
