@@ -3,6 +3,7 @@ package lang
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
@@ -91,7 +92,21 @@ type Program struct {
 
 // Compile reads and checks the program in a file or folder. The Program is never nil.
 func (r *Runtime) Compile(path string) (*Program, diag.List) {
-	p := &Program{runtime: r, sources: newSources(), code: &ir.Program{}}
+	p := &Program{runtime: r, sources: newSources(), kinds: r.kinds, code: &ir.Program{}}
+	return p, guarded(func() diag.List { return r.compile(p, path) })
+}
+
+// guarded makes a panic of the compiler's a fault of the text, so that a daemon goes on with the program that it has.
+func guarded(compile func() diag.List) (faults diag.List) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			faults = diag.List{{Message: fmt.Sprintf("internal error in the compiler: %v", cause)}}
+		}
+	}()
+	return compile()
+}
+
+func (r *Runtime) compile(p *Program, path string) diag.List {
 	p.sources.confine = r.host.Confine
 	// A program in the state folder is a copy, whose place there means nothing to its authors.
 	if r.host.StateDir != "" && strings.HasPrefix(path, filepath.Clean(r.host.StateDir)+"/") {
@@ -102,14 +117,14 @@ func (r *Runtime) Compile(path string) (*Program, diag.List) {
 	var faults diag.List
 	p.kinds, p.plugins, faults = r.plug(p.sources, resolved)
 	if errs = append(errs, faults...); len(errs) > 0 {
-		return p, errs.Sorted()
+		return errs.Sorted()
 	}
 	code, errs := check.Check(resolved, p.kinds, r.builtins)
 	if len(errs) > 0 {
-		return p, errs.Sorted()
+		return errs.Sorted()
 	}
 	p.code, p.digest, p.transcript = code, p.sources.digest(p.plugins), transcribe(resolved)
-	return p, nil
+	return nil
 }
 
 // Vet lists the faults that are plain from the program's literals, such as a

@@ -58,12 +58,16 @@ func (p *Program) whole() (*ir.Program, diag.List) {
 	if !p.code.Partial {
 		return p.code, nil
 	}
-	resolved, errs := resolve.Load(p.transcript, p.transcript.entry)
-	if len(errs) == 0 {
-		var code *ir.Program
-		if code, errs = check.Check(resolved, p.kinds, p.runtime.builtins); len(errs) == 0 {
-			return code, nil
+	var code *ir.Program
+	errs := guarded(func() diag.List {
+		resolved, errs := resolve.Load(p.transcript, p.transcript.entry)
+		if len(errs) == 0 {
+			code, errs = check.Check(resolved, p.kinds, p.runtime.builtins)
 		}
+		return errs
+	})
+	if len(errs) == 0 {
+		return code, nil
 	}
 	return &ir.Program{}, diag.List{{Message: fmt.Sprintf("internal error: a text that has compiled once does not again: %v", errs)}}
 }
