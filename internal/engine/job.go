@@ -59,7 +59,7 @@ func (j *job) run(ctx context.Context) {
 	folders := realFolders{}
 	for _, t := range j.tasks {
 		t.leave()
-		if t.conclude(); t.locate {
+		if t.conclude(); t.locate && t.err == nil {
 			t.realPaths = folders.otherNames(t.spec)
 		}
 	}

@@ -72,7 +72,7 @@ func (t *trie) changed(n *node, what change) {
 		t.invalidate(n)
 	case what == altered && n.isDir():
 		// New timestamps mean nothing to the paths beneath, but new permissions do.
-		if _, now, _ := lstat(n.path); now != n.access {
+		if now, _ := n.look(); now.access != n.access {
 			t.invalidate(n)
 		}
 	}

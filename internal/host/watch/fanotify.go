@@ -32,33 +32,38 @@ func openFanotify() (fd int, err error) {
 	return fd, err
 }
 
-// withFolder opens the folder of a node, provided that its path still leads there, and names it.
-func withFolder(n *node, use func(fd int, key folderKey) error) error {
-	fd, err := unix.Open(n.path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+// mark adds or removes the mark on a folder, provided that its path still leads there, and names it.
+func (n *node) mark(group int, how uint) (folderKey, error) {
+	path, id := n.path, n.id
+	return ask(n.remote, func() (folderKey, error) { return markFolder(group, how, path, id) })
+}
+
+func markFolder(group int, how uint, path string, want inode) (folderKey, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
 	var filesystem unix.Statfs_t
 	if err := errors.Join(unix.Fstat(fd, &stat), unix.Fstatfs(fd, &filesystem)); err != nil {
-		return err
+		return "", err
 	}
-	if id, _ := identify(&stat); id != n.id {
-		return errMoved
+	if id, _ := identify(&stat); id != want {
+		return "", errMoved
 	}
 	handle, _, err := unix.NameToHandleAt(fd, "", unix.AT_EMPTY_PATH|atHandleFID)
 	if errors.Is(err, unix.EINVAL) {
 		handle, _, err = unix.NameToHandleAt(fd, "", unix.AT_EMPTY_PATH)
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
 	var key []byte
 	for _, word := range [...]int32{filesystem.Fsid.Val[0], filesystem.Fsid.Val[1], int32(handle.Size()), handle.Type()} {
 		key = binary.NativeEndian.AppendUint32(key, uint32(word))
 	}
-	return use(fd, folderKey(append(key, handle.Bytes()...)))
+	return folderKey(append(key, handle.Bytes()...)), unix.FanotifyMark(group, how, markedEvents, fd, "")
 }
 
 // fanotifyEvent lies in the buffer that it was read into.

@@ -5,6 +5,7 @@
 // of them is watched. When an entry is replaced, all that is known beneath it
 // is thrown away and resolved afresh, and only then are its subscribers told.
 // A directory that cannot be watched is polled, and yields the same events.
+// So is a remote mount that has stopped answering, which no call then waits for.
 //
 // As root, fanotify tells who changed the paths that a subscriber has witnessed.
 //
@@ -211,6 +212,7 @@ func (h *Hub) start() {
 	mounts, _ := readMounts() // The feed reports a missing /proc.
 	h.edit(func() {
 		h.trie.mounts = mounts
+		h.trie.remotes.follow(mounts)
 		h.workers.Go(h.upkeep)
 	})
 }

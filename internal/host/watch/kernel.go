@@ -54,6 +54,10 @@ func (k *kernel) watchPath(n *node) error {
 		k.watcher = watcher
 		k.listen(watcher)
 	}
+	// No event is read while fsnotify adds a watch, so that must not be the call that hangs.
+	if err := n.remote.ping(); err != nil {
+		return err
+	}
 	// Adding another inode than the one on record would take its events from its rightful name.
 	if !n.isInPlace() {
 		return errMoved
@@ -70,8 +74,8 @@ func (k *kernel) watchPath(n *node) error {
 
 // isInPlace reports whether the node's path still leads to what it led to.
 func (n *node) isInPlace() bool {
-	id, _, _ := lstat(n.path)
-	return id == n.id && mountOf(n.path) == n.mount
+	now, _ := n.look()
+	return now.id == n.id && now.mount == n.mount
 }
 
 // remove ends n's watch, if it has one, and gives the aliases that have lost theirs with it.

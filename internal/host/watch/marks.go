@@ -33,15 +33,12 @@ func (m *marks) add(dir *node) {
 		return
 	}
 	dir.marked = true
-	if err := withFolder(dir, func(fd int, key folderKey) error {
-		if err := unix.FanotifyMark(m.fd, unix.FAN_MARK_ADD, markedEvents, fd, ""); err != nil {
-			return err
-		}
-		dir.key, m.folders[key] = key, append(m.folders[key], dir)
-		return nil
-	}); err != nil {
+	key, err := dir.mark(m.fd, unix.FAN_MARK_ADD)
+	if err != nil {
 		m.log.Debug("the writers of files in a folder stay unknown", "folder", dir.path, "error", err)
+		return
 	}
+	dir.key, m.folders[key] = key, append(m.folders[key], dir)
 }
 
 func (m *marks) remove(dir *node) {
@@ -52,9 +49,7 @@ func (m *marks) remove(dir *node) {
 	if m.folders[key] = slices.DeleteFunc(m.folders[key], func(n *node) bool { return n == dir }); len(m.folders[key]) == 0 {
 		delete(m.folders, key)
 		// A folder that has been moved away keeps its mark until it is deleted, and its events are passed over.
-		_ = withFolder(dir, func(fd int, _ folderKey) error {
-			return unix.FanotifyMark(m.fd, unix.FAN_MARK_REMOVE, markedEvents, fd, "")
-		})
+		_, _ = dir.mark(m.fd, unix.FAN_MARK_REMOVE)
 	}
 }
 

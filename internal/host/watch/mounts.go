@@ -65,11 +65,21 @@ func pollPriority(ctx context.Context, file string, publisher resource.Publisher
 }
 
 // mountTable describes what is mounted at each mount point.
-type mountTable map[mountPoint]string
+type mountTable map[mountPoint]mounted
+
+type mounted struct {
+	description string
+	// remote is for the topmost of the mounts there.
+	remote bool
+}
 
 type mountPoint struct{ dir, name string }
 
-func (m mountTable) has(dir, name string) bool { return m[mountPoint{dir, name}] != "" }
+func pointAt(at string) mountPoint { return mountPoint{path.Dir(at), path.Base(at)} }
+
+func (p mountPoint) String() string { return path.Join(p.dir, p.name) }
+
+func (m mountTable) has(dir, name string) bool { return m[mountPoint{dir, name}] != mounted{} }
 
 func readMounts() (mountTable, error) {
 	text, err := os.ReadFile(mountInfo)
@@ -82,8 +92,10 @@ func parseMounts(text string) mountTable {
 	table := mountTable{}
 	for line := range strings.Lines(text) {
 		if fields := strings.Split(line, " "); len(fields) > optionsField {
-			point := unescape.Replace(fields[pointField])
-			table[mountPoint{path.Dir(point), path.Base(point)}] += strings.Join(fields[:optionsField+1], " ") + "\n"
+			point := pointAt(unescape.Replace(fields[pointField]))
+			_, source, _ := strings.Cut(line, " - ")
+			filesystem, _, _ := strings.Cut(source, " ")
+			table[point] = mounted{table[point].description + strings.Join(fields[:optionsField+1], " ") + "\n", mayHang(filesystem)}
 		}
 	}
 	return table
@@ -93,13 +105,15 @@ func parseMounts(text string) mountTable {
 func (t *trie) remount(now mountTable) {
 	before := t.mounts
 	t.mounts = now
+	t.remotes.follow(now)
+	t.remotes.assign(t.root)
 	for point, mounted := range now {
 		if before[point] != mounted {
 			t.mountChanged(point)
 		}
 	}
 	for point := range before {
-		if now[point] == "" {
+		if !now.has(point.dir, point.name) {
 			t.mountChanged(point)
 		}
 	}

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 
@@ -22,17 +23,14 @@ type node struct {
 
 // facts is what a node was when it was last looked at.
 type facts struct {
-	path   string
-	id     inode
-	access access
-	// mount tells a filesystem from one that took its place, and with it its device number.
-	mount uint64
-	// link is where a symbolic link points.
-	link string
+	path string
+	appearance
 	// mounted is set for a mount point, whose changes are not reported to its parent.
 	mounted bool
 	// silent is set on filesystems that send no events, such as /proc.
 	silent bool
+	// remote is nil on a local filesystem.
+	remote *remote
 
 	children map[string]*node
 	// listers counts the hooks that reach the directory's entries, and trees those that reach all beneath.
@@ -45,6 +43,33 @@ type facts struct {
 	// marked is set once fanotify has been asked to report on them, and key if it does.
 	marked bool
 	key    folderKey
+}
+
+// appearance is what the kernel says of a path.
+type appearance struct {
+	id     inode
+	access access
+	// mount tells a filesystem from one that took its place, and with it its device number.
+	mount uint64
+	// link is where a symbolic link points.
+	link string
+}
+
+// look gives what n's path leads to now.
+func (n *node) look() (appearance, error) {
+	path := n.path
+	return ask(n.remote, func() (now appearance, err error) {
+		now.mount = mountOf(path)
+		if now.id, now.access, err = lstat(path); err == nil && now.access.is(unix.S_IFLNK) {
+			now.link, err = os.Readlink(path)
+		}
+		return now, err
+	})
+}
+
+func (n *node) readDir() ([]os.DirEntry, error) {
+	path := n.path
+	return ask(n.remote, func() ([]os.DirEntry, error) { return os.ReadDir(path) })
 }
 
 type inode struct{ device, number uint64 }

@@ -17,6 +17,7 @@ const (
 	noWatches   shortage = "out of inotify watches, so some paths are polled; raise the sysctl fs.inotify.max_user_watches"
 	noInstances shortage = "out of inotify instances or open files, so paths are polled; raise the sysctl fs.inotify.max_user_instances, or the limit on open files"
 	noAccess    shortage = "a folder cannot be watched, so it is polled"
+	noAnswer    shortage = "a mount does not answer, so the paths on it wait until it does"
 )
 
 // snapshot is how a polled node looked last time.
@@ -27,6 +28,8 @@ type snapshot struct {
 	entries map[string]signature
 	// complete is set when entries holds all that there were, not only those with a node.
 	complete bool
+	// remotes is the trie's, since any entry may be one's mount point.
+	remotes remotes
 }
 
 // fallBack polls a node that could not be watched or read.
@@ -36,6 +39,8 @@ func (t *trie) fallBack(n *node, cause error) {
 	switch {
 	case pathname.IsAbsent(cause), errors.Is(cause, errMoved), errors.Is(cause, unix.EINVAL), n.silent:
 		return // An event is on its way, or none was expected.
+	case errors.Is(cause, errNoAnswer):
+		reason = noAnswer
 	case errors.Is(cause, unix.ENOSPC):
 		reason = noWatches
 	case errors.Is(cause, unix.EMFILE), errors.Is(cause, unix.ENFILE):
@@ -64,7 +69,7 @@ func (t *trie) startPolling(n *node) {
 	if n.snapshot != nil {
 		return
 	}
-	n.snapshot = &snapshot{self: signSelf(n), stamp: signListing(n), entries: map[string]signature{}}
+	n.snapshot = &snapshot{self: signSelf(n), stamp: signListing(n), entries: map[string]signature{}, remotes: t.remotes}
 	for name := range n.children {
 		n.snapshot.include(n, name)
 	}
@@ -97,12 +102,10 @@ func (s *snapshot) includeAll(dir *node, entries []fs.DirEntry) {
 }
 
 func (s *snapshot) signEntry(dir *node, name string) signature {
-	if dir.silent {
-		// Only files that were asked for by name are read: reading some has effects.
-		return signSilent(dir.pathOf(name), dir.children[name] != nil)
-	}
-	now := sign(dir.pathOf(name))
-	if now.access == (access{}) {
+	path := dir.pathOf(name)
+	// Only files that were asked for by name are read: reading some has effects.
+	now := signOn(s.remotes.holding(path), path, dir.silent, dir.children[name] != nil)
+	if !dir.silent && now.access == (access{}) {
 		// An entry that was repaired and deleted again between two looks shows only in its directory.
 		now.changed, now.doubtful = s.stamp.changed, s.stamp.doubtful
 	}
@@ -116,6 +119,9 @@ func (t *trie) poll(n *node) {
 	}
 	if t.canWatch(n) {
 		t.invalidate(n)
+		return
+	}
+	if n.remote.hangs() {
 		return
 	}
 	if now := signSelf(n); n.snapshot.self.update(now, n.silent) {
@@ -136,7 +142,7 @@ func (t *trie) pollEntries(dir *node) {
 		t.wakeListers(dir)
 	}
 	if dir.listed() {
-		entries, _ := os.ReadDir(dir.path) // Those already known are still looked at.
+		entries, _ := dir.readDir() // Those already known are still looked at.
 		s.includeAll(dir, entries)
 	} else {
 		s.complete = false
@@ -165,12 +171,13 @@ func (t *trie) canWatch(n *node) bool {
 	if n.silent {
 		return false
 	}
-	id, _, err := lstat(n.path)
-	if err != nil || id != n.id {
+	now, err := n.look()
+	if err != nil || now.id != n.id {
 		return err == nil || pathname.IsAbsent(err)
 	}
 	if n.listed() {
-		dir, err := os.Open(n.path + "/.")
+		path := n.path + "/."
+		dir, err := ask(n.remote, func() (*os.File, error) { return os.Open(path) })
 		if err != nil {
 			return false
 		}

@@ -58,22 +58,36 @@ func (s *signature) stampWith(changed unix.Timespec) {
 
 // signSelf describes a mount point, for which its parent's events do not speak.
 func signSelf(n *node) signature {
-	switch {
-	case !n.mounted:
+	if !n.mounted {
 		return signature{}
-	case n.silent:
-		return signSilent(n.path, true)
 	}
-	return sign(n.path)
+	return signOn(n.remote, n.path, n.silent, true)
+}
+
+// signOn describes an entry of any filesystem. One that cannot be reached is like one that is missing.
+func signOn(r *remote, path string, silent, withContent bool) signature {
+	s, _ := ask(r, func() (signature, error) {
+		if silent {
+			return signSilent(path, withContent), nil
+		}
+		return sign(path), nil
+	})
+	return s
 }
 
 // signListing describes the set of a directory's entries.
 func signListing(dir *node) signature {
-	var s signature
-	var stat unix.Stat_t
-	if !dir.silent && unix.Lstat(dir.path, &stat) == nil {
-		s.stampWith(stat.Mtim)
+	if dir.silent {
+		return signature{}
 	}
+	path := dir.path
+	s, _ := ask(dir.remote, func() (s signature, err error) {
+		var stat unix.Stat_t
+		if err = unix.Lstat(path, &stat); err == nil {
+			s.stampWith(stat.Mtim)
+		}
+		return s, err
+	})
 	return s
 }
 

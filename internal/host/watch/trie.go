@@ -2,11 +2,9 @@ package watch
 
 import (
 	"log/slog"
-	"os"
 	"strings"
 
 	"github.com/fsnotify/fsnotify"
-	"golang.org/x/sys/unix"
 
 	"tend/internal/base/pathname"
 	"tend/resource"
@@ -20,11 +18,12 @@ const maxLinks = 40
 // A directory is always armed before any entry of it is looked at. So whatever
 // the trie believes is either true, or about to be corrected by an event.
 type trie struct {
-	log    *slog.Logger
-	root   *node
-	kernel kernel
-	marks  marks
-	mounts mountTable
+	log     *slog.Logger
+	root    *node
+	kernel  kernel
+	marks   marks
+	mounts  mountTable
+	remotes remotes
 
 	// stale lists the nodes to resolve afresh, and due the subscriptions to notify after that.
 	stale []*node
@@ -37,12 +36,13 @@ type trie struct {
 
 func newTrie(log *slog.Logger, listen func(*fsnotify.Watcher), hear func(fd int) error) *trie {
 	return &trie{
-		log:    log,
-		root:   &node{},
-		kernel: kernel{listen: listen, byPath: map[string]*kernelWatch{}, byInode: map[inode]*kernelWatch{}},
-		marks:  marks{log: log, listen: hear},
-		polled: map[*node]struct{}{},
-		warned: map[shortage]bool{},
+		log:     log,
+		root:    &node{},
+		kernel:  kernel{listen: listen, byPath: map[string]*kernelWatch{}, byInode: map[inode]*kernelWatch{}},
+		marks:   marks{log: log, listen: hear},
+		remotes: remotes{},
+		polled:  map[*node]struct{}{},
+		warned:  map[shortage]bool{},
 	}
 }
 
@@ -113,10 +113,8 @@ func (t *trie) probe(n *node) {
 		n.path, n.mounted = n.parent.pathOf(n.name), t.mounts.has(n.parent.path, n.name)
 	}
 	var err error
-	n.mount = mountOf(n.path)
-	if n.id, n.access, err = lstat(n.path); err == nil && n.access.is(unix.S_IFLNK) {
-		n.link, err = os.Readlink(n.path)
-	}
+	n.remote = t.remotes.holding(n.path)
+	n.appearance, err = n.look()
 	switch {
 	case pathname.IsAbsent(err):
 		return
@@ -126,7 +124,8 @@ func (t *trie) probe(n *node) {
 	case n.parent != nil && n.id.device == n.parent.id.device:
 		n.silent = n.parent.silent
 	default:
-		n.silent = isSilent(n.path)
+		path := n.path
+		n.silent, _ = ask(n.remote, func() (bool, error) { return isSilent(path), nil })
 	}
 	if n.mounted {
 		t.arm(n)
@@ -149,7 +148,7 @@ func (t *trie) arm(n *node) {
 // expand arms a listed directory, and those of its entries whose changes it does not report.
 func (t *trie) expand(dir *node) {
 	t.arm(dir)
-	entries, err := os.ReadDir(dir.path)
+	entries, err := dir.readDir()
 	if err != nil {
 		t.fallBack(dir, err)
 	}

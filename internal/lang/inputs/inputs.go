@@ -15,8 +15,12 @@ import (
 	"tend/resource"
 )
 
-// busyRetry is how soon a file that is being written is tried again, unless its source says.
-const busyRetry = 20 * time.Millisecond
+const (
+	// busyRetry is how soon a file that is being written is tried again, unless its source says.
+	busyRetry = 20 * time.Millisecond
+	// hungRetry is how soon one on a mount that did not answer is.
+	hungRetry = time.Second
+)
 
 // Set is the inputs of one evaluation. Its methods are for one goroutine.
 type Set struct {
@@ -247,7 +251,7 @@ func (s *Set) load(ctx context.Context, in *input) (v value.Value, loaded bool) 
 		if !loaded {
 			return v, false
 		}
-	} else if reading = s.read(ctx, in.Source); ctx.Err() != nil {
+	} else if reading = s.readNow(ctx, in); ctx.Err() != nil {
 		// What was cut short says nothing about the source.
 		s.mark(in, false)
 		return v, false
@@ -281,6 +285,15 @@ func (s *Set) Succeed(previous *Set) (done func()) {
 
 // Busy reports whether an input has changes that could not be loaded yet.
 func (s *Set) Busy() bool { return len(s.busy) > 0 }
+
+// readNow keeps a mount that hangs from holding up the other inputs, and reloads.
+func (s *Set) readNow(ctx context.Context, in *input) builtin.Reading {
+	reading, err := watch.Read(in.subscription, func() builtin.Reading { return s.read(ctx, in.Source) })
+	if err != nil {
+		return builtin.Reading{Value: value.Unknownf(value.Unavailable, "%s: %v", in.Source, err).Value(), Again: hungRetry}
+	}
+	return reading
+}
 
 // read waits out a busy source if no timer will come back to it.
 func (s *Set) read(ctx context.Context, source builtin.Source) builtin.Reading {
