@@ -42,7 +42,7 @@ func TestNoPackageImportsFromAHigherFloor(t *testing.T) {
 		{"daemon"},
 		{"cli"},
 		{"app"},
-		{"tend", "examples", "integration", "testkit"},
+		{"tend", "examples", "integration", "promises", "testkit"},
 	}
 	floorOf := func(importPath string) int {
 		return slices.IndexFunc(floors, func(floor []string) bool { return slices.Contains(floor, groupOf(importPath)) })
