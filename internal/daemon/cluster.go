@@ -11,6 +11,7 @@ import (
 	"tend/internal/daemon/program"
 	"tend/internal/host/durable"
 	"tend/internal/host/salvage"
+	"tend/internal/host/state"
 	"tend/internal/lang"
 )
 
@@ -39,13 +40,13 @@ func emptyProgramPath(stateDir string) string { return filepath.Join(stateDir, "
 // writeEmptyProgram makes the program of a node that has none.
 func writeEmptyProgram(stateDir string) error {
 	const text = "# Nothing is deployed.\n"
+	if err := state.Prepare(stateDir); err != nil {
+		return err
+	}
 	path := emptyProgramPath(stateDir)
 	// A disk that is full or read-only must not keep a node from running what it has.
 	if found, _ := os.ReadFile(path); string(found) == text {
 		return nil
-	}
-	if err := durable.MakeFolder(stateDir); err != nil {
-		return err
 	}
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		if _, err := salvage.SetAside(stateDir, filepath.Base(path)+" could not be used (it is not a file); it is made anew", path); err != nil {

@@ -35,8 +35,8 @@ func DefaultDir() (string, error) {
 // lockFolder takes the folder for this process until the file is closed.
 // The lock is on the folder itself, which takes no room and no writing.
 func lockFolder(dir string) (*os.File, error) {
-	if err := prepareFolder(dir); err != nil {
-		return nil, fmt.Errorf("cannot use the state folder: %w", err)
+	if err := Prepare(dir); err != nil {
+		return nil, err
 	}
 	folder, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {

@@ -49,7 +49,14 @@ func anotherUsers(path string, info fs.FileInfo) error {
 	return fmt.Errorf("%s belongs to another user (uid %d)", path, ownerOf(info))
 }
 
-// prepareFolder makes the folder if need be, and keeps other users out.
+// Prepare makes the folder if need be, and keeps other users out. It comes before anything is written there.
+func Prepare(dir string) error {
+	if err := prepareFolder(dir); err != nil {
+		return fmt.Errorf("cannot use the state folder: %w", err)
+	}
+	return nil
+}
+
 func prepareFolder(dir string) error {
 	if err := vetWay(dir, filepath.Dir(dir)); err != nil {
 		return err
