@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"tend/internal/base/pathname"
@@ -43,10 +44,11 @@ func sweepOwn(path string, deep bool) error {
 // SweepHost clears the places that a process noted before it crashed. It comes before any note.
 func (l *Ledger) SweepHost() (err error) {
 	places, done := slices.Compact(slices.Sorted(slices.Values(l.earlier))), make(chan error, 1)
+	var late atomic.Bool
 	go func() {
 		var errs []error
 		for _, place := range places {
-			if err := sweepPlace(place); !pathname.IsAbsent(err) {
+			if err := sweepPlace(place, &late); !pathname.IsAbsent(err) {
 				errs = append(errs, err)
 			}
 		}
@@ -55,6 +57,7 @@ func (l *Ledger) SweepHost() (err error) {
 	select {
 	case err = <-done:
 	case <-time.After(patience):
+		late.Store(true)
 		err = fmt.Errorf("a folder that %s lists has not answered in %s", l.path(), patience)
 	}
 	// What cannot go now is reported once. A ledger that only grew would slow each start of a daemon that keeps crashing.
@@ -63,7 +66,8 @@ func (l *Ledger) SweepHost() (err error) {
 	return err
 }
 
-func sweepPlace(place string) error {
+// sweepPlace spares a temporary folder once it is late: no lock would show that a new run is filling it.
+func sweepPlace(place string, late *atomic.Bool) error {
 	temp := ""
 	if durable.IsTemp(filepath.Base(place)) {
 		place, temp = filepath.Split(place)
@@ -75,6 +79,9 @@ func sweepPlace(place string) error {
 	}
 	defer held.Release()
 	if place = held.Name; temp != "" {
+		if late.Load() {
+			return nil
+		}
 		return os.RemoveAll(place + "/" + temp)
 	}
 	folder, entries, err := list(place)
