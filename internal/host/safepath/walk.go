@@ -130,7 +130,7 @@ func (w *walk) follow(parent int, at, name string, fd int, link node) (int, erro
 	}
 	why, err := w.objection(parent, link, end)
 	if why != "" {
-		err = fmt.Errorf("the link %s %w: %s", path.Join(at, name), ErrNotFollowed, why)
+		err = fmt.Errorf("the link %s %w: %s; if you trust it, name the real path", path.Join(at, name), ErrNotFollowed, why)
 		if w.lenient {
 			w.lent, err = err, nil
 		}
