@@ -73,10 +73,14 @@ func BenchmarkSavedEdit(b *testing.B) {
 // BenchmarkAllDeleted holds the daemon still while its files go, so that it finds them all gone at once.
 func BenchmarkAllDeleted(b *testing.B) {
 	var first, restored, floor rig.Samples
-	for range passSamples {
-		w := newBench(b, benchFiles)
+	// Every first pass comes before any deletion, since ext4 is slow beside inodes that were just freed.
+	var benches [passSamples]bench
+	for i := range benches {
+		benches[i] = newBench(b, benchFiles)
 		unix.Sync()
-		w.timePass(&first, w.command("apply", "main.tend"))
+		benches[i].timePass(&first, benches[i].command("apply", "main.tend"))
+	}
+	for _, w := range benches {
 		w.check(w.floor("converge", w.floorFiles).Run())
 		d := w.daemon("main.tend")
 		w.check(d.Process.Signal(syscall.SIGSTOP))
