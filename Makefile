@@ -29,7 +29,7 @@ cluster-demo: build
 	TEND=bin/tend examples/cluster/demo/run.sh
 
 test:
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test -timeout 30m $(TESTFLAGS) ./...
 
 # Needs root. Boots real systemd hosts in private namespaces.
 test-system:
