@@ -93,12 +93,19 @@ func (d *database) setAside(records map[resource.ID]Record) error {
 			}
 		}
 	}
-	folder, err := salvage.SetAside(d.dir, d.damage.why, append(paths, d.path())...)
-	if err == nil {
-		d.log.Error(d.damage.why, "set_aside_in", folder)
-		d.damage, d.seen = nil, nil
+	folder, err := salvage.SetAside(d.dir, d.damage.why, paths...)
+	if err != nil {
+		return err
 	}
-	return err
+	// The file keeps its name until its replacement takes that, so a crash between the two loses no sound record.
+	if aside := filepath.Join(folder, databaseName); os.Link(d.path(), aside) != nil {
+		if err := os.Rename(d.path(), aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("cannot set damaged state aside: %w", err)
+		}
+	}
+	d.log.Error(d.damage.why, "set_aside_in", folder)
+	d.damage, d.seen = nil, nil
+	return nil
 }
 
 // LoseWayBack is for a resource whose saved content has turned out to be damaged. It sets that aside.

@@ -167,6 +167,16 @@ func TestDamageUnderAnOpenStoreLosesNothing(t *testing.T) {
 	}
 }
 
+func TestACrashJustAfterTheFileIsSetAsideLosesNoRecord(t *testing.T) {
+	dir, want := worn(t)
+	d := database{dir: dir, log: slog.New(slog.DiscardHandler), damage: disturbance("a test says so")}
+	must(t, d.setAside(want))
+	again, err := Peek(dir)
+	if must(t, err); !maps.EqualFunc(again.all(), want, Record.equal) {
+		t.Errorf("%d of %d records are left", len(again.all()), len(want))
+	}
+}
+
 func keySpoilers() map[string]func(path string) error {
 	all := spoilers()
 	all["zeroed in place"] = func(path string) error { return os.WriteFile(path, make([]byte, salvage.SealingKeySize), 0o600) }
