@@ -48,9 +48,9 @@ func (f *flaps) repeat(now Time, novel bool) {
 
 func (f *flaps) isRecent(now Time) bool { return now < Time(f.repairs)+longestFlapDelay+flapCalm }
 
-// isFlapping also holds for the side of a fight that is never slowed, because its rival has backed off first.
+// isFlapping also holds for the side of a fight whose rival has backed off further, so that it is slowed little or never.
 func (f *flaps) isFlapping(now Time) bool {
-	return now < f.calmAt || f.strikes == 0 && f.repeats > flapBurst && f.isRecent(now)
+	return now < f.calmAt || f.repeats > flapBurst && f.isRecent(now)
 }
 
 // undoHistory keeps the flaps of undone resources, which outlast their nodes.
