@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"tend/internal/cluster/desk"
@@ -36,7 +37,7 @@ func enter(ctx context.Context, config Config) (dossier, error) {
 	if d.place, err = config.place(d.place); err != nil {
 		return d, err
 	}
-	if err := h.setAside(); err != nil {
+	if err := errors.Join(os.RemoveAll(h.scratch()), h.setAside()); err != nil {
 		return d, err
 	}
 	switch {
@@ -160,20 +161,24 @@ func foundWith(ctx context.Context, config Config, at place, authority pki.Autho
 	if d.Certificate, err = authority.Issue(config.Name, application.Key, d.Node.RaftID, time.Now()); err != nil {
 		return d, err
 	}
-	if err := seed(ctx, config, d, authority); err != nil {
+	if err = seed(ctx, config, d, authority); err == nil {
+		err = homeIn(config.StateDir).install(d)
+	}
+	if err != nil {
 		return d, fmt.Errorf("cannot found a cluster: %w", err)
 	}
 	config.Log.Info("founded a cluster", "address", at.Address)
 	return d, nil
 }
 
+// seed makes the first store in the scratch folder, so that half of one is never taken for data to keep.
 func seed(ctx context.Context, config Config, d dossier, authority pki.Authority) error {
 	var credentials pki.Credentials
 	if err := credentials.Set(d.papers()); err != nil {
 		return err
 	}
 	setup := d.voterConfig(config, &credentials)
-	setup.Founding = true
+	setup.Founding, setup.Dir = true, homeIn(config.StateDir).scratch()
 	server, err := voter.Start(ctx, setup)
 	if err != nil {
 		return err

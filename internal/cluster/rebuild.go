@@ -118,7 +118,7 @@ func rebuild(ctx context.Context, config Config, backup BackupFile, survey *regi
 	})
 }
 
-// install puts a rebuilt store in its place. Nothing uses it until the dossier is saved.
+// install moves the store in the scratch folder to its place. Nothing uses it until the dossier is saved.
 func (h home) install(d dossier) error {
 	dir := h.storeDir(d.Node.RaftID)
 	if err := durable.MakeFolder(filepath.Dir(dir)); err != nil {

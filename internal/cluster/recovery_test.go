@@ -127,7 +127,6 @@ func TestAnOldCAIsReplacedAndThenRefused(t *testing.T) {
 	l.check(err)
 	d, err := foundWith(l.ctx, config, place{config.Listen, config.Listen}, old)
 	l.check(err)
-	l.check(homeIn(config.StateDir).save(d))
 	a := l.start(config)
 	l.await("a rotation and its snapshot", func() bool { return a.Footing().Snapshot != nil && a.Footing().Snapshot.Reason == "rotation" })
 
