@@ -55,7 +55,7 @@ func textOf(p *promise.Package, expression ast.Expr) string {
 
 // addSyntax adds the words that the grammar's tags quote, and those that the parser tests a token for.
 func addSyntax(list *promise.List, p *promise.Package) {
-	quoted, word := regexp.MustCompile(`'([a-z]+)'`), regexp.MustCompile(`^[a-z]+$`)
+	word := regexp.MustCompile(`^[a-z]+$`)
 	add := func(expressions ...ast.Expr) {
 		for _, expression := range expressions {
 			// It knows two words only to say that the language lacks them.
@@ -72,11 +72,7 @@ func addSyntax(list *promise.List, p *promise.Package) {
 		for node := range ast.Preorder(file) {
 			switch node := node.(type) {
 			case *ast.Field:
-				if node.Tag != nil {
-					for _, found := range quoted.FindAllStringSubmatch(node.Tag.Value, -1) {
-						list.Add("keyword %s", found[1])
-					}
-				}
+				addQuoted(list, node.Tag)
 			case *ast.CallExpr:
 				if selects(node.Fun, "is") || selects(node.Fun, "accept") {
 					add(node.Args...)
@@ -87,5 +83,14 @@ func addSyntax(list *promise.List, p *promise.Package) {
 				}
 			}
 		}
+	}
+}
+
+func addQuoted(list *promise.List, tag *ast.BasicLit) {
+	if tag == nil {
+		return
+	}
+	for _, found := range regexp.MustCompile(`'([a-z]+)'`).FindAllStringSubmatch(tag.Value, -1) {
+		list.Add("keyword %s", found[1])
 	}
 }

@@ -33,7 +33,7 @@ func graphOf(n node, entry string) string {
 	when := func(holds bool, text string) string { return map[bool]string{true: text}[holds] }
 	var lines []string
 	for _, v := range graph.Nodes {
-		lines = append(lines, v.Role+" "+v.ID.String()+when(v.Within.Kind != "", " within "+v.Within.String())+when(v.Held != "", ", held"))
+		lines = append(lines, v.Role+" "+v.String()+when(v.Within.Kind != "", " within "+v.Within.String())+when(v.Held != "", ", held"))
 	}
 	for _, e := range graph.Edges {
 		lines = append(lines, fmt.Sprintf("edge %s to %s%s%s", e.From, e.To, when(e.Refresh, ", refreshing"), when(e.Inferred, ", inferred")))

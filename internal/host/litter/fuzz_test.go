@@ -20,7 +20,7 @@ func FuzzAPlaceOutlastsAnyLedgerBeforeIt(f *testing.F) {
 		first.Close()
 		next := Open(dir)
 		defer next.Close()
-		if want := append(first.earlier, "/"+name); !slices.Equal(next.earlier, want) {
+		if want := slices.Concat(first.earlier, []string{"/" + name}); !slices.Equal(next.earlier, want) {
 			t.Fatalf("got %q, want %q", next.earlier, want)
 		}
 	})
