@@ -168,7 +168,7 @@ func Start(config Config) *Engine {
 	e.brake.pauses, e.brake.changing = config.Pauses, map[*task]struct{}{}
 	e.formerTags, e.unmade, e.postponed = map[resource.ID][]string{}, map[resource.ID]struct{}{}, map[resource.ID]struct{}{}
 	e.repos = repos{}
-	e.stalls.begin()
+	e.resetStalls()
 	e.loadRecords()
 	go e.drive()
 	return e

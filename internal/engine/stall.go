@@ -51,7 +51,7 @@ type stalls struct {
 	hungBatches map[string]error
 }
 
-func (s *stalls) begin() {
+func (s *stalls) resetStalls() {
 	s.stalled, s.hung, s.hungBatches = map[*job][]*task{}, map[resource.ID]error{}, map[string]error{}
 }
 

@@ -51,7 +51,7 @@ func (d *database) load() (map[resource.ID]Record, error) {
 	switch d.seen, err = os.Stat(d.path()); {
 	case errors.Is(err, fs.ErrNotExist):
 		if _, err := os.Stat(filepath.Join(d.dir, undoName)); err != nil {
-			return found.records, nil
+			return found.records, nil //nolint:nilerr // With no such folder, there never was a database.
 		}
 		// The first write may have come between the two looks.
 		if _, err := os.Stat(d.path()); err == nil {

@@ -62,7 +62,7 @@ func (s *Store) keepLock() error {
 	held, heldErr := s.lock.Stat()
 	named, err := os.Stat(s.dir)
 	if heldErr != nil || err == nil && os.SameFile(held, named) || err != nil && !pathname.IsAbsent(err) {
-		return nil //nolint:nilerr // The write meets the same fault.
+		return nil // The write meets the same fault.
 	}
 	lock, err := lockFolder(s.dir)
 	if err != nil {
