@@ -15,11 +15,11 @@ import (
 )
 
 // timePass times a command from start to exit.
-func (w bench) timePass(s *rig.Samples, command *exec.Cmd) {
+func (n node) timePass(s *rig.Samples, command *exec.Cmd) {
 	var output []byte
 	var err error
 	if s.Time(func() { output, err = command.CombinedOutput() }); err != nil {
-		w.Fatalf("%s: %v\n%.2000s", command, err, output)
+		n.Fatalf("%s: %v\n%.2000s", command, err, output)
 	}
 }
 
@@ -41,8 +41,8 @@ func BenchmarkPass(b *testing.B) {
 	for _, count := range []int{1, workload.PerFolder, benchFiles} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			w := newBench(b, count)
-			floor := contender{"floor", count, passSamples, func(_ node, files workload.Files) func() *exec.Cmd {
-				return func() *exec.Cmd { return w.floor("converge", files) }
+			floor := contender{"floor", count, passSamples, func(_ node, files workload.Files) func(*rig.Samples) {
+				return func(s *rig.Samples) { w.timePass(s, w.floor("converge", files)) }
 			}}
 			all := append([]contender{tendWith("tend", workload.Files.OneByOne), tendWith("looped", workload.Files.Components), floor}, installedPeers()...)
 			first, again := make([]rig.Samples, len(all)), make([]rig.Samples, len(all))
@@ -57,7 +57,7 @@ func BenchmarkPass(b *testing.B) {
 					pass := c.prepare(home, files)
 					for _, s := range []*rig.Samples{&first[i], &again[i]} {
 						unix.Sync()
-						w.timePass(s, pass())
+						pass(s)
 						w.verify(files)
 					}
 				}

@@ -36,8 +36,22 @@ func (f Files) Ansible() string {
 		f.each("  - file: {path: '%s', state: directory}\n", "  - copy: {dest: '%s', content: \"%s\\n\", mode: '0644'}\n")
 }
 
-// Mgmt gives the work in mgmt's language. Polling spares it an inotify instance for each file, of which a user may have only so many.
+// Mgmt gives the work in mgmt's language. Polling spares it an inotify instance for each file, of which a user may have only so many,
+// and stated edges spare it the inferring of them.
 func (f Files) Mgmt() string {
-	const meta = "Meta:poll => 3600, "
-	return f.each("file \"%s/\" { state => \"exists\", "+meta+"}\n", "file \"%s\" { state => \"exists\", content => \"%s\\n\", mode => \"0644\", "+meta+"}\n")
+	var text strings.Builder
+	entry := func(name, fields string) {
+		if name != f.Root+"/" {
+			fields += fmt.Sprintf("Depend => File[%q], ", path.Dir(path.Clean(name))+"/")
+		}
+		fmt.Fprintf(&text, "file %q { state => \"exists\", %sMeta:poll => 3600, }\n", name, fields)
+	}
+	entry(f.Root+"/", "")
+	for i := range f.Count {
+		if i%PerFolder == 0 {
+			entry(path.Dir(f.Path(i))+"/", "")
+		}
+		entry(f.Path(i), fmt.Sprintf("content => %q, mode => \"0644\", ", f.Content(i)))
+	}
+	return text.String()
 }
