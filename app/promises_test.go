@@ -55,7 +55,9 @@ func TestPromisedLanguage(t *testing.T) {
 func promiseKind(list *promise.List, kind manual.Topic) {
 	var required []string
 	for _, field := range kind.Fields {
-		if promiseField(list, "kind "+kind.Name+" field "+field.Name, field); field.Required {
+		title := "kind " + kind.Name + " field " + field.Name
+		field.Type = promiseRecord(list, title, field.Type)
+		if promiseField(list, title, field); field.Required {
 			required = append(required, field.Name)
 		}
 	}
@@ -64,6 +66,19 @@ func promiseKind(list *promise.List, kind manual.Topic) {
 	}
 	// What is required shares a line, since more of it is a break.
 	list.Add("kind %s requires %v", kind.Name, slices.Sorted(slices.Values(required)))
+}
+
+// promiseRecord gives each key of a record in a field's type a line of its own, since more may come. It gives the rest of the type.
+func promiseRecord(list *promise.List, title, spelling string) string {
+	before, rest, found := strings.Cut(spelling, "{")
+	if !found {
+		return spelling
+	}
+	keys, after, _ := strings.Cut(rest, "}")
+	for key := range strings.SplitSeq(keys, ", ") {
+		list.Add("%s has %s", title, key)
+	}
+	return before + "{…}" + after
 }
 
 func promiseFunction(list *promise.List, function manual.Topic) {

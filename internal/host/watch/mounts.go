@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/resource"
 )
 
@@ -53,7 +54,7 @@ func pollPriority(ctx context.Context, file string, publisher resource.Publisher
 	publisher.Ready()
 	waits := []unix.PollFd{{Fd: int32(table), Events: unix.POLLPRI}, {Fd: int32(ended.Fd()), Events: unix.POLLIN}}
 	for {
-		err := retrying(func() error {
+		err := syscalls.Uninterrupted(func() error {
 			_, err := unix.Poll(waits, -1)
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/resource"
 )
 
@@ -86,7 +87,7 @@ func identify(stat *unix.Stat_t) (inode, access) {
 // lstat gives zero values with its error.
 func lstat(path string) (inode, access, error) {
 	var stat unix.Stat_t
-	err := retrying(func() error { return unix.Lstat(path, &stat) })
+	err := syscalls.Uninterrupted(func() error { return unix.Lstat(path, &stat) })
 	id, access := identify(&stat)
 	return id, access, err
 }
@@ -96,15 +97,6 @@ func mountOf(path string) uint64 {
 	var stat unix.Statx_t
 	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_DONT_SYNC, unix.STATX_MNT_ID_UNIQUE, &stat)
 	return stat.Mnt_id
-}
-
-// retrying repeats a system call that the runtime's own signals interrupted.
-func retrying(call func() error) error {
-	for {
-		if err := call(); err != unix.EINTR { //nolint:errorlint // System calls return a bare Errno.
-			return err
-		}
-	}
 }
 
 func (n *node) isDir() bool { return n.facts != nil && n.access.is(unix.S_IFDIR) }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/internal/host/safepath"
 )
 
@@ -194,7 +195,7 @@ func (f *regularFile) readAll(limit, expected int64) ([]byte, error) {
 }
 
 func (f *regularFile) Read(p []byte) (count int, err error) {
-	err = retrying(func() (err error) {
+	err = syscalls.Uninterrupted(func() (err error) {
 		count, err = unix.Read(f.fd, p)
 		return err
 	})
