@@ -86,3 +86,36 @@ func TestRecurseChangesHardLinksWithinTheTree(t *testing.T) {
 	h.declare("dir", "d", fields{"owner": stranger, "recurse": true}).MustConverge()
 	same(t, h.list("d"), `a 644 "" @54321:0, s/ 755 @54321:0, s/b 644 "" @54321:0`)
 }
+
+func TestUndoOfACopyGoesThroughNoLink(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, meanwhile func(h host)
+		want              string
+	}{
+		"the link that it puts back": {
+			before: func(h host) { h.link("d/sub", "../theirs") }, meanwhile: func(host) {}, want: "sub -> ../theirs",
+		},
+		"a link in place of a folder that it made": {
+			before: func(host) {}, meanwhile: func(h host) { h.remove("d/sub"); h.link("d/sub", "../theirs") },
+		},
+		"a link in place of a folder that it changed": {
+			before:    func(h host) { h.write("d/sub/f", "old", 0o644) },
+			meanwhile: func(h host) { h.remove("d/sub"); h.link("d/sub", "../theirs") }, want: `sub/ 755, sub/f 644 "old"`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t)
+			h.write("src/sub/f", "ours", 0o644)
+			h.write("theirs/f", "theirs", 0o644)
+			h.mkdir("d")
+			c.before(h)
+			r := h.declare("dir", "d", fields{"source": h.path("src")})
+			r.Capture()
+			r.MustConverge()
+			c.meanwhile(h)
+			r.MustUndo()
+			same(t, h.list("theirs"), `f 644 "theirs"`)
+			same(t, h.list("d"), c.want)
+		})
+	}
+}

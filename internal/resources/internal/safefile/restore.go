@@ -48,9 +48,9 @@ type restorer struct {
 }
 
 func (r *restorer) plan(ctx context.Context) ([]resource.Change, error) {
-	list := changeList{root: r.root}
+	list, linked := changeList{root: r.root}, map[string]bool{}
 	for _, at := range slices.Backward(r.paths) {
-		entry, changes, err := r.compare(ctx, at, r.Entries[raw{at}])
+		entry, changes, err := r.compare(ctx, at, r.Entries[raw{at}], linked)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +62,32 @@ func (r *restorer) plan(ctx context.Context) ([]resource.Change, error) {
 	return list.done(), nil
 }
 
-func (r *restorer) compare(ctx context.Context, at string, was *saved) (*Entry, []resource.Change, error) {
+// behindLink reports whether a link now stands for a recorded folder above a path. What it leads to was never the resource's.
+// linked keeps the answers.
+func (r *restorer) behindLink(at string, linked map[string]bool) bool {
+	above, _ := split(at)
+	if len(above) < len(r.root) || above == at {
+		return false
+	}
+	behind, known := linked[above]
+	if !known {
+		behind = r.behindLink(above, linked)
+		if was := r.Entries[raw{above}]; !behind && was != nil && !was.Parent {
+			typ, _ := Found(above) // The look at the path itself meets the same fault.
+			behind = typ == Link
+		}
+		linked[above] = behind
+	}
+	return behind
+}
+
+func (r *restorer) compare(ctx context.Context, at string, was *saved, linked map[string]bool) (*Entry, []resource.Change, error) {
+	if r.behindLink(at, linked) {
+		if was.Type == Absent || was.Shallow || was.isSpecial() {
+			return nil, nil, nil
+		}
+		return r.entry(at, was), []resource.Change{stateChange(Absent, was.Type)}, nil
+	}
 	parent, name, found, err := locate(at)
 	defer parent.close()
 	if err != nil {
@@ -77,7 +102,7 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved) (*Entry, 
 	switch {
 	case was.Shallow && found.typ != was.Type, was.Parent && found.typ != Folder:
 		return nil, nil, nil
-	case was.Type == fifo || was.Type == socket || was.Type == device:
+	case was.isSpecial():
 		return nil, nil, nil
 	case found.typ == Folder && was.Type != Folder:
 		emptied, err := r.emptied(parent, name, found)
@@ -147,7 +172,12 @@ func (r *restorer) apply(ctx context.Context) error {
 func (r *restorer) restore(ctx context.Context, entries ...*Entry) error {
 	var steps []*step
 	var errs []error
+	linked := map[string]bool{}
 	for _, entry := range entries {
+		if r.behindLink(entry.Path, linked) {
+			errs = append(errs, failed("restore", entry.Path, errMoved))
+			continue
+		}
 		parent, name, _, err := locate(entry.Path)
 		if err == nil {
 			var s step

@@ -45,6 +45,9 @@ type saved struct {
 	Shallow bool `json:"shallow,omitempty"`
 }
 
+// isSpecial reports whether it is of a type that cannot be made again.
+func (s *saved) isSpecial() bool { return s.Type == fifo || s.Type == socket || s.Type == device }
+
 // raw is a path in JSON. It is escaped, as it need not be UTF-8. It is no
 // string type because encoding/json would then write map keys as they are.
 type raw struct{ text string }
