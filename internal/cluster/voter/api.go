@@ -81,6 +81,12 @@ func (s *Server) watch(from, to []byte, revision int64, note func(key *mvccpb.Ke
 			if !open || response.CompactRevision != 0 {
 				return
 			}
+			// etcd tells its watchers a moment before a read can see the change.
+			for s.etcd.KV().Rev() < response.Revision {
+				if !routine.Sleep(s.ctx, time.Millisecond) {
+					return
+				}
+			}
 			for _, event := range response.Events {
 				note(event.Kv, event.Type == mvccpb.Event_DELETE)
 			}
