@@ -11,7 +11,9 @@ func TestACatchUpThatWasKilledCanStillBeRolledBack(t *testing.T) {
 	voter, web := voterAndFollower(t)
 	voter.wantRun(voter.deploy(site("1")), deploy.Applied, "")
 	web.stop()
-	voter.write("go", "")
+	other := voter.join("other")
+	other.converged()
+	other.write("go", "")
 	voter.wantRun(voter.deploy(site("2")+`
 		exec "wait" { run = "echo >began; until [ -e go ] || [ ! -e began ]; do sleep 0.02; done", cwd = vars.root, creates = "${vars.root}/go" }
 		file "${vars.root}/novelty" { content = "new", after = @exec["wait"] }`), deploy.Applied, "")

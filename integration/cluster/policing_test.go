@@ -41,8 +41,8 @@ func TestAPolicyOnChangesIsDecidedWhileARevisionIsApplied(t *testing.T) {
 
 	voter.wantRun(voter.awaitEnd(voter.deploy(site("3")+counted(0), "--no-wait").ID), deploy.RolledBack, "policy cap: removes 5 things")
 	web.wantVersion("2", web)
-	if undone := strings.Count(web.log(), " undone "); undone != 2 {
-		t.Errorf("%d things were undone, where only f5 and the version should be", undone)
+	if removed := strings.Count(web.log(), "file -> absent"); removed != 1 {
+		t.Errorf("%d files were removed, where only f5 should be", removed)
 	}
 
 	// A node that catches up is held to it too, and stays as it was.
