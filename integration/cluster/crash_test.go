@@ -8,12 +8,14 @@ import (
 
 func TestACatchUpThatWasKilledCanStillBeRolledBack(t *testing.T) {
 	t.Parallel()
-	voter, web := voterAndFollower(t)
+	l := newLab(t)
+	l.follows = true
+	voter := l.found("voter")
+	web := l.join("web")
+	voter.awaitReports(func(deploy.Report) bool { return true })
 	voter.wantRun(voter.deploy(site("1")), deploy.Applied, "")
 	web.stop()
-	other := voter.join("other")
-	other.converged()
-	other.write("go", "")
+	voter.write("go", "")
 	voter.wantRun(voter.deploy(site("2")+`
 		exec "wait" { run = "echo >began; until [ -e go ] || [ ! -e began ]; do sleep 0.02; done", cwd = vars.root, creates = "${vars.root}/go" }
 		file "${vars.root}/novelty" { content = "new", after = @exec["wait"] }`), deploy.Applied, "")
