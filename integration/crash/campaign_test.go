@@ -178,7 +178,7 @@ func (s *site) judge(t *tally) {
 func (s *site) awaitSettled(ctx context.Context) error {
 	return rig.WaitFor(func() error {
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // That ends the wait.
 		}
 		return s.checkSettled()
 	})

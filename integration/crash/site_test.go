@@ -37,7 +37,7 @@ type site struct {
 
 func (c *campaign) newSite() *site {
 	// A test's own folder may be too long for a socket.
-	root, err := os.MkdirTemp("", "tend-crash-") //nolint:usetesting // As said.
+	root, err := os.MkdirTemp("", "tend-crash-")
 	c.must(err)
 	s := &site{campaign: c, root: root, last: hostAt(original), want: hostAt(original)}
 	c.Cleanup(s.discard)

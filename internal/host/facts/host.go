@@ -141,7 +141,7 @@ func parseOSRelease(text string) value.Value {
 func unquoted(setting string) string {
 	if last := len(setting) - 1; last > 0 && setting[0] == '"' && setting[last] == '"' && strings.Contains(setting, `\`) {
 		return strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, "$", "\\`", "`").Replace(setting[1:last])
-	} else if last > 0 && setting[0] == setting[last] && strings.Contains(`"'`, setting[:1]) {
+	} else if last > 0 && setting[0] == setting[last] && strings.ContainsAny(setting[:1], `"'`) {
 		return setting[1:last]
 	}
 	return setting

@@ -93,14 +93,14 @@ func askWithin[T any](limit time.Duration, r *remote, call func() (T, error)) (n
 	}
 	if !r.hangs() {
 		var result T
-		done := make(chan error, 1)
+		var err error
+		done := make(chan struct{})
 		go func() {
-			var err error
+			defer close(done)
 			result, err = call()
-			done <- err
 		}()
 		select {
-		case err := <-done:
+		case <-done:
 			return result, err
 		case <-time.After(limit):
 		}

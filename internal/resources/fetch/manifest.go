@@ -53,7 +53,7 @@ func loadManifest(env *resource.Env, dest string) (manifest, error) {
 		return m, err
 	case cmp.Or(json.Unmarshal(data, &m), salvage.Verify(data)) != nil && m.Version <= formatVersion:
 		env.Log.Warn("the manifest is damaged, so files of an earlier archive may be left", "path", manifestPath(env))
-		return manifest{}, nil //nolint:nilerr // the archive itself tells all else again
+		return manifest{}, nil // The archive itself tells all else again.
 	case m.Version != formatVersion:
 		return m, fmt.Errorf("%s has version %d, and this release reads %d", manifestPath(env), m.Version, formatVersion)
 	case m.Dest != dest:
