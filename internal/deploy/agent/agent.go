@@ -62,7 +62,9 @@ type Agent struct {
 	labels      map[string]string
 	environment string
 	policies    *policy.Set
-	planned     planKey
+	// judges are the policies as they were at the last swap.
+	judges  *policy.Set
+	planned planKey
 	// These end the work for the present environment and the present plan.
 	stopOrders, stopPlanning context.CancelFunc
 
@@ -207,7 +209,7 @@ func (a *Agent) nextStep() step {
 		next.CatchingUp = false
 		return step{note, next}
 	case t != nil && news.breach != nil:
-		return a.record.breaching(*news.breach)
+		return a.record.breaching(*news.breach, a.judges == a.policies)
 	case t != nil && t.Judging && news.cleared:
 		return step{note, a.record.cleared()}
 	case t != nil && !t.Passed && !a.lostAt.IsZero() && time.Since(a.lostAt) >= t.silence():

@@ -131,8 +131,9 @@ func (r record) cleared() record {
 	return r
 }
 
-func (r record) breaching(b breach) step {
+// breaching bars the release only if the verdict is current: a change of policy, which would lift the bar, may have come first.
+func (r record) breaching(b breach, current bool) step {
 	s := r.rollingBack(plainly(b.Error()))
-	s.next.Overridable, s.next.Barred = b.overridable(), true
+	s.next.Overridable, s.next.Barred = b.overridable(), current
 	return s
 }

@@ -12,6 +12,7 @@ import (
 	"tend/internal/model/deploy"
 	"tend/internal/model/pause"
 	"tend/internal/model/report"
+	"tend/internal/policy"
 )
 
 func TestDecide(t *testing.T) {
@@ -86,6 +87,18 @@ func TestARefusalLastsAsLongAsItsSoftPolicy(t *testing.T) {
 		r := record{Refused: refused, Overridable: c.over, Policies: []deploy.Policy{limit}}
 		if got := r.under(c.policies).refuses(refused); got != c.stands {
 			t.Errorf("%s: refused is %t", name, got)
+		}
+	}
+}
+
+func TestAVerdictOfPoliciesThatHaveSinceChangedBarsNothing(t *testing.T) {
+	stable := deploy.Release{Run: 2, Revision: "b"}
+	judges := new(policy.Set)
+	for policies, want := range map[*policy.Set]action{judges: stay, new(policy.Set): catchUp} {
+		a := &Agent{loaded: true, judges: judges, policies: policies, record: record{Current: stable}.onProbation(record{})}
+		a.inbox.news.breach = &breach{Policy: "cap", Violations: []deploy.Violation{{}}}
+		if got := decide(a.nextStep().next, deploy.Order{Stable: stable}, "me", source{}); got.action != want {
+			t.Errorf("the action after the rollback is %d, want %d", got.action, want)
 		}
 	}
 }

@@ -125,7 +125,7 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 	} else if err != nil {
 		return err
 	}
-	a.record, a.loaded, a.swaps = s.next, true, a.swaps+1
+	a.record, a.loaded, a.swaps, a.judges = s.next, true, a.swaps+1, a.policies
 	a.swapped(s)
 	return nil
 }
