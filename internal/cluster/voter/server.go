@@ -119,8 +119,9 @@ func (s *Server) open(ctx context.Context) error {
 	if err := cmp.Or(checkRoom(s.config.Dir), s.SavePapers()); err != nil {
 		return err
 	}
-	opened := make(chan *etcdserver.EtcdServer)
+	opened, ended := make(chan *etcdserver.EtcdServer), make(chan struct{})
 	go func() {
+		defer close(ended)
 		defer func() {
 			if fault := recover(); fault != nil {
 				s.fail(fmt.Errorf("%w: %v", ErrDamaged, fault))
@@ -149,6 +150,9 @@ func (s *Server) open(ctx context.Context) error {
 	case <-s.ctx.Done():
 		return s.Err()
 	case <-ctx.Done():
+		// The caller may go on to use the folder. Only a member that waits for its peers takes longer than this.
+		s.fail(ctx.Err())
+		within(3*time.Second, func() { <-ended })
 		return ctx.Err()
 	}
 }
