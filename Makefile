@@ -67,7 +67,8 @@ fuzz:
 
 # Tries the stated limits, within and far beyond. The binary runs under caps on memory and time.
 limits:
-	$(GO) test -p 1 ./integration ./internal/api -run 'StatedLimits|AreLimited' -v -timeout 60m -limits.all
+	$(GO) test ./integration -run StatedLimits -v -timeout 60m -limits.all
+	$(GO) test ./internal/api -run AreLimited -v
 
 bench:
 	$(GO) test -p 1 ./integration ./integration/cluster ./internal/cluster ./internal/deploy/runs ./internal/resources/account -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m

@@ -5,7 +5,6 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"syscall"
 	"time"
 
@@ -83,23 +82,25 @@ func (s *soak) level() map[*node]reading {
 	return levels
 }
 
-func (s *soak) isComparable(n *node, g gauge) bool {
-	if g == snapshots {
-		// The others take them only while they stand in as coordinator, and so have yet to fill their shelves.
-		return n == s.steady
-	}
-	// A daemon that was killed has started afresh, but its state folder has not.
-	return g >= database || slices.Contains(s.spared, n)
-}
-
+// judgeLevels adds up the processes' gauges, since the client's connection, and all that serves it, may be with any voter.
 func (s *soak) judgeLevels(early, late map[*node]reading) {
 	s.Helper()
+	ofProcess := []gauge{goroutines, descriptors, watches, liveHeap, privateMemory}
+	var earlySum, lateSum reading
+	var rises []error
 	for n := range early {
-		for g := range gaugeCount {
-			if err := compare(n.name, early[n], late[n], g); err != nil && s.isComparable(n, g) {
-				s.Error(err)
-			}
+		for _, g := range ofProcess {
+			earlySum[g], lateSum[g] = earlySum[g]+early[n][g], lateSum[g]+late[n][g]
 		}
+		rises = append(rises, compare(n.name, early[n], late[n], database, raftLog, otherState, stateEntries))
+	}
+	if err := errors.Join(append(rises,
+		compare("all nodes", earlySum, lateSum, ofProcess...),
+		compare(s.client.name, early[s.client], late[s.client], ofProcess...),
+		// The others take them only while they stand in as coordinator, and so have yet to fill their shelves.
+		compare(s.steady.name, early[s.steady], late[s.steady], snapshots),
+	)...); err != nil {
+		s.Error(err)
 	}
 	if s.Failed() {
 		// Their stacks, in the logs that -artifacts keeps, tell what has piled up.

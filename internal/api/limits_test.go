@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net/http"
 	"strings"
@@ -10,8 +9,6 @@ import (
 
 	"tend/internal/api/access"
 )
-
-var costlyLimits = flag.Bool("limits.all", false, "also try the limits that take seconds to reach")
 
 func TestSizesAreLimited(t *testing.T) {
 	v := startVoter(t)
@@ -55,9 +52,6 @@ func TestSizesAreLimited(t *testing.T) {
 }
 
 func TestPausesAreLimited(t *testing.T) {
-	if !*costlyLimits {
-		t.Skip("it needs -limits.all")
-	}
 	v := startVoter(t)
 	admin := v.token(access.Admin)
 	for i := range 256 {
