@@ -71,11 +71,13 @@ func installedPeers() (peers []contender) {
 func mgmtAt(path string) contender {
 	const quiet, loaded, converged = time.Second, "main: graph: Vertices", "converger: converged for 1 seconds"
 	return contender{"mgmt", benchFiles, 1, func(home node, files workload.Files) func(*rig.Samples) {
-		home.write("work.mcl", files.Mgmt())
+		for name, text := range files.Mgmt() {
+			home.write("work/"+name, text)
+		}
 		return func(s *rig.Samples) {
 			// It reaches its own etcd over loopback.
 			command := isolated(home, "/bin/sh", []string{"-c", `ip link set lo up && exec "$@" 2>&1`, "sh", path,
-				"run", "--tmp-prefix", "--no-pgp", "--no-raise-limits", "--no-autoedges", "--no-autogroup", "--converger-timeout=1", "lang", "work.mcl"})
+				"run", "--tmp-prefix", "--no-pgp", "--no-raise-limits", "--no-autoedges", "--no-autogroup", "--converger-timeout=1", "lang", home.path("work") + "/"})
 			output, err := command.StdoutPipe()
 			home.check(err)
 			began := time.Now()

@@ -23,7 +23,7 @@ import (
 func BenchmarkHistoryCost(b *testing.B) {
 	// Both have the same files, since one folder can be a good deal slower than the next.
 	with, without := newBench(b, 1_000), newNode(b)
-	without.write("state/sequence.json", `{"format":1000}`)
+	without.write("state/history/00000000000000000001.jsonl", `{"format":1000}`+"\n")
 	namespace := &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},

@@ -36,22 +36,22 @@ func (f Files) Ansible() string {
 		f.each("  - file: {path: '%s', state: directory}\n", "  - copy: {dest: '%s', content: \"%s\\n\", mode: '0644'}\n")
 }
 
-// Mgmt gives the work in mgmt's language. Polling spares it an inotify instance for each file, of which a user may have only so many,
-// and stated edges spare it the inferring of them.
-func (f Files) Mgmt() string {
-	var text strings.Builder
-	entry := func(name, fields string) {
-		if name != f.Root+"/" {
-			fields += fmt.Sprintf("Depend => File[%q], ", path.Dir(path.Clean(name))+"/")
+// Mgmt gives the work in mgmt's language, by file name, starting at main.mcl. Each folder has a file of its own, since one must stay under 2 MB.
+// Polling spares mgmt an inotify instance for each file, of which a user may have only so many, and stated edges spare it the inferring of them.
+func (f Files) Mgmt() map[string]string {
+	const polled = "state => \"exists\", Meta:poll => 3600,"
+	var imports, includes string
+	sources := map[string]string{"metadata.yaml": "main: main.mcl\n"}
+	for first := 0; first < f.Count; first += PerFolder {
+		name, folder := fmt.Sprint("part", first), path.Dir(f.Path(first))+"/"
+		var text strings.Builder
+		fmt.Fprintf(&text, "class %s {\nfile %q { %s Depend => File[%q], }\n", name, folder, polled, f.Root+"/")
+		for i := first; i < min(first+PerFolder, f.Count); i++ {
+			fmt.Fprintf(&text, "file %q { %s content => %q, mode => \"0644\", Depend => File[%q], }\n", f.Path(i), polled, f.Content(i), folder)
 		}
-		fmt.Fprintf(&text, "file %q { state => \"exists\", %sMeta:poll => 3600, }\n", name, fields)
+		sources[name+".mcl"] = text.String() + "}\n"
+		imports, includes = imports+fmt.Sprintf("import \"%s.mcl\" as *\n", name), includes+"include "+name+"\n"
 	}
-	entry(f.Root+"/", "")
-	for i := range f.Count {
-		if i%PerFolder == 0 {
-			entry(path.Dir(f.Path(i))+"/", "")
-		}
-		entry(f.Path(i), fmt.Sprintf("content => %q, mode => \"0644\", ", f.Content(i)))
-	}
-	return text.String()
+	sources["main.mcl"] = imports + fmt.Sprintf("file %q { %s }\n", f.Root+"/", polled) + includes
+	return sources
 }
