@@ -61,6 +61,8 @@ type stateKey struct{}
 func stateOf(ts *testscript.TestScript) *scriptState { return ts.Value(stateKey{}).(*scriptState) }
 
 func setUpScript(env *testscript.Env) error {
+	// The default is a path at the top, which root would create.
+	env.Setenv("HOME", env.Getenv("TMPDIR"))
 	config := filepath.Join(env.WorkDir, ".config.toml")
 	env.Vars = slices.Concat(env.Vars, environment(env.WorkDir), []string{"TEND_CONFIG=" + config})
 	env.Values[stateKey{}] = &scriptState{env: env.Vars}
