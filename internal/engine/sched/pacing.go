@@ -15,7 +15,9 @@ const (
 
 	// debounceLimit is how many times its debounce a node waits at the most.
 	debounceLimit = 10
-	resyncSlots   = 64
+
+	// A resync is spread over resyncSlots. Of nodes that run in batches, slotNeighbours in a row share one.
+	resyncSlots, slotNeighbours = 64, 256
 )
 
 // pacing is a node's part in time. A Time of zero is unset.
@@ -98,6 +100,17 @@ func (s *Scheduler) pace(st *state, cause Cause, result Result) {
 		st.quietUntil = s.now + checkLeak
 	}
 	st.dueAt = s.nextRoutineCheck(st, cause == Due)
+}
+
+// nextSlot gives a new node its place among the resyncSlots. What is declared together lies together, in memory
+// and on the disk, so it is cheaper to check together. By the time of a resync, none of it may be cached.
+func (s *Scheduler) nextSlot(task Task) uint8 {
+	if task.Batch.Key == "" {
+		s.alone++
+		return uint8(s.alone % resyncSlots)
+	}
+	s.batched++
+	return uint8((s.batched - 1) / slotNeighbours % resyncSlots)
 }
 
 // nextRoutineCheck is zero for a node that has neither a poll nor a resync.

@@ -67,8 +67,9 @@ type Scheduler struct {
 	// The value of an edge tells whether it refreshes.
 	graph graph.Graph[resource.ID, state, bool]
 	now   Time
-	added int
 	tasks map[Task]*Task
+	// alone and batched count the nodes that have been given a slot.
+	alone, batched int
 
 	// Counts of the nodes in each condition.
 	unsettled, blocking, delayed, retrying, failing, unreleased, monitors int
@@ -164,8 +165,7 @@ func (s *Scheduler) Put(id resource.ID, task Task, renewed bool) {
 	n, added := s.graph.Add(id)
 	st := &n.Value
 	if added {
-		s.added++
-		st.slot, st.running = uint8(s.added%resyncSlots), s.flights.Get(id) != nil
+		st.slot, st.running = s.nextSlot(task), s.flights.Get(id) != nil
 	} else {
 		s.leaveGroup(n)
 	}
