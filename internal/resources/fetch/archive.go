@@ -208,7 +208,10 @@ func (x *extraction) recordForUndo(ctx context.Context, names []string) error {
 	}
 	snapshot, err := safefile.Capture(x.env, earlier, func(s *safefile.Snapshot) error {
 		for _, name := range names {
-			if err := s.Entry(ctx, &safefile.Entry{Path: path.Join(x.dest(), name), Type: safefile.File, Content: safefile.Text("")}); err != nil {
+			at := path.Join(x.dest(), name)
+			if x.faults[name] == missing && x.lacksFolder(name) {
+				s.Vacant(at)
+			} else if err := s.Entry(ctx, &safefile.Entry{Path: at, Type: safefile.File, Content: safefile.Text("")}); err != nil {
 				return err
 			}
 		}
@@ -248,7 +251,7 @@ func (a *archive) Undo(ctx context.Context, env *resource.Env, encoded resource.
 	if err != nil {
 		return resource.Plan{}, err
 	}
-	plan, err := safefile.Restore(ctx, env, prior.Dest, snapshot)
+	plan, err := safefile.RestoreRoot(ctx, env, prior.Dest, snapshot)
 	if err == nil && len(plan.Changes) == 0 && !env.DryRun {
 		// Not the apply's job, since a crash at its end leaves no changes for another.
 		err = dropManifest(ctx, env)

@@ -62,7 +62,7 @@ func (x *extraction) survey(ctx context.Context) error {
 			continue
 		}
 		fault := missing
-		if above := x.faults[path.Dir(name)]; above != missing && above != otherType {
+		if !x.lacksFolder(name) {
 			if fault, err = x.inspect(ctx, root, name); err != nil {
 				return fmt.Errorf("%s: %w", path.Join(x.dest(), name), err)
 			}
@@ -72,6 +72,12 @@ func (x *extraction) survey(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// lacksFolder reports whether the folder that holds a name has yet to be made.
+func (x *extraction) lacksFolder(name string) bool {
+	above := x.faults[path.Dir(name)]
+	return name != top && (above == missing || above == otherType)
 }
 
 // isManaged reports whether another resource looks after a name, which is then only ever put there by a new archive.
@@ -85,9 +91,10 @@ func (x *extraction) isClaimed(name string) bool {
 
 // findStale lists what the old archive left, and the new one has no use for. A directory goes only if that empties it.
 func (x *extraction) findStale(root *safefile.Root) {
+	displaced := map[string]bool{top: false}
 	for _, name := range slices.Backward(x.old.Items.names()) {
 		was := x.old.Items[name]
-		if x.want.Items[name].Type == was.Type || was.Foreign || name == top || x.isClaimed(name) {
+		if x.want.Items[name].Type == was.Type || was.Foreign || name == top || x.isClaimed(name) || x.isDisplaced(root, path.Dir(name), displaced) {
 			continue
 		}
 		found, err := root.Lstat(name)
@@ -95,6 +102,20 @@ func (x *extraction) findStale(root *safefile.Root) {
 			x.stale, x.gone[name] = append(x.stale, name), true
 		}
 	}
+}
+
+// isDisplaced reports whether a link now stands for a folder that the old archive made, or for one above it.
+// What that leads to was never the archive's. known keeps the answers.
+func (x *extraction) isDisplaced(root *safefile.Root, folder string, known map[string]bool) bool {
+	displaced, seen := known[folder]
+	if !seen {
+		if displaced = x.isDisplaced(root, path.Dir(folder), known); !displaced && !x.old.Items[folder].Foreign {
+			found, err := root.Lstat(folder)
+			displaced = err != nil || !found.IsDir()
+		}
+		known[folder] = displaced
+	}
+	return displaced
 }
 
 func (x *extraction) isEmptied(root *safefile.Root, name string) bool {

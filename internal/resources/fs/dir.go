@@ -133,5 +133,5 @@ func (d *dir) Capture(ctx context.Context, env *resource.Env, earlier resource.P
 }
 
 func (d *dir) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {
-	return safefile.Restore(ctx, env, d.Path, prior)
+	return safefile.RestoreTree(ctx, env, d.Path, prior)
 }

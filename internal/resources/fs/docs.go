@@ -77,7 +77,10 @@ declared or last changed: purged and overwritten files, owners and modes. For
 that it keeps a copy of those files in the state folder. Directories that it
 created go if they are empty. Undo does not bring back FIFOs, sockets, the
 sharing of hard links, or strays that came and were purged later, and it leaves
-the files that the source gained later.`
+the files that the source gained later. It goes through no link or mount that
+has since taken a subdirectory's place, and fails while one is in the way of
+content to put back. A link from the directory's own path to where it has been
+moved stays.`
 
 const dirExample = `dir "/srv/app" { owner = "www-data", group = "www-data", mode = "0750", recurse = true }
 

@@ -2,6 +2,7 @@ package fs_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"tend/internal/resources/internal/safefile"
@@ -117,5 +118,60 @@ func TestUndoOfACopyGoesThroughNoLink(t *testing.T) {
 			same(t, h.list("theirs"), `f 644 "theirs"`)
 			same(t, h.list("d"), c.want)
 		})
+	}
+}
+
+// A rollback's record has only what was about to change, and so lacks the folders that were right.
+func TestRollbackOfATreeGoesThroughNoLink(t *testing.T) {
+	h := newHost(t)
+	h.write("src/sub/f", "ours", 0o644)
+	h.write("theirs/f", "theirs", 0o644)
+	h.mkdir("d/sub")
+	r := h.declare("dir", "d", fields{"source": h.path("src")})
+	r.Env.Internal.Imminent = true
+	r.Capture()
+	r.MustConverge()
+	h.link("d/sub", "../theirs")
+	r.MustUndo()
+	same(t, h.list("theirs"), `f 644 "theirs"`)
+}
+
+func TestUndoKeepsContentThatALinkIsInTheWayOf(t *testing.T) {
+	h := newHost(t)
+	h.write("d/sub/stray", "old", 0o644)
+	h.write("theirs/stray", "theirs", 0o644)
+	r := h.declare("dir", "d", fields{"purge": true})
+	r.Manage(h.path("d/sub/declared"))
+	r.Capture()
+	r.MustConverge()
+	same(t, h.list("d"), "sub/ 755")
+
+	h.link("d/sub", "../theirs")
+	plan, err := r.PlanUndo()
+	h.must(err)
+	if err := plan.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "d/sub is a symlink now") {
+		t.Errorf("the undo should fail and name the link, but gave %v", err)
+	}
+	same(t, h.list("theirs"), `stray 644 "theirs"`)
+
+	h.remove("d/sub")
+	r.MustUndo()
+	same(t, h.list("d"), `sub/ 755, sub/stray 644 "old"`)
+}
+
+func TestUndoLeavesTheLinkToAFolderThatHasMoved(t *testing.T) {
+	for _, existed := range []bool{false, true} {
+		h := newHost(t)
+		if existed {
+			h.mkdir("d")
+		}
+		r := h.declare("dir", "d", fields{"mode": "0700"})
+		r.Capture()
+		r.MustConverge()
+		h.write("moved/f", "data", 0o644)
+		h.link("d", "moved")
+		refused(t, r, "is a symlink to a directory")
+		r.MustUndo()
+		h.expect(`d -> moved, moved/ 755, moved/f 644 "data"`)
 	}
 }

@@ -60,6 +60,23 @@ func TestTreesCrossNoMountAndTouchNoDevice(t *testing.T) {
 	same(t, h.list("d/junk"), `bound/ 755, bound/f 666 "x"`)
 }
 
+func TestUndoOfATreeCrossesNoMount(t *testing.T) {
+	if !testns.Mount(t) {
+		return
+	}
+	h := newHost(t)
+	h.write("src/sub/f", "ours", 0o644)
+	h.write("volume/f", "theirs", 0o644)
+	h.chmod("volume", 0o700)
+	h.mkdir("d/sub")
+	r := h.declare("dir", "d", fields{"source": h.path("src")})
+	r.Capture()
+	r.MustConverge()
+	h.mount(h.path("volume"), "d/sub", "", unix.MS_BIND, "")
+	r.MustUndo()
+	same(t, h.list("d"), `sub/ 700, sub/f 644 "theirs"`)
+}
+
 func TestAFullDiskLeavesTheOldContent(t *testing.T) {
 	if !testns.Mount(t) {
 		return

@@ -16,11 +16,25 @@ import (
 // Restore plans the way back to what Capture recorded for the resource at
 // root. Paths that the program manages by now are left to their resources.
 func Restore(ctx context.Context, env *resource.Env, root string, encoded resource.Prior) (resource.Plan, error) {
+	return planRestore(ctx, env, root, encoded, likeEntry)
+}
+
+// RestoreTree is Restore for the work of a Tree, and like that follows no link and crosses no mount.
+func RestoreTree(ctx context.Context, env *resource.Env, root string, encoded resource.Prior) (resource.Plan, error) {
+	return planRestore(ctx, env, root, encoded, likeTree)
+}
+
+// RestoreRoot is Restore for work in a Root, and like that follows no link out of it.
+func RestoreRoot(ctx context.Context, env *resource.Env, root string, encoded resource.Prior) (resource.Plan, error) {
+	return planRestore(ctx, env, root, encoded, likeRoot)
+}
+
+func planRestore(ctx context.Context, env *resource.Env, root string, encoded resource.Prior, reach reach) (resource.Plan, error) {
 	p, err := decodePrior(encoded)
 	if err != nil {
 		return resource.Plan{}, err
 	}
-	r := restorer{prior: p, env: env, root: root, gone: map[string]bool{}}
+	r := restorer{prior: p, env: env, root: root, reach: reach, gone: map[string]bool{}}
 	for at := range p.Entries {
 		if at.text == root || !claims(env, at.text) {
 			r.paths = append(r.paths, at.text)
@@ -36,8 +50,9 @@ func Restore(ctx context.Context, env *resource.Env, root string, encoded resour
 
 type restorer struct {
 	prior
-	env  *resource.Env
-	root string
+	env   *resource.Env
+	root  string
+	reach reach
 	// paths has parents before their children.
 	paths []string
 	// gone holds the paths that the plan removes.
@@ -48,9 +63,9 @@ type restorer struct {
 }
 
 func (r *restorer) plan(ctx context.Context) ([]resource.Change, error) {
-	list, linked := changeList{root: r.root}, map[string]bool{}
+	list, known := changeList{root: r.root}, barriers{}
 	for _, at := range slices.Backward(r.paths) {
-		entry, changes, err := r.compare(ctx, at, r.Entries[raw{at}], linked)
+		entry, changes, err := r.compare(ctx, at, r.Entries[raw{at}], known)
 		if err != nil {
 			return nil, err
 		}
@@ -62,28 +77,10 @@ func (r *restorer) plan(ctx context.Context) ([]resource.Change, error) {
 	return list.done(), nil
 }
 
-// behindLink reports whether a link now stands for a recorded folder above a path. What it leads to was never the resource's.
-// linked keeps the answers.
-func (r *restorer) behindLink(at string, linked map[string]bool) bool {
-	above, _ := split(at)
-	if len(above) < len(r.root) || above == at {
-		return false
-	}
-	behind, known := linked[above]
-	if !known {
-		behind = r.behindLink(above, linked)
-		if was := r.Entries[raw{above}]; !behind && was != nil && !was.Parent {
-			typ, _ := Found(above) // The look at the path itself meets the same fault.
-			behind = typ == Link
-		}
-		linked[above] = behind
-	}
-	return behind
-}
-
-func (r *restorer) compare(ctx context.Context, at string, was *saved, linked map[string]bool) (*Entry, []resource.Change, error) {
-	if r.behindLink(at, linked) {
-		if was.Type == Absent || was.Shallow || was.isSpecial() {
+func (r *restorer) compare(ctx context.Context, at string, was *saved, known barriers) (*Entry, []resource.Change, error) {
+	if b := r.barrierTo(at, known); b.path != "" {
+		// Behind one that stays, only content is worth a failure, which keeps its copy.
+		if was.Type == Absent || was.Shallow || was.isSpecial() || b.stays && was.Copy == "" {
 			return nil, nil, nil
 		}
 		return r.entry(at, was), []resource.Change{stateChange(Absent, was.Type)}, nil
@@ -172,10 +169,10 @@ func (r *restorer) apply(ctx context.Context) error {
 func (r *restorer) restore(ctx context.Context, entries ...*Entry) error {
 	var steps []*step
 	var errs []error
-	linked := map[string]bool{}
+	known := barriers{}
 	for _, entry := range entries {
-		if r.behindLink(entry.Path, linked) {
-			errs = append(errs, failed("restore", entry.Path, errMoved))
+		if b := r.barrierTo(entry.Path, known); b.path != "" {
+			errs = append(errs, failed("restore", entry.Path, b.err()))
 			continue
 		}
 		parent, name, _, err := locate(entry.Path)

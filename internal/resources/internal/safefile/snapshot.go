@@ -119,6 +119,13 @@ func (s *Snapshot) Entry(ctx context.Context, e *Entry) error {
 	return s.add(ctx, e.Path, parent, name, found, shallow)
 }
 
+// Vacant records that a path holds nothing, since its folder has yet to be made. A link may stand in that one's place.
+func (s *Snapshot) Vacant(path string) {
+	if s.Entries[raw{path}] == nil {
+		s.Entries[raw{path}] = &saved{Type: Absent}
+	}
+}
+
 func (s *Snapshot) missingParents(path string) {
 	for {
 		path, _ = split(path)
