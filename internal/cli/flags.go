@@ -126,6 +126,9 @@ func originOf(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
+	if filepath.Base(path) == "main.tend" {
+		path = filepath.Dir(path)
+	}
 	// It is stored as JSON.
-	return strings.ToValidUTF8(strings.TrimSuffix(path, "/main.tend"), "?")
+	return strings.ToValidUTF8(path, "?")
 }
