@@ -148,6 +148,8 @@ func (s *site) attack(phase string, begin func(), await func(context.Context) er
 	case await == nil:
 		s.must(ending)
 		s.must(s.checkSettled())
+		// What an apply has reported must outlast a power cut.
+		s.last = s.want
 	default:
 		s.must(awaitErr)
 	}
@@ -159,13 +161,15 @@ func (s *site) attack(phase string, begin func(), await func(context.Context) er
 // judge checks what a kill has left, and counts it.
 func (s *site) judge(t *tally) {
 	s.Helper()
+	if s.disk != nil {
+		s.must(s.disk.cutPower([]int{afterJournal, atOnce}[s.random.IntN(2)]))
+	}
 	host, temporary, err := s.look()
 	s.must(err)
 	s.must(s.checkWhole(host))
 	s.must(s.checkHistory())
 	t.kills++
-	onHost := func(path string) bool { return strings.HasPrefix(path, s.path(hostFolder)) }
-	if slices.ContainsFunc(temporary, onHost) || !maps.Equal(host, s.last) && !maps.Equal(host, s.want) {
+	if slices.ContainsFunc(temporary, s.isOnHost) || !maps.Equal(host, s.last) && !maps.Equal(host, s.want) {
 		t.midway++
 	}
 	if len(temporary) > 0 {

@@ -87,6 +87,10 @@ func (s *site) checkSettled() error {
 	if err != nil {
 		return err
 	}
+	if s.disk != nil && s.forgotten {
+		// The note of a single file's temporary one is not synced, and nothing else leads to it.
+		temporary = slices.DeleteFunc(temporary, s.isOnHost)
+	}
 	if len(temporary) > 0 {
 		return fmt.Errorf("temporary files are left: %q", temporary)
 	}

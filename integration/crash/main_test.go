@@ -10,6 +10,7 @@ import (
 
 var (
 	kills = flag.Int("crash.kills", 50, "the least number of kills, over all the tests")
+	power = flag.Bool("crash.power", false, "each kill also cuts the power of the disk")
 	seed  = flag.Uint64("crash.seed", 1, "draws the programs and the moments")
 )
 

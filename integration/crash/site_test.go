@@ -31,8 +31,12 @@ type site struct {
 	undoes bool
 	// last is the host as it was last seen, and want what the program makes of it.
 	last, want picture
-	password   string
-	process    *process
+	// forgotten is set while the program names nothing on the host.
+	forgotten bool
+	password  string
+	process   *process
+	// disk has the watched folder, if kills cut the power.
+	disk *disk
 }
 
 func (c *campaign) newSite() *site {
@@ -41,12 +45,19 @@ func (c *campaign) newSite() *site {
 	c.must(err)
 	s := &site{campaign: c, root: root, last: hostAt(original), want: hostAt(original)}
 	c.Cleanup(s.discard)
+	if *power {
+		s.disk, err = newDisk(s.path("image"), s.path(watchedFolder))
+		s.must(err)
+	}
 	files, err := sources()
 	s.must(err)
 	s.draw(programFolder, files)
 	s.draw(hostFolder, s.last)
 	for _, way := range ways() {
 		s.draw(seenFolder, picture{way: s.last.readBy(way)})
+	}
+	if s.disk != nil {
+		s.must(s.disk.flush())
 	}
 	return s
 }
@@ -58,10 +69,16 @@ func (s *site) discard() {
 	if log, err := os.ReadFile(s.path(logName)); err == nil && s.Failed() {
 		s.Logf("the log ends:\n%s", log[max(0, len(log)-12_000):])
 	}
+	if disk := s.disk; disk != nil {
+		s.disk = nil
+		s.must(disk.unmount())
+	}
 	s.must(os.RemoveAll(s.root))
 }
 
 func (s *site) path(names ...string) string { return filepath.Join(s.root, filepath.Join(names...)) }
+
+func (s *site) isOnHost(path string) bool { return strings.HasPrefix(path, s.path(hostFolder)) }
 
 func (s *site) draw(under string, p picture) {
 	for name, entry := range p {
@@ -77,7 +94,7 @@ func (s *site) draw(under string, p picture) {
 
 // edit saves the program of a version.
 func (s *site) edit(version int) {
-	s.want = hostAt(version)
+	s.want, s.forgotten = hostAt(version), version == original
 	s.must(os.WriteFile(s.path("draft"), []byte(s.program(version)), 0o644))
 	s.must(os.Rename(s.path("draft"), s.path(programFolder, "main.tend")))
 }

@@ -68,6 +68,7 @@ func (x *extraction) rewrite(ctx context.Context, root *safefile.Root) error {
 	// The name is the same in every run, so that the next sweeps up after a crash.
 	stageName := durable.TempName(short(digestOfText(x.Name)))
 	litter.Note(ctx, path.Join(x.dest(), stageName))
+	litter.Sync(ctx)
 	var stage *safefile.Stage
 	if len(x.wrong) > 0 {
 		var err error

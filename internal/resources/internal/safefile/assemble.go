@@ -32,6 +32,7 @@ func Assemble(ctx context.Context, env *resource.Env, path string, fill func(sta
 		return err
 	}
 	litter.Note(ctx, parent.join(temp))
+	litter.Sync(ctx)
 	defer func() { err = errors.Join(err, discard()) }()
 	if err := fill(parent.join(temp)); err != nil {
 		return failed("create", path, err)
