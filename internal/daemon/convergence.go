@@ -22,7 +22,7 @@ func (w convergenceWait) isAbandoned() bool { return routine.IsClosed(w.abandone
 // whenConverged is nil while nobody cares, and while the loop itself knows better.
 func (d *daemon) whenConverged() <-chan struct{} {
 	p := d.Running()
-	if len(d.waits) == 0 && !d.announce || p.Catalog.Troubled() || p.Evaluation.Busy() || d.sources.IsPending() || d.isDeploying() {
+	if len(d.waits) == 0 && !d.announce || p.Troubled() || p.Evaluation.Busy() || d.sources.IsPending() || d.isDeploying() {
 		return nil
 	}
 	if d.Dormant.Load() {

@@ -69,12 +69,16 @@ func (d *daemon) do(ctx context.Context, call func()) bool {
 func (d *daemon) advance(ctx context.Context) {
 	d.React(ctx)
 	d.holds.Changed(d.Running())
+	// An evaluator that has panicked is of no more use, and a reload makes another.
+	if d.Running().Evaluation.Faults() != nil && !d.sources.IsPending() {
+		d.sources.Retry(shortageRetry)
+	}
 }
 
 func (d *daemon) reviewHolds() {
 	p := d.Running()
 	if d.holds.Update(p); d.agent != nil {
-		d.agent.Notice(p.Catalog.Troubled())
+		d.agent.Notice(p.Troubled())
 	}
 }
 

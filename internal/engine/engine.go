@@ -68,6 +68,9 @@ type Config struct {
 	// It is empty where deploys give the program, since their plans show each removal.
 	Program string
 
+	// Secrets, if set, lists the secrets as the program has read them, before any became part of a field. Workers call it.
+	Secrets func() []value.Value
+
 	// OnEvent and OnReport are called by the driver, and must not block.
 	OnEvent  func(Event)
 	OnReport func(Report)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"tend/internal/model/desired"
@@ -28,21 +27,21 @@ func secretFields(fields value.Value) []string {
 type redactor struct {
 	fields  []string
 	secrets []string
-	others  *secretIndex
+	engine  *Engine
 }
 
 func (t *task) redactor() redactor {
-	return redactor{fields: t.env.Secrets, secrets: value.SecretTexts(t.spec.Fields), others: &t.engine.secrets}
+	return redactor{fields: t.env.Secrets, secrets: value.SecretTexts(t.spec.Fields), engine: t.engine}
 }
 
 // text is for an error, which may quote the secrets of other resources too.
-func (r redactor) text(text string) string { return scrub(scrub(text, r.secrets), r.others.texts()) }
-
-func scrub(text string, secrets []string) string {
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, value.Redacted)
+func (r redactor) text(text string) string {
+	secrets := slices.Concat(r.secrets, r.engine.secrets.texts())
+	// A program that refuses a password may quote it without the rest of its line.
+	if read := r.engine.config.Secrets; read != nil {
+		secrets = append(secrets, foreignTexts(read())...)
 	}
-	return text
+	return value.Scrub(text, secrets)
 }
 
 func (r redactor) changes(changes []resource.Change) []resource.Change {
@@ -51,7 +50,7 @@ func (r redactor) changes(changes []resource.Change) []resource.Change {
 	}
 	safe := make([]resource.Change, len(changes))
 	for i, change := range changes {
-		safe[i] = resource.Change{Field: change.Field, From: scrub(change.From, r.secrets), To: scrub(change.To, r.secrets)}
+		safe[i] = resource.Change{Field: change.Field, From: value.Scrub(change.From, r.secrets), To: value.Scrub(change.To, r.secrets)}
 		if slices.Contains(r.fields, change.Field) {
 			if safe[i].To = value.Redacted; change.From != "" {
 				safe[i].From = value.Redacted
@@ -63,6 +62,10 @@ func (r redactor) changes(changes []resource.Change) []resource.Change {
 
 // shortestForeign keeps the commonplace lines of a file that holds a secret from garbling other resources' errors.
 const shortestForeign = 8
+
+func foreignTexts(secrets []value.Value) []string {
+	return slices.DeleteFunc(value.SecretTexts(secrets...), func(text string) bool { return len(text) < shortestForeign })
+}
 
 // secretIndex knows all resources' secrets, since a program that refuses its configuration
 // quotes a line that another resource wrote. Workers read it while the driver changes it.
@@ -98,7 +101,7 @@ func (index *secretIndex) texts() []string {
 		for spec := range index.specs {
 			fields = append(fields, spec.Fields)
 		}
-		index.known = slices.DeleteFunc(value.SecretTexts(fields...), func(text string) bool { return len(text) < shortestForeign })
+		index.known = foreignTexts(fields)
 	}
 	return index.known
 }

@@ -2,7 +2,9 @@ package lang
 
 import (
 	"context"
+	"sync/atomic"
 
+	"tend/internal/base/panics"
 	"tend/internal/lang/eval"
 	"tend/internal/lang/inputs"
 	"tend/internal/model/decl"
@@ -33,7 +35,9 @@ type Evaluation struct {
 	inputs    *inputs.Set
 	// release lets the program's plugins end.
 	release func()
-	faults  diag.List
+	wake    func()
+	// faults is nil while the evaluator is sound.
+	faults atomic.Pointer[diag.List]
 }
 
 // Evaluate starts an evaluation. wake is called, from any goroutine, when an
@@ -43,11 +47,36 @@ func (p *Program) Evaluate(resources Resources, wake func()) *Evaluation {
 	r := p.runtime
 	code, faults := p.whole()
 	evaluator := eval.New(code, &r.host.Node, resources == nil, r.limits)
-	return &Evaluation{evaluator, inputs.New(evaluator, r.host, r.hub, resources, wake), r.plugins.Retain(p.plugins), faults}
+	e := &Evaluation{evaluator: evaluator, inputs: inputs.New(evaluator, r.host, r.hub, resources, wake), release: r.plugins.Retain(p.plugins), wake: wake}
+	if faults != nil {
+		e.faults.Store(&faults)
+	}
+	return e
 }
 
-// Faults is set if the evaluation could not be started. It then declares nothing, and must not be acted on.
-func (e *Evaluation) Faults() diag.List { return e.faults }
+// Faults is set if the evaluation could not be started, or the evaluator has panicked. It then changes no more, and
+// what it has declared may be only a part of the program. It may be called from any goroutine.
+func (e *Evaluation) Faults() diag.List {
+	if faults := e.faults.Load(); faults != nil {
+		return *faults
+	}
+	return nil
+}
+
+// guard gives the evaluator up after a panic, which leaves it half changed. It reports whether the call was made to its end.
+func (e *Evaluation) guard(call func()) bool {
+	if e.Faults() != nil {
+		return false
+	}
+	err := panics.Catch("the evaluator", call)
+	if err != nil {
+		e.faults.Store(new(failure(err)))
+	}
+	return err == nil
+}
+
+// Secrets lists those that the program has read. It may be called from any goroutine.
+func (e *Evaluation) Secrets() []value.Value { return e.inputs.Secrets() }
 
 // Succeed has reads of managed paths take the value that they have in previous, since the
 // host may have drift that is still to be repaired. It lasts until done is called.
@@ -56,11 +85,16 @@ func (e *Evaluation) Succeed(previous *Evaluation) (done func()) {
 }
 
 // Step says what has changed since the last Step. It does no I/O.
-func (e *Evaluation) Step() []decl.Change { return e.evaluator.Step() }
+func (e *Evaluation) Step() (changes []decl.Change) {
+	e.guard(func() { changes = e.evaluator.Step() })
+	return changes
+}
 
 // Load reads the inputs that are new or stale as one revision, drops those
 // that nothing reads, and reports whether any has changed.
-func (e *Evaluation) Load(ctx context.Context) (changed bool) { return e.inputs.Load(ctx) }
+func (e *Evaluation) Load(ctx context.Context) (changed bool) {
+	return e.Faults() == nil && e.inputs.Load(ctx)
+}
 
 // Busy reports whether a file that the program reads is still being written. It will wake the caller.
 func (e *Evaluation) Busy() bool { return e.inputs.Busy() }

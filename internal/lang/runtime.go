@@ -134,7 +134,7 @@ func (p *Program) Vet(ctx context.Context) diag.List {
 	if faults != nil {
 		return faults
 	}
-	return vet.Program(ctx, code, p.runtime.host, p.runtime.limits)
+	return guarded(func() diag.List { return vet.Program(ctx, code, p.runtime.host, p.runtime.limits) })
 }
 
 // Kinds gives the built-in kinds, and those of the program's plugins, even if it has errors.

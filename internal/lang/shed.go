@@ -13,7 +13,7 @@ import (
 
 // Shed frees the compiled form of the statements that the evaluation will never run again. Call it after
 // a Step, while nothing else uses the Program. Any later use of that compiles it again, from the text that it has kept.
-func (e *Evaluation) Shed() { e.evaluator.Shed() }
+func (e *Evaluation) Shed() { e.guard(e.evaluator.Shed) }
 
 // transcript is the resolve.Loader that gives again what another has given.
 type transcript struct {

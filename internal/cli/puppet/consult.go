@@ -56,6 +56,7 @@ func check(ctx context.Context, kinds *schema.Set, path string) (*catalog.Catalo
 		checked.Apply(evaluation.Step())
 	}
 	checked.Commit()
+	faults = evaluation.Faults()
 	for _, trouble := range checked.Troubles() {
 		if trouble.Cause.Reason != value.Pending {
 			faults = append(faults, trouble.Cause.Diagnostic)

@@ -33,7 +33,7 @@ func (h *Holds) Due() <-chan time.Time { return h.due }
 
 // Changed puts the work off a little, since it follows the number of holds, and they may change one at a time.
 func (h *Holds) Changed(p *program.Program) {
-	if !h.stale && (len(h.logged)+len(h.waitingSince) > 0 || p.Catalog.Troubled()) {
+	if !h.stale && (len(h.logged)+len(h.waitingSince) > 0 || p.Troubled()) {
 		h.due, h.stale = time.After(50*time.Millisecond), true
 	}
 }

@@ -87,6 +87,9 @@ func (v *previewer) planUntrusted(ctx context.Context, compiled *lang.Program) (
 	pass := session.New(v.config)
 	p, delta := program.Evaluate(ctx, compiled.Confined(v.readings), pass.Setting(nil))
 	defer p.Close()
+	if faults := p.Evaluation.Faults(); faults != nil {
+		return plan, faults
+	}
 	plan.Effects, err = v.rehearse(ctx, pass, p, delta)
 	plan.Effects = withoutSteady(plan.Effects, steady, p)
 	return plan, err

@@ -12,8 +12,15 @@ import (
 func (p *Program) Troubles() []catalog.Trouble {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return p.Catalog.Troubles()
+	troubles := p.Catalog.Troubles()
+	for _, fault := range p.Evaluation.Faults() {
+		troubles = append(troubles, catalog.Trouble{Cause: &value.Unknown{Reason: value.Invalid, Diagnostic: fault}, Certain: true})
+	}
+	return troubles
 }
+
+// Troubled reports whether Troubles would list any.
+func (p *Program) Troubled() bool { return p.Catalog.Troubled() || p.Evaluation.Faults() != nil }
 
 // faults lists the troubles that counts accepts. One that only waits for an input is never a fault.
 func (p *Program) faults(counts func(catalog.Trouble) bool) diag.List {

@@ -16,6 +16,7 @@ import (
 	"tend/internal/engine"
 	"tend/internal/lang"
 	"tend/internal/model/report"
+	"tend/internal/model/value"
 )
 
 // Config is what a session needs.
@@ -79,7 +80,15 @@ func (s *Session) Setting(warden catalog.Warden) program.Setting {
 // StartEngine starts an engine that reports to the session.
 func (s *Session) StartEngine(config engine.Config) {
 	config.OnReport = func(r engine.Report) { s.deliver(func(m *mailbox) { m.reports = append(m.reports, r) }) }
+	config.Secrets = s.secrets
 	s.Engine = engine.Start(config)
+}
+
+func (s *Session) secrets() []value.Value {
+	if p := s.Running(); p != nil {
+		return p.Evaluation.Secrets()
+	}
+	return nil
 }
 
 // deliver may be called from any goroutine.

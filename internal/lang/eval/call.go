@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"tend/internal/base/panics"
 	"tend/internal/lang/builtin"
 	"tend/internal/lang/ir"
 	"tend/internal/model/types"
@@ -70,6 +71,8 @@ type builtinCall struct {
 	secret bool
 	// passed is the last error that the evaluator gave the built-in; it has no secret in it.
 	passed *value.Unknown
+	// evaluating is set while the built-in has called back into the evaluator, and returned once it is done.
+	evaluating, returned bool
 }
 
 func (e *Evaluator) builtin(x *ir.Builtin, in scope) value.Value {
@@ -89,7 +92,7 @@ func (e *Evaluator) builtin(x *ir.Builtin, in scope) value.Value {
 	if cause != nil {
 		return cause.Value()
 	}
-	v, err := x.Func.Call(call, args)
+	v, err := call.run(args)
 	if u := v.Unknown(); err == nil && u != nil {
 		err = u
 	}
@@ -102,6 +105,18 @@ func (e *Evaluator) builtin(x *ir.Builtin, in scope) value.Value {
 		}
 	}
 	return e.sized(x, concealIf(call.secret && !x.Func.Selects, v))
+}
+
+// run makes a built-in's own panic its error. One in the evaluator goes on up, since it leaves that half changed.
+func (c *builtinCall) run(args []value.Value) (v value.Value, err error) {
+	defer func() {
+		if !c.returned && !c.evaluating {
+			err = panics.Error("this function", panics.Discreet(recover()))
+		}
+	}()
+	v, err = c.x.Func.Call(c, args)
+	c.returned = true
+	return v, err
 }
 
 func (c *builtinCall) failure(err error) *value.Unknown {
@@ -130,18 +145,21 @@ func (c *builtinCall) Apply(fn value.Value, args ...value.Value) (value.Value, e
 	if err := c.Spend(1); err != nil {
 		return value.Value{}, err
 	}
+	c.evaluating = true
 	v := c.e.invoke(c.x, fn, func(i int) (value.Value, bool) {
 		if i >= len(args) {
 			return value.Value{}, false
 		}
 		return args[i], true
 	})
-	c.secret = c.secret || v.IsSecret()
+	c.evaluating, c.secret = false, c.secret || v.IsSecret()
 	return v, c.pass(v.Unknown())
 }
 
 func (c *builtinCall) Read(source builtin.Source) (value.Value, error) {
+	c.evaluating = true
 	v := c.e.readSource(source)
+	c.evaluating = false
 	// A file's path is never a secret, whatever else its reader is given.
 	if _, isFile := source.(builtin.BundledSource); c.secret && !isFile {
 		if in := c.e.sources[source]; in != nil {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"tend/internal/base/panics"
 	"tend/internal/lang/builtin"
 	"tend/internal/lang/ir"
 	"tend/internal/model/value"
@@ -30,7 +31,7 @@ type Failure struct {
 	Message string
 	// Items has those of the loops around it, the outermost first. It lasts only for the call.
 	Items []value.Value
-	// Exhausted is set if the budget has run out, so that nothing more is tried.
+	// Exhausted is set if the budget has run out or the evaluator has panicked, so that nothing more is tried.
 	Exhausted bool
 }
 
@@ -39,6 +40,8 @@ type examination struct {
 	*Evaluator
 	items     []value.Value
 	exhausted bool
+	// at is the statement that was begun last.
+	at ir.Stmt
 }
 
 // Examine evaluates a policy once, which is a program of one module.
@@ -47,7 +50,9 @@ func Examine(program *ir.Program, node *builtin.Node, limits Limits, examiner Ex
 	x.examiner = examiner
 	body := x.body(program.Modules[0].Body, nil)
 	x.modules = []*frame{body}
-	x.walk(body)
+	if err := panics.Catch("the evaluator", func() { x.walk(body) }); err != nil {
+		examiner.Failed(Failure{Stmt: x.at, Cause: value.Unknownf(value.Invalid, "%v", err), Exhausted: true})
+	}
 }
 
 func (x *examination) body(block *ir.Block, outer *frame) *frame {
@@ -62,7 +67,7 @@ func (x *examination) body(block *ir.Block, outer *frame) *frame {
 
 func (x *examination) walk(f *frame) {
 	for _, stmt := range f.block.Stmts {
-		if x.exhausted || !x.examiner.Tries(stmt) {
+		if x.at = stmt; x.exhausted || !x.examiner.Tries(stmt) {
 			continue
 		}
 		outer := x.beginRun(f.site, "")

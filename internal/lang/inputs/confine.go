@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"maps"
+	"slices"
 
 	"tend/internal/host/sourcefiles"
 	"tend/internal/lang/builtin"
@@ -15,11 +16,20 @@ func (s *Set) Readings() map[builtin.Source]value.Value {
 	return maps.Clone(s.readings)
 }
 
+// Secrets gives the last secret that each source gave. It may be called from any goroutine.
+func (s *Set) Secrets() []value.Value {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.secrets))
+}
+
 func (s *Set) noteReading(source builtin.Source, v value.Value) {
 	if source != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.readings[source] = v
+		if s.readings[source] = v; v.IsSecret() {
+			s.secrets[source] = v
+		}
 	}
 }
 
@@ -27,6 +37,7 @@ func (s *Set) forgetReading(source builtin.Source) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.readings, source)
+	delete(s.secrets, source)
 }
 
 // withhold gives what a confined program has in place of a source that it may not load, or nil.

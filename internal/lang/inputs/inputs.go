@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tend/internal/base/panics"
 	"tend/internal/base/routine"
 	"tend/internal/host/watch"
 	"tend/internal/lang/builtin"
@@ -18,8 +19,8 @@ import (
 const (
 	// busyRetry is how soon a file that is being written is tried again, unless its source says.
 	busyRetry = 20 * time.Millisecond
-	// hungRetry is how soon one on a mount that did not answer is.
-	hungRetry = time.Second
+	// failedRetry is how soon one on a mount that did not answer is, or a source that has panicked.
+	failedRetry = time.Second
 )
 
 // Set is the inputs of one evaluation. Its methods are for one goroutine.
@@ -42,7 +43,9 @@ type Set struct {
 	mu       sync.Mutex
 	stale    []*input
 	readings map[builtin.Source]value.Value
-	closed   bool
+	// secrets has the last reading of each source that was secret.
+	secrets map[builtin.Source]value.Value
+	closed  bool
 }
 
 type input struct {
@@ -91,7 +94,7 @@ func New(evaluator *eval.Evaluator, host *builtin.Host, hub *watch.Hub, resource
 	return &Set{
 		evaluator: evaluator, host: host, hub: hub, resources: resources, wake: wake,
 		all: map[*eval.Input]*input{}, outputs: map[resource.ID]*input{}, paths: map[string]*hostPath{}, busy: map[*input]bool{},
-		readings: map[builtin.Source]value.Value{},
+		readings: map[builtin.Source]value.Value{}, secrets: map[builtin.Source]value.Value{},
 	}
 }
 
@@ -290,7 +293,7 @@ func (s *Set) Busy() bool { return len(s.busy) > 0 }
 func (s *Set) readNow(ctx context.Context, in *input) builtin.Reading {
 	reading, err := watch.Read(in.subscription, func() builtin.Reading { return s.read(ctx, in.Source) })
 	if err != nil {
-		return builtin.Reading{Value: value.Unknownf(value.Unavailable, "%s: %v", in.Source, err).Value(), Again: hungRetry}
+		return builtin.Reading{Value: value.Unknownf(value.Unavailable, "%s: %v", in.Source, err).Value(), Again: failedRetry}
 	}
 	return reading
 }
@@ -298,7 +301,11 @@ func (s *Set) readNow(ctx context.Context, in *input) builtin.Reading {
 // read waits out a busy source if no timer will come back to it.
 func (s *Set) read(ctx context.Context, source builtin.Source) builtin.Reading {
 	for {
-		reading := source.Load(ctx, s.host)
+		var reading builtin.Reading
+		if err := panics.Catch("this input", func() { reading = source.Load(ctx, s.host) }); err != nil {
+			// The source's own name may hold a secret, and the hold says where it is read.
+			return builtin.Reading{Value: value.Unknownf(value.Unavailable, "%v", err).Value(), Again: failedRetry}
+		}
 		if reading.Busy && reading.Again <= 0 {
 			reading.Again = busyRetry
 		}

@@ -10,6 +10,7 @@ import (
 
 	"tend/internal/host/netlink/netwatch"
 	"tend/internal/host/netlink/rtnl"
+	"tend/internal/model/schema"
 	"tend/resource"
 )
 
@@ -130,7 +131,7 @@ func (l *leases) tick(id resource.ID, due *lease) {
 	if l.held[id] != due {
 		return
 	}
-	if err := l.renew(due); err != nil && !errors.Is(err, rtnl.ErrNoLink) {
+	if err := schema.Guard(func() error { return l.renew(due) }); err != nil && !errors.Is(err, rtnl.ErrNoLink) {
 		due.log.Warn("cannot renew the address", "error", err)
 	}
 	due.timer.Reset(due.allowance.interval())

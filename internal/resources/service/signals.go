@@ -7,6 +7,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"tend/internal/base/panics"
 	"tend/internal/base/routine"
 	"tend/internal/resources/internal/broadcast"
 )
@@ -14,6 +15,8 @@ import (
 // signals hands systemd's signals to the feed's watchers, and to the runs that wait on a unit.
 type signals struct {
 	audience broadcast.Audience
+	// faults has the panic that a signal has caused, until the feed fails with it.
+	faults chan error
 
 	mu sync.Mutex
 	// aliases leads from each declared alias to its unit, which signals only under its own name.
@@ -31,12 +34,21 @@ type follower struct {
 }
 
 func newSignals() *signals {
-	return &signals{aliases: map[dbus.ObjectPath]dbus.ObjectPath{}, followers: map[*follower]struct{}{}}
+	return &signals{faults: make(chan error, 1), aliases: map[dbus.ObjectPath]dbus.ObjectPath{}, followers: map[*follower]struct{}{}}
 }
 
-// DeliverSignal implements dbus.SignalHandler. UnitNew and UnitRemoved are no
-// news: merely asking after a stopped unit causes both.
+// DeliverSignal implements dbus.SignalHandler. It runs in the library's goroutine, where a panic would end the daemon.
 func (s *signals) DeliverSignal(_, member string, signal *dbus.Signal) {
+	if err := panics.Catch("this kind", func() { s.take(member, signal) }); err != nil {
+		select {
+		case s.faults <- err:
+		default:
+		}
+	}
+}
+
+// take finds no news in UnitNew and UnitRemoved: merely asking after a stopped unit causes both.
+func (s *signals) take(member string, signal *dbus.Signal) {
 	switch member {
 	case "PropertiesChanged":
 		s.announce(signal.Path, "", "")

@@ -143,6 +143,8 @@ func (s *systemd) Run(ctx context.Context, publisher resource.Publisher) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case err := <-s.signals.faults:
+			return err
 		case <-conn.Context().Done():
 		}
 	}
