@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"sync"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/host/durable"
 	"tend/internal/testkit/testns"
 )
 
@@ -78,6 +80,32 @@ func TestAStartAndAReloadGoOnBesideAMountThatHangs(t *testing.T) {
 		h.awaitContent("share/file", "v2")
 		h.awaitContent("copy", "one")
 		h.awaitWell()
+		h.stop()
+	})
+}
+
+func TestTheSweepAfterACrashGoesPastAMountThatHangs(t *testing.T) {
+	t.Parallel()
+	onHostWithShare(t, func(h *host, _ func(string)) {
+		temporary := "/" + durable.TempName("left")
+		h.must(errors.Join(os.Mkdir(h.path("state"), 0o700), os.Mkdir(h.path("share2"), 0o700)))
+		h.write("share2"+temporary, "")
+		ledger := "format 1"
+		for _, place := range []string{"share", "share/a", "share/b", "share2"} {
+			ledger += "\n" + strconv.Quote(h.path(place))
+		}
+		h.write("state/litter", ledger)
+		end := h.hang("share")
+		h.program(bystander)
+		h.launch()
+		h.await(func() error {
+			if _, err := os.Stat(h.path("share2" + temporary)); err == nil {
+				return errors.New("the temporary file is still there")
+			}
+			return nil
+		})
+		end()
+		h.expectRepair("bystander", "b")
 		h.stop()
 	})
 }

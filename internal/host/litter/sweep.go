@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"tend/internal/base/pathname"
@@ -15,8 +17,12 @@ import (
 	"tend/internal/host/safepath"
 )
 
-// patience keeps a folder on a dead file server from holding up the start.
-const patience = 10 * time.Second
+const (
+	// patience keeps a folder on a dead file server from holding up the start.
+	patience = 10 * time.Second
+	// answerLimit keeps it from holding up the sweep of the others.
+	answerLimit = time.Second
+)
 
 // SweepState clears the state folder. Unless there was a crash it looks only at the
 // top, which is where tend writes before it has the lock, and other commands do without it.
@@ -45,15 +51,7 @@ func sweepOwn(path string, deep bool) error {
 func (l *Ledger) SweepHost() (err error) {
 	places, done := slices.Compact(slices.Sorted(slices.Values(l.earlier))), make(chan error, 1)
 	var late atomic.Bool
-	go func() {
-		var errs []error
-		for _, place := range places {
-			if err := sweepPlace(place, &late); !pathname.IsAbsent(err) {
-				errs = append(errs, err)
-			}
-		}
-		done <- errors.Join(errs...)
-	}()
+	go func() { done <- sweepAround(places, &late) }()
 	select {
 	case err = <-done:
 	case <-time.After(patience):
@@ -63,6 +61,61 @@ func (l *Ledger) SweepHost() (err error) {
 	// What cannot go now is reported once. A ledger that only grew would slow each start of a daemon that keeps crashing.
 	l.crashed, l.earlier = false, nil
 	_ = l.file.Truncate(0) // At worst the places are swept again.
+	return err
+}
+
+// sweepAround leaves the places beneath each folder that does not answer to a goroutine, which
+// waits for it. So a dead mount takes one thread however many it has, and holds up no other place.
+func sweepAround(places []string, late *atomic.Bool) (err error) {
+	answered, aside, waiting := map[string]bool{}, make(chan error), 0
+	for len(places) > 0 {
+		silent := firstSilent(places[0], answered)
+		if silent == "" {
+			err, places = errors.Join(err, sweepPlaces(places[:1], late)), places[1:]
+			continue
+		}
+		var beneath, others []string
+		for _, place := range places {
+			if strings.HasPrefix(place+"/", silent+"/") {
+				beneath = append(beneath, place)
+			} else {
+				others = append(others, place)
+			}
+		}
+		places, waiting = others, waiting+1
+		go func() { aside <- sweepPlaces(beneath, late) }()
+	}
+	for range waiting {
+		err = errors.Join(err, <-aside)
+	}
+	return err
+}
+
+// firstSilent gives the first folder on the way to place, or that itself, whose filesystem does not answer.
+func firstSilent(place string, answered map[string]bool) string {
+	for end := 1; end <= len(place); end++ {
+		folder := place[:end]
+		if end < len(place) && place[end] != '/' || answered[folder] {
+			continue
+		}
+		done := make(chan error, 1)
+		go func() { done <- syscall.Statfs(folder, &syscall.Statfs_t{}) }() // No cache answers this.
+		select {
+		case <-done:
+			answered[folder] = true
+		case <-time.After(answerLimit):
+			return folder
+		}
+	}
+	return ""
+}
+
+func sweepPlaces(places []string, late *atomic.Bool) (err error) {
+	for _, place := range places {
+		if fault := sweepPlace(place, late); !pathname.IsAbsent(fault) {
+			err = errors.Join(err, fault)
+		}
+	}
 	return err
 }
 
