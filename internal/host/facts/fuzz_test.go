@@ -1,6 +1,9 @@
 package facts
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -45,4 +48,15 @@ func TestABareCarriageReturnHidesNoFact(t *testing.T) {
 	if found, err := keyValues("f", "a=1\rb=2\r"); err == nil || !strings.Contains(err.Error(), "f:1: a carriage return") {
 		t.Errorf("got %s, %v", found, err)
 	}
+}
+
+func FuzzMemoryInfo(f *testing.F) {
+	f.Add("MemFree:  12 kB\nHugePages_Total:  0\n", uint32(16303412))
+	f.Add("SwapFree: -4 kB\nVmallocTotal: 9007199254740992 kB", uint32(0))
+	f.Fuzz(func(t *testing.T, before string, kilobytes uint32) {
+		sizes := parseMemoryInfo(fmt.Sprintf("%s\nMemTotal: %8d kB\n", before, kilobytes))
+		if sizes["MemTotal"] != 1024*int64(kilobytes) || slices.Min(slices.Collect(maps.Values(sizes))) < 0 {
+			t.Errorf("got %v", sizes)
+		}
+	})
 }

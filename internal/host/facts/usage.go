@@ -49,14 +49,18 @@ func Memory() (value.Value, error) {
 // memoryInfo gives the sizes in /proc/meminfo, in bytes.
 func memoryInfo() (map[string]int64, error) {
 	text, err := readKernel("/proc/meminfo")
+	return parseMemoryInfo(text), err
+}
+
+func parseMemoryInfo(text string) map[string]int64 {
 	sizes := map[string]int64{}
 	for line := range strings.Lines(text) {
 		name, size, _ := strings.Cut(line, ":")
-		if kilobytes, err := strconv.ParseInt(strings.Trim(size, " kB\n"), 10, 64); err == nil {
-			sizes[name] = kilobytes << 10
+		if kilobytes, err := strconv.ParseUint(strings.Trim(size, " kB\n"), 10, 63-10); err == nil {
+			sizes[name] = int64(kilobytes << 10)
 		}
 	}
-	return sizes, err
+	return sizes
 }
 
 // DiskType is the type of what Disk gives.

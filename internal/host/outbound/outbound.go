@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -61,12 +62,17 @@ func ParseURL(text string) (*url.URL, error) { return parse(text, "https", "http
 func parse(text string, schemes ...string) (*url.URL, error) {
 	address, err := url.Parse(text)
 	switch {
-	case err != nil || !slices.Contains(schemes, address.Scheme) || address.Hostname() == "":
+	case err != nil || !slices.Contains(schemes, address.Scheme) || address.Hostname() == "" || address.Port() != "" && !isPort(address.Port()):
 		return nil, fmt.Errorf("it must be a URL such as %s://host:port", schemes[0])
 	case address.User != nil:
 		return nil, errors.New("the URL must not hold a user or password, since other users can read a command line")
 	}
 	return address, nil
+}
+
+func isPort(text string) bool {
+	number, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && number > 0
 }
 
 // Answer is what a server said.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -32,7 +33,8 @@ func parseAgent(address string) (agent, error) {
 		return agent{"unixgram", path, largestUnix}, nil
 	}
 	address = strings.TrimPrefix(address, "udp://")
-	if host, port, err := net.SplitHostPort(address); err != nil || host == "" || port == "" || strings.Trim(port, "0123456789") != "" {
+	host, port, _ := net.SplitHostPort(address) // It gives no host with an error.
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || host == "" || number == 0 {
 		return agent{}, errors.New("it must be HOST:PORT, or unix:///PATH")
 	}
 	return agent{"udp", address, largestUDP}, nil

@@ -49,3 +49,13 @@ func FuzzAuthorizedKeys(f *testing.F) {
 		}
 	})
 }
+
+func FuzzADayReadsBack(f *testing.F) {
+	f.Add("never")
+	f.Add("2028-02-29")
+	f.Fuzz(func(t *testing.T, text string) {
+		if day, ok := parseDay(text); ok && formatDay(day) != text {
+			t.Errorf("%q came back as %q", text, formatDay(day))
+		}
+	})
+}

@@ -60,3 +60,18 @@ func FuzzPromiseResponse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzADSCTraceKeepsItsError(f *testing.F) {
+	f.Add("plain\n{\"warn\":\"w\"}\n{\"level\":\"INFO\",\"fields\":{\"message\":\"m\"}}")
+	f.Fuzz(func(t *testing.T, before string) {
+		all, warnings := readTrace(before + "\n" + `{"level":"ERROR","message":"last"}`)
+		if !strings.HasSuffix(all, "last\n") {
+			t.Errorf("got %q", all)
+		}
+		for line := range strings.Lines(warnings) {
+			if !strings.Contains(all, line) {
+				t.Errorf("%q lacks the warning %q", all, line)
+			}
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package pkg
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,17 @@ func FuzzPackageRecords(f *testing.F) {
 		}
 		if held := parseVersionlocks(text+"\nlast-0:7-1.*\n", text); !slices.Contains(held, "last") || slices.ContainsFunc(held, func(name string) bool { return !strings.Contains(text+"last", name) }) {
 			t.Errorf("dnf holds %q", held)
+		}
+	})
+}
+
+func FuzzAPrivateSourcesPasswordIsConcealed(f *testing.F) {
+	f.Add("user", "/debian?a=b", "E: Failed to fetch ")
+	f.Fuzz(func(t *testing.T, user, rest, words string) {
+		const password = "hunter2hunter2"
+		source := "URIs: https://" + url.UserPassword(user, password).String() + "@host/" + rest
+		if said := conceal(words+" "+password+" is wrong", source); strings.Contains(said, password) {
+			t.Errorf("with %q, the tool says %q", source, said)
 		}
 	})
 }

@@ -41,3 +41,19 @@ func FuzzRoute(f *testing.F) {
 		}
 	})
 }
+
+func FuzzLink(f *testing.F) {
+	f.Add(AddLink("v0", "v1", Definition{Type: "veth"}).Data)
+	f.Add(AddLink("v0", "", Definition{Type: "vlan", Parent: 2, ID: 7}).Data)
+	f.Add(AddLink("v0", "", Definition{Type: "vxlan", ID: 7, Port: 4789, Remote: netip.MustParseAddr("192.0.2.1")}).Data)
+	f.Add(append(linkHeader(1), nlconn.Encode(nlconn.Bytes(unix.IFLA_MTU, nil))...))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		link, ok := ParseLink(nlconn.Message{Data: slices.Clip(slices.Clone(data))})
+		if !ok || link.Type != "vlan" && link.Type != "vxlan" {
+			return
+		}
+		if again, _ := ParseLink(AddLink("v0", "", link.Definition)); again.Type != link.Type || again.ID != link.ID || again.Parent != link.Parent {
+			t.Fatalf("%+v came back as %+v", link.Definition, again.Definition)
+		}
+	})
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/panics"
 	"tend/internal/host/netlink/nlconn"
 )
 
@@ -107,8 +108,10 @@ func ParseLink(m nlconn.Message) (Link, bool) {
 	if len(m.Data) < unix.SizeofIfInfomsg || m.Data[0] != unix.AF_UNSPEC {
 		return Link{}, false
 	}
-	parsed, err := netlink.LinkDeserialize(nil, m.Data)
-	if err != nil {
+	var parsed netlink.Link
+	var err error
+	// The library reads past the end of an attribute that is shorter than it expects.
+	if panics.Catch("netlink", func() { parsed, err = netlink.LinkDeserialize(nil, m.Data) }) != nil || err != nil {
 		return Link{}, false
 	}
 	attrs := parsed.Attrs()

@@ -2,7 +2,10 @@ package firewall
 
 import (
 	"slices"
+	"strings"
 	"testing"
+
+	"tend/internal/host/command"
 )
 
 func FuzzContent(f *testing.F) {
@@ -33,6 +36,18 @@ func FuzzRule(f *testing.F) {
 			ends := func(word token) bool { return word.text == ";" || word.text == "\n" || word.text == "$" }
 			if confined(line) != nil || slices.ContainsFunc(words, ends) || words[len(words)-1].text != "end" {
 				t.Fatalf("the rule is %q", line)
+			}
+		}
+	})
+}
+
+func FuzzARefusalIsBrief(f *testing.F) {
+	f.Add("3:1-4: Error: syntax error\nfoo bar\n^^^\n/dev/stdin:4:1: Error: x")
+	f.Fuzz(func(t *testing.T, complaint string) {
+		said := (&refusal{command.Result{Code: 1, Stderr: "/dev/stdin:" + complaint}}).Error()
+		for line := range strings.Lines(said) {
+			if len(line) > longestQuote+len("nft: …\n") || strings.HasPrefix(line, "/dev/stdin:") {
+				t.Errorf("got %q", said)
 			}
 		}
 	})

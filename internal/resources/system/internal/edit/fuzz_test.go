@@ -181,3 +181,17 @@ func FuzzTreeSetting(f *testing.F) {
 		}
 	})
 }
+
+func FuzzTheWordsOfAnIncludeReadBack(f *testing.F) {
+	f.Add("sshd_config.d/*.conf", `/etc/my files/it's "a\b"`)
+	f.Fuzz(func(t *testing.T, first, second string) {
+		escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `'`, `\'`).Replace
+		want := slices.DeleteFunc([]string{first, second}, func(word string) bool { return word == "" })
+		if got := sshdWords(`"` + escape(first) + "\" \t'" + escape(second) + `'`); !slices.Equal(got, want) {
+			t.Errorf("%q came back as %q", want, got)
+		}
+		if got := sshdWords(first); !strings.ContainsAny(first, `\"'`) && !slices.Equal(got, strings.FieldsFunc(first, func(r rune) bool { return r == ' ' || r == '\t' })) {
+			t.Errorf("%q is split into %q", first, got)
+		}
+	})
+}

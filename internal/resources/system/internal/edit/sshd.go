@@ -89,8 +89,8 @@ func (r *sshdReader) includes(line keyed.Pair) (files []string) {
 	if !strings.EqualFold(line.Key, "include") {
 		return nil
 	}
-	for pattern := range strings.FieldsSeq(line.Value) {
-		if pattern = path.Clean(strings.Trim(pattern, `"`)); !path.IsAbs(pattern) {
+	for _, pattern := range sshdWords(line.Value) {
+		if pattern = path.Clean(pattern); !path.IsAbs(pattern) {
 			pattern = path.Join(path.Dir(r.sshdRoot()), pattern)
 		}
 		r.watch(resource.Watch{Path: path.Dir(pattern), Scope: resource.Children, Follow: true})
@@ -103,6 +103,28 @@ func (r *sshdReader) includes(line keyed.Pair) (files []string) {
 		files = append(files, slices.Sorted(slices.Values(matches))...)
 	}
 	return files
+}
+
+// sshdWords splits a line's arguments as sshd does. A backslash that escapes nothing here is left for the glob.
+func sshdWords(text string) (words []string) {
+	var word []byte
+	var quote byte
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text) && (strings.IndexByte(`"'\`, text[i+1]) >= 0 || quote == 0 && text[i+1] == ' '):
+			i++
+			word = append(word, text[i])
+		case quote == 0 && (c == ' ' || c == '\t'):
+			words, word = append(words, string(word)), nil
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case quote != 0 && c == quote:
+			quote = 0
+		default:
+			word = append(word, c)
+		}
+	}
+	return slices.DeleteFunc(append(words, string(word)), func(word string) bool { return word == "" })
 }
 
 func (r *sshdReader) watch(w resource.Watch) {

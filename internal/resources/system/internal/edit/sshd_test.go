@@ -13,6 +13,7 @@ func TestASettingThatSSHDWouldNotReachFails(t *testing.T) {
 	const include, dropIn = "Include sshd_config.d/*.conf\n", "sshd_config.d/50-cloud.conf"
 	for name, c := range map[string]struct{ main, included, edited, shadow string }{
 		"behind an include":     {include, "# x\npasswordauthentication=yes\n", "sshd_config", dropIn + ":2"},
+		"behind quotes":         {"Include \"no such\" 'sshd_config.d'/*.conf\n", "PasswordAuthentication yes\n", "sshd_config", dropIn + ":1"},
 		"behind a sibling":      {include, "PasswordAuthentication yes\n", "sshd_config.d/99-mine.conf", dropIn + ":1"},
 		"behind the main file":  {"PasswordAuthentication yes\n" + include, "", "sshd_config.d/00-mine.conf", "sshd_config:1"},
 		"ahead of an include":   {"PasswordAuthentication yes\n" + include, "PasswordAuthentication yes\n", "sshd_config", ""},
