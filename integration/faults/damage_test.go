@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"tend/integration/internal/rig"
+	"tend/internal/host/durable"
 )
 
 var everyDamage = flag.Bool("damage.all", false, "try every sort of damage on every file, rather than two on each")
@@ -34,6 +36,7 @@ func damages() []damage {
 		{"zeroed", func(path string, content []byte) error { return os.WriteFile(path, make([]byte, len(content)), 0o600) }},
 		{"missing", func(path string, _ []byte) error { return os.Remove(path) }},
 		{"a folder", func(path string, _ []byte) error { return errors.Join(os.Remove(path), os.Mkdir(path, 0o700)) }},
+		{"a FIFO", func(path string, _ []byte) error { return errors.Join(os.Remove(path), syscall.Mkfifo(path, 0o600)) }},
 	}
 }
 
@@ -82,7 +85,7 @@ func TestADamagedStateFileStopsNothingAndMisleadsNoUndo(t *testing.T) {
 	t.Log(files)
 	for i, pattern := range files {
 		for j, damage := range damages() {
-			if !*everyDamage && pattern != "state.db" && (i+j)%5 > 1 {
+			if !*everyDamage && pattern != "state.db" && (i+j)%len(damages()) > 1 {
 				continue
 			}
 			t.Run(strings.ReplaceAll(pattern, "?", "")+" "+damage.name, func(t *testing.T) {
@@ -98,7 +101,7 @@ func survive(h *host, pattern string, damage damage) {
 	sound, err := os.ReadFile(found[0])
 	h.must(err)
 	h.must(damage.spoil(found[0], sound))
-	spoilt, _ := os.ReadFile(found[0])
+	spoilt, _ := durable.Read(found[0])
 
 	h.program(staying + leaving("two"))
 	h.launch()
@@ -142,7 +145,7 @@ func survive(h *host, pattern string, damage damage) {
 // keeps reports whether any file in the state folder has this content.
 func (h *host) keeps(content []byte) (kept bool) {
 	h.must(filepath.WalkDir(h.path("state"), func(path string, _ fs.DirEntry, err error) error {
-		found, _ := os.ReadFile(path)
+		found, _ := durable.Read(path)
 		kept = kept || bytes.Equal(found, content)
 		return err
 	}))
@@ -163,4 +166,41 @@ func TestDamageUnderARunningDaemonIsMadeGoodFromMemory(t *testing.T) {
 	h.must(errors.Join(rig.HasContent(h.path("undoable"), "theirs"), os.RemoveAll(h.path("state/damaged"))))
 	h.awaitWell()
 	h.stop()
+}
+
+func TestNoCommandWaitsOnAFIFOInTheStateFolder(t *testing.T) {
+	t.Parallel()
+	h := lived(t)
+	setAside := []string{"lock", "litter", "state.db", "state.key", "sequence.json", "control.sock", "access.json", "seats/term.json"}
+	for _, name := range append([]string{"format.json", "pauses.json", "damaged/old/why.txt"}, setAside...) {
+		path := h.path("state/" + name)
+		h.must(errors.Join(os.RemoveAll(path), os.MkdirAll(filepath.Dir(path), 0o700), syscall.Mkfifo(path, 0o600)))
+	}
+	h.must(holdsAll(h.tend("plan", "main.tend"), []string{"it is not a file"}))
+	h.must(holdsAll(h.tend("history"), []string{"it is not a file"}))
+	h.launch()
+	for _, name := range setAside {
+		h.awaitLog(name + " could not be used (it is not a file)")
+	}
+	// Pauses that cannot be read stand for a pause of everything.
+	h.awaitStatus("pauses.json", "it is not a file")
+	h.tend("resume")
+	h.expectRepair("bystander", "b")
+	h.stop()
+}
+
+func TestAFIFOIsRefusedAsAPartOfTheProgram(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.must(syscall.Mkfifo(h.path("pipe.tend"), 0o600))
+	h.must(holdsAll(h.tend("apply", "pipe.tend"), []string{"pipe.tend", "not a regular file"}))
+	for _, text := range []string{
+		`import "./pipe.tend"`,
+		`file "${root}/f" { content = template("pipe.tend", {}) }`,
+		`file "${root}/f" { content = yaml.load("pipe.tend") }`,
+		`file "${root}/f" { content = secret.decrypt("pipe.tend") }`,
+	} {
+		h.program(text)
+		h.must(holdsAll(h.tend("apply", "main.tend"), []string{"pipe.tend", "not a regular file"}))
+	}
 }

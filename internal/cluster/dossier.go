@@ -91,7 +91,7 @@ func (h home) load() (dossier, error) {
 
 func (h home) read(name string) (d dossier, err error) {
 	path := h.path(name)
-	text, err := os.ReadFile(path)
+	text, err := durable.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return d, nil
 	} else if err != nil {

@@ -45,10 +45,10 @@ func writeEmptyProgram(stateDir string) error {
 	}
 	path := emptyProgramPath(stateDir)
 	// A disk that is full or read-only must not keep a node from running what it has.
-	if found, _ := os.ReadFile(path); string(found) == text {
+	if found, _ := durable.Read(path); string(found) == text {
 		return nil
 	}
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		if _, err := salvage.SetAside(stateDir, filepath.Base(path)+" could not be used (it is not a file); it is made anew", path); err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -46,7 +45,7 @@ func openLedger(dir string) *ledger {
 	}
 	l.path = filepath.Join(dir, ledgerName)
 	var file ledgerFile
-	if l.saved, _ = os.ReadFile(l.path); json.Unmarshal(l.saved, &file) != nil || file.Version != ledgerVersion {
+	if l.saved, _ = durable.Read(l.path); json.Unmarshal(l.saved, &file) != nil || file.Version != ledgerVersion {
 		return l
 	}
 	for _, mark := range file.Allowed {

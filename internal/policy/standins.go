@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -59,7 +58,7 @@ func openStandIns(dir string) *standIns {
 	}
 	s.path = filepath.Join(dir, standInsName)
 	var file standInsFile
-	if s.saved, _ = os.ReadFile(s.path); json.Unmarshal(s.saved, &file) == nil && file.Version == standInsVersion {
+	if s.saved, _ = durable.Read(s.path); json.Unmarshal(s.saved, &file) == nil && file.Version == standInsVersion {
 		for _, spec := range file.Specs {
 			s.awaited[spec.ID] = spec
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -46,7 +45,7 @@ func (f *File) load() error {
 		return nil
 	}
 	content := &fileContent{Version: fileFormat}
-	switch text, err := os.ReadFile(f.Path); {
+	switch text, err := durable.Read(f.Path); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err

@@ -141,7 +141,7 @@ func (d database) load() (map[string]*table, error) {
 // update changes rows of a file that is there.
 func (d database) update(rows []row) error {
 	existing := func(path string, flags int, mode os.FileMode) (*os.File, error) {
-		return os.OpenFile(path, flags&^os.O_CREATE, mode)
+		return durable.OpenFile(path, flags&^os.O_CREATE, mode)
 	}
 	return boltfile.Transact(d.path, bbolt.Options{Timeout: lockTimeout, OpenFile: existing}, func(tx *bbolt.Tx) error {
 		bucket, h, err := d.open(tx)

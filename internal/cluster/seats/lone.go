@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"math"
-	"os"
 	"path/filepath"
 
 	"tend/internal/host/durable"
@@ -42,7 +41,7 @@ func (s *Seats) standAlone(r *round, e *election) (standing fleet.Leadership) {
 
 func (s *Seats) lastLoneTerm() int64 {
 	var record loneRecord
-	text, err := os.ReadFile(s.lonePath())
+	text, err := durable.Read(s.lonePath())
 	if err == nil {
 		err = json.Unmarshal(text, &record)
 	}

@@ -48,8 +48,21 @@ func Discard(dir string) error {
 	return os.RemoveAll(dir)
 }
 
+// checkEntries finds what etcd would wait on for ever, were it to open it.
+func checkEntries(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type()&(fs.ModeNamedPipe|fs.ModeDevice) != 0 {
+			return fmt.Errorf("%w: %s: %w", ErrDamaged, path, durable.ErrNotFile)
+		}
+		return nil
+	})
+}
+
 // checkData reads the whole database first, since etcd would meet damage in goroutines where a panic cannot be caught.
 func checkData(dir string) (err error) {
+	if err := checkEntries(dir); err != nil {
+		return err
+	}
 	path := datadir.ToBackendFileName(dir)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil

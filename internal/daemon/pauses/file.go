@@ -49,7 +49,7 @@ func (f file) load() pause.Set {
 }
 
 func (f file) read() (pause.Set, error) {
-	text, err := os.ReadFile(f.path)
+	text, err := durable.Read(f.path)
 	if pathname.IsAbsent(err) {
 		return nil, nil
 	} else if err != nil {

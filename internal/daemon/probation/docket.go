@@ -41,7 +41,7 @@ func (d docket) open(head docketHead) error {
 
 // add comes before the changes are made.
 func (d docket) add(effects []deploy.Effect) error {
-	file, err := os.OpenFile(string(d), os.O_WRONLY|os.O_APPEND, 0)
+	file, err := durable.OpenFile(string(d), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return unrecorded(err)
 	}
@@ -57,7 +57,7 @@ func unrecorded(err error) error {
 
 // reopen gives a nil head if there is no docket of the run. A line that was cut short is dropped, since its changes were not made.
 func (d docket) reopen(run int) (head *docketHead, effects []deploy.Effect, err error) {
-	text, err := os.ReadFile(string(d))
+	text, err := durable.Read(string(d))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
 	} else if err != nil {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
+	"tend/internal/host/durable"
 	"tend/internal/host/salvage"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
@@ -59,7 +59,7 @@ func same(a, b deploy.Release) bool { return a.Run == b.Run && a.Revision == b.R
 func isSet(release deploy.Release) bool { return release.Revision != "" }
 
 func loadRecord(path string) (r record, err error) {
-	text, err := os.ReadFile(path)
+	text, err := durable.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
 	} else if err != nil {

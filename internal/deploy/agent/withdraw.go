@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"tend/internal/host/durable"
@@ -23,7 +22,7 @@ func Withdraw(ctx context.Context, store fleet.Store, node, stateDir string) err
 // moveReport deletes the node's report, unless it is in the environment where the next one goes.
 func moveReport(ctx context.Context, store fleet.Store, node, stateDir, environment string) error {
 	path := receiptPath(stateDir)
-	last, err := os.ReadFile(path)
+	last, err := durable.Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

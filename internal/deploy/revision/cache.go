@@ -93,7 +93,7 @@ func (c *Cache) authorize(ctx context.Context, shelf *Shelf, id deploy.RevisionI
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnsigned, err)
 	}
-	text, _ := os.ReadFile(c.path(id, SignatureName))
+	text, _ := durable.Read(c.path(id, SignatureName))
 	signed, _ := parseSignatures(text, id)
 	if slices.ContainsFunc(keys, signed.by) {
 		return nil, nil
@@ -113,7 +113,7 @@ func (c *Cache) authorize(ctx context.Context, shelf *Shelf, id deploy.RevisionI
 
 // inspect says what is wrong with a copy.
 func (c *Cache) inspect(id deploy.RevisionID) error {
-	file, err := os.Open(c.path(id, manifestName))
+	file, err := durable.Open(c.path(id, manifestName))
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (c *Cache) inspect(id deploy.RevisionID) error {
 }
 
 func (c *Cache) index(id deploy.RevisionID) (index, error) {
-	text, err := os.ReadFile(c.path(id, indexName))
+	text, err := durable.Read(c.path(id, indexName))
 	if err != nil {
 		return index{}, err
 	}

@@ -60,7 +60,7 @@ func (c *Cache) assemble(ctx context.Context, shelf *Shelf, id deploy.RevisionID
 // load gives a chunk's content. The file that it keeps is not synced, since it is checked whenever it is read.
 func (c *Cache) load(ctx context.Context, shelf *Shelf, one chunk) ([]byte, error) {
 	path := filepath.Join(c.Dir, chunksName, string(one))
-	if packed, err := os.ReadFile(path); err == nil {
+	if packed, err := durable.Read(path); err == nil {
 		if data, err := one.expand(packed); err == nil {
 			return data, ctx.Err()
 		}

@@ -10,6 +10,8 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"tend/internal/host/durable"
 )
 
 // ErrDamaged matches the errors that come of what the file holds, rather than of the disk or the process.
@@ -21,7 +23,7 @@ func Transact(path string, options bbolt.Options, work func(*bbolt.Tx) error) (e
 	var file *os.File
 	open := options.OpenFile
 	if open == nil {
-		open = os.OpenFile
+		open = durable.OpenFile
 	}
 	options.OpenFile = func(path string, flags int, mode os.FileMode) (_ *os.File, err error) {
 		file, err = open(path, flags, mode)

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"tend/internal/host/durable"
 )
 
 const (
@@ -43,7 +45,7 @@ type Ledger struct {
 // It cannot fail, since a full or read-only state folder must not stop a repair.
 func Open(stateDir string) *Ledger {
 	l := &Ledger{stateDir: stateDir, noted: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
-	text, err := os.ReadFile(l.path())
+	text, err := durable.Read(l.path())
 	l.crashed = !errors.Is(err, fs.ErrNotExist)
 	for line := range strings.SplitSeq(string(text), "\n") {
 		// A line that was cut short came before its file.
@@ -62,7 +64,7 @@ func (l *Ledger) Crashed() bool { return l.crashed }
 
 func (l *Ledger) begin() (err error) {
 	if l.file == nil {
-		if l.file, err = os.OpenFile(l.path(), os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o600); err != nil {
+		if l.file, err = durable.OpenFile(l.path(), os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW, 0o600); err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,7 @@ func Warnings(stateDir string) (warnings []string) {
 	entries, _ := os.ReadDir(parent) // There is seldom one.
 	for _, entry := range entries[max(0, len(entries)-mostNotes):] {
 		folder := filepath.Join(parent, entry.Name())
-		why, _ := os.ReadFile(filepath.Join(folder, noteName))
+		why, _ := durable.Read(filepath.Join(folder, noteName))
 		if len(why) == 0 {
 			why = []byte("some state was damaged")
 		}

@@ -16,6 +16,8 @@ import (
 	"tend/internal/host/durable"
 )
 
+const socketName = "control.sock"
+
 // part is an entry of a state folder whose owner can do without it, but not with something else in its place.
 type part struct {
 	// name is a pattern, which for a folder ends in a slash.
@@ -42,7 +44,11 @@ func parts() []part {
 		{"timeline/", nil, remade},
 		{"git/", nil, remade},
 		{"lock", nil, remade},
-		{"control.sock", nil, remade},
+		{"litter", nil, "temporary files that a crash has left may stay"},
+		{"history/*.*", nil, "any events that it held are lost"},
+		{"timeline/*", nil, remade},
+		{"kinds/archive/*.json", nil, "files of an earlier archive may be left"},
+		{socketName, nil, remade},
 		{"reports-to", nil, remade},
 		{"sequence.json", nil, remade},
 		{"probation.jsonl", nil, "the policies judge only what the revision changes from now on"},
@@ -91,12 +97,14 @@ func examine(path string, isFolder bool, check func([]byte) error) error {
 		return nil //nolint:nilerr // See above.
 	case isFolder && !info.IsDir():
 		return errors.New("it is not a folder")
-	case !isFolder && info.IsDir(), check != nil && !info.Mode().IsRegular():
-		return errors.New("it is not a file")
+	case filepath.Base(path) == socketName && info.Mode().Type() == fs.ModeSocket:
+		return nil
+	case !isFolder && !info.Mode().IsRegular():
+		return durable.ErrNotFile
 	case check == nil:
 		return nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := durable.Read(path)
 	if err == nil {
 		return check(content)
 	} else if errors.Is(err, syscall.EIO) {
@@ -107,7 +115,7 @@ func examine(path string, isFolder bool, check func([]byte) error) error {
 
 func mendFromTwin(stateDir string, log *slog.Logger, name, twin string) {
 	path := filepath.Join(stateDir, name)
-	content, err := os.ReadFile(filepath.Join(stateDir, twin))
+	content, err := durable.Read(filepath.Join(stateDir, twin))
 	if err != nil || checkDocument(content) != nil || versionOf(content) != 1 {
 		return
 	}

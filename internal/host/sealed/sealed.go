@@ -42,7 +42,7 @@ func Exists(path string) error {
 
 func loadKey(stateDir string) (*age.X25519Identity, error) {
 	path := filepath.Join(stateDir, KeyName)
-	text, err := os.ReadFile(path)
+	text, err := durable.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the key of what is kept for undo: %w", err)
 	}
@@ -118,7 +118,7 @@ func WriteFile(stateDir, path string, content []byte) error {
 
 // ReadFile undoes WriteFile.
 func ReadFile(stateDir, path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
+	content, err := durable.Read(path)
 	if err != nil {
 		return nil, Lost(err)
 	}

@@ -54,7 +54,7 @@ func (s Store) Path(name string) string { return filepath.Join(s.dir, url.PathEs
 func (s Store) Get(name string) (Record, error) { return readRecord(s.Path(name)) }
 
 func readRecord(path string) (Record, error) {
-	content, err := os.ReadFile(path)
+	content, err := durable.Read(path)
 	if err != nil {
 		return Record{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"tend/internal/base/pathname"
+	"tend/internal/host/durable"
 )
 
 const pidName = "lock"
@@ -48,7 +49,7 @@ func lockFolder(dir string) (*os.File, error) {
 			return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 		}
 		holder := ""
-		if pid, _ := os.ReadFile(filepath.Join(dir, pidName)); len(pid) > 0 {
+		if pid, _ := durable.Read(filepath.Join(dir, pidName)); len(pid) > 0 {
 			holder = " (pid " + strings.TrimSpace(string(pid)) + ")"
 		}
 		return nil, fmt.Errorf("the state folder %s is in use: another tend%s is already running there; stop it, or use another --state-dir", dir, holder)
@@ -81,7 +82,7 @@ func (s *Store) keepLock() error {
 
 // notePID only serves the message above, so a disk that is full or read-only must not stop the start.
 func notePID(dir string) {
-	if file, err := os.OpenFile(filepath.Join(dir, pidName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600); err == nil {
+	if file, err := durable.OpenFile(filepath.Join(dir, pidName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600); err == nil {
 		_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
 		file.Close()
 	}

@@ -7,7 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"tend/internal/host/durable"
 )
 
 const (
@@ -45,7 +46,7 @@ func checkVersion(path string) error {
 
 // versionOf looks among the scalars that open a JSON object. It gives zero if none is a version.
 func versionOf(path string) float64 {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := durable.Open(path)
 	if err != nil {
 		return 0
 	}

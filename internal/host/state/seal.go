@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"syscall"
 
 	"tend/internal/host/durable"
 	"tend/internal/host/salvage"
@@ -42,7 +40,7 @@ func (s *sealer) seal(dir string, plain []byte) ([]byte, error) {
 }
 
 func (s *sealer) open(dir string, sealed []byte) ([]byte, error) {
-	if err := s.load(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR) {
+	if err := s.load(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, durable.ErrNotFile) {
 		return nil, errWrongKey
 	} else if err != nil {
 		return nil, err
@@ -58,7 +56,7 @@ func (s *sealer) load(dir string) error {
 	if s.cipher != nil {
 		return nil
 	}
-	key, err := os.ReadFile(filepath.Join(dir, keyName))
+	key, err := durable.Read(filepath.Join(dir, keyName))
 	if err != nil {
 		return err
 	}
@@ -80,11 +78,11 @@ func (s *sealer) keep(dir string, log *slog.Logger) error {
 		return nil
 	}
 	path := filepath.Join(dir, keyName)
-	found, err := os.ReadFile(path)
+	found, err := durable.Read(path)
 	switch {
 	case bytes.Equal(found, s.key):
 		return nil
-	case err == nil || errors.Is(err, syscall.EISDIR):
+	case err == nil || errors.Is(err, durable.ErrNotFile):
 		_, err = salvage.SetAside(dir, keyName+" was not the key in use, which is written again from memory", path)
 	case errors.Is(err, fs.ErrNotExist):
 		err = nil

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"tend/internal/host/durable"
 	"tend/internal/model/report"
 	"tend/resource"
 )
@@ -117,12 +118,15 @@ func (x *index) newest() (latest time.Time) {
 // save needs no sync and reports nothing: an index that did not reach the disk whole fails its CRC.
 func (x *index) save(s segment) {
 	text := binary.LittleEndian.AppendUint32(slices.Concat([]byte(indexMagic), x.entries), uint32(x.covered))
-	_ = os.WriteFile(s.indexPath(), binary.LittleEndian.AppendUint32(text, crc32.ChecksumIEEE(text)), fileMode)
+	if file, err := durable.OpenFile(s.indexPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode); err == nil {
+		_, _ = file.Write(binary.LittleEndian.AppendUint32(text, crc32.ChecksumIEEE(text)))
+		file.Close()
+	}
 }
 
 // storedIndex is empty if there is no sound one. It lies in buffer.
 func storedIndex(s segment, buffer *bytes.Buffer) index {
-	file, err := os.Open(s.indexPath())
+	file, err := durable.Open(s.indexPath())
 	if err != nil {
 		return index{}
 	}

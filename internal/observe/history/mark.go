@@ -36,7 +36,7 @@ type mark struct {
 
 // readMark gives the zero mark if there is none, or if it is damaged.
 func readMark(stateDir string) (m mark, err error) {
-	file, err := os.Open(filepath.Join(stateDir, markName))
+	file, err := durable.Open(filepath.Join(stateDir, markName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return mark{}, nil
 	} else if err != nil {
@@ -61,7 +61,7 @@ func (m mark) write(stateDir string, sync bool) error {
 	}
 	text = append(append(text, bytes.Repeat([]byte{' '}, markSize-len(text)-1)...), '\n')
 	path := filepath.Join(stateDir, markName)
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	file, err := durable.OpenFile(path, os.O_WRONLY, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return durable.Write(path, text, fileMode)
 	} else if err != nil {

@@ -11,6 +11,8 @@ import (
 	"math"
 	"os"
 	"slices"
+
+	"tend/internal/host/durable"
 )
 
 // largestPage is in bytes. It ends a page of large diffs early.
@@ -112,7 +114,7 @@ func (s *search) collect(segment segment, x *index) (err error) {
 			continue
 		}
 		if file == nil {
-			if file, err = os.Open(segment.path()); err != nil {
+			if file, err = durable.Open(segment.path()); err != nil {
 				return err
 			}
 			defer file.Close()

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/durable"
 )
 
 const (
@@ -61,7 +63,7 @@ func listSegments(folder string) ([]segment, error) {
 
 // read gives the segment's text from an offset on.
 func (s segment) read(offset int64) ([]byte, error) {
-	file, err := os.Open(s.path())
+	file, err := durable.Open(s.path())
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (w *writer) append(events []*Event, text *bytes.Buffer) (int, error) {
 
 // change edits the open segment, durably.
 func (w *writer) change(edit func(*os.File) error) error {
-	file, err := os.OpenFile(w.segment.path(), os.O_WRONLY, 0)
+	file, err := durable.OpenFile(w.segment.path(), os.O_WRONLY, 0)
 	if err == nil {
 		if err = edit(file); err == nil {
 			err = unix.Fdatasync(int(file.Fd()))

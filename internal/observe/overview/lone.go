@@ -90,7 +90,7 @@ func (f folder) path(key string) string {
 }
 
 func (f folder) Get(_ context.Context, key string) (fleet.Entry, error) {
-	text, err := os.ReadFile(f.path(key))
+	text, err := durable.Read(f.path(key))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

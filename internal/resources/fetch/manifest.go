@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"tend/internal/host/durable"
@@ -45,7 +44,7 @@ func manifestPath(env *resource.Env) string {
 // loadManifest gives an empty manifest if there is none for dest.
 func loadManifest(env *resource.Env, dest string) (manifest, error) {
 	var m manifest
-	data, err := os.ReadFile(manifestPath(env))
+	data, err := durable.Read(manifestPath(env))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return m, nil

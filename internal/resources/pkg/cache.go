@@ -3,7 +3,6 @@ package pkg
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 
@@ -60,7 +59,7 @@ func keepNote(ctx context.Context, env *resource.Env, path, text string) error {
 
 // readNote gives nothing for a note that is missing or cannot be understood.
 func readNote(path string) string {
-	data, _ := os.ReadFile(path)
+	data, _ := durable.Read(path)
 	if text, ok := strings.CutPrefix(string(data), noteVersion); ok {
 		return text
 	}
