@@ -98,8 +98,11 @@ func firstSilent(place string, answered map[string]bool) string {
 		if end < len(place) && place[end] != '/' || answered[folder] {
 			continue
 		}
-		done := make(chan error, 1)
-		go func() { done <- syscall.Statfs(folder, &syscall.Statfs_t{}) }() // No cache answers this.
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			_ = syscall.Statfs(folder, &syscall.Statfs_t{}) // No cache answers this, and any answer will do.
+		}()
 		select {
 		case <-done:
 			answered[folder] = true

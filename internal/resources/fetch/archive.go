@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/host/durable"
 	"tend/internal/host/safepath"
 	"tend/internal/model/core"
 	"tend/internal/resources/internal/ownership"
@@ -190,7 +191,7 @@ func (a *archive) openSource() (*os.File, fs.FileInfo, error) {
 func snapshotPath(env *resource.Env) string { return path.Join(env.UndoDir, "snapshot.json") }
 
 func loadSnapshot(env *resource.Env) (resource.Prior, error) {
-	data, err := os.ReadFile(snapshotPath(env))
+	data, err := durable.Read(snapshotPath(env))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
