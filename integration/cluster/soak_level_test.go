@@ -23,8 +23,10 @@ var allowances = [gaugeCount]struct {
 	name          string
 	amount, share float64
 }{
-	goroutines:  {"goroutines", 8, 0},
-	descriptors: {"descriptors", 4, 0},
+	// A voter keeps up to two idle connections to the leader for its clients' leases, and both ends count.
+	// Over all nodes these allow about 21 and 10, which is less than one for each round, and for each swap.
+	goroutines:  {"goroutines", 4, 0.025},
+	descriptors: {"descriptors", 2, 0.05},
 	watches:     {"watches", 0, 0},
 	// Raft has between one and three thousand entries in memory.
 	liveHeap:      {"heap-MB", 0.5, 0.2},
