@@ -48,8 +48,8 @@ func Open(stateDir string) *Ledger {
 	text, err := durable.Read(l.path())
 	l.crashed = !errors.Is(err, fs.ErrNotExist)
 	for line := range strings.SplitSeq(string(text), "\n") {
-		// A line that was cut short came before its file.
-		if place, err := strconv.Unquote(line); err == nil && filepath.IsAbs(place) {
+		// A line that was cut short came before its file. A power cut may leave zeros in place of those that follow.
+		if place, err := strconv.Unquote(strings.TrimRight(line, "\x00")); err == nil && filepath.IsAbs(place) {
 			l.earlier = append(l.earlier, place)
 		}
 	}
@@ -76,7 +76,7 @@ func (l *Ledger) begin() (err error) {
 }
 
 // note does not sync, which would slow the first repair in each folder. The line outlasts a kill
-// at once, and a power cut as soon as the kernel has written it back.
+// at once, and a power cut after Sync, or as soon as the kernel has written it back.
 func (l *Ledger) note(place string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
