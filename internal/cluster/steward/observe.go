@@ -9,6 +9,8 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	raft "go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"tend/internal/cluster/membership"
 	"tend/internal/cluster/store"
@@ -56,28 +58,41 @@ func (s *steward) observe(ctx context.Context) (o observation, known bool) {
 	for _, member := range s.Etcd.Cluster().Members() {
 		o.peers[member.Name] = &peer{Member: member}
 	}
+	var recorded []*peer
+	for _, node := range o.nodes {
+		if p := o.peers[node.Name]; p != nil {
+			p.node, recorded = node, append(recorded, p)
+		}
+	}
+	s.probe(ctx, recorded)
+	s.noteTimes(o)
+	return o, true
+}
+
+// probe asks the peers for their status, and keeps only the connections that are worth using again.
+func (s *steward) probe(ctx context.Context, peers []*peer) {
 	ctx, cancel := context.WithTimeout(ctx, s.timing.Request())
 	defer cancel()
 	var probes sync.WaitGroup
-	var addresses []string
-	for _, node := range o.nodes {
-		p := o.peers[node.Name]
-		if p == nil {
+	kept := make([]string, len(peers))
+	for i, p := range peers {
+		client, err := s.maintenance(p.node.Address)
+		if err != nil {
 			continue
 		}
-		p.node, addresses = node, append(addresses, node.Address)
-		if client, err := s.maintenance(node.Address); err == nil {
-			probes.Go(func() {
-				if status, err := client.Status(ctx, &pb.StatusRequest{}); err == nil && status.Header.MemberId == uint64(p.ID) {
-					p.status = status
-				}
-			})
-		}
+		probes.Go(func() {
+			answer, err := client.Status(ctx, &pb.StatusRequest{})
+			if err == nil && answer.Header.MemberId == uint64(p.ID) {
+				p.status = answer
+			}
+			// Once a long partition has healed, TCP may wait two more minutes before it tries a silent connection again.
+			if status.Code(err) != codes.DeadlineExceeded {
+				kept[i] = p.node.Address
+			}
+		})
 	}
 	probes.Wait()
-	s.hangUp(addresses)
-	s.noteTimes(o)
-	return o, true
+	s.hangUp(kept)
 }
 
 func (s *steward) maintenance(address string) (pb.MaintenanceClient, error) {
