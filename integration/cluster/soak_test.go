@@ -208,8 +208,12 @@ func (s *soak) drift() {
 func (s *soak) swap() {
 	s.Helper()
 	s.narrate("swap", s.swing, s.guest)
-	s.steady.tend("cluster", "set", "--voter-grace", "1s")
 	s.sever(only(s.swing), s.all(s.swing))
+	// The other two must make this change together. Before, one of them may still be finding its way back to raft, and be replaced instead.
+	s.await(func() error {
+		_, err := s.steady.try("cluster", "set", "--voter-grace", "1s")
+		return err
+	})
 	s.awaitListed(s.steady, s.guest, fleet.Voter)
 	s.awaitListed(s.steady, s.swing, fleet.Client)
 	demoted := time.Now()
