@@ -160,8 +160,18 @@ func removeFrom(dir string, isDue func(name string) bool) error {
 	}
 	for _, one := range found {
 		if isDue(one.Name()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, one.Name())))
+			err = errors.Join(err, removeWhole(dir, one))
 		}
 	}
 	return err
+}
+
+// removeWhole takes a folder's name away first, so that what a crash leaves of it is litter, and no damaged copy.
+func removeWhole(dir string, entry fs.DirEntry) error {
+	path, doomed := filepath.Join(dir, entry.Name()), filepath.Join(dir, durable.TempName(entry.Name()))
+	// A full disk may refuse the new name, and needs the room all the more.
+	if entry.IsDir() && !durable.IsTemp(entry.Name()) && os.Rename(path, doomed) == nil {
+		path = doomed
+	}
+	return os.RemoveAll(path)
 }
