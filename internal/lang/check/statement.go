@@ -36,7 +36,8 @@ func (c *checker) statements(block *ir.Block, stmts []syntax.Stmt) *ir.Var {
 // header keys a statement by how it starts, up to the end of last.
 func header(stmt, last syntax.Node) ir.Header {
 	span := stmt.Where()
-	return ir.Header{Key: span.File.Text[span.Start:last.Where().End], Span: span}
+	// In an editor's mended text, a part that is missing lies before its statement.
+	return ir.Header{Key: span.File.Text[span.Start:max(span.Start, last.Where().End)], Span: span}
 }
 
 func numberRepeatedKeys(stmts []ir.Stmt) {
