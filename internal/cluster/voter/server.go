@@ -106,8 +106,9 @@ func (s *Server) Attend(work func(context.Context)) { s.etcd.GoAttach(func() { w
 // closePorts also waits for the requests under way. A build has none.
 func (s *Server) closePorts() {
 	if s.api != nil {
-		s.api.Stop()
+		// Raft's port goes first: after a fatal error a request may never end, and the next member needs both.
 		s.raft.Close()
+		s.api.Stop()
 	}
 }
 
