@@ -135,8 +135,9 @@ func TestARolloutGoesInWavesAndCanBeTakenBack(t *testing.T) {
 	a.wantVersion("2", without(nodes, client)...)
 	a.wantVersion("1", client)
 	client.start()
+	// The reports leave out a node that is not yet seen alive.
+	client.awaitContent("version", "2")
 	a.awaitReports(func(report deploy.Report) bool { return report.Run == 2 && report.Settled })
-	a.wantVersion("2", client)
 	client.awaitContent("novelty", "new")
 
 	client.stop()
