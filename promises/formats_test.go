@@ -84,6 +84,7 @@ func betweenNodes() []format {
 		{"run", "deploy.Version", "runs.record"},
 		{"environment", "deploy.Version", "runs.environment"},
 		{"decision", "deploy.Version", "runs.storedDecision"},
+		{"receipt", "deploy.Version", "runs.receipt"},
 		{"token", "deploy.Version", "access.record"},
 		{"revision index", "revision.indexVersion", "revision.index"},
 		{"git", "gitfollow.recordVersion", "gitfollow.source gitfollow.progress"},

@@ -32,7 +32,7 @@ var allowances = [gaugeCount]struct {
 	liveHeap:      {"heap-MB", 0.5, 0.2},
 	privateMemory: {"private-MB", 2, 0.2},
 	// It has between five and ten minutes of changes.
-	database: {"database-MB", 0, 0.3},
+	database: {"database-MB", 0, 0.15},
 	raftLog:  {"raft-log-MB", 1, 0},
 	// They have the record of decisions, which is far from its limit.
 	snapshots:    {"snapshots-MB", 0, 0.4},
@@ -50,8 +50,14 @@ func compare(node string, early, late reading, gauges ...gauge) error {
 	return errors.Join(rises...)
 }
 
+// level is how the cluster stands at rest.
+type level struct {
+	nodes map[*node]reading
+	store holdings
+}
+
 // level gives the nodes the same parts each time, lets them come to rest, and takes the least of a few readings.
-func (s *soak) level() map[*node]reading {
+func (s *soak) level() level {
 	s.Helper()
 	for range keptJournals {
 		s.wantRun(s.release(), deploy.Applied, "")
@@ -81,12 +87,15 @@ func (s *soak) level() map[*node]reading {
 		levels[n] = least
 		s.narrate(least.String(), n)
 	}
-	return levels
+	held := s.steady.holdings()
+	s.narrate(held.String())
+	return level{levels, held}
 }
 
 // judgeLevels adds up the processes' gauges, since the client's connection, and all that serves it, may be with any voter.
-func (s *soak) judgeLevels(early, late map[*node]reading) {
+func (s *soak) judgeLevels(first, second level) {
 	s.Helper()
+	early, late := first.nodes, second.nodes
 	ofProcess := []gauge{goroutines, descriptors, watches, liveHeap, privateMemory}
 	var earlySum, lateSum reading
 	var rises []error
@@ -97,6 +106,7 @@ func (s *soak) judgeLevels(early, late map[*node]reading) {
 		rises = append(rises, compare(n.name, early[n], late[n], database, raftLog, otherState, stateEntries))
 	}
 	if err := errors.Join(append(rises,
+		first.store.compare(second.store),
 		compare("all nodes", earlySum, lateSum, ofProcess...),
 		compare(s.client.name, early[s.client], late[s.client], ofProcess...),
 		// The others take them only while they stand in as coordinator, and so have yet to fill their shelves.

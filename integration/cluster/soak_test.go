@@ -110,7 +110,7 @@ func (s *soak) brief() {
 
 // long compares the middle with the end. In the first half, what the store keeps for a fixed time is still filling up.
 func (s *soak) long(length time.Duration) {
-	var levels [2]map[*node]reading
+	var levels [2]level
 	for half := range levels {
 		for began := time.Now(); time.Since(began) < length/2; {
 			next := time.Now().Add(roundTime)

@@ -31,8 +31,6 @@ type environment struct {
 	// Withdrawn and Reversals are as in deploy.Order.
 	Withdrawn []int             `json:"withdrawn,omitempty"`
 	Reversals []deploy.Reversal `json:"reversals,omitempty"`
-	// Keys has, of those runs, the ones whose request had a key.
-	Keys map[string]int `json:"keys,omitempty"`
 }
 
 type ancestor struct {
@@ -126,18 +124,8 @@ func (e *environment) end(r *record, state deploy.State, reason string, now time
 	}
 }
 
-// remember notes a new run's key, and forgets those of runs that are no longer kept.
-func (e *environment) remember(r *record) {
-	keys := map[string]int{}
-	for key, id := range e.Keys {
-		if slices.Contains(e.Queue, id) || slices.Contains(e.Ended, id) {
-			keys[key] = id
-		}
-	}
-	if e.Keys = keys; r.Key != "" {
-		keys[r.Key] = r.ID
-	}
-}
+// kept gives the runs that the store must keep.
+func (e *environment) kept() []int { return slices.Concat(e.Queue, e.Ended) }
 
 // adopt makes a run's revision the stable one.
 func (e *environment) adopt(r *record) {

@@ -241,16 +241,27 @@ func TestOldRunsAndPlansArePruned(t *testing.T) {
 	_, err := l.store.Commit(t.Context(), nil, append(writes,
 		fleet.Write{Key: environmentsPrefix + production, Value: encode(env)}, fleet.Write{Key: plansOf(1001) + "p/0000", Value: []byte("x")})...)
 	l.must(err)
+	for key, id := range map[string]int{"oldest": 1000, "older": 1001} {
+		_, err = l.store.Commit(t.Context(), nil, fleet.Write{Key: receiptKey(production, key), Value: encode(receipt{deploy.Version, id})})
+		l.must(err)
+	}
 	l.coordinate()
 	id := l.submit("one", true)
 	wantReason(t, l.await(id, deploy.Applied), "no node follows")
-	l.eventually("the pruning", func() bool { return l.count(runsPrefix) == keptRuns && l.count(plansPrefix) == 1 })
+	l.eventually("the pruning", func() bool {
+		return l.count(runsPrefix) == keptRuns && l.count(plansPrefix) == 1 && l.count(receiptsPrefix) == 1
+	})
 	_, err = l.Run(t.Context(), 1000)
 	wantError(t, err, deploy.ErrNotFound, "no run 1000")
 	_, err = l.Plan(t.Context(), 1001, false)
 	wantError(t, err, deploy.ErrNotFound, "no longer kept")
 	_, err = l.Plan(t.Context(), id, false)
 	l.must(err)
+	for key, want := range map[string]int{"oldest": id + 1, "older": 1001} {
+		if run, err := l.Submit(t.Context(), production, "one", deploy.Request{Key: key}, false, ann); err != nil || run.ID != want {
+			t.Errorf("the key %s gave run %d, want %d: %v", key, run.ID, want, err)
+		}
+	}
 }
 
 func TestWatchGivesEachStateOfARunAndOfItsNodes(t *testing.T) {

@@ -16,6 +16,7 @@ const (
 	environmentsPrefix = root + "environments/"
 	runsPrefix         = root + "runs/"
 	plansPrefix        = root + "plans/"
+	receiptsPrefix     = root + "receipts/"
 	decisionsPrefix    = root + "decisions/"
 	latestRunKey       = root + "latest-run"
 	latestDecisionKey  = root + "latest-decision"

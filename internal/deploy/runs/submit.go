@@ -108,7 +108,9 @@ func (s *Service) create(ctx context.Context, name string, request deploy.Reques
 		if err != nil {
 			return err
 		}
-		if id := l.env.Keys[request.Key]; slices.Contains(l.env.Queue, id) || slices.Contains(l.env.Ended, id) {
+		if id, err := s.madeBy(ctx, l.env, request.Key); err != nil {
+			return err
+		} else if id != 0 {
 			run, err = s.record(ctx, id)
 			return cmp.Or(err, errRepeated)
 		}
@@ -126,7 +128,7 @@ func (s *Service) create(ctx context.Context, name string, request deploy.Reques
 		if err != nil {
 			return err
 		}
-		env.remember(&run)
+		t.giveReceipt(&run)
 		t.save(l, env, append(others, &run)...)
 		return nil
 	})

@@ -25,13 +25,14 @@ func (s *Service) keepTidy(ctx context.Context, untidy bell) {
 func (s *Service) pruneRuns(ctx context.Context) error {
 	runs, runsErr := s.store.Keys(ctx, runsPrefix)
 	plans, plansErr := s.store.Keys(ctx, plansPrefix)
+	receipts, receiptsErr := s.store.List(ctx, receiptsPrefix)
 	environments, err := list[environment](ctx, s.store, environmentsPrefix)
-	if err := errors.Join(runsErr, plansErr, err); err != nil {
+	if err := errors.Join(runsErr, plansErr, receiptsErr, err); err != nil {
 		return err
 	}
 	kept := map[string]bool{}
 	for _, env := range environments {
-		for _, id := range slices.Concat(env.Queue, env.Ended) {
+		for _, id := range env.kept() {
 			kept[runKey(id)] = true
 		}
 		for _, id := range slices.Concat(env.Queue, last(env.Ended, keptPlans)) {
@@ -43,7 +44,11 @@ func (s *Service) pruneRuns(ctx context.Context) error {
 	}
 	runs = slices.DeleteFunc(runs, func(e fleet.Entry) bool { return kept[e.Key] })
 	plans = slices.DeleteFunc(plans, func(e fleet.Entry) bool { return kept[e.Key[:min(len(e.Key), len(plansOf(0)))]] })
-	return errors.Join(s.remove(ctx, append(runs, plans...)), s.pruneRevisions(ctx, environments))
+	receipts = slices.DeleteFunc(receipts, func(e fleet.Entry) bool {
+		found, err := decode[receipt](e)
+		return err != nil || kept[runKey(found.Run)]
+	})
+	return errors.Join(s.remove(ctx, slices.Concat(runs, plans, receipts)), s.pruneRevisions(ctx, environments))
 }
 
 // pruneRevisions always keeps an environment's present revision and the one before it.
