@@ -23,11 +23,14 @@ func following(tb testing.TB, names ...string) []*node {
 	return nodes
 }
 
+// awaitReports waits until every node that runs is seen alive, with a report that meets a condition.
 func (n *node) awaitReports(condition func(deploy.Report) bool) {
 	n.Helper()
 	n.await(func() error {
 		list, err := ask[struct{ Nodes []deploy.Node }](n, "deploys", "nodes")
-		lags := func(node deploy.Node) bool { return node.Alive && (node.Report == nil || !condition(*node.Report)) }
+		lags := func(node deploy.Node) bool {
+			return n.named(node.Name).isRunning() && (!node.Alive || node.Report == nil || !condition(*node.Report))
+		}
 		if err == nil && (len(list.Nodes) != len(n.nodes) || slices.ContainsFunc(list.Nodes, lags)) {
 			err = fmt.Errorf("the nodes are %+v", list.Nodes)
 		}
@@ -135,9 +138,8 @@ func TestARolloutGoesInWavesAndCanBeTakenBack(t *testing.T) {
 	a.wantVersion("2", without(nodes, client)...)
 	a.wantVersion("1", client)
 	client.start()
-	// The reports leave out a node that is not yet seen alive.
-	client.awaitContent("version", "2")
 	a.awaitReports(func(report deploy.Report) bool { return report.Run == 2 && report.Settled })
+	a.wantVersion("2", client)
 	client.awaitContent("novelty", "new")
 
 	client.stop()
