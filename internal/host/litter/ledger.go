@@ -39,6 +39,8 @@ type Ledger struct {
 	noted  map[uint64]struct{}
 	seed   maphash.Seed
 	closed bool
+	// written counts the notes, of which the first synced are durable.
+	written, synced int
 }
 
 // Open reads the ledger of a process that crashed, or else begins one.
@@ -86,7 +88,21 @@ func (l *Ledger) note(place string) {
 	}
 	if _, err := l.file.WriteString("\n" + strconv.Quote(place)); err == nil {
 		l.noted[hash] = struct{}{}
+		l.written++
 	}
+}
+
+// sync leaves the ledger unlocked while it waits for the disk, so that no note waits too.
+func (l *Ledger) sync() {
+	l.mu.Lock()
+	file, written, synced := l.file, l.written, l.synced
+	l.mu.Unlock()
+	if written == synced || file.Sync() != nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.synced = max(l.synced, written)
 }
 
 // Renew begins the ledger again, in a state folder that has taken the place of the first.
@@ -124,5 +140,13 @@ func With(ctx context.Context, l *Ledger) context.Context {
 func Note(ctx context.Context, place string) {
 	if l, _ := ctx.Value(contextKey{}).(*Ledger); l != nil {
 		l.note(place)
+	}
+}
+
+// Sync has the notes so far outlast a power cut, and costs nothing if they do already. It is for litter that the next check
+// would not come upon: a temporary folder, or a file in a tree. A failure is no reason to leave the host as it is, so none is given.
+func Sync(ctx context.Context) {
+	if l, _ := ctx.Value(contextKey{}).(*Ledger); l != nil {
+		l.sync()
 	}
 }

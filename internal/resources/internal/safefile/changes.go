@@ -1,13 +1,11 @@
 package safefile
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"tend/internal/host/litter"
 	"tend/resource"
 )
 
@@ -52,32 +50,6 @@ func (l *changeList) done() []resource.Change {
 		l.changes = append(l.changes, resource.Change{Field: "further removals", To: strconv.Itoa(l.unlistedRemovals)})
 	}
 	return l.changes
-}
-
-// commitAll commits the steps of one resource.
-func commitAll(ctx context.Context, steps []*step) error {
-	noteFolders(ctx, steps)
-	commit(ctx, steps)
-	errs := make([]error, len(steps))
-	for i, s := range steps {
-		errs[i] = s.err
-	}
-	return firstOf(errs)
-}
-
-// noteFolders is for steps that are no resource of their own, so that no check looks for their temporary files.
-func noteFolders(ctx context.Context, steps []*step) {
-	noted := false
-	for _, s := range steps {
-		if s.replace && !s.Volatile && (s.Type == File || s.Type == Link) {
-			above, _ := split(s.Path)
-			litter.Note(ctx, above)
-			noted = true
-		}
-	}
-	if noted {
-		litter.Sync(ctx)
-	}
 }
 
 // firstOf gives the first error that is not nil, and counts the others.

@@ -5,16 +5,29 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/host/litter"
 )
 
 // From this many durable steps on, two syncs of the filesystem cost less than
 // one for each file, although they also flush what other programs have written.
 const groupThreshold = 16
 
+// commitAll commits the steps of one resource.
+func commitAll(ctx context.Context, steps []*step) error {
+	commit(ctx, steps, true)
+	errs := make([]error, len(steps))
+	for i, s := range steps {
+		errs[i] = s.err
+	}
+	return firstOf(errs)
+}
+
 // commit carries out the steps, and leaves each one's outcome in its err.
-func commit(ctx context.Context, steps []*step) {
+// They are unchecked if they are no resources of their own, so that no check would look for their temporary files.
+func commit(ctx context.Context, steps []*step, unchecked bool) {
 	for part := range slices.Chunk(steps, stepsAtOnce(len(steps))) {
-		g := group{steps: part}
+		g := group{steps: part, unchecked: unchecked}
 		g.run(ctx)
 	}
 }
@@ -31,7 +44,8 @@ func stepsAtOnce(wanted int) int {
 
 // group is steps that are staged together and then published together.
 type group struct {
-	steps []*step
+	steps     []*step
+	unchecked bool
 	// opened holds the directories that the group itself has opened, by path.
 	opened map[string]*dir
 	// wholesale is set when whole filesystems are synced, rather than each file.
@@ -51,6 +65,15 @@ func (g *group) run(ctx context.Context) {
 			return err
 		}
 		if err := g.findParent(s); err != nil {
+			return err
+		}
+		return s.review(ctx)
+	})
+	if g.unchecked && slices.ContainsFunc(g.steps, (*step).makesTemp) {
+		litter.Sync(ctx)
+	}
+	g.each(func(s *step) error {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		return s.stage(ctx)

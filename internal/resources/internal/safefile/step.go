@@ -35,7 +35,7 @@ func (*step) ApplyAll(ctx context.Context, steps []resource.Step) []error {
 	for i, s := range steps {
 		own[i] = s.(*step)
 	}
-	commit(ctx, own)
+	commit(ctx, own, false)
 	errs := make([]error, len(own))
 	for i, s := range own {
 		if errs[i] = s.err; s.err != nil && !s.touched {
@@ -45,11 +45,11 @@ func (*step) ApplyAll(ctx context.Context, steps []resource.Step) []error {
 	return errs
 }
 
-func (s *step) stage(ctx context.Context) (err error) {
+// review looks again, since the check may be a while ago, and notes the folder of an entry that is to be replaced.
+func (s *step) review(ctx context.Context) (err error) {
 	if s.sweep {
 		s.parent.abandoned(tempName(s.name), true)
 	}
-	// The check may be a while ago.
 	if s.found, err = s.parent.stat(s.name); err != nil {
 		return err
 	}
@@ -61,10 +61,18 @@ func (s *step) stage(ctx context.Context) (err error) {
 	} else if s.Type == Absent || s.Type == Folder || s.Type == File && !s.Content.set {
 		s.replace = false
 	}
+	if s.replace {
+		litter.Note(ctx, s.parent.path)
+	}
+	return nil
+}
+
+func (s *step) makesTemp() bool { return s.replace && (s.Type == File || s.Type == Link) }
+
+func (s *step) stage(ctx context.Context) error {
 	if !s.replace {
 		return nil
 	}
-	litter.Note(ctx, s.parent.path)
 	if s.found.typ == File && (s.Type == File || s.Backup) {
 		if err := s.parent.unlock(s.name, s.found, 0o400); err != nil {
 			return err
