@@ -161,6 +161,7 @@ func (e *Engine) releaseExcused() {
 
 // releaseSuperseded lets those go whose place a renewed resource takes. They
 // cannot come back, and an undo after the new owner has run would wreck its work.
+// Another program's stays if what it put back would be overwritten with no copy.
 func (e *Engine) releaseSuperseded(renewed []resource.ID) {
 	if len(renewed) == 0 {
 		return
@@ -172,9 +173,11 @@ func (e *Engine) releaseSuperseded(renewed []resource.ID) {
 		}
 	}
 	for _, id := range renewed {
-		if spec := e.members.Get(id).Spec; spec.Known() {
-			for _, claim := range spec.Owns() {
-				e.release(lastOwners[claim])
+		if m := e.members.Get(id); m.Spec.Known() {
+			for _, claim := range m.Spec.Owns() {
+				if last := lastOwners[claim]; e.otherProgram(last) == "" || e.takesOver(m) {
+					e.release(last)
+				}
 			}
 		}
 	}
@@ -237,10 +240,21 @@ func (e *Engine) removesSomething(id resource.ID) bool {
 // otherProgram names the program whose work the undo of a departed resource would take back, unless that is the running one.
 func (e *Engine) otherProgram(id resource.ID) string {
 	undo := e.config.Store.Get(id).Undo
-	if !undo.IsDue() || e.config.Program == "" || undo.Program == e.config.Program {
+	if !undo.IsDue() || !e.isOthers(undo) {
 		return ""
 	}
 	return cmp.Or(undo.Program, "a deploy")
+}
+
+// isOthers reports whether a way back was saved by another program than the running one. A deployed one owns them all.
+func (e *Engine) isOthers(undo state.Undo) bool {
+	return len(undo.Prior) > 0 && e.config.Program != "" && undo.Program != e.config.Program
+}
+
+// takesOver reports whether a member would keep the way back of another program.
+func (e *Engine) takesOver(m *member) bool {
+	_, undoable := e.undoable[m.id]
+	return undoable && !m.Spec.Common.Audit && !e.config.Audit
 }
 
 func (e *Engine) canUndo(id resource.ID, record state.Record) bool {

@@ -181,10 +181,12 @@ func (e *Engine) recordIntent(m *member) {
 		e.undoable[m.id] = struct{}{}
 	}
 	e.config.Store.Update(m.id, func(r *state.Record) {
-		if r.Paths = nil; wantsUndo || e.isPurgeable(m) || m.isPurger() && m.realPaths() != nil {
+		borrowed := e.isOthers(r.Undo) && !e.takesOver(m)
+		if r.Paths = nil; wantsUndo || borrowed || e.isPurgeable(m) || m.isPurger() && m.realPaths() != nil {
 			r.Paths = m.paths()
 		}
-		switch e.journal.shelve(r, wantsUndo); {
+		switch e.journal.shelve(r, wantsUndo || borrowed); {
+		case borrowed: // Only the program that saved a way back gives it up.
 		case wantsUndo:
 			_, afterLoss := e.departed[state.Loss()]
 			r.Undo.Lost = m.election == nil && len(r.Undo.Prior) == 0 && (r.Undo.Lost || afterLoss && !r.Undo.Armed)
