@@ -143,5 +143,6 @@ func (t *task) writeJournal(ctx context.Context) (goesOn bool, err error) {
 
 // admit readies the tasks whose checks have found changes, and gives those that may make them.
 func (j *job) admit(ctx context.Context, tasks []*task) []*task {
-	return j.each(ctx, j.passGate(ctx, tasks), (*task).writeJournal)
+	tasks = j.each(ctx, j.passGate(ctx, tasks), (*task).extendPrior)
+	return j.each(ctx, tasks, (*task).writeJournal)
 }

@@ -12,6 +12,7 @@ import (
 	"tend/internal/host/sealed"
 	"tend/internal/host/state"
 	"tend/internal/host/watch"
+	"tend/internal/model/core"
 	"tend/internal/model/core/inner"
 	"tend/internal/model/desired"
 	"tend/internal/model/report"
@@ -30,7 +31,7 @@ type task struct {
 	// targets are refreshed if the resource changes.
 	targets                    []resource.ID
 	subscribe, capture, locate bool
-	refresh                    bool
+	refresh, justCaptured      bool
 	// mayHaveListeners is set while held statements may hide refresh edges. Those in heard are known.
 	mayHaveListeners bool
 	heard            []resource.ID
@@ -200,15 +201,29 @@ func (t *task) capturePrior(ctx context.Context) error {
 			return err
 		}
 	}
-	prior, err := t.decoded.(resource.Undoer).Capture(ctx, &t.env, t.prior)
+	t.justCaptured = true
+	return t.keepPrior(t.decoded.(resource.Undoer).Capture(ctx, &t.env, t.prior))
+}
+
+// extendPrior has the way back cover what the task's plan is about to change. The job syncs it.
+func (t *task) extendPrior(ctx context.Context) (_ bool, err error) {
+	extender, extends := t.decoded.(core.Extender)
+	if extends && t.duty == enforce && t.env.UndoDir != "" && len(t.prior) > 0 && !t.justCaptured && !t.withdrawing {
+		err = t.keepPrior(extender.Extend(ctx, &t.env, t.prior))
+	}
+	return true, err
+}
+
+// keepPrior stores what a capture gave.
+func (t *task) keepPrior(prior resource.Prior, err error) error {
 	if t.losesWayBack(err) {
 		t.capture = false
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("cannot save what is there for undo: %w", err)
 	}
-	t.capture = false
-	store.Update(t.env.ID, func(r *state.Record) {
+	t.capture, t.prior = false, prior
+	t.engine.config.Store.Update(t.env.ID, func(r *state.Record) {
 		if r.Undo.Armed {
 			r.Undo.Prior = prior
 		}

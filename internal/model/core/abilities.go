@@ -33,6 +33,12 @@ type Destructive interface {
 	Destroys(undoing bool) bool
 }
 
+// Extender is an Undoer that may come to cover more without a new spec.
+type Extender interface {
+	// Extend is like Capture, and comes before each apply that does not directly follow that.
+	Extend(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error)
+}
+
 // Withdrawer is a Spec with its own way to leave a node that does not lead the election that `while` names.
 //
 // An Undoer needs none: it is undone. But that puts back what was there, and leaves alone what

@@ -3,7 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,15 +10,12 @@ import (
 	"maps"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
-	"tend/internal/host/durable"
 	"tend/internal/host/safepath"
 	"tend/internal/model/core"
 	"tend/internal/resources/internal/ownership"
-	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
 
@@ -108,8 +104,14 @@ func (a *archive) Check(ctx context.Context, env *resource.Env) (resource.Plan, 
 	if changes := x.changes(); len(changes) > 0 {
 		return resource.Plan{Changes: changes, Apply: x.apply}, nil
 	}
-	if a.State == present && x.want.origin != x.old.origin && !env.DryRun {
-		// The files are right already. They must still be known, for the next archive to replace them.
+	if a.State == absent || env.DryRun {
+		return resource.Plan{}, nil
+	}
+	// The files are right already. They must still be known, for an undo, and for the next archive to replace them.
+	if len(x.adopted) > 0 {
+		err = x.recordForUndo(ctx)
+	}
+	if err == nil && x.want.origin != x.old.origin {
 		err = x.want.save(ctx, env)
 	}
 	return resource.Plan{}, err
@@ -184,78 +186,4 @@ func (a *archive) openSource() (*os.File, fs.FileInfo, error) {
 		return nil, nil, err
 	}
 	return file, found, nil
-}
-
-// snapshotPath is where the way back is kept. It grows with each extraction,
-// since a new archive brings new names without any change to the program.
-func snapshotPath(env *resource.Env) string { return path.Join(env.UndoDir, "snapshot.json") }
-
-func loadSnapshot(env *resource.Env) (resource.Prior, error) {
-	data, err := durable.Read(snapshotPath(env))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return data, err
-}
-
-// recordForUndo keeps what is at the names before they are first changed.
-func (x *extraction) recordForUndo(ctx context.Context, names []string) error {
-	if x.env.UndoDir == "" {
-		return nil
-	}
-	earlier, err := loadSnapshot(x.env)
-	if err != nil {
-		return err
-	}
-	snapshot, err := safefile.Capture(x.env, earlier, func(s *safefile.Snapshot) error {
-		for _, name := range names {
-			at := path.Join(x.dest(), name)
-			if x.faults[name] == missing && x.lacksFolder(name) {
-				s.Vacant(at)
-			} else if err := s.Entry(ctx, &safefile.Entry{Path: at, Type: safefile.File, Content: safefile.Text("")}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return keepPrivately(ctx, x.env, snapshotPath(x.env), snapshot)
-}
-
-type archivePrior struct {
-	Version int    `json:"version"`
-	Dest    string `json:"dest"`
-}
-
-func (a *archive) Capture(ctx context.Context, env *resource.Env, _ resource.Prior) (resource.Prior, error) {
-	// The apply that follows records only into the resource's own folder.
-	if env.Internal.Imminent {
-		x, _, err := a.examine(ctx, env)
-		if err == nil {
-			err = x.recordForUndo(ctx, slices.Concat(x.stale, x.wrong))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return json.Marshal(archivePrior{Version: formatVersion, Dest: a.dest()})
-}
-
-func (a *archive) Undo(ctx context.Context, env *resource.Env, encoded resource.Prior) (resource.Plan, error) {
-	var prior archivePrior
-	if err := decodePrior(encoded, &prior, &prior.Version); err != nil {
-		return resource.Plan{}, err
-	}
-	snapshot, err := loadSnapshot(env)
-	if err != nil {
-		return resource.Plan{}, err
-	}
-	plan, err := safefile.RestoreRoot(ctx, env, prior.Dest, snapshot)
-	if err == nil && len(plan.Changes) == 0 && !env.DryRun {
-		// Not the apply's job, since a crash at its end leaves no changes for another.
-		err = dropManifest(ctx, env)
-	}
-	return plan, err
 }

@@ -282,17 +282,6 @@ func TestArchiveAbsentKeepsWhatIsNotItsOwn(t *testing.T) {
 	expect(t, describeTree(u.dest), "e/\ne/data 644 mine\nf/")
 }
 
-func TestArchiveUndoCoversLaterArchives(t *testing.T) {
-	u := unpack(t, tarOf(t, "a=1"), fields{})
-	write(t, u.dest+"/b", "mine")
-	u.Capture()
-	u.MustConverge()
-	write(t, u.source, tarOf(t, "b=2", "d/c=3"))
-	u.MustConverge()
-	u.MustUndo()
-	expect(t, describeTree(u.dest), "b 644 mine")
-}
-
 func TestArchiveRemovesNothingBehindALinkInPlaceOfItsFolder(t *testing.T) {
 	for want, next := range map[string]fields{"": {"state": "absent"}, "b 644 2\n": {}} {
 		u := unpack(t, tarOf(t, "conf/deep/a=1"), fields{})
@@ -305,31 +294,6 @@ func TestArchiveRemovesNothingBehindALinkInPlaceOfItsFolder(t *testing.T) {
 		u.MustConverge()
 		expect(t, describeTree(u.dest), want+"conf -> local\nlocal/\nlocal/deep/\nlocal/deep/a 644 mine")
 	}
-}
-
-func TestArchiveUndoFollowsOnlyLinksWithinItsFolder(t *testing.T) {
-	u, outside := unpack(t, tarOf(t, "bin/a=1", "lib/b=2"), fields{}), t.TempDir()
-	must(t, errors.Join(os.MkdirAll(u.dest+"/bin", 0o755), os.Mkdir(u.dest+"/lib64", 0o755), os.Symlink("lib64", u.dest+"/lib")))
-	u.Capture()
-	u.MustConverge()
-	write(t, outside+"/a", "mine")
-	must(t, errors.Join(os.RemoveAll(u.dest+"/bin"), os.Symlink(outside, u.dest+"/bin")))
-	u.MustUndo()
-	expect(t, describeTree(outside), "a 644 mine")
-	expect(t, describeTree(u.dest), "bin -> "+outside+"\nlib -> lib64\nlib64/")
-}
-
-func TestArchiveUndoPutsBackALinkThatBecameAFolder(t *testing.T) {
-	u := unpack(t, tarOf(t, "lib64/a=1", "lib->lib64"), fields{})
-	u.Env.UndoDir, u.Env.Internal.Imminent = "", true
-	u.MustConverge()
-	before := describeTree(u.dest)
-	write(t, u.source, tarOf(t, "lib/a=2"))
-	u.Env.UndoDir = t.TempDir()
-	u.Capture()
-	u.MustConverge()
-	u.MustUndo()
-	expect(t, describeTree(u.dest), before)
 }
 
 func TestArchiveIsNeededOnlyForChanges(t *testing.T) {

@@ -38,7 +38,8 @@ stays there. The archive may be deleted afterwards, but a repair then fails.
 The whole archive is checked, and all that must be written is staged in the folder,
 before anything is renamed into place. So a bad archive or a full disk leaves the
 earlier files whole. Each file is replaced atomically, but not all at one instant.
-The folder and what is extracted must be on one filesystem.
+Nothing is changed or removed at or beyond a mount point in the folder; if an entry
+there differs from the archive, the resource fails.
 
 An archive is refused if it has an absolute name, a name with ` + "`..`" + `, a symlink that
 is absolute or leads out of the folder, an entry beneath a symlink, a hard link to
@@ -54,7 +55,10 @@ group and others. Files keep their modification times. Extended attributes are n
 extracted.
 
 ` + "`state = \"absent\"`" + ` removes the archive's files, and the directories that it made if
-that empties them. Undo also puts back what extraction replaced.`
+that empties them. Undo also puts back what extraction replaced, in each ` + "`dest`" + `
+that the resource has had. For that it keeps a copy of the archive's files that were
+there already, even if they were right. It stops at links and mounts as that of
+` + "`dir`" + ` does, but follows a link that stays within the folder.`
 
 const archiveExample = `download "/var/cache/app-1.4.tar.gz" { url = "https://example.com/app-1.4.tar.gz" }
 
@@ -94,7 +98,8 @@ treats the folder as it does an archive's.
 changes, untracked or ignored files, stashes or local commits. Undo removes a
 checkout that was not there, by the same rule, or goes back to the earlier remote
 and commit. It cannot bring back what ` + "`force`" + ` has discarded, and it leaves a
-checkout that was made over other files.`
+checkout that was made over other files. Neither removes a link at the path, or
+what that leads to.`
 
 const gitExample = `git "/srv/site" {
   url   = "https://example.com/site.git"

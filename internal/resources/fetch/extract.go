@@ -25,7 +25,7 @@ import (
 // apply first stages all that it will write, in a private folder, and only then
 // renames each into place. So a bad archive or a full disk changes nothing.
 func (x *extraction) apply(ctx context.Context) error {
-	if err := x.recordForUndo(ctx, slices.Concat(x.stale, x.wrong)); err != nil {
+	if err := x.recordForUndo(ctx); err != nil {
 		return resource.Untouched(err)
 	}
 	root, err := x.openDest(ctx)

@@ -131,6 +131,17 @@ func TestGitLosesNoLocalWork(t *testing.T) {
 	expect(t, describeTree(filepath.Dir(clone.path)), "")
 }
 
+func TestGitRemovesNoLinkToItsFolder(t *testing.T) {
+	r, clone := declareCheckout(t, fields{"url": newRepository(t).path})
+	must(t, os.Symlink(t.TempDir(), clone.path))
+	r.Capture()
+	r.MustConverge()
+	r.MustUndo()
+	r.Redeclare(fields{"state": "absent"})
+	_ = expectFailure(t, r, "is a symlink")
+	expect(t, contentOf(clone.path+"/file"), "two")
+}
+
 func TestGitFailureLeavesNothing(t *testing.T) {
 	origin := newRepository(t)
 	for words, more := range map[string]fields{

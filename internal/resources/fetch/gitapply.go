@@ -163,6 +163,9 @@ func (g *git) planRemoval(have tree) (resource.Plan, error) {
 	if !have.isRepository {
 		return resource.Plan{}, fmt.Errorf("%s is no checkout, so it is not removed", g.Path)
 	}
+	if safefile.IsDetour(g.Path) {
+		return resource.Plan{}, fmt.Errorf("%s is a symlink to a checkout, so it is not removed; name the directory that it leads to", g.Path)
+	}
 	return resource.Plan{
 		Changes: []resource.Change{{Field: "state", From: present, To: absent}},
 		Apply: func(ctx context.Context) error {

@@ -50,6 +50,9 @@ func (c *checkout) Undo(ctx context.Context, env *resource.Env, encoded resource
 	}
 	back := &checkout{Path: c.Path, State: present, URL: prior.Origin, Ref: prior.Head, User: prior.User, Force: prior.Force, attach: prior.Branch}
 	if prior.Head == "" {
+		if safefile.IsDetour(c.Path) {
+			return resource.Plan{}, nil // The link is not tend's, and may lead to another checkout by now.
+		}
 		back.State = absent
 	}
 	plan, err := back.Check(ctx, env)

@@ -27,6 +27,8 @@ type extraction struct {
 
 	// wrong lists what must be written, parents first, and stale what must go, children first.
 	wrong, stale []string
+	// adopted lists what is right already, and is saved all the same, or a later repair would take its drift for the original.
+	adopted []string
 	// faults says how each of wrong is wrong.
 	faults map[string]string
 	// gone holds the stale names.
@@ -57,6 +59,7 @@ func (x *extraction) survey(ctx context.Context) error {
 	}
 	defer root.Close()
 	x.findStale(root)
+	adopts := x.adopts()
 	for _, name := range x.want.Items.names() {
 		if isPurged(x.env, x.dest(), name) {
 			continue
@@ -67,7 +70,15 @@ func (x *extraction) survey(ctx context.Context) error {
 				return fmt.Errorf("%s: %w", path.Join(x.dest(), name), err)
 			}
 		}
-		if fault != "" && (x.isNew() && fault == missing || !x.isManaged(name)) {
+		switch {
+		case fault == "":
+			if adopts && name != top && !x.want.Items[name].Foreign && !x.isClaimed(name) && !root.IsMounted(name) {
+				x.adopted = append(x.adopted, name)
+			}
+		case x.isManaged(name) && (!x.isNew() || fault != missing):
+		case !x.lacksFolder(name) && root.IsMounted(name):
+			return fmt.Errorf("%s differs from the archive (%s), but is a mount point or lies beyond one, where nothing is extracted", path.Join(x.dest(), name), fault)
+		default:
 			x.wrong, x.faults[name] = append(x.wrong, name), fault
 		}
 	}
@@ -98,7 +109,7 @@ func (x *extraction) findStale(root *safefile.Root) {
 			continue
 		}
 		found, err := root.Lstat(name)
-		if err == nil && typeOf(found) == was.Type && (!found.IsDir() || x.isEmptied(root, name)) {
+		if err == nil && typeOf(found) == was.Type && !root.IsMounted(name) && (!found.IsDir() || x.isEmptied(root, name)) {
 			x.stale, x.gone[name] = append(x.stale, name), true
 		}
 	}
@@ -193,7 +204,10 @@ func (x *extraction) inspectFolder(root *safefile.Root, name string, found fs.Fi
 	case want.Foreign, name == top, x.isClaimed(name):
 		return "", nil
 	}
-	return x.inspectMetadata(found, want), nil
+	if fault := x.inspectMetadata(found, want); fault != "" && !root.IsMounted(name) {
+		return fault, nil
+	}
+	return "", nil
 }
 
 func (x *extraction) inspectMetadata(found fs.FileInfo, want item) string {

@@ -116,6 +116,9 @@ func (d *dir) obstacle() error {
 }
 
 func (d *dir) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
+	if err := d.obstacle(); err != nil {
+		return nil, err
+	}
 	return safefile.Capture(env, earlier, func(s *safefile.Snapshot) error {
 		tree := d.tree()
 		if !d.deep() {
@@ -130,6 +133,16 @@ func (d *dir) Capture(ctx context.Context, env *resource.Env, earlier resource.P
 		})
 		return err
 	})
+}
+
+// Extend covers what the source has gained. Strays are drift, and there may be no end of them.
+func (d *dir) Extend(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
+	if !d.copies() {
+		return earlier, nil
+	}
+	tree := d.tree()
+	tree.Recurse, tree.Purge = false, false
+	return safefile.Capture(env, earlier, func(s *safefile.Snapshot) error { return s.Tree(ctx, tree) })
 }
 
 func (d *dir) Undo(ctx context.Context, env *resource.Env, prior resource.Prior) (resource.Plan, error) {

@@ -28,7 +28,9 @@ copy of a managed file that is not readable by all.
 Undo puts back the earlier content, mode, ownership, extended attributes and
 modification time, or the earlier symlink, or removes a file that was not there,
 with the parents made for it if they are empty. Of a file whose content was not
-managed, only the mode and ownership go back. A FIFO or socket does not come back.`
+managed, only the mode and ownership go back; setuid and setgid do only if it was
+root's or tend's own user's, and its content has not changed. A FIFO or socket does
+not come back. An absent resource that found nothing to remove has nothing to undo.`
 
 const fileExample = `file "/etc/motd" { content = "Welcome to ${host.name}\n" }
 
@@ -72,15 +74,16 @@ An absent directory is removed if it is empty. With ` + "`recurse` or `purge`" +
 removed with all that it holds, unless that includes a managed path, a mount
 point or a device: then nothing is removed. / is never removed or purged.
 
-Undo puts back the directory and all that the resource covered when it was
-declared or last changed: purged and overwritten files, owners and modes. For
-that it keeps a copy of those files in the state folder. Directories that it
-created go if they are empty. Undo does not bring back FIFOs, sockets, the
-sharing of hard links, or strays that came and were purged later, and it leaves
-the files that the source gained later. It goes through no link or mount that
-has since taken a subdirectory's place, and fails while one is in the way of
-content to put back. A link from the directory's own path to where it has been
-moved stays.`
+Undo puts back the directory and all that the resource has covered: purged and
+overwritten files, owners and modes. For that it keeps a copy of those files in the
+state folder. Directories that it created go if they are empty. What only ` + "`recurse`" + `
+covered gets its owner and mode back if it is still there, by the rule of ` + "`file`" + `; a
+link does if its target is the same. Strays, and what only ` + "`recurse`" + ` covers, are
+saved when the resource is declared or changed and when tend starts, and not as a
+daemon comes upon them. Undo does not bring back FIFOs, sockets or the sharing of
+hard links. It goes through no link or mount that has since taken a subdirectory's
+place, and fails while one is in the way of content to put back. A link from the
+directory's own path to where it has been moved stays.`
 
 const dirExample = `dir "/srv/app" { owner = "www-data", group = "www-data", mode = "0750", recurse = true }
 

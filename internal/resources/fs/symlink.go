@@ -56,17 +56,25 @@ func (l *symlink) entry() *safefile.Entry {
 	return &safefile.Entry{Path: l.Path, Type: safefile.Link, Target: l.Target}
 }
 
-func (l *symlink) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+func (l *symlink) obstacle() error {
 	if l.State == absent {
-		if err := onlyRemove(l.Path, safefile.Link); err != nil {
-			return resource.Plan{}, err
-		}
+		return onlyRemove(l.Path, safefile.Link)
+	}
+	return nil
+}
+
+func (l *symlink) Check(ctx context.Context, env *resource.Env) (resource.Plan, error) {
+	if err := l.obstacle(); err != nil {
+		return resource.Plan{}, err
 	}
 	entry := l.entry()
 	return l.Plan(ctx, env, entry, "", entry.Plan)
 }
 
 func (l *symlink) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
+	if err := l.obstacle(); err != nil {
+		return nil, err
+	}
 	return safefile.Capture(env, earlier, func(s *safefile.Snapshot) error { return s.Entry(ctx, l.entry()) })
 }
 

@@ -3,6 +3,8 @@ package safefile
 import (
 	"fmt"
 	"strings"
+
+	"tend/internal/base/pathname"
 )
 
 // reach says how far the work that is undone could go. What lies beyond was never the resource's.
@@ -35,17 +37,28 @@ func (b barrier) err() error {
 // barrierTo gives what keeps the restore from a path: the first barrier above it, or one there that it must leave alone.
 func (r *restorer) barrierTo(at string, known barriers) barrier {
 	b := r.barrierAbove(at, known)
-	if b.path == "" && r.reach == likeTree {
-		if own := r.barrierAt(at); own.isMount || at == r.root && r.isDetour() {
+	if b.path == "" && r.reach != likeEntry {
+		if own := r.barrierAt(at); own.isMount || r.isDetour(at) {
 			return own
 		}
 	}
 	return b
 }
 
+// rootOf gives the nearest folder around a path that the resource has had for its own, or else the present one.
+func (r *restorer) rootOf(at string) string {
+	root := r.root
+	for _, former := range r.former {
+		if pathname.Within(at, former) && (!pathname.Within(at, root) || len(former) > len(root)) {
+			root = former
+		}
+	}
+	return root
+}
+
 func (r *restorer) barrierAbove(at string, known barriers) barrier {
 	above, _ := split(at)
-	if len(above) < len(r.root) || above == at {
+	if len(above) < len(r.rootOf(at)) || above == at {
 		return barrier{}
 	}
 	b, seen := known[above]
@@ -64,34 +77,36 @@ func (r *restorer) barrierAt(at string) barrier {
 	if err != nil || found.typ == Absent {
 		return barrier{} // The look at the path itself meets the same fault.
 	}
-	was := r.Entries[raw{at}]
+	was, root := r.Entries[raw{at}], r.rootOf(at)
 	switch {
 	case found.typ != Link:
-		if self, err := parent.describe(); err == nil && r.reach == likeTree && at != r.root && found.mountedIn(self) {
+		if self, err := parent.describe(); err == nil && r.reach != likeEntry && at != root && found.mountedIn(self) {
 			return barrier{path: at, isMount: true, stays: true}
 		}
-	case was != nil && !was.Parent:
+	case was != nil && !was.Parent && !was.Shallow:
 		replaced := was.Type == Absent || was.Type == Folder
-		return barrier{path: at, stays: !replaced || at != r.root && claims(r.env, at) || at == r.root && r.isDetour()}
-	case r.reach == likeTree, r.reach == likeRoot && at != r.root && !r.leadsWithin(at):
+		return barrier{path: at, stays: !replaced || at != r.root && claims(r.env, at) || r.isDetour(at)}
+	case r.reach == likeTree, r.reach == likeRoot && at != root && !leadsWithin(root, at):
 		return barrier{path: at, stays: true}
 	}
 	return barrier{}
 }
 
-// isDetour reports whether a tree's own folder has been moved, and linked to. A Tree leaves such a link, and so does its undo.
-func (r *restorer) isDetour() bool {
-	was := r.Entries[raw{r.root}]
-	return r.reach == likeTree && was != nil && (was.Type == Absent || was.Type == Folder) && IsDetour(r.root)
+// isDetour reports whether a path is the resource's own folder, which has been moved, and linked to.
+// The resource leaves such a link, and so does its undo.
+func (r *restorer) isDetour(at string) bool {
+	was := r.Entries[raw{at}]
+	return r.reach != likeEntry && at == r.rootOf(at) && was != nil && (was.Type == Absent || was.Type == Folder) && IsDetour(at)
 }
 
-func (r *restorer) leadsWithin(link string) bool {
-	root, err := OpenRoot(r.root)
+// leadsWithin reports whether a link leads to a folder beneath top, with no mount between.
+func leadsWithin(top, link string) bool {
+	root, err := OpenRoot(top)
 	if err != nil {
 		return false
 	}
 	defer root.Close()
-	behind, err := root.enter(strings.TrimPrefix(link, r.root+"/"))
-	behind.close()
-	return err == nil
+	behind, err := root.enter(strings.TrimPrefix(link, top+"/"))
+	defer behind.close()
+	return err == nil && root.sharesMount(behind)
 }

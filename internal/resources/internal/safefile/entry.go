@@ -51,6 +51,8 @@ type Entry struct {
 	// Accounts, if set, saves looking up the same names for change after change.
 	Accounts *account.Cache
 
+	// incidental marks a folder that a Tree has only come upon, and would not make again.
+	incidental bool
 	// earlier is set by an undo, for what a new inode takes beyond Attrs.
 	earlier *saved
 }

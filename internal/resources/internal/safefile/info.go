@@ -38,20 +38,22 @@ type info struct {
 	dev, ino     uint64
 	mtime, ctime unix.StatxTimestamp
 	mountRoot    bool
+	// mount is zero on kernels before 5.8.
+	mount uint64
 }
 
 // statAt describes name in the directory fd, or fd itself if name is empty. It follows no link.
 func statAt(fd int, name string) (info, error) {
 	const flags = unix.AT_SYMLINK_NOFOLLOW | unix.AT_EMPTY_PATH | unix.AT_NO_AUTOMOUNT
 	var st unix.Statx_t
-	err := syscalls.Uninterrupted(func() error { return unix.Statx(fd, name, flags, unix.STATX_BASIC_STATS, &st) })
+	err := syscalls.Uninterrupted(func() error { return unix.Statx(fd, name, flags, unix.STATX_BASIC_STATS|unix.STATX_MNT_ID, &st) })
 	if is(err, unix.ENOENT) {
 		return info{typ: Absent}, nil
 	}
 	return info{
 		typ: typeOf(st.Mode), mode: uint32(st.Mode) & allBits, uid: st.Uid, gid: st.Gid,
 		links: st.Nlink, size: int64(st.Size), dev: unix.Mkdev(st.Dev_major, st.Dev_minor), ino: st.Ino,
-		mtime: st.Mtime, ctime: st.Ctime, mountRoot: st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0,
+		mtime: st.Mtime, ctime: st.Ctime, mount: st.Mnt_id, mountRoot: st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0,
 	}, err
 }
 

@@ -3,7 +3,6 @@ package safefile
 import (
 	"context"
 	"errors"
-	"path"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -16,25 +15,26 @@ import (
 // Restore plans the way back to what Capture recorded for the resource at
 // root. Paths that the program manages by now are left to their resources.
 func Restore(ctx context.Context, env *resource.Env, root string, encoded resource.Prior) (resource.Plan, error) {
-	return planRestore(ctx, env, root, encoded, likeEntry)
+	return planRestore(ctx, env, root, nil, encoded, likeEntry)
 }
 
 // RestoreTree is Restore for the work of a Tree, and like that follows no link and crosses no mount.
 func RestoreTree(ctx context.Context, env *resource.Env, root string, encoded resource.Prior) (resource.Plan, error) {
-	return planRestore(ctx, env, root, encoded, likeTree)
+	return planRestore(ctx, env, root, nil, encoded, likeTree)
 }
 
-// RestoreRoot is Restore for work in a Root, and like that follows no link out of it.
-func RestoreRoot(ctx context.Context, env *resource.Env, root string, encoded resource.Prior) (resource.Plan, error) {
-	return planRestore(ctx, env, root, encoded, likeRoot)
+// RestoreRoot is Restore for work in a Root, and like that follows no link out of it, and crosses no mount.
+// The same goes for the former ones, in which the resource has worked before.
+func RestoreRoot(ctx context.Context, env *resource.Env, root string, former []string, encoded resource.Prior) (resource.Plan, error) {
+	return planRestore(ctx, env, root, former, encoded, likeRoot)
 }
 
-func planRestore(ctx context.Context, env *resource.Env, root string, encoded resource.Prior, reach reach) (resource.Plan, error) {
+func planRestore(ctx context.Context, env *resource.Env, root string, former []string, encoded resource.Prior, reach reach) (resource.Plan, error) {
 	p, err := decodePrior(encoded)
 	if err != nil {
 		return resource.Plan{}, err
 	}
-	r := restorer{prior: p, env: env, root: root, reach: reach, gone: map[string]bool{}}
+	r := restorer{prior: p, env: env, root: root, former: former, reach: reach, gone: map[string]bool{}}
 	for at := range p.Entries {
 		if at.text == root || !claims(env, at.text) {
 			r.paths = append(r.paths, at.text)
@@ -50,9 +50,10 @@ func planRestore(ctx context.Context, env *resource.Env, root string, encoded re
 
 type restorer struct {
 	prior
-	env   *resource.Env
-	root  string
-	reach reach
+	env    *resource.Env
+	root   string
+	former []string
+	reach  reach
 	// paths has parents before their children.
 	paths []string
 	// gone holds the paths that the plan removes.
@@ -97,7 +98,7 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved, known bar
 		}
 	}
 	switch {
-	case was.Shallow && found.typ != was.Type, was.Parent && found.typ != Folder:
+	case was.Shallow && (found.typ != was.Type || found.typ == Absent), was.Parent && found.typ != Folder:
 		return nil, nil, nil
 	case was.isSpecial():
 		return nil, nil, nil
@@ -111,7 +112,8 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved, known bar
 			return nil, nil, err // what others have put there stays
 		}
 	case was.Shallow:
-		return entry, namer{&r.accounts}.differences(found.metadata(), entry.over(found, found.mode)), nil
+		changes, err := r.compareShallow(ctx, entry, parent, name, found)
+		return entry, changes, err
 	}
 	r.gone[at] = was.Type == Absent
 	_, changes, err := entry.compare(ctx, r.env, parent, name)
@@ -136,7 +138,7 @@ func (r *restorer) entry(at string, was *saved) *Entry {
 		entry.Attrs = Attrs{Perm(was.Mode), Numeric(was.UID), Numeric(was.GID)}
 	}
 	if was.Copy != "" {
-		entry.Content = sealedCopy(path.Join(r.env.UndoDir, was.Copy), r.env.StateDir)
+		entry.Content = was.content(r.env)
 		// What was private before we came is not ours to show.
 		entry.Secret = was.Mode&0o004 == 0
 	}
@@ -175,8 +177,8 @@ func (r *restorer) restore(ctx context.Context, entries ...*Entry) error {
 			errs = append(errs, failed("restore", entry.Path, b.err()))
 			continue
 		}
-		parent, name, _, err := locate(entry.Path)
-		if err == nil {
+		parent, name, found, err := locate(entry.Path)
+		if err == nil && (!entry.earlier.Shallow || found.typ == entry.Type) {
 			var s step
 			var changes []resource.Change
 			if s, changes, err = entry.compare(ctx, r.env, parent, name); err == nil && len(changes) > 0 {

@@ -74,6 +74,21 @@ func (r *Root) open(name string, flags int) (*os.File, error) {
 	})
 }
 
+// IsMounted reports whether a name is a mount point, or lies beyond one. What cannot be reached is not.
+func (r *Root) IsMounted(name string) bool {
+	mounted, _ := beside(r, name, func(parent *dir, base string) (bool, error) {
+		found, err := parent.stat(base)
+		return name != "." && (!r.sharesMount(parent) || err == nil && found.mountedIn(*parent.first)), err
+	})
+	return mounted
+}
+
+func (r *Root) sharesMount(d *dir) bool {
+	top, topErr := r.top.describe()
+	self, err := d.describe()
+	return topErr == nil && err == nil && self.mount == top.mount && self.dev == top.dev
+}
+
 // Lstat describes an entry.
 func (r *Root) Lstat(name string) (fs.FileInfo, error) {
 	handle, err := r.open(name, unix.O_PATH)

@@ -41,7 +41,8 @@ type saved struct {
 	Target   raw       `json:"target,omitzero"`
 	// Copy names the content in Env.UndoDir.
 	Copy string `json:"copy,omitempty"`
-	// Shallow is set when only the owner and the mode were managed.
+	// Shallow is set when the resource neither made nor replaced what is there: it managed only the owner and
+	// the mode, or found nothing to remove. Target and Copy then only tell whether it is still the same.
 	Shallow bool `json:"shallow,omitempty"`
 }
 
@@ -115,7 +116,10 @@ func (s *Snapshot) Entry(ctx context.Context, e *Entry) error {
 	if parent == nil && e.Type != Absent {
 		s.missingParents(e.Path)
 	}
-	shallow := found.typ == File && e.Type == File && !e.Content.set
+	if known := s.Entries[raw{e.Path}]; known != nil && known.Type == Absent && e.Type == Absent {
+		return nil // what has come since is drift
+	}
+	shallow := found.typ == e.Type && (e.Type == Absent || e.Type == File && !e.Content.set)
 	return s.add(ctx, e.Path, parent, name, found, shallow)
 }
 
@@ -138,25 +142,39 @@ func (s *Snapshot) missingParents(path string) {
 	}
 }
 
-// add records the entry at name in parent. A shallow record has only the owner and the mode.
+// add records the entry at name in parent. A shallow record gives way to a full one, and to that of another type.
 func (s *Snapshot) add(ctx context.Context, path string, parent *dir, name string, found info, shallow bool) (err error) {
 	record := saved{Type: found.typ, Mode: found.mode, UID: found.uid, GID: found.gid}
-	if known := s.Entries[raw{path}]; known != nil {
-		if shallow || !known.Shallow || known.Type != found.typ {
+	switch known := s.Entries[raw{path}]; {
+	case known == nil:
+	case !known.Shallow, known.Type == found.typ && shallow, known.Type != Absent && found.typ == Absent:
+		return nil
+	case known.Type == found.typ:
+		same, err := known.describes(ctx, s.env, parent, name, found)
+		if err != nil {
+			return err
+		}
+		if known.Copy != "" && same {
+			known.Shallow = false
 			return nil
 		}
-		record = *known
+		if same || found.typ != Link {
+			record.Mode, record.UID, record.GID = known.modeFor(found, same), known.UID, known.GID
+		}
 	}
 	record.Shallow = shallow
 	switch {
-	case shallow:
 	case found.typ == Link:
 		record.Target.text, err = readLink(parent.fd, name)
 		err = failed("read the link", path, err)
+	case shallow && !needsProof(parent, found):
 	case found.typ == Folder && !found.locksOut(0o400):
 		record.Xattrs, err = parent.xattrs(name, found)
 	case found.typ == File:
 		record.Copy = fmt.Sprintf("%x", sha256.Sum256([]byte(path)))
+		if shallow {
+			record.Copy += ".proof" // A later full copy must not pass for it, should that one's record be lost.
+		}
 		record.Modified = timeOf(found.mtime).UTC()
 		record.Xattrs, err = s.copyFile(ctx, record.Copy, parent, name, found)
 	}

@@ -2,7 +2,6 @@ package safefile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"golang.org/x/sys/unix"
@@ -37,18 +36,14 @@ func (t *Tree) Plan(ctx context.Context, env *resource.Env) (resource.Plan, erro
 	return plan, err
 }
 
-// Tree records all that t covers now.
+// Tree records all that t covers now. Without its source that cannot be told.
 func (s *Snapshot) Tree(ctx context.Context, t *Tree) error {
 	if err := s.Entry(ctx, &t.Entry); err != nil {
 		return err
 	}
 	w := t.walker(s.env)
 	w.snapshot, w.rules.purge = s, t.Purge
-	// The check reports a missing source, or waits for it.
-	if err := w.run(ctx); !errors.Is(err, resource.ErrMissing) {
-		return err
-	}
-	return nil
+	return w.run(ctx)
 }
 
 func (t *Tree) walker(env *resource.Env) *walker {

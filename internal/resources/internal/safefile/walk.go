@@ -148,7 +148,7 @@ func (w *walker) child(ctx context.Context, here *level, name string) error {
 	case here.purge && !manages(w.env, at):
 		return w.purge(ctx, here, name, found)
 	case found.typ == Folder && here.recurse:
-		return w.folder(ctx, here.dir, name, &Entry{Path: at, Type: Folder, Attrs: w.tree.Attrs}, nil, here.rules)
+		return w.folder(ctx, here.dir, name, &Entry{Path: at, Type: Folder, Attrs: w.tree.Attrs, incidental: true}, nil, here.rules)
 	case found.typ == Folder && here.purge:
 		return w.folder(ctx, here.dir, name, nil, nil, here.rules)
 	case here.recurse && (found.typ == File || found.typ == Link):
@@ -190,5 +190,5 @@ func (w *walker) record(ctx context.Context, here *level, name string, entry *En
 	if err != nil {
 		return err
 	}
-	return w.snapshot.add(ctx, entry.Path, here.dir, name, found, false)
+	return w.snapshot.add(ctx, entry.Path, here.dir, name, found, entry.incidental)
 }
