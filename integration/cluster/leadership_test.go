@@ -201,7 +201,13 @@ func TestALeaderThatLeavesHandsOver(t *testing.T) {
 	l.program = eligibleUnlessBarred + leaderFile
 	voter := l.add("a")
 	voter.write("barred", "")
-	token := voter.start("--cluster-init").token("--no-vote")
+	voter.start("--cluster-init")
+	// At this heartbeat, raft's first election may take 20 s, which is longer than a command waits.
+	voter.await(func() error {
+		_, err := voter.try("cluster", "token")
+		return err
+	})
+	token := voter.token("--no-vote")
 	client := l.add("b").start("--join", token)
 	client.awaitContent("role", "active")
 	voter.remove("barred")

@@ -6,14 +6,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/etcdhttp"
-	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
-	"go.etcd.io/raft/v3/raftpb"
 
 	"tend/internal/base/routine"
 	"tend/internal/cluster/pki"
@@ -46,22 +43,6 @@ func (s *Server) serveRaft(listener net.Listener) {
 		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelDebug),
 	}
 	go func() { s.fail(s.raft.Serve(tls.NewListener(impatientListener{listener}, secure))) }()
-}
-
-// leadIfAlone spares the only voter raft's wait for a leader, of up to ten heartbeats. It hands itself the leadership, as a leader would.
-// Raft passes that over until it has applied the changes of members in its log, so it is repeated.
-func (s *Server) leadIfAlone(ctx context.Context) {
-	own := s.etcd.MemberID()
-	for s.etcd.Leader() == 0 {
-		switch members := s.etcd.Cluster().Members(); {
-		case slices.ContainsFunc(members, func(m *membership.Member) bool { return m.ID != own && !m.IsLearner }):
-			return
-		case s.etcd.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: new(uint64(own)), To: new(uint64(own))}) != nil:
-			return
-		case !routine.Sleep(ctx, 5*time.Millisecond):
-			return
-		}
-	}
 }
 
 // isPeer reports whether a certificate is that of a present voter or learner.

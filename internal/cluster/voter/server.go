@@ -147,7 +147,6 @@ func (s *Server) open(ctx context.Context) error {
 	select {
 	case s.etcd = <-opened:
 		close(s.hasEtcd)
-		s.Attend(s.leadIfAlone)
 		return nil
 	case <-s.ctx.Done():
 		return s.Err()

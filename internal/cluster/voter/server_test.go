@@ -76,17 +76,3 @@ func TestARequestThatNeverEndsDoesNotKeepAFailedMembersPorts(t *testing.T) {
 	}
 	next.Stop()
 }
-
-func TestTheOnlyVoterLeadsWithoutWaitingForATick(t *testing.T) {
-	config := founder(t, must(pki.NewAuthority(time.Now())))
-	config.Timing.Heartbeat = time.Hour
-	for _, start := range []string{"first", "second"} {
-		server := must(Start(t.Context(), config))
-		select {
-		case <-server.Etcd().ReadyNotify():
-		case <-time.After(time.Minute):
-			t.Errorf("it does not lead after its %s start", start)
-		}
-		server.Stop()
-	}
-}
