@@ -22,8 +22,13 @@
 // tagged struct, or a slice of, string-keyed map of or pointer to one of these.
 // A field that the program leaves unset keeps the value that Kind.New gave it.
 //
+// A Kind names the struct, for app.Main or plugin.Main:
+//
+//	resource.Kind{Name: "note", New: func() resource.Spec { return &Note{State: "present"} }}
+//
 // Further abilities are optional interfaces: Validator, Watched, Related,
-// Scheduled, Undoer and Stopper.
+// Scheduled, Undoer and Stopper. Without Watched or a Scheduling.Poll, a daemon
+// finds drift only at its next resync, even in a path that the resource owns.
 //
 // A later release may add fields to any struct here, so name the fields in a literal.
 // It adds no method to an interface that a kind implements.

@@ -60,12 +60,10 @@ func otherProtocol(version int) error {
 
 func (k *kind) checkName(known *schema.Set) error {
 	name := k.declared.Name
-	keywords := strings.Fields("let output if else for assert fn component type import plugin export collect test std common")
+	if err := schema.CheckKindName(name); err != nil {
+		return err
+	}
 	switch other := known.Kind(name); {
-	case !schema.IsWord(name):
-		return errNotWord
-	case slices.Contains(keywords, name):
-		return errors.New("that word has a meaning in the language")
 	case other != nil && other.IsPlugged():
 		return fmt.Errorf("another plugin, %s, has a kind of that name", filepath.Base(other.Plugin.Path))
 	case other != nil:
@@ -75,8 +73,6 @@ func (k *kind) checkName(known *schema.Set) error {
 	}
 	return nil
 }
-
-var errNotWord = errors.New("a name is a lower-case letter, and then up to 63 such letters, digits and underscores")
 
 func (k *kind) describe(known *schema.Set) (err error) {
 	const year = 365 * 24 * 60 * 60
@@ -131,7 +127,7 @@ func describeFields(sort string, declared []wire.Field) (_ *schema.Struct, defau
 
 func describeField(d wire.Field) (field *schema.Field, preset value.Value, err error) {
 	if !schema.IsWord(d.Name) {
-		return nil, preset, errNotWord
+		return nil, preset, schema.ErrNotWord
 	}
 	field = &schema.Field{Name: d.Name, Key: value.Str(d.Name), Doc: style.Harmless(d.Doc), Required: d.Required, Enum: d.Enum, Path: d.Path, Source: d.Source}
 	if field.Type, err = schema.ParseType(cmp.Or(d.Type, "str")); err != nil {

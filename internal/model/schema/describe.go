@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -22,6 +23,9 @@ func describe(defaults reflect.Value) (*Struct, error) {
 		}
 		options := strings.Split(tag, ",")
 		field, err := describeField(goField, options[0], options[1:])
+		if err == nil && described.Field(field.Name) != nil {
+			err = fmt.Errorf("another is named %s too", field.Name)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", goField.Name, err)
 		}
@@ -38,6 +42,12 @@ func describe(defaults reflect.Value) (*Struct, error) {
 }
 
 func describeField(goField reflect.StructField, name string, options []string) (*Field, error) {
+	if !goField.IsExported() {
+		return nil, errors.New("it has a tag, so it must be exported")
+	}
+	if !IsWord(name) {
+		return nil, ErrNotWord
+	}
 	field := &Field{Name: name, Key: value.Str(name), Doc: goField.Tag.Get("doc"), index: goField.Index}
 	if enum := goField.Tag.Get("enum"); enum != "" {
 		field.Enum = strings.Split(enum, ",")

@@ -136,13 +136,26 @@ func (s *Set) derive(definition resource.Kind) (*Kind, error) {
 	if s.byName[definition.Name] != nil {
 		return nil, errors.New("is defined twice")
 	}
+	if err := CheckKindName(definition.Name); err != nil {
+		return nil, err
+	}
+	if definition.New == nil {
+		return nil, errors.New("it has no New")
+	}
 	spec := definition.New()
-	fields, err := describe(reflect.ValueOf(spec).Elem())
+	defaults := reflect.ValueOf(spec)
+	if defaults.Kind() != reflect.Pointer || defaults.Elem().Kind() != reflect.Struct {
+		return nil, fmt.Errorf("its New must give a pointer to a struct, not %#v", spec)
+	}
+	fields, err := describe(defaults.Elem())
 	if err != nil {
 		return nil, err
 	}
 	if fields.name == nil {
 		return nil, errors.New("no field has the name option")
+	}
+	if fields.name.Type != types.Str {
+		return nil, errors.New("the field with the name option must be a string")
 	}
 	for _, field := range fields.Fields {
 		if s.IsCommon(field.Name) {
@@ -163,8 +176,10 @@ func (s *Set) derive(definition resource.Kind) (*Kind, error) {
 			return nil, err
 		}
 	}
-	if definition.Outputs != nil {
-		kind.OutputFields, err = describe(reflect.ValueOf(definition.Outputs))
+	if outputs := reflect.ValueOf(definition.Outputs); outputs.Kind() == reflect.Struct {
+		kind.OutputFields, err = describe(outputs)
+	} else if outputs.IsValid() {
+		return nil, fmt.Errorf("its Outputs must be a struct, not %s", outputs.Type())
 	}
 	return kind, err
 }

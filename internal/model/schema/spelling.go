@@ -130,9 +130,3 @@ func (p *typeParser) record() *types.Type {
 	p.expect("}")
 	return types.Record(fields...)
 }
-
-// IsWord reports whether a kind or a field may have that name.
-func IsWord(name string) bool {
-	const longest = 64
-	return name != "" && len(name) <= longest && name[0] >= 'a' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
-}
