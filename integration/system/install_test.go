@@ -26,10 +26,13 @@ const daemonPID = "systemctl show --property MainPID --value tend"
 
 func TestPackagesInstallStartAndUpgrade(t *testing.T) {
 	h := packaged(t, "1.0.0-rc1", "1.0.0")
-	h.Run("tar -tzf /srv/dist/tend_1.0.0_linux_*.tar.gz | grep /bin/tend$")
+	// The archive leaves the folders that it is unpacked into as they are.
+	h.Run(`mkdir -p /opt/usr/elsewhere && cd /opt/usr && mkdir -m 555 bin && ln -s elsewhere share &&
+		tar -xzf /srv/dist/tend_1.0.0_linux_*.tar.gz --strip-components 1 && bin/tend version && test -L share && [ $(stat -c %a bin) = 555 ]`)
 
 	// With nothing configured, it is up and idle.
 	h.Run("dpkg --install /srv/dist/tend_1.0.0~rc1_*.deb && dpkg --verify tend | grep -v /man/; systemctl is-enabled tend && tend status --wait 1m")
+	h.Run("tend status | grep '^no program' && tend status | grep 'set program or join-file'")
 	h.Run("systemd-analyze verify --man=no tend.service")
 
 	h.WriteFile("/etc/tend/main.tend", `

@@ -18,6 +18,8 @@ import (
 // reconnectWait paces the attempts of --follow to reach a node again.
 const reconnectWait = time.Second
 
+var errNoStateFolder = errors.New("cannot read the state folder")
+
 // source gives this node's daemon, which knows of the very latest events, or else its state folder.
 func (c *historyCommand) source(a *app) (history.Reader, error) {
 	r, node, err := a.connectNode(c.Node)
@@ -33,7 +35,7 @@ func (c *historyCommand) source(a *app) (history.Reader, error) {
 		return nil, err
 	}
 	if _, err := os.ReadDir(dir); err != nil {
-		return nil, a.suggestNode(fmt.Errorf("cannot read the state folder: %w", err))
+		return nil, a.suggestNode(fmt.Errorf("%w: %w", errNoStateFolder, err))
 	}
 	// Asking makes the daemon store what it has queued. The files then serve just as well, and outlast its restarts.
 	if _, err := served.Events(a.ctx, history.Query{Limit: 1}); err == nil && !c.Follow {

@@ -59,7 +59,7 @@ func dryRunOf(command string) string {
 
 // suggestSudo is for a user who has no daemon, on a host where root's tend has its state in systemDir.
 func (f *globalFlags) suggestSudo(err error, systemDir string) error {
-	if !errors.Is(err, control.ErrNotRunning) || f.StateDir != "" {
+	if !errors.Is(err, control.ErrNotRunning) && !errors.Is(err, errNoStateFolder) || f.StateDir != "" {
 		return err
 	}
 	own, _ := f.stateDir() // It has just been used.

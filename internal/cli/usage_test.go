@@ -16,6 +16,7 @@ func TestSudoIsSuggestedOnlyWhereItWouldHelp(t *testing.T) {
 		want          bool
 	}{
 		{control.ErrNotRunning, "", system, true},
+		{errNoStateFolder, "", system, true},
 		{control.ErrNotRunning, "mine", system, false},
 		{control.ErrNotRunning, "", system + "/none", false},
 		{io.EOF, "", system, false},

@@ -10,6 +10,8 @@ import (
 	"tend/internal/observe/history"
 )
 
+const idleWarning = "there is nothing to do: set program or join-file in the config file, and restart"
+
 // Status reports at once.
 func (d *daemon) Status() report.Report {
 	d.memory.Stir()
@@ -24,6 +26,9 @@ func (d *daemon) Status() report.Report {
 		r.Cluster.Warnings = append(r.Cluster.Warnings, d.office.Warnings()...)
 	}
 	r.Warnings = slices.Concat(r.Warnings, d.Hub.Warnings(), d.history.Warnings(), d.feeds.Warnings(), d.office.ConsoleWarnings())
+	if d.idle {
+		r.Warnings = append(r.Warnings, idleWarning)
+	}
 	watches := d.Hub.Stats()
 
 	d.factsMu.Lock()

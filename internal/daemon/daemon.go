@@ -134,7 +134,7 @@ func run(ctx context.Context, options Options, reload <-chan os.Signal, systemd 
 			return errNoProgram
 		}
 		d.idle = true
-		d.Log.Warn("there is nothing to do: set program or join-file in the config file, and restart")
+		d.Log.Warn(idleWarning)
 	}
 	// Joining may have changed the labels.
 	if d.takeLabels() {

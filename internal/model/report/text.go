@@ -240,6 +240,8 @@ func writeIndented(out *strings.Builder, text string) {
 func (r *Report) program() string {
 	loaded := ", loaded " + r.Daemon.LoadedAt.Local().Format(time.DateTime)
 	switch d := r.Deployment; {
+	case d == nil && r.Daemon.Program == "":
+		return "no program"
 	case d == nil:
 		return "program " + r.Daemon.Program + loaded
 	case d.Revision == "":
