@@ -247,7 +247,7 @@ func (l *LDAP) authenticate(conn *ldap.Conn, user, password string) (Person, err
 	if err != nil {
 		return Person{}, fmt.Errorf("finding the groups of %s: %w", entry.DN, err)
 	}
-	return welcome(name, entry.DN, groups, l.mappings, sameDN)
+	return welcome(name, entry.DN, groups, "--ldap-group-base", l.mappings, sameDN)
 }
 
 // isRefusal knows the ways in which directories turn down a wrong password, and an account that is locked or has none.

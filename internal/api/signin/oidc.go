@@ -144,6 +144,17 @@ func (d *discovery) authStyle(secret string) oauth2.AuthStyle {
 	return oauth2.AuthStyleInHeader
 }
 
+// authMethod names a client's style as providers' settings do.
+func authMethod(client *oauth2.Config) string {
+	switch {
+	case client.ClientSecret == "":
+		return "no secret"
+	case client.Endpoint.AuthStyle == oauth2.AuthStyleInParams:
+		return "client_secret_post"
+	}
+	return "client_secret_basic"
+}
+
 func providerDown(cause error) error {
 	return &Error{Outage, "the identity provider does not answer as it should; tend's log says more, and tokens still work", cause}
 }
@@ -202,8 +213,12 @@ func (o *OIDC) exchange(ctx context.Context, d *discovery, attempt Attempt, code
 	tokens, err = client.Exchange(ctx, code, oauth2.VerifierOption(attempt.derive("verifier")))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The body is left out, since it may quote the request.
-		if err = fmt.Errorf("the token endpoint answers %s %.100q", refusal.Response.Status, refusal.ErrorCode); refusal.ErrorCode == "invalid_grant" {
+		err = fmt.Errorf("the token endpoint answers %s %.100q", refusal.Response.Status, refusal.ErrorCode)
+		switch refusal.ErrorCode {
+		case "invalid_grant":
 			return nil, disbelieved(err)
+		case "invalid_client", "unauthorized_client":
+			err = fmt.Errorf("%w; check --oidc-client-id and --oidc-secret-file, and that the client may use %s", err, authMethod(client))
 		}
 	}
 	if err != nil {
@@ -265,5 +280,5 @@ func (o *OIDC) person(subject string, told claims) (Person, error) {
 			Unmapped, "you are in more groups than the identity provider will list; ask an admin to have it send only tend's", fmt.Errorf("the groups of %.300q are a distributed claim", name),
 		}
 	}
-	return welcome(name, subject, groups, o.mappings, func(a, b string) bool { return a == b })
+	return welcome(name, subject, groups, "--oidc-groups-claim and --oidc-scopes", o.mappings, func(a, b string) bool { return a == b })
 }

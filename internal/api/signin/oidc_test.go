@@ -81,6 +81,7 @@ func TestOIDC(t *testing.T) {
 		"shared with another":   {conduct{Claims: claims{"aud": []string{"other", "tend"}, "azp": "tend"}}, nil, "alice [admin]"},
 
 		"no mapped group":   {conduct{Claims: claims{"groups": []string{"OPS"}}}, nil, "unmapped: alice is in no group that has a role"},
+		"no groups":         {conduct{Claims: claims{"groups": []string{}}}, nil, "unmapped: no groups were found for alice; if there are some, see --oidc-groups-claim"},
 		"too many groups":   {conduct{Claims: claims{"groups": nil, "_claim_names": claims{"groups": "a"}, "_claim_sources": claims{"a": claims{}}}}, nil, "unmapped: more groups than"},
 		"a name with lines": {conduct{Claims: claims{"preferred_username": "a\nb"}}, nil, "unmapped: cannot go on record"},
 
@@ -98,7 +99,7 @@ func TestOIDC(t *testing.T) {
 		"another's UserInfo": {conduct{Claims: claims{"groups": nil}, UserInfo: claims{"sub": "1", "groups": "ops"}}, nil, "unproven: another subject"},
 
 		"an unknown CA":             {conduct{}, func(c *signin.OIDCConfig) { c.CA = "" }, "outage: certificate"},
-		"a wrong secret":            {conduct{}, func(c *signin.OIDCConfig) { c.SecretFile = p.CA }, "outage: invalid_client"},
+		"a wrong secret":            {conduct{}, func(c *signin.OIDCConfig) { c.SecretFile = p.CA }, `outage: invalid_client"; check --oidc-client-id and --oidc-secret-file, and that the client may use client_secret_basic`},
 		"another's discovery":       {conduct{Discovery: claims{"issuer": "https://other.example.com"}}, nil, "outage: did not match"},
 		"a huge discovery":          {conduct{Discovery: claims{"x": strings.Repeat("x", 2<<20)}}, nil, "outage: too large"},
 		"a token endpoint in clear": {conduct{Discovery: claims{"token_endpoint": plain.URL}}, nil, "outage: not https"},

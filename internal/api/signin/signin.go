@@ -90,8 +90,8 @@ func parsePermit(text string) (access.Permit, error) {
 	return permit, runs.CheckEnvironment(environment)
 }
 
-// welcome gives someone the roles of their groups.
-func welcome(name, subject string, groups []string, mappings []mapping, same func(a, b string) bool) (Person, error) {
+// welcome gives someone the roles of their groups. The flag says where those are looked for.
+func welcome(name, subject string, groups []string, flag string, mappings []mapping, same func(a, b string) bool) (Person, error) {
 	if !isName(name) {
 		return Person{}, &Error{Unmapped, "your account's name cannot go on record; ask an admin", fmt.Errorf("%.300q has the name %.300q", subject, name)}
 	}
@@ -102,10 +102,11 @@ func welcome(name, subject string, groups []string, mappings []mapping, same fun
 		}
 	}
 	if len(permits) == 0 {
-		return Person{}, &Error{
-			Unmapped, name + " is in no group that has a role in tend; ask an admin to add you to one",
-			fmt.Errorf("%s is in the groups %.200q", name, groups[:min(len(groups), 50)]),
+		cause := fmt.Errorf("%s is in the groups %.200q", name, groups[:min(len(groups), 50)])
+		if len(groups) == 0 {
+			cause = fmt.Errorf("no groups were found for %s; if there are some, see %s", name, flag)
 		}
+		return Person{}, &Error{Unmapped, name + " is in no group that has a role in tend; ask an admin to add you to one", cause}
 	}
 	return Person{access.Person(name, permits), subject}, nil
 }
