@@ -36,6 +36,8 @@ func (c *Client) credentialSource() (aws.CredentialsProvider, error) {
 		return cached(c.instanceCredentials), nil
 	case c.settings.Credentials == "environment":
 		return aws.CredentialsProviderFunc(environmentCredentials), nil
+	case source == "file" && strings.HasPrefix(argument, "~"):
+		return nil, errors.New("--aws-credentials: ~ is not expanded; give the file's whole path")
 	case source == "file" && argument != "":
 		path, err := filepath.Abs(argument)
 		return credentialsFile{path, cmp.Or(c.settings.Profile, "default")}, err
@@ -73,7 +75,7 @@ type credentialsFile struct{ path, profile string }
 func (f credentialsFile) Retrieve(context.Context) (aws.Credentials, error) {
 	content, err := watch.ReadSettled(f.path, 1<<20)
 	if err != nil {
-		return aws.Credentials{}, fmt.Errorf("cannot read %s: %w", f.path, err)
+		return aws.Credentials{}, err
 	}
 	var section string
 	keys := map[string]string{}

@@ -62,6 +62,7 @@ func TestSettings(t *testing.T) {
 		"needs a region":           {Credentials: "environment"},
 		"not an AWS region":        {Credentials: "environment", Region: "x.example/"},
 		"must be instance, envi":   {Credentials: "file:"},
+		"~ is not expanded":        {Credentials: "file:~/.aws/credentials"},
 		ErrNoCredentials.Error():   {Secrets: true},
 		`no service is named "s3"`: {Facts: true, Endpoints: map[string]string{"s3": "http://127.0.0.1:1"}},
 		"ssm: it must be a URL":    {Facts: true, Endpoints: map[string]string{"ssm": "127.0.0.1"}},
