@@ -34,6 +34,7 @@ func (d dossier) voterConfig(config Config, credentials *pki.Credentials) voter.
 func (m *member) vote() {
 	m.lookOut()
 	timing := m.conn.Timing()
+	var broken breakdowns
 	for backoff := timing.Heartbeat; ; {
 		d, changed := m.current()
 		if m.discardStores(); m.voterCtx.Err() != nil {
@@ -48,7 +49,11 @@ func (m *member) vote() {
 			continue
 		}
 		began := time.Now()
-		err := m.serve(d)
+		err := broken.reclaim(m.home.storeDir(d.Node.RaftID))
+		if err == nil {
+			err = m.serve(d)
+		}
+		broken.note(d.Node.RaftID, err, time.Since(began))
 		m.amend(func(now *dossier) {
 			if err != nil || now.Node.RaftID != d.Node.RaftID {
 				now.raftTrust = nil
@@ -57,7 +62,9 @@ func (m *member) vote() {
 		if backoff = min(2*backoff, 5*timing.Probe()); err == nil || time.Since(began) > time.Minute {
 			backoff = timing.Heartbeat
 		}
-		if err != nil {
+		if errors.Is(err, voter.ErrDamaged) {
+			m.giveUp(d, err, broken.rest(d))
+		} else if err != nil {
 			m.failedToServe(d, err, backoff)
 		}
 	}
@@ -87,13 +94,19 @@ func (m *member) failedToServe(d dossier, err error, backoff time.Duration) {
 		// The record has come to say so too.
 		return
 	}
-	m.noteVoterErr(err)
-	if errors.Is(err, voter.ErrDamaged) || d.Node.Role == fleet.Learner && (errors.Is(err, voter.ErrPorts) || errors.Is(err, voter.ErrNoRoom)) {
-		// The others then take it out of raft. Its data stays until they have, in case it is the last copy.
-		m.amend(func(now *dossier) { now.Unfit = d.Node.RaftID })
-		backoff = time.Minute
+	if d.Node.Role == fleet.Learner && (errors.Is(err, voter.ErrPorts) || errors.Is(err, voter.ErrNoRoom)) {
+		m.giveUp(d, err, time.Minute)
+		return
 	}
+	m.noteVoterErr(err)
 	m.staysMember(d.Node.RaftID, backoff)
+}
+
+// giveUp has the others take the node out of raft. Its data stays until they have, in case it is the last copy.
+func (m *member) giveUp(d dossier, err error, wait time.Duration) {
+	m.noteVoterErr(err)
+	m.amend(func(now *dossier) { now.Unfit = d.Node.RaftID })
+	m.staysMember(d.Node.RaftID, wait)
 }
 
 func (m *member) noteVoterErr(err error) {

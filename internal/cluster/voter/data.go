@@ -28,12 +28,16 @@ func checkRoom(dir string) error {
 	if HasData(dir) {
 		return nil
 	}
-	var disk unix.Statfs_t
 	if err := durable.MakeFolder(dir); err != nil {
 		return fmt.Errorf("%w: %w", ErrNoRoom, err)
 	}
-	if unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastRoom {
-		return fmt.Errorf("%w: %s needs %d MiB", ErrNoRoom, dir, leastRoom>>20)
+	return needRoom(dir, leastRoom)
+}
+
+func needRoom(dir string, bytes int64) error {
+	var disk unix.Statfs_t
+	if unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < uint64(bytes) {
+		return fmt.Errorf("%w: %s needs %d MiB", ErrNoRoom, dir, bytes>>20)
 	}
 	return nil
 }

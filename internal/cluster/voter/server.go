@@ -179,9 +179,10 @@ func (s *Server) Stop() {
 	s.fail(errors.New("stopped"))
 	limit := 10 * time.Second
 	if errors.Is(s.Err(), ErrDamaged) {
-		// After a fatal error etcd may never stop. What is left of it must not go on leading raft.
+		// After a fatal error etcd may never stop, nor a request end. What is left of it must neither lead raft nor write.
 		limit = time.Second
 		within(limit, s.etcd.PauseSending)
+		go s.etcd.HardStop()
 	}
 	within(limit, func() {
 		s.closePorts()
