@@ -13,13 +13,16 @@ import (
 	"tend/internal/cluster/store"
 )
 
-// decisionsSort is the one sort of key that is meant to grow, until its limit.
-const decisionsSort = "private/deploy/decisions"
+// growing has the sorts of key that take more than a soak to reach their limits: 20,000 decisions,
+// a ring of samples of the fleet, and the tokens of the last week.
+var growing = []string{"private/deploy/decisions", "private/timeline", "private/tokens"}
 
 // holdings has what the store holds now, for each sort of key. Unlike its file, that has no past changes and no free room.
 type holdings map[string]holding
 
 type holding struct{ keys, bytes int }
+
+func (h holding) plus(more holding) holding { return holding{h.keys + more.keys, h.bytes + more.bytes} }
 
 // sortOf leaves out the parts of a key that vary: all after a node's class, or after a folder of the deploys.
 func sortOf(key string) string {
@@ -38,19 +41,18 @@ func (n *node) holdings() holdings {
 	for entry, err := range backup.Entries() {
 		n.check(err)
 		sort := sortOf(entry.Key)
-		held[sort] = holding{held[sort].keys + 1, held[sort].bytes + len(entry.Key) + len(entry.Value)}
+		held[sort] = held[sort].plus(holding{1, len(entry.Key) + len(entry.Value)})
 	}
 	return held
 }
 
 func (h holdings) String() string {
-	var others holding
+	sums := map[bool]holding{}
 	for sort, held := range h {
-		if sort != decisionsSort {
-			others.keys, others.bytes = others.keys+held.keys, others.bytes+held.bytes
-		}
+		grows := slices.Contains(growing, sort)
+		sums[grows] = sums[grows].plus(held)
 	}
-	return fmt.Sprintf("the decisions are %+v, and all other keys %+v", h[decisionsSort], others)
+	return fmt.Sprintf("%q are %+v, and all other keys %+v", growing, sums[true], sums[false])
 }
 
 // compare allows each sort fewer new keys than there are swaps, and a tenth more for those that are kept for a time.
@@ -58,7 +60,7 @@ func (h holdings) compare(late holdings) error {
 	var rises []error
 	for _, sort := range slices.Sorted(maps.Keys(late)) {
 		was, is := h[sort], late[sort]
-		if sort != decisionsSort && (is.keys > was.keys+was.keys/10+5 || is.bytes > was.bytes+was.bytes/10+2000) {
+		if !slices.Contains(growing, sort) && (is.keys > was.keys+was.keys/10+5 || is.bytes > was.bytes+was.bytes/10+2000) {
 			rises = append(rises, fmt.Errorf("in the store, %s rose from %+v to %+v", sort, was, is))
 		}
 	}

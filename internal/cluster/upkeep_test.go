@@ -85,6 +85,20 @@ func TestTheStoreIsCompactedThoughNoLeaderLasts(t *testing.T) {
 	})
 }
 
+func TestTheStoreIsCompactedUnderALeaderThatKnowsNoChangeToBeOld(t *testing.T) {
+	l := newLab(t)
+	a := l.found()
+	config := l.config("b")
+	config.Token, config.history = a.token(fleet.Terms{}), time.Second
+	b, c := l.start(config), a.admit("c", fleet.Terms{})
+	b.awaitVote()
+	c.awaitVote()
+	l.check(a.put(ownKey("share", "a"), "1"))
+	keys := a.member.server.Load().Etcd().KV()
+	written := keys.Rev()
+	l.await("a compaction", func() bool { return keys.FirstRev() >= written })
+}
+
 // Raft keeps too few entries for either node to catch up from its log.
 func TestLearnerAndLaggardCatchUpFromSnapshots(t *testing.T) {
 	l := newLab(t)

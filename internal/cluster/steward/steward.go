@@ -62,6 +62,7 @@ func Run(ctx context.Context, config Config) {
 			s.serve(ctx)
 			continue
 		}
+		s.compactAsFollower(ctx)
 		routine.Doze(ctx, timing.Probe(), changed)
 	}
 }

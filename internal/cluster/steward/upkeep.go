@@ -19,8 +19,8 @@ const (
 	defragLimit = 5 * time.Minute
 )
 
-// horizon says how far the store may be compacted. Every member keeps one, leader or not,
-// or else a store whose leader changes every few minutes would never be.
+// horizon says how far the store may be compacted. Every member keeps one and compacts to it, leader or not,
+// since a leader that has started lately cannot tell which changes are old.
 type horizon struct {
 	// revision is at least a period old. next was the store's at marked.
 	revision, next int64
@@ -30,6 +30,17 @@ type horizon struct {
 func (s *steward) advanceHorizon() {
 	if h := s.horizon; time.Since(h.marked) > s.History {
 		h.revision, h.next, h.marked = h.next, s.Etcd.KV().Rev(), time.Now()
+	}
+}
+
+func (s *steward) compactAsFollower(ctx context.Context) {
+	if s.Etcd.Leader() == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.timing.Request())
+	defer cancel()
+	if err := s.compact(ctx, s.horizon.revision); err != nil {
+		s.Log.Debug("the store is not compacted yet", "error", err)
 	}
 }
 
@@ -56,9 +67,11 @@ func (s *steward) keepSmall(ctx context.Context, o observation) error {
 			return err
 		}
 	case !u.routine.Equal(s.horizon.marked):
-		u.routine = s.horizon.marked
-		if err := s.compact(ctx, s.horizon.revision); err != nil || len(alarms) > 0 {
+		if err := s.compact(ctx, s.horizon.revision); err != nil {
 			return err
+		}
+		if u.routine = s.horizon.marked; len(alarms) > 0 {
+			return nil
 		}
 		if err := s.tidy(ctx); err != nil {
 			return err
