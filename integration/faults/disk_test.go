@@ -117,6 +117,26 @@ func TestADiskUnderTheStateFolderOfADaemonThatRuns(t *testing.T) {
 	})
 }
 
+func TestAHoldStopsNoRepairWhileTheStateCannotBeSaved(t *testing.T) {
+	t.Parallel()
+	onEachDiskFault(t, "state", func(h *host, fault diskFault) {
+		program := bystander + `file "${root}/undoable" { content = "ours", on_remove = "undo" }` + "\n"
+		h.write("undoable", "theirs")
+		h.program(program)
+		h.start()
+		end := fault.begin(h, "state")
+		h.program(program + `file "${root}/password" { content = secret.password("db") }`)
+		h.awaitLog("statement held", fault.says)
+		h.expectRepair("bystander", "b")
+		// Its way back is on the disk already.
+		h.expectRepair("undoable", "ours")
+
+		end()
+		h.awaitWell()
+		h.stop()
+	})
+}
+
 func TestADiskUnderTheStateFolderAtAStart(t *testing.T) {
 	t.Parallel()
 	onEachDiskFault(t, "state", func(h *host, fault diskFault) {

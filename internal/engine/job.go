@@ -86,8 +86,9 @@ func (j *job) each(ctx context.Context, tasks []*task, step func(*task, context.
 
 func (t *task) isOvertaken() bool { return t.overtaken }
 
+// needsIntent leaves out the listeners that a hold may hide: with those, one hold and a full disk would stop every repair.
 func (t *task) needsIntent() bool {
-	return len(t.targets) > 0 || t.mayHaveListeners || t.duty == enforce && t.env.UndoDir != "" || t.election != "" && !t.withdrawing || t.entry.Run != 0
+	return len(t.targets) > 0 || t.duty == enforce && t.env.UndoDir != "" || t.election != "" && !t.withdrawing || t.entry.Run != 0
 }
 
 // recordIntent puts on disk what a crash during the apply must not lose: the refreshes it causes, the way back,
@@ -95,7 +96,7 @@ func (t *task) needsIntent() bool {
 func (j *job) recordIntent(tasks []*task) error {
 	store, mustSync := j.engine.config.Store, false
 	for _, t := range tasks {
-		mustSync = t.storeMemo() || mustSync || t.needsIntent()
+		mustSync = t.storeMemo() || mustSync || t.mayHaveListeners || t.needsIntent()
 		if t.mayHaveListeners {
 			j.engine.recordChange(t.env.ID, true, t.heard)
 		}

@@ -87,6 +87,12 @@ func (r Record) equal(other Record) bool {
 		r.Shelved.equal(other.Shelved)
 }
 
+// withoutNotes leaves out what only tells of earlier runs. Neither a known refresh nor a way back depends on that.
+func (r Record) withoutNotes() Record {
+	r.Memo, r.SecretMemo, r.Arrears, r.Changed, r.Heard = nil, false, Arrears{}, false, nil
+	return r
+}
+
 // runs gives those whose journals hold content of the record's.
 func (r Record) runs() iter.Seq[int] {
 	return func(yield func(int) bool) {

@@ -31,9 +31,10 @@ type Store struct {
 	// litter is set with lock.
 	litter *litter.Ledger
 
-	mu        sync.Mutex
-	records   map[resource.ID]Record
-	unwritten map[resource.ID]struct{}
+	mu      sync.Mutex
+	records map[resource.ID]Record
+	// unwritten is true for those of which the disk lacks more than notes.
+	unwritten map[resource.ID]bool
 	// draft spares each Update the allocation of a record to change.
 	draft Record
 	// removing has the resources whose undo folders go once their records have.
@@ -117,7 +118,7 @@ func read(dir string, log *slog.Logger) (*database, map[resource.ID]Record, erro
 }
 
 func inMemory(dir string, records map[resource.ID]Record) *Store {
-	return &Store{dir: dir, records: records, unwritten: map[resource.ID]struct{}{}, removing: map[resource.ID]bool{}}
+	return &Store{dir: dir, records: records, unwritten: map[resource.ID]bool{}, removing: map[resource.ID]bool{}}
 }
 
 // Close writes what is left, and unlocks the folder.
@@ -213,7 +214,7 @@ func (s *Store) Update(id resource.ID, change func(*Record)) {
 	} else {
 		s.records[id] = record
 	}
-	s.unwritten[id] = struct{}{}
+	s.unwritten[id] = s.unwritten[id] || !record.withoutNotes().equal(old.withoutNotes())
 	if old.needsUndoDir() && !record.needsUndoDir() {
 		s.removing[id] = true
 	}

@@ -25,8 +25,8 @@ func (s *Store) Sync() error {
 	for id := range s.unwritten {
 		records[id] = s.records[id]
 	}
-	unsure := s.unsure
-	s.unwritten = map[resource.ID]struct{}{}
+	unsure, taken := s.unsure, s.unwritten
+	s.unwritten = map[resource.ID]bool{}
 	s.mu.Unlock()
 	if len(records) == 0 && !unsure {
 		return nil
@@ -36,7 +36,7 @@ func (s *Store) Sync() error {
 	if err == nil {
 		err = s.disk.write(records, s.all)
 	}
-	if s.conclude(records, err); err != nil {
+	if s.conclude(taken, err); err != nil {
 		return err
 	}
 	for _, id := range removing {
@@ -52,7 +52,7 @@ func (s *Store) all() map[resource.ID]Record {
 }
 
 // conclude follows a write.
-func (s *Store) conclude(written map[resource.ID]Record, err error) {
+func (s *Store) conclude(written map[resource.ID]bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -62,23 +62,20 @@ func (s *Store) conclude(written map[resource.ID]Record, err error) {
 		s.log.Info("state is saved again")
 	}
 	if s.failure, s.unsure = err, s.disk.damage != nil || s.disk.seen == nil; err != nil {
-		for id := range written {
-			s.unwritten[id] = struct{}{}
+		for id, vital := range written {
+			s.unwritten[id] = s.unwritten[id] || vital
 		}
 		s.wakeWriter()
 	}
 }
 
-// IsSaved reports whether some records are on disk as they are now, as they may be after a Sync has failed for others.
+// IsSaved reports whether some records are on disk as they are now but for their notes, as they may be after a Sync has failed for others.
 func (s *Store) IsSaved(ids ...resource.ID) bool {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !s.unsure && !slices.ContainsFunc(ids, func(id resource.ID) bool {
-		_, unwritten := s.unwritten[id]
-		return unwritten
-	})
+	return !s.unsure && !slices.ContainsFunc(ids, func(id resource.ID) bool { return s.unwritten[id] })
 }
 
 // SyncRemoval returns once a resource's undo folder can be filled: no removal of it is queued, and there is a sound database beside it.
