@@ -13,15 +13,22 @@ import (
 	"testing"
 
 	"tend/integration/internal/rig"
+	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
+	"tend/internal/model/report"
 )
 
 // smallDisk puts the node's state folder on a disk that just lets it vote and take snapshots, in a mount namespace of its own. It gives the folder as the test can reach it.
 func (n *node) smallDisk() string {
 	n.Helper()
+	return n.disk("384m")
+}
+
+func (n *node) disk(size string) string {
+	n.Helper()
 	n.check(os.Mkdir(n.path("state"), 0o700))
 	holder, err := rig.Spawn(exec.Command("unshare", "--mount", "sh", "-c",
-		`mount --no-mtab -t tmpfs -o size=384m,mode=700 small "$0/state" && touch "$0/mounted" && exec sleep infinity`, n.folder))
+		`mount --no-mtab -t tmpfs -o size=$1,mode=700 small "$0/state" && touch "$0/mounted" && exec sleep infinity`, n.folder, size))
 	n.check(err)
 	n.Cleanup(func() {
 		_ = holder.Process.Kill()
@@ -45,6 +52,17 @@ func (l *lab) fill(disk string) (free func()) {
 		l.Fatalf("filling the disk ended with %v", err)
 	}
 	return func() { l.check(os.Remove(disk + "/filler")) }
+}
+
+// makeReadOnly covers the node's disk with a read-only mount, since its own cannot change while a file there is open.
+func (n *node) makeReadOnly() (end func()) {
+	n.Helper()
+	run := func(script string) {
+		_, err := rig.Output(n.name, exec.Command(n.prefix[0], slices.Concat(n.prefix[1:], []string{"sh", "-c", script, n.path("state")})...))
+		n.check(err)
+	}
+	run(`mount --no-mtab --bind "$0" "$0" && mount --no-mtab -o remount,bind,ro "$0"`)
+	return func() { run(`umount --no-mtab --lazy "$0"`) }
 }
 
 // overload changes the node's share until a voter's store has run out of room. It gives the last length.
@@ -130,4 +148,70 @@ func TestTheOnlyVoterComesBackFromAFullDiskWithAllThatItHad(t *testing.T) {
 	l.add("c").start("--join", token)
 	full.awaitVoters(3)
 	l.awaitLoad(length)
+}
+
+// awaitWarnings waits until the node's status warns of each of these, or with none given, of no failed save.
+func (n *node) awaitWarnings(starts ...string) {
+	n.Helper()
+	n.awaitStatus(func(status report.Report) error {
+		text := strings.Join(slices.Concat(status.Warnings, status.Cluster.Warnings), "\n")
+		if slices.ContainsFunc(starts, func(start string) bool { return !strings.Contains(text, start) }) || len(starts) == 0 && strings.Contains(text, "cannot save") {
+			return fmt.Errorf("want the warnings %q", starts)
+		}
+		return nil
+	})
+}
+
+func TestWhatAFollowerDoesOnAFullDiskOutlastsALaterCrash(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.follows = true
+	a, b := l.found("a"), l.add("b")
+	disk := b.disk("8m")
+	b.start("--join", a.token())
+	a.awaitReports(func(deploy.Report) bool { return true })
+	a.wantRun(a.deploy(site("1")), deploy.Applied, "")
+
+	free := l.fill(disk)
+	run := a.deploy(site("2"), "--bake", "1h", "--no-wait")
+	b.awaitWarnings("cannot plan a revision yet")
+	free()
+	a.awaitBake(run.ID)
+
+	// The undo would make room on a full one.
+	free = b.makeReadOnly()
+	a.tend("deploys", "discard", "2")
+	a.wantRun(a.awaitEnd(run.ID), deploy.RolledBack, "")
+	a.tend("pause", "--node", "b")
+	b.tend("pause")
+	b.awaitWarnings("cannot save the record of the deployment", "cannot save the cluster's pauses", "cannot save the node's pauses")
+	free()
+	b.awaitWarnings()
+
+	a.kill()
+	b.kill()
+	b.start()
+	if status := b.status(); status.Deployment.Run != 1 || len(status.Pauses) != 2 {
+		t.Errorf("it has come back with %+v, and the pauses %+v", status.Deployment, status.Pauses)
+	}
+}
+
+func TestARotationWaitsForANodeWithAFullDisk(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.program = markProgram
+	a, b := l.found("a"), l.add("b")
+	disk := b.disk("8m")
+	b.start("--join", a.token())
+	a.awaitAlive("a", "b")
+
+	free := l.fill(disk)
+	a.tend("cluster", "rotate-ca", "--patience", "never", "--detach")
+	b.awaitWarnings("cannot save the cluster's state")
+	b.awaitLog("the rotation of the CA waits")
+	free()
+	a.awaitFooting("the rotation's end", func(f fleet.Footing) bool { return f.Rotation == "" })
+	b.kill()
+	b.start()
+	l.awaitNoWarning("too few voters")
 }

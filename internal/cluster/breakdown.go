@@ -36,11 +36,18 @@ func (b *breakdowns) reclaim(dir string) (err error) {
 	return err
 }
 
-// rest gives other voters the time to take the member out of raft. It doubles, since each breakdown leaves memory and disk space taken.
-func (b *breakdowns) rest(d dossier) time.Duration {
-	first := 5 * time.Second
+// restAfter gives other voters the time to take the member out of raft. That doubles, since each breakdown
+// leaves memory and disk space taken. But room on a disk that had none is reason enough to try again.
+func (m *member) restAfter(b breakdowns, d dossier, cause error) {
+	dir, first := m.home.storeDir(d.Node.RaftID), 5*time.Second
 	if slices.ContainsFunc(d.Charter.Directory.Peers, func(p store.Peer) bool { return p.Role == fleet.Voter && p.Name != d.Node.Name }) {
 		first = time.Minute
 	}
-	return first << min(b.streak-1, 16)
+	wasFull := voter.RoomToRestart(dir) != nil
+	m.giveUp(d, cause, first)
+	for range 1<<min(b.streak-1, 16) - 1 {
+		if wasFull && voter.RoomToRestart(dir) == nil || !m.staysMember(d.Node.RaftID, first) {
+			return
+		}
+	}
 }

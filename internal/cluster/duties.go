@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,8 @@ import (
 
 // renewalCheck is short beside a certificate's life, so that a clock that is set, or a host that sleeps, does no harm.
 const renewalCheck = time.Hour
+
+var errUnsavedPapers = errors.New("the rotation of the CA waits until this node can save its state")
 
 // keepAlive holds the node's sign of life, and takes it back at a clean stop.
 func (m *member) keepAlive() {
@@ -98,9 +101,15 @@ func (m *member) updatePapers(d dossier, renewed *time.Time) error {
 		*renewed = time.Now()
 		m.amend(func(d *dossier) { d.Certificate = certificate })
 	}
-	if d.Node.Address == d.Address && d.Node.Unfit == d.Unfit && d.Node.Rotated == d.rotated() {
-		return nil
+	var unsaved error
+	rotated := d.rotated()
+	if m.saver.Err() != nil && rotated != d.Node.Rotated {
+		// Were the rotation to go on, a restart would bring back papers that are no longer trusted.
+		rotated, unsaved = d.Node.Rotated, errUnsavedPapers
 	}
-	_, err := desk.Describe.Do(m.ctx, m.conn, desk.Description{Address: d.Address, Unfit: d.Unfit, Rotated: d.rotated()})
-	return err
+	if d.Node.Address == d.Address && d.Node.Unfit == d.Unfit && d.Node.Rotated == rotated {
+		return unsaved
+	}
+	_, err := desk.Describe.Do(m.ctx, m.conn, desk.Description{Address: d.Address, Unfit: d.Unfit, Rotated: rotated})
+	return cmp.Or(err, unsaved)
 }

@@ -94,10 +94,11 @@ func (m *member) depart() {
 		}
 		*d = dossier{Node: store.Node{Name: d.Node.Name, Role: fleet.Client, Token: d.Node.Token, Labels: d.Node.Labels}, place: d.place, Departed: why, Epoch: d.Epoch, Latest: d.Latest}
 		m.stop()
-		if !m.confirmed.Load() {
-			close(m.outdated)
-		}
 	})
+	// A start that finds the old dossier would only come here again.
+	if !m.confirmed.Load() && m.saver.Err() == nil {
+		m.outdate.Do(func() { close(m.outdated) })
+	}
 }
 
 // followGrace passes on each change of the cluster's export grace.

@@ -18,6 +18,7 @@ import (
 	"tend/internal/cluster/registry"
 	"tend/internal/cluster/store"
 	"tend/internal/cluster/voter"
+	"tend/internal/host/durable"
 	"tend/internal/model/fleet"
 )
 
@@ -25,6 +26,7 @@ import (
 type member struct {
 	config      Config
 	home        home
+	saver       *durable.Saver
 	credentials pki.Credentials
 	conn        *store.Conn
 	registry    *registry.Registry
@@ -41,6 +43,7 @@ type member struct {
 	workers, voting sync.WaitGroup
 	// shown is closed when the node has first shown that it is alive.
 	shown, outdated chan struct{}
+	outdate         sync.Once
 	// confirmed is set once the store has shown the node its own record.
 	confirmed atomic.Bool
 	// server is the node's member of the store, while it runs one.
@@ -65,6 +68,7 @@ func openMember(config Config, d dossier) (*member, error) {
 	m := &member{
 		config: config, home: homeIn(config.StateDir), dossier: d, place: d.place, seed: maphash.MakeSeed(), began: time.Now(),
 		changed: make(chan struct{}), shown: make(chan struct{}), outdated: make(chan struct{}), reborn: make(chan struct{}),
+		saver: durable.NewSaver("the cluster's state", config.Log),
 	}
 	setup := store.Config{Node: d.Node.Name, Timing: d.timing(), Connect: d.External.dial(d.timing())}
 	if !d.External.given() {
@@ -87,6 +91,7 @@ func openMember(config Config, d dossier) (*member, error) {
 	if !config.Lasting {
 		return m, nil
 	}
+	m.save(d)
 	m.workers.Go(m.watchContact)
 	m.workers.Go(m.keepAlive)
 	m.workers.Go(func() { m.conn.Follow(m.ctx, store.NodeKey(d.Node.Name), m.takeRecord) })
@@ -163,9 +168,7 @@ func (m *member) amend(edit func(*dossier)) {
 			return
 		}
 	}
-	if err := m.home.save(after); err != nil {
-		m.config.Log.Warn("cannot save the cluster's state", "error", err)
-	}
+	m.save(after)
 	if endpoints := m.endpoints(after); !slices.Equal(endpoints, m.endpoints(before)) {
 		m.conn.SetEndpoints(endpoints)
 	}
@@ -180,6 +183,9 @@ func (m *member) amend(edit func(*dossier)) {
 	m.changed = make(chan struct{})
 }
 
+// save may fail, since a full disk must not keep a member from enforcing.
+func (m *member) save(d dossier) { _ = m.saver.Save(func() error { return m.home.save(d) }) }
+
 func (m *member) close() {
 	if m == nil {
 		return
@@ -189,4 +195,5 @@ func (m *member) close() {
 	m.conn.Close()
 	m.stopVoter()
 	m.voting.Wait()
+	m.saver.Close()
 }

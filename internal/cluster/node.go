@@ -79,15 +79,11 @@ func prepare(ctx context.Context, config Config) (dossier, error) {
 		return d, nil
 	}
 	before := d
-	if d, err = enter(ctx, config); err != nil || !d.isMember() {
+	if d, err = enter(ctx, config); err != nil || !d.isMember() || before.isMember() {
 		return d, err
 	}
-	if err = h.save(d); err != nil && before.isMember() {
-		// A full disk must not keep a member from enforcing.
-		config.Log.Warn("cannot save the cluster's state", "error", err)
-		return d, nil
-	}
-	return d, err
+	// Only one that was a member already can start on a full disk.
+	return d, h.save(d)
 }
 
 // Link gives what the language, the engine and the kinds use.

@@ -80,7 +80,7 @@ func (m *member) refound(ctx context.Context, backup BackupFile) (contents fleet
 	m.amend(func(now *dossier) {
 		if contact, _ := m.conn.Contact(); contact.Endpoint != "" || now.Latest != before.Latest || now.Node.RaftID != before.Node.RaftID {
 			err = errors.New("the cluster has come back meanwhile, so nothing is changed")
-		} else if err = m.home.install(d); err == nil {
+		} else if err = m.saver.Try(func() error { return m.home.install(d) }); err == nil {
 			*now = d
 		}
 	})

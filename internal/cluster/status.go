@@ -31,7 +31,7 @@ func (n *Node) Footing() *fleet.Footing {
 	} else if !f.KnownAt.IsZero() {
 		f.StaleFor = time.Since(f.KnownAt).Round(time.Millisecond).Seconds()
 	}
-	if d.Departed != "" {
+	if f.Warnings = m.saver.Warnings(); d.Departed != "" {
 		return f
 	}
 	if contact.Err != nil {
@@ -46,7 +46,7 @@ func (n *Node) Footing() *fleet.Footing {
 		}
 	}
 	f.Snapshot, f.Rotation = m.lastSnapshot(), d.Charter.Rotation.Phase
-	f.Warnings = m.warnings(d, f)
+	f.Warnings = append(f.Warnings, m.warnings(d, f)...)
 	return f
 }
 

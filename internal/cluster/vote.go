@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"google.golang.org/grpc"
 
 	"tend/internal/base/routine"
+	"tend/internal/base/shortage"
 	"tend/internal/cluster/desk"
 	"tend/internal/cluster/pki"
 	"tend/internal/cluster/steward"
@@ -63,7 +63,7 @@ func (m *member) vote() {
 			backoff = timing.Heartbeat
 		}
 		if errors.Is(err, voter.ErrDamaged) {
-			m.giveUp(d, err, broken.rest(d))
+			m.restAfter(broken, d, err)
 		} else if err != nil {
 			m.failedToServe(d, err, backoff)
 		}
@@ -132,7 +132,7 @@ func (m *member) discardStores() {
 			err = errors.Join(err, voter.Discard(path))
 		}
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !shortage.OfDescriptors(err) {
 		m.config.Log.Warn("cannot discard an old copy of the store", "error", err)
 	}
 }
@@ -141,9 +141,8 @@ func (m *member) discardStores() {
 func (m *member) serve(d dossier) error {
 	setup := d.voterConfig(m.config, &m.credentials)
 	setup.Timing, setup.Desk, setup.Lines = m.conn.Timing(), m.registry.Desk(), []grpc.StreamDesc{desk.HandleLine(m.exchange.Serve)}
-	if !voter.HasData(setup.Dir) && d.Node.Role == fleet.Voter {
-		// Starting afresh under the same ID would break the promises that it has made to raft.
-		return fmt.Errorf("%w: %s is missing", voter.ErrDamaged, setup.Dir)
+	if err := voter.NeedData(setup.Dir); err != nil && d.Node.Role == fleet.Voter {
+		return err
 	}
 	var helpers sync.WaitGroup
 	defer helpers.Wait()

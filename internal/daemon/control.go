@@ -20,12 +20,13 @@ func (d *daemon) Status() report.Report {
 	if d.agent != nil {
 		deployment, busy := d.agent.Status()
 		r.Deployment, unsettled = &deployment, unsettled || busy
+		r.Warnings = slices.Concat(r.Warnings, d.agent.Warnings())
 	}
 	r.Converged = r.Converged && !unsettled
 	if r.Cluster = d.node.Footing(); r.Cluster != nil {
 		r.Cluster.Warnings = append(r.Cluster.Warnings, d.office.Warnings()...)
 	}
-	r.Warnings = slices.Concat(r.Warnings, d.Hub.Warnings(), d.history.Warnings(), d.feeds.Warnings(), d.office.ConsoleWarnings())
+	r.Warnings = slices.Concat(r.Warnings, d.Hub.Warnings(), d.history.Warnings(), d.pauses.Warnings(), d.feeds.Warnings(), d.office.ConsoleWarnings())
 	if d.idle {
 		r.Warnings = append(r.Warnings, idleWarning)
 	}

@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"tend/internal/base/shortage"
 	"tend/internal/daemon/program"
 	"tend/internal/engine"
 	"tend/internal/lang"
@@ -92,13 +91,9 @@ func emptied(fresh, running *lang.Program) diag.List {
 	return faults
 }
 
-// mayPass reports whether an edit was rejected through a fault of the machine's. Diagnostics keep only the words of their causes.
+// mayPass reports whether an edit was rejected through a fault of the machine's.
 func mayPass(faults diag.List) bool {
-	return slices.ContainsFunc(faults, func(fault diag.Diagnostic) bool {
-		return slices.ContainsFunc([]syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO, syscall.ESTALE}, func(errno syscall.Errno) bool {
-			return strings.HasSuffix(fault.Message, errno.Error())
-		})
-	})
+	return slices.ContainsFunc(faults, func(fault diag.Diagnostic) bool { return shortage.Explains(fault.Message) })
 }
 
 func (d *daemon) loaded() {

@@ -54,15 +54,18 @@ func (s *Seats) lastLoneTerm() int64 {
 // nextLoneTerm lets the node lead on a disk that is full, since there is no rival to fence off.
 func (s *Seats) nextLoneTerm() int64 {
 	s.loneTerm = s.lastLoneTerm() + 1
-	text, err := json.Marshal(loneRecord{Version: 1, Term: s.loneTerm})
+	record := loneRecord{Version: 1, Term: s.loneTerm}
+	_ = s.termSaver.Save(func() error { return record.write(s.lonePath()) })
+	return s.loneTerm
+}
+
+func (r loneRecord) write(path string) error {
+	text, err := json.Marshal(r)
 	if err == nil {
-		err = durable.MakeFolder(s.config.Dir)
-	}
-	if err == nil {
-		err = durable.Write(s.lonePath(), text, 0o600)
+		err = durable.MakeFolder(filepath.Dir(path))
 	}
 	if err != nil {
-		s.config.Log.Warn("the term cannot be saved, so a restart may repeat it", "error", err)
+		return err
 	}
-	return s.loneTerm
+	return durable.Write(path, text, 0o600)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tend/internal/cluster/store"
+	"tend/internal/host/durable"
 )
 
 // Config is what Seats need.
@@ -51,6 +52,7 @@ type Seats struct {
 	// locksAnnounced is set once watchers have been told that the locks are known.
 	locksAnnounced bool
 	loneTerm       int64
+	termSaver      *durable.Saver
 }
 
 // New does not wait for the store.
@@ -60,7 +62,7 @@ func newWithClock(config Config, now func() instant) *Seats {
 	s := &Seats{
 		config: config, now: now, elections: map[string]*election{}, locks: map[string]*lock{},
 		seatKeys: newLedger(seatClass), lockKeys: newLedger(lockClass),
-		watchers: map[*func()]struct{}{}, reviewed: make(chan struct{}),
+		watchers: map[*func()]struct{}{}, reviewed: make(chan struct{}), termSaver: durable.NewSaver("the last term", config.Log),
 	}
 	s.ctx, s.end = context.WithCancel(context.Background())
 	s.alarm = time.AfterFunc(time.Hour, func() { s.change(func() {}) })
@@ -163,6 +165,7 @@ func (s *Seats) waitFor(ctx context.Context, done func() bool) {
 func (s *Seats) Close() {
 	if s.isLone() {
 		s.shutDown()
+		s.termSaver.Close()
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), s.config.Conn.Timing().Request())

@@ -2,7 +2,6 @@ package voter
 
 import (
 	"cmp"
-	"errors"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -46,7 +45,7 @@ func (s *Server) trustFile() string { return filepath.Join(s.config.Dir, "trust.
 // It reads the certificate for each handshake, but the trusted CAs only at its start.
 func (s *Server) SavePapers() error {
 	papers := s.config.Credentials.Papers()
-	return errors.Join(
+	return cmp.Or(
 		durable.MakeFolder(s.config.Dir),
 		durable.Write(s.pairFile(), []byte(papers.Certificate+string(papers.Key)), 0o600),
 		durable.Write(s.trustFile(), []byte(strings.Join(papers.Trust, "")), 0o600),

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -14,11 +15,24 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/shortage"
 	"tend/internal/host/durable"
 )
 
 // HasData reports whether a member has been started in a folder.
 func HasData(dir string) bool { return wal.Exist(datadir.ToWALDir(dir)) }
+
+// NeedData is for a member that has voted: starting afresh under the same ID would break the promises that it has made to raft.
+func NeedData(dir string) error {
+	logs, err := os.ReadDir(datadir.ToWALDir(dir))
+	if shortage.OfDescriptors(err) {
+		return err
+	}
+	if !slices.ContainsFunc(logs, func(log fs.DirEntry) bool { return filepath.Ext(log.Name()) == ".wal" }) {
+		return fmt.Errorf("%w: %s is missing", ErrDamaged, dir)
+	}
+	return nil
+}
 
 // leastRoom is for the two files of raft's log, which etcd allocates whole, and a small store.
 const leastRoom = 160 << 20
@@ -76,7 +90,7 @@ func checkData(dir string) (err error) {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("%v", fault)
 		}
-		if err != nil {
+		if err != nil && !shortage.OfDescriptors(err) {
 			err = fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)
 		}
 	}()

@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/shortage"
 	"tend/internal/host/durable"
 )
 
@@ -19,12 +20,11 @@ import (
 // which holds what a crash would have left. The database goes last, since its lock tells whether there is work left.
 func Reclaim(dir string) error {
 	database := datadir.ToBackendFileName(dir)
-	size, locked := lockedSize(database)
-	if !locked {
-		return nil
+	if locked, err := isLocked(database); !locked {
+		return err
 	}
 	// Without that room the next member would only fail in the same way.
-	if err := needRoom(dir, leastRoom+size); err != nil {
+	if err := RoomToRestart(dir); err != nil {
 		return err
 	}
 	logs, err := os.ReadDir(datadir.ToWALDir(dir))
@@ -40,17 +40,25 @@ func Reclaim(dir string) error {
 	return replaceByCopy(database)
 }
 
-func lockedSize(path string) (size int64, locked bool) {
+// RoomToRestart fails unless the disk has room for a second copy of a member's files.
+func RoomToRestart(dir string) error {
+	var size int64
+	if info, err := os.Stat(datadir.ToBackendFileName(dir)); err == nil {
+		size = info.Size()
+	}
+	return needRoom(dir, leastRoom+size)
+}
+
+// isLocked leaves a file that is missing or damaged for the next start to find.
+func isLocked(path string) (bool, error) {
 	file, err := durable.Open(path)
-	if err != nil {
-		return 0, false
+	if shortage.OfDescriptors(err) {
+		return false, err
+	} else if err != nil {
+		return false, nil
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return 0, false
-	}
-	return info.Size(), errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK), nil
 }
 
 // reclaimLog also frees the old file's room. One that is not yet part of the log just goes.

@@ -113,9 +113,8 @@ func (k *Keeper) replaceHeard(heard pause.Set) (changed bool) {
 }
 
 func (k *Keeper) saveHeard() {
-	if err := heardFile(k.StateDir).save(k.book.heard); err != nil {
-		k.Log.Error("cannot save the cluster's pauses; a restart during an outage would miss them", "error", err)
-	}
+	heard := k.book.heard
+	_ = k.heardSaver.Save(func() error { return heardFile(k.StateDir).save(heard) }) // They are in force all the same.
 }
 
 func (k *Keeper) inContact() bool {

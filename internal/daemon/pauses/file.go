@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"tend/internal/base/pathname"
+	"tend/internal/base/shortage"
 	"tend/internal/host/durable"
 	"tend/internal/host/salvage"
 	"tend/internal/model/pause"
@@ -64,7 +65,9 @@ func (f file) read() (pause.Set, error) {
 
 // save sets a file that cannot be read aside, rather than lose it.
 func (f file) save(pauses pause.Set) error {
-	if _, unreadable := f.read(); unreadable != nil {
+	if _, unreadable := f.read(); shortage.OfDescriptors(unreadable) {
+		return unreadable
+	} else if unreadable != nil {
 		if err := os.Rename(f.path, f.path+".unreadable"); err != nil {
 			return err
 		}

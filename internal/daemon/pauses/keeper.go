@@ -12,6 +12,7 @@ import (
 	"tend/internal/base/routine"
 	"tend/internal/daemon/session"
 	"tend/internal/engine"
+	"tend/internal/host/durable"
 	"tend/internal/model/deploy"
 	"tend/internal/model/pause"
 	"tend/internal/observe/history"
@@ -39,7 +40,8 @@ type Config struct {
 // Keeper is a daemon's pauses. It is safe for concurrent use.
 type Keeper struct {
 	Config
-	count atomic.Int64
+	count                atomic.Int64
+	ownSaver, heardSaver *durable.Saver
 
 	mu      sync.Mutex
 	book    book
@@ -58,6 +60,7 @@ type Keeper struct {
 // Load is called before the engine starts.
 func Load(config Config) *Keeper {
 	k := &Keeper{Config: config, book: config.read()}
+	k.ownSaver, k.heardSaver = durable.NewSaver("the node's pauses", k.Log), durable.NewSaver("the cluster's pauses", k.Log)
 	if k.Node.IsMember() {
 		k.news, k.known = make(chan struct{}, 1), make(chan struct{})
 		k.release = sync.OnceFunc(func() { close(k.known) })
@@ -93,7 +96,14 @@ func (k *Keeper) Follow(ctx context.Context) (stop func()) {
 		if k.stopped = true; k.expiry != nil {
 			k.expiry.Stop()
 		}
+		k.ownSaver.Close()
+		k.heardSaver.Close()
 	}
+}
+
+// Warnings are for the node's status.
+func (k *Keeper) Warnings() []string {
+	return append(k.ownSaver.Warnings(), k.heardSaver.Warnings()...)
 }
 
 // InForce leaves out those that have expired.
@@ -150,9 +160,6 @@ func (k *Keeper) note(action string, p pause.Pause, by, reason string) {
 }
 
 func (k *Keeper) saveOwn() error {
-	err := ownFile(k.StateDir, k.Name).save(k.book.own)
-	if err != nil {
-		k.Log.Error("cannot save the node's pauses", "error", err)
-	}
-	return err
+	own := k.book.own
+	return k.ownSaver.Save(func() error { return ownFile(k.StateDir, k.Name).save(own) })
 }

@@ -26,7 +26,7 @@ func (k *Keeper) Pause(ctx context.Context, p pause.Pause) (receipt pause.Receip
 	k.apply()
 	k.note("pause", p, p.By, p.Reason)
 	if err := k.saveOwn(); err != nil {
-		receipt.Warning = "it is in force, but will not survive a restart: " + err.Error()
+		receipt.Warning = "it is in force, but will not survive a restart until it can be saved: " + err.Error()
 	}
 	k.mu.Unlock()
 
@@ -90,7 +90,7 @@ func (k *Keeper) Resume(_ context.Context, id, by, reason string) error {
 	}
 	k.apply()
 	if err := k.saveOwn(); err != nil {
-		return fmt.Errorf("it is resumed, but a restart would bring the pause back: %w", err)
+		return fmt.Errorf("it is resumed, but until that can be saved a restart would bring the pause back: %w", err)
 	}
 	return nil
 }

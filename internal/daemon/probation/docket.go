@@ -2,9 +2,11 @@ package probation
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,13 +41,21 @@ func (d docket) open(head docketHead) error {
 	return unrecorded(err)
 }
 
-// add comes before the changes are made.
+// add comes before the changes are made. What a full disk has let it write of a line is taken back, or the next would run into it.
 func (d docket) add(effects []deploy.Effect) error {
 	file, err := durable.OpenFile(string(d), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return unrecorded(err)
 	}
-	return unrecorded(errors.Join(json.NewEncoder(file).Encode(effects), file.Sync(), file.Close()))
+	defer file.Close()
+	end, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return unrecorded(err)
+	}
+	if err := cmp.Or(json.NewEncoder(file).Encode(effects), file.Sync()); err != nil {
+		return unrecorded(errors.Join(err, file.Truncate(end)))
+	}
+	return nil
 }
 
 func unrecorded(err error) error {
@@ -80,6 +90,10 @@ func (d docket) reopen(run int) (head *docketHead, effects []deploy.Effect, err 
 			return nil, nil, fmt.Errorf("%s is damaged: %w", d, err)
 		}
 		effects = append(effects, batch...)
+	}
+	if whole == len(text) {
+		// The disk may be read-only.
+		return head, effects, nil
 	}
 	return head, effects, os.Truncate(string(d), int64(whole))
 }

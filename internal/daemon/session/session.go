@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"tend/internal/base/routine"
 	"tend/internal/catalog"
@@ -18,6 +19,8 @@ import (
 	"tend/internal/model/report"
 	"tend/internal/model/value"
 )
+
+const resavePause = 5 * time.Second
 
 // Config is what a session needs.
 type Config struct {
@@ -42,6 +45,8 @@ type Session struct {
 	seen    *program.Observations
 	running atomic.Pointer[program.Program]
 	sent    int
+	// resave is set while the policies' rulings cannot be saved.
+	resave *time.Timer
 
 	wake    chan struct{}
 	mu      sync.Mutex
@@ -156,11 +161,22 @@ func (s *Session) Send(update engine.Update) {
 	}
 	s.sent++
 	p := s.Running()
-	if err := p.Catalog.SaveRulings(); err != nil {
-		s.config.Log.Warn("cannot record what policies have allowed", "error", err)
-	}
+	s.saveRulings(p)
 	p.Brief(&update)
 	s.Engine.Update(update)
+}
+
+// saveRulings sees that another update follows one whose save has failed.
+func (s *Session) saveRulings(p *program.Program) {
+	switch err := p.Catalog.SaveRulings(); {
+	case err == nil:
+		s.resave = nil
+	case s.resave == nil:
+		s.config.Log.Warn("cannot record what policies have allowed; will keep trying", "error", err)
+		s.resave = time.AfterFunc(resavePause, s.InputChanged)
+	default:
+		s.resave.Reset(resavePause)
+	}
 }
 
 // React takes in changed inputs and the engine's reports, and passes on what follows from them.

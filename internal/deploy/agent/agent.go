@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"tend/internal/base/routine"
 	"tend/internal/deploy/revision"
+	"tend/internal/host/durable"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 	"tend/internal/model/report"
@@ -49,11 +51,13 @@ type Config struct {
 // Agent follows deploys. Run's goroutine owns what mu does not guard.
 type Agent struct {
 	Config
-	cache    *revision.Cache
-	wake     chan struct{}
-	workers  sync.WaitGroup
-	inbox    inbox
-	reporter *reporter
+	cache     *revision.Cache
+	wake      chan struct{}
+	workers   sync.WaitGroup
+	inbox     inbox
+	reporter  *reporter
+	saver     *durable.Saver
+	unplanned snag
 
 	record record
 	// loaded is set once the record's program is running, and swaps counts the programs since the start.
@@ -84,6 +88,7 @@ func New(config Config) (*Agent, error) {
 	a := &Agent{
 		Config: config, wake: make(chan struct{}, 1), busy: true, began: time.Now(), stopOrders: func() {}, stopPlanning: func() {},
 		cache: &revision.Cache{Dir: filepath.Join(config.StateDir, "revisions"), SignersFile: config.Signers, Log: config.Log},
+		saver: durable.NewSaver("the record of the deployment", config.Log), unplanned: snag{what: "cannot plan a revision yet"},
 	}
 	config.Host = telling{config.Host, &a.inbox}
 	a.inbox.wake, a.reporter = a.signal, newReporter(config, a.signal)
@@ -109,6 +114,11 @@ func (a *Agent) Status() (status report.Deployment, busy bool) {
 	return a.status, a.busy
 }
 
+// Warnings are for the node's status.
+func (a *Agent) Warnings() []string {
+	return slices.Concat(a.saver.Warnings(), a.unplanned.warnings(), a.reporter.unfiled.warnings())
+}
+
 // Notice says that the node's health may have changed: for the worse, or else only if it is not good. It does not block.
 func (a *Agent) Notice(worse bool) { a.reporter.notice(worse) }
 
@@ -117,6 +127,7 @@ func (a *Agent) Reconsider() { a.inbox.change(func(n *news) { n.reconsider = tru
 
 // Run follows deploys until ctx ends.
 func (a *Agent) Run(ctx context.Context) {
+	defer a.saver.Close()
 	defer a.workers.Wait()
 	a.workers.Go(func() { a.inbox.followPolicies(ctx, a.Store) })
 	a.workers.Go(func() { a.reporter.run(ctx) })
@@ -173,9 +184,11 @@ func (a *Agent) compile(installed []deploy.Policy) *policy.Set {
 // keep is for a record that only follows from what the cluster will say again, so a full disk need not stop the node.
 func (a *Agent) keep(next record) {
 	a.record = next
-	if err := next.save(a.recordPath()); err != nil {
-		a.Log.Warn("enforcement goes on", "error", err)
-	}
+	_ = a.saver.Save(a.writing(next))
+}
+
+func (a *Agent) writing(r record) func() error {
+	return func() error { return r.save(a.recordPath()) }
 }
 
 // advance takes one step, and reports whether another may follow at once.

@@ -52,7 +52,7 @@ func (a *Agent) judge(ctx context.Context, folder string, next record) (*Probati
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case plan.Error != "":
-		return nil, refusal{errors.New(plan.Error)}
+		return nil, refuse(errors.New(plan.Error))
 	case broken != nil:
 		return nil, refusal{*broken}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"tend/internal/base/routine"
+	"tend/internal/base/shortage"
 	"tend/internal/model/deploy"
 	"tend/internal/model/fleet"
 	"tend/internal/policy"
@@ -33,15 +34,13 @@ func (a *Agent) plan(ctx context.Context) {
 	ctx, a.stopPlanning = context.WithCancel(ctx)
 	policies := a.compile(a.record.Policies)
 	a.workers.Go(func() {
-		for failure := ""; ; {
+		defer a.unplanned.note(a.Log, nil)
+		for {
 			err := a.answer(ctx, key, policies)
 			if err == nil || ctx.Err() != nil {
 				return
 			}
-			if err.Error() != failure {
-				failure = err.Error()
-				a.Log.Warn("cannot plan a revision yet", "run", key.request.Run, "error", err)
-			}
+			a.unplanned.note(a.Log.With("run", key.request.Run), err)
 			routine.Sleep(ctx, retryInterval)
 		}
 	})
@@ -56,6 +55,9 @@ func (a *Agent) answer(ctx context.Context, key planKey, policies *policy.Set) e
 		return err
 	} else {
 		plan = a.Host.Preview(ctx, Proposal{Folder: folder, Policies: policies, Reverts: key.request.Reverts})
+	}
+	if shortage.Explains(plan.Error) {
+		return errors.New(plan.Error)
 	}
 	plan.Version, plan.Run, plan.Policies = deploy.Version, key.request.Run, key.policies
 	sealed, err := deploy.SealPlan(plan, key.request.Recipient)

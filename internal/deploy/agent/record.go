@@ -76,8 +76,5 @@ func loadRecord(path string) (r record, err error) {
 
 func (r record) save(path string) error {
 	r.Version = recordVersion
-	if err := salvage.WriteJSON(path, r); err != nil {
-		return fmt.Errorf("cannot record the deployment: %w", err)
-	}
-	return nil
+	return salvage.WriteJSON(path, r)
 }

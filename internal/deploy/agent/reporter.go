@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +42,7 @@ type reporter struct {
 	changed, noticed chan struct{}
 	troubled         atomic.Bool
 	triage           triage
+	unfiled          snag
 
 	mu       sync.Mutex
 	standing standing
@@ -48,7 +51,10 @@ type reporter struct {
 }
 
 func newReporter(config Config, onPosted func()) *reporter {
-	return &reporter{Config: config, onPosted: onPosted, changed: make(chan struct{}, 1), noticed: make(chan struct{}, 1)}
+	return &reporter{
+		Config: config, onPosted: onPosted, changed: make(chan struct{}, 1), noticed: make(chan struct{}, 1),
+		unfiled: snag{what: "cannot join the environment's rollouts yet"},
+	}
 }
 
 // set reports whether the environment knows of the node.
@@ -147,7 +153,12 @@ func (r *reporter) post(ctx context.Context, environment string, text, posted []
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
 	if moved {
-		if err := moveReport(ctx, r.Store, r.Node, r.StateDir, environment); err != nil {
+		err := moveReport(ctx, r.Store, r.Node, r.StateDir, environment)
+		// An outage is told of elsewhere.
+		if _, local := errors.AsType[*fs.PathError](err); local || err == nil {
+			r.unfiled.note(r.Log, err)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"tend/internal/base/shortage"
 	"tend/internal/deploy/revision"
 	"tend/internal/model/deploy"
 	"tend/internal/model/diag"
@@ -19,6 +20,14 @@ var errOvertaken = errors.New("the order has changed")
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
+
+// refuse blames the revision, unless the node was only short of something.
+func refuse(err error) error {
+	if shortage.Explains(err.Error()) {
+		return err
+	}
+	return refusal{err}
+}
 
 func describe(release deploy.Release) string {
 	if !isSet(release) {
@@ -113,15 +122,15 @@ func (a *Agent) swap(ctx context.Context, s step) (err error) {
 		if !fresh {
 			// The way back must not depend on a disk that the revision may have filled.
 			a.keep(s.next)
-		} else if err := s.next.save(a.recordPath()); err != nil {
-			return err
+		} else if err := a.saver.Try(a.writing(s.next)); err != nil {
+			return fmt.Errorf("cannot record the deployment: %w", err)
 		}
 		a.inbox.change(func(n *news) { n.breach, n.cleared, n.committed = nil, false, 0 })
 		return nil
 	}
 	err = a.Host.Swap(ctx, swap)
 	if faults, rejected := errors.AsType[diag.List](err); rejected {
-		return refusal{faults}
+		return refuse(faults)
 	} else if err != nil {
 		return err
 	}
@@ -150,7 +159,7 @@ func (a *Agent) fetch(ctx context.Context, id deploy.RevisionID) (string, error)
 	defer cancel()
 	folder, err := a.cache.Get(ctx, revision.NewShelf(a.Store), id)
 	if errors.Is(err, revision.ErrUnsigned) || errors.Is(err, revision.ErrMissing) || errors.Is(err, revision.ErrInvalid) {
-		return "", refusal{err}
+		return "", refuse(err)
 	}
 	return folder, err
 }

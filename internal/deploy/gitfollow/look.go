@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/shortage"
 	"tend/internal/base/style"
 	"tend/internal/deploy/revision"
 	"tend/internal/host/gitrepo"
@@ -117,6 +118,9 @@ func (l *look) follow(ctx context.Context, m *mirror, b Branch, tip string) erro
 }
 
 func isFinal(err error) bool {
+	if shortage.Explains(err.Error()) {
+		return false
+	}
 	return errors.Is(err, deploy.ErrInvalid) || errors.Is(err, revision.ErrInvalid) || errors.Is(err, revision.ErrTooLarge) || errors.Is(err, gitrepo.ErrUnfit)
 }
 
@@ -133,7 +137,10 @@ func (l *look) submit(ctx context.Context, m *mirror, b Branch, t *track) error 
 		return err
 	}
 	defer r.Close()
-	forced := t.Commit != "" && !m.descends(ctx, tip, t.Commit)
+	forced, err := m.drops(ctx, tip, t.Commit)
+	if err != nil {
+		return err
+	}
 	s := Submission{
 		Environment: b.Environment, Revision: r, Approve: b.AutoApprove && !forced,
 		Request: deploy.Request{Message: m.subject(ctx, tip), Commit: tip, Key: t.Ticket},
@@ -155,7 +162,9 @@ func (l *look) submit(ctx context.Context, m *mirror, b Branch, t *track) error 
 		return err
 	}
 	if run.Commit = cmp.Or(run.Commit, tip); run.Commit != tip {
-		forced = t.Commit != "" && !m.descends(ctx, run.Commit, t.Commit)
+		if forced, err = m.drops(ctx, run.Commit, t.Commit); err != nil {
+			return err
+		}
 	}
 	t.Commit, t.Run, t.Forced, t.Ticket = run.Commit, run.ID, forced, rand.Text()
 	l.Log.Info("submitted a commit", "branch", b.Name, "environment", b.Environment, "commit", t.Commit, "run", t.Run, "forced", forced)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"tend/internal/base/shortage"
 	"tend/internal/deploy/revision"
 	"tend/internal/host/command"
 	"tend/internal/host/durable"
@@ -118,10 +119,21 @@ func (m *mirror) update(ctx context.Context, branch string) (tip string, err err
 	return m.Commit(ctx, heads+branch)
 }
 
-// descends is false too for an ancestor that the mirror lacks, since it has the tip's whole history.
-func (m *mirror) descends(ctx context.Context, tip, ancestor string) bool {
-	_, err := m.Run(ctx, "merge-base", "--is-ancestor", "--", ancestor, tip)
-	return err == nil
+// drops reports whether a tip's history lacks the last commit, if there was one. So does the mirror then, perhaps.
+func (m *mirror) drops(ctx context.Context, tip, last string) (bool, error) {
+	if last == "" {
+		return false, nil
+	}
+	_, err := m.Run(ctx, "merge-base", "--is-ancestor", "--", last, tip)
+	return err != nil, unanswered(err)
+}
+
+// unanswered drops an error that is git's way to say no.
+func unanswered(err error) error {
+	if err != nil && shortage.Explains(err.Error()) {
+		return err
+	}
+	return nil
 }
 
 func (m *mirror) subject(ctx context.Context, commit string) string {
@@ -136,7 +148,9 @@ func (m *mirror) pack(ctx context.Context, commit string) (*revision.Revision, e
 	dir, tree := filepath.Join(m.work, "tree"), commit+":"+m.Folder
 	defer os.RemoveAll(dir)
 	if m.Folder != "" {
-		if kind, _ := m.Run(ctx, "cat-file", "-t", tree); kind != "tree\n" && ctx.Err() == nil {
+		if kind, err := m.Run(ctx, "cat-file", "-t", tree); unanswered(err) != nil {
+			return nil, err
+		} else if kind != "tree\n" && ctx.Err() == nil {
 			return nil, fmt.Errorf("%w: it has no folder %s", gitrepo.ErrUnfit, m.Folder)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"tend/internal/base/shortage"
 	"tend/internal/host/durable"
 	"tend/internal/model/deploy"
 )
@@ -55,11 +56,14 @@ func (c *Cache) Get(ctx context.Context, shelf *Shelf, id deploy.RevisionID) (di
 		return "", err
 	}
 	if damage := c.inspect(id); damage != nil {
+		if shortage.OfDescriptors(damage) {
+			return "", damage
+		}
 		if _, err := os.Lstat(c.path(id, "")); err == nil && c.Log != nil {
 			c.Log.Warn("the cached copy of a revision is damaged, and is made anew", "revision", id, "error", damage)
 		}
 		if err := c.install(ctx, shelf, id); err != nil {
-			return "", err
+			return "", durable.Naming(c.path(id, ""), err)
 		}
 	}
 	if signed != nil {

@@ -35,7 +35,8 @@ func withMode(mode fs.FileMode) func(*os.File) error {
 }
 
 // write makes content durable under a temporary name, then has place give it its own.
-func write(path string, content []byte, prepare func(*os.File) error, place func(from, to string) error) error {
+func write(path string, content []byte, prepare func(*os.File) error, place func(from, to string) error) (err error) {
+	defer func() { err = Naming(path, err) }()
 	temporary, err := createHeld(filepath.Dir(path))
 	if err != nil {
 		return err

@@ -4,9 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"tend/internal/base/lazy"
 )
 
 // Temporary names begin with a dot and end in .tmp, so that no conf.d reader takes them up.
@@ -24,6 +27,26 @@ func TempName(label string) string { return tempPrefix + label + tempSuffix }
 func IsTemp(name string) bool {
 	return strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)
 }
+
+// Naming has an error speak of the file that was meant, in place of a temporary one in the same folder.
+// Callers tell one failure from the next by their words, so a name that is new each time would flood the log.
+func Naming(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return renamed{err, filepath.Base(path)}
+}
+
+var randomName = lazy.Regexp(`\.tend-\d+\.tmp`)
+
+type renamed struct {
+	error
+	name string
+}
+
+func (r renamed) Error() string { return randomName().ReplaceAllLiteralString(r.error.Error(), r.name) }
+
+func (r renamed) Unwrap() error { return r.error }
 
 // Hold marks a temporary file as in use until it is closed, and reports whether a sweep has not been quicker.
 // Where there are no locks, none is ever taken for abandoned.

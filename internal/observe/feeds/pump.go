@@ -124,8 +124,13 @@ func (p *pump) notePruned(ctx context.Context, next uint64) error {
 	return nil
 }
 
-// await returns a moment after there is a new event.
+// await returns a moment after there is a new event, or when it is time to try again to save the cursor.
 func (p *pump) await(running context.Context) {
+	if p.cursor != p.saved {
+		var cancel context.CancelFunc
+		running, cancel = context.WithTimeout(running, saveInterval)
+		defer cancel()
+	}
 	// Whatever else ends this shows in the next pass.
 	_ = p.node.History.Follow(running, history.Query{After: new(p.cursor.Seq)}, func(history.Event) error { return fs.SkipAll })
 	routine.Sleep(running, p.pace.linger)
