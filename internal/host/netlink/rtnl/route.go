@@ -145,7 +145,7 @@ func (r Route) appendHops(hops []Route, b []byte) []Route {
 			break
 		}
 		hop := r
-		hop.Multipath, hop.OnLink, hop.Link = true, header.Flags&unix.RTNH_F_ONLINK != 0, int(header.Ifindex)
+		hop.Multipath, hop.OnLink, hop.Link = true, header.Flags&unix.RTNH_F_ONLINK != 0, int(uint32(header.Ifindex))
 		for kind, value := range nlconn.Attributes(b[unix.SizeofRtNexthop:length]) {
 			hop.take(kind, value)
 		}
