@@ -99,7 +99,7 @@ type Stats struct {
 	Subscriptions int `json:"subscriptions"`
 	// Watches is the number of inotify watches.
 	Watches int `json:"watches"`
-	// Polled is the number of directories and mounted files that are polled instead.
+	// Polled is the number of directories and mounted files that are polled.
 	Polled int `json:"polled"`
 	Feeds  int `json:"feeds"`
 	// Overflows is how often the kernel has dropped events.

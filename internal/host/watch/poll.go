@@ -28,6 +28,8 @@ type snapshot struct {
 	entries map[string]signature
 	// complete is set when entries holds all that there were, not only those with a node.
 	complete bool
+	// besideWatch is set on a remote mount, whose watch reports only what this machine changes.
+	besideWatch bool
 	// remotes is the trie's, since any entry may be one's mount point.
 	remotes remotes
 }
@@ -35,6 +37,7 @@ type snapshot struct {
 // fallBack polls a node that could not be watched or read.
 func (t *trie) fallBack(n *node, cause error) {
 	t.startPolling(n)
+	n.snapshot.besideWatch = false
 	reason := noAccess
 	switch {
 	case pathname.IsAbsent(cause), errors.Is(cause, errMoved), errors.Is(cause, unix.EINVAL), n.silent:
@@ -52,10 +55,13 @@ func (t *trie) fallBack(n *node, cause error) {
 	}
 }
 
+// staysPolled reports whether a polled node lacks nothing that may come back.
+func (n *node) staysPolled() bool { return n.silent || n.snapshot.besideWatch }
+
 // reportRecovery says when all that can send events is watched again.
 func (t *trie) reportRecovery() {
 	for n := range t.polled {
-		if !n.silent {
+		if !n.staysPolled() {
 			return
 		}
 	}
@@ -168,7 +174,7 @@ func (t *trie) pollEntries(dir *node) {
 
 // canWatch reports whether the reason for polling n has passed.
 func (t *trie) canWatch(n *node) bool {
-	if n.silent {
+	if n.staysPolled() {
 		return false
 	}
 	now, err := n.look()

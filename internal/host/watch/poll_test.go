@@ -35,6 +35,18 @@ func TestPollingAndEventsMix(t *testing.T) {
 	runChurn(t, 3, 60)
 }
 
+func TestWhatAnotherMachineChangesOnARemoteMountIsSeen(t *testing.T) {
+	r := newRig(t)
+	// A write through a link in another folder sends no event, like one on the server.
+	r.sh("mkdir -p share/sub server; echo one >share/sub/f; ln share/sub/f server/f")
+	r.edit(func() { r.trie.remotes[r.path("share")] = &remote{point: r.path("share")} })
+	v := r.view(resource.Watch{Path: "share/sub/f"})
+	r.follows(v, "echo two >server/f", "chmod 600 server/f", "rm -r share/sub", "mkdir share/sub; ln server/f share/sub/f", "echo three >server/f")
+	if v.Close(); r.Stats().Polled != 0 || r.logs.String() != "" {
+		t.Errorf("left %+v, and logged %q", r.Stats(), r.logs)
+	}
+}
+
 func TestOutOfWatches(t *testing.T) {
 	if !testns.User(t, 0) {
 		return

@@ -132,7 +132,7 @@ func (t *trie) probe(n *node) {
 	}
 }
 
-// arm has n watched, or else polled.
+// arm has n watched, or else polled. On a remote mount it is both.
 func (t *trie) arm(n *node) {
 	switch {
 	case n.watch != nil || n.snapshot != nil:
@@ -141,6 +141,9 @@ func (t *trie) arm(n *node) {
 	default:
 		if err := t.kernel.add(n); err != nil {
 			t.fallBack(n, err)
+		} else if n.remote != nil {
+			t.startPolling(n)
+			n.snapshot.besideWatch = true
 		}
 	}
 }
