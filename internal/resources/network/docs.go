@@ -6,6 +6,7 @@ const interfaceDoc = "Manages a network interface: its state, MTU, MAC address a
 	"A link of that name and another type is an error, and is left alone. " +
 	"A vlan or vxlan whose `parent`, `id`, `local`, `remote` or `port` differs is deleted and made again, " +
 	"so it loses the addresses and routes that the program does not declare. " +
+	"A vlan cannot be switched on while its `parent` is down, and waits for that. " +
 	"A veth's `peer` is used only to create it: that end may then be renamed, or moved to another namespace.\n" +
 	"\n" +
 	"Without a `type`, the link is someone else's to create, and is waited for: a daemon configures it, and what depends on it, " +
@@ -15,8 +16,7 @@ const interfaceDoc = "Manages a network interface: its state, MTU, MAC address a
 	"An interface comes after its `master`, its `parent` and the veth whose peer it is. " +
 	"Nothing is written to disk, so after a reboot the settings are back when tend runs.\n" +
 	"\n" +
-	"Undo removes a link that tend created, and otherwise puts back the settings that it managed. " +
-	"The types `vlan` and `dummy` are untested."
+	"Undo removes a link that tend created, and otherwise puts back the settings that it managed."
 
 const interfaceExample = `interface "br0" { type = "bridge", up = true, mtu = 9000 }
 interface "eth1" { master = "br0", up = true, mtu = 9000 }

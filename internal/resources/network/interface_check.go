@@ -59,6 +59,12 @@ func (s *interfaceSpec) planPresence(link rtnl.Link) (resource.Plan, error) {
 	if err = cmp.Or(err, parentErr, masterErr); err != nil {
 		return resource.Plan{Changes: changes}, lacking(err)
 	}
+	// The kernel would make such a vlan, and then refuse to switch it on.
+	if link.Index == 0 && s.Type == "vlan" && (s.Up == nil || *s.Up) {
+		if lower, err := s.kernel.Link(s.Parent); err == nil && !lower.Up() {
+			return resource.Plan{Changes: changes}, parentIsDown(s.Parent)
+		}
+	}
 	return planOf(changes, func(context.Context) error {
 		switch {
 		case link.Index == 0:
@@ -68,6 +74,10 @@ func (s *interfaceSpec) planPresence(link rtnl.Link) (resource.Plan, error) {
 		}
 		return s.configure(link, master)
 	}), nil
+}
+
+func parentIsDown(name string) error {
+	return resource.Missing(fmt.Errorf("its parent %s is down", name))
 }
 
 func (s *interfaceSpec) changes(link rtnl.Link, want rtnl.Definition, master int) (changes []resource.Change, err error) {
@@ -227,6 +237,9 @@ func (s *interfaceSpec) configure(link rtnl.Link, master int) error {
 		}
 		if undoErr := errors.Join(s.kernel.ChangeAll(wayBack...)...); undoErr != nil {
 			return fmt.Errorf("cannot set %s on %s: %w; nor take the other settings back: %w", next.field, s.Name, err, undoErr)
+		}
+		if parent, _ := s.kernel.Name(link.Parent); parent != "" && isAny(err, unix.ENETDOWN) {
+			err = parentIsDown(parent)
 		}
 		return refused(err, "set %s on %s", next.field, s.Name)
 	}

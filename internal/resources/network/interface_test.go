@@ -98,6 +98,25 @@ func TestALinkTypeIsCreatedOrItsLackIsNamed(t *testing.T) {
 	}
 }
 
+func TestAVlanWaitsForAParentThatIsDown(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	parent, r := link(t, "v0"), declare(t, "interface", "v0.5", fields{"type": "vlan", "parent": "v0", "id": 5, "up": true})
+	must(t, netlink.LinkSetDown(parent))
+	expectFailure(t, r, "its parent v0 is down")
+	expect(t, describeLink("v0.5"), "none")
+
+	must(t, netlink.LinkSetUp(parent))
+	if _, err := r.Converge(); err != nil {
+		expectFailure(t, r, "this kernel has no vlan links")
+		return
+	}
+	expect(t, describeLink("v0.5"), "vlan up=true mtu=1500 port=false")
+	must(t, netlink.LinkSetDown(parent))
+	expectFailure(t, r, "its parent v0 is down")
+}
+
 func TestANewBridgeKeepsItsMTUWhenASmallerPortJoins(t *testing.T) {
 	if !isolated(t) {
 		return
