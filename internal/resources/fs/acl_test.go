@@ -41,3 +41,16 @@ func TestReplacingNeitherLosesNorGainsAnACL(t *testing.T) {
 	same(t, h.acl("with"), string(readersACL()))
 	same(t, h.acl("without"), "")
 }
+
+// XFS would make an ACL of it, even for a file that is to lose its own.
+func TestXFSsSecondNameForAnACLIsNotCopied(t *testing.T) {
+	const alias = "trusted.SGI_ACL_FILE"
+	h := newHost(t)
+	h.write("f", "old", 0o600)
+	if err := unix.Setxattr(h.path("f"), alias, []byte("acl"), 0); err != nil {
+		t.Skipf("needs root, and another filesystem than XFS: %v", err)
+	}
+	h.declare("file", "f", fields{"content": "new"}).MustConverge()
+	_, err := unix.Getxattr(h.path("f"), alias, nil)
+	same(t, err == nil, false)
+}

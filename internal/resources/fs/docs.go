@@ -9,7 +9,8 @@ umask plays no part.
 New content is written beside the file, synced and renamed into place, so a
 reader sees all of the old or all of the new. The owner, mode and extended
 attributes (ACL, SELinux label) that the program does not set are kept; other
-hard links keep the old content. A file that is a mount point, such as
+hard links keep the old content. An NFSv4 ACL is not kept if the mode takes
+rights from the group or from others. A file that is a mount point, such as
 /etc/hosts in a container, is written in place, and the log says so. A source
 is streamed, whatever its size, and is not copied while someone has it open for
 writing.

@@ -92,7 +92,12 @@ func (s *step) inheritXattrs(fd int, want metadata) error {
 	if s.takenFromUser(want) {
 		// They would keep the access that they gave themselves.
 		delete(kept, accessACL)
+		delete(kept, nfsACL)
 		delete(kept, "security.capability")
+	}
+	if s.found.mode&^want.mode&0o077 != 0 {
+		// Until the mode is set, it would open the new content to those who are to lose their access.
+		delete(kept, nfsACL)
 	}
 	return kept.impose(fd)
 }

@@ -7,7 +7,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const accessACL = "system.posix_acl_access"
+const (
+	accessACL = "system.posix_acl_access"
+	// nfsACL is on every file of an NFSv4 mount, and spells out the mode too.
+	nfsACL = "system.nfs4_acl"
+	// xfsACLs begins the names under which XFS shows root its ACLs a second time.
+	xfsACLs = "trusted.SGI_ACL_"
+)
+
+func isACL(name string) bool { return name == accessACL || name == nfsACL }
 
 // xattrs holds an inode's extended attributes by name.
 type xattrs map[string][]byte
@@ -22,8 +30,8 @@ func readXattrs(fd int) (xattrs, error) {
 	}
 	found := xattrs{}
 	for name := range strings.SplitSeq(strings.TrimSuffix(string(list), "\x00"), "\x00") {
-		// These two sign the old content, and would condemn the new.
-		if name == "security.ima" || name == "security.evm" {
+		// The first two sign the old content, and would condemn the new.
+		if name == "security.ima" || name == "security.evm" || strings.HasPrefix(name, xfsACLs) {
 			continue
 		}
 		data, err := sized(func(buffer []byte) (int, error) { return unix.Fgetxattr(fd, name, buffer) })
@@ -62,7 +70,7 @@ func (x xattrs) impose(fd int) error {
 	// The ACL goes last, since it may take away the write permission that the others need.
 	for _, acl := range []bool{false, true} {
 		for name, data := range x {
-			if (name == accessACL) != acl {
+			if isACL(name) != acl {
 				continue
 			}
 			if err := unix.Fsetxattr(fd, name, data, 0); err != nil && !is(err, unix.ENOTSUP) {
