@@ -99,7 +99,7 @@ type Stats struct {
 	Subscriptions int `json:"subscriptions"`
 	// Watches is the number of inotify watches.
 	Watches int `json:"watches"`
-	// Polled is the number of directories and mounted files that are polled.
+	// Polled is the number of directories and mounted files that are polled instead.
 	Polled int `json:"polled"`
 	Feeds  int `json:"feeds"`
 	// Overflows is how often the kernel has dropped events.
@@ -200,7 +200,7 @@ func (h *Hub) Stats() Stats {
 	return Stats{
 		Subscriptions: h.subscriptions,
 		Watches:       len(h.trie.kernel.byPath),
-		Polled:        len(h.trie.polled),
+		Polled:        h.trie.countUnwatched(),
 		Feeds:         h.feeds.count(),
 		Overflows:     h.overflows,
 	}

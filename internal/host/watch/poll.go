@@ -58,6 +58,16 @@ func (t *trie) fallBack(n *node, cause error) {
 // staysPolled reports whether a polled node lacks nothing that may come back.
 func (n *node) staysPolled() bool { return n.silent || n.snapshot.besideWatch }
 
+// countUnwatched gives how many nodes are polled in place of a watch.
+func (t *trie) countUnwatched() (count int) {
+	for n := range t.polled {
+		if !n.snapshot.besideWatch {
+			count++
+		}
+	}
+	return count
+}
+
 // reportRecovery says when all that can send events is watched again.
 func (t *trie) reportRecovery() {
 	for n := range t.polled {

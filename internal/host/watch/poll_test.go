@@ -42,8 +42,8 @@ func TestWhatAnotherMachineChangesOnARemoteMountIsSeen(t *testing.T) {
 	r.edit(func() { r.trie.remotes[r.path("share")] = &remote{point: r.path("share")} })
 	v := r.view(resource.Watch{Path: "share/sub/f"})
 	r.follows(v, "echo two >server/f", "chmod 600 server/f", "rm -r share/sub", "mkdir share/sub; ln server/f share/sub/f", "echo three >server/f")
-	if v.Close(); r.Stats().Polled != 0 || r.logs.String() != "" {
-		t.Errorf("left %+v, and logged %q", r.Stats(), r.logs)
+	if stats := r.Stats(); stats.Polled != 0 || r.logs.String() != "" {
+		t.Errorf("nothing lacks a watch, but got %+v, and the log %q", stats, r.logs)
 	}
 }
 
