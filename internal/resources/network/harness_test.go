@@ -1,6 +1,7 @@
 package network
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -101,6 +102,9 @@ func flap(t *testing.T, name string) {
 func addressesOf(t *testing.T, name string) string {
 	t.Helper()
 	all, err := netlink.AddrList(link(t, name), netlink.FAMILY_ALL)
+	for errors.Is(err, netlink.ErrDumpInterrupted) {
+		all, err = netlink.AddrList(link(t, name), netlink.FAMILY_ALL)
+	}
 	must(t, err)
 	var cidrs []string
 	for _, a := range all {
