@@ -3,8 +3,21 @@ package cluster
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"testing/synctest"
 )
+
+func TestNoClusterIsFoundedWhileTheClockIsUnset(t *testing.T) {
+	config := newLab(t).config("a")
+	config.Init = true
+	// A bubble's clock starts in the year 2000.
+	synctest.Test(t, func(t *testing.T) {
+		if _, err := enter(t.Context(), config); err == nil || !strings.Contains(err.Error(), "the clock reads 2000-01-01") {
+			t.Errorf("the founding ended with %v", err)
+		}
+	})
+}
 
 func TestAnUnfinishedFoundingDoesNotReplaceWhatWasSetAside(t *testing.T) {
 	l := newLab(t)
