@@ -33,6 +33,10 @@ func NewProgress(out io.Writer) *Progress {
 // Pass shows how far the engine has come.
 func (p *Progress) Pass(state engine.Progress) {
 	line := fmt.Sprintf("%d of %d resources done after %s", state.Done, state.Total, p.Elapsed())
+	if state.Total == 0 {
+		// There are only undos.
+		line = fmt.Sprint("still at work after ", p.Elapsed())
+	}
 	if len(state.Running) > 0 {
 		line += "; running " + state.Running[0].String()
 	}
