@@ -31,8 +31,8 @@ var allowances = [gaugeCount]struct {
 	// Raft has between one and three thousand entries in memory.
 	liveHeap:      {"heap-MB", 0.5, 0.2},
 	privateMemory: {"private-MB", 2, 0.2},
-	// It has up to ten minutes of changes, and each step of a run writes the list of the last hundred rollbacks, which a soak does not fill.
-	database: {"database-MB", 0, 0.2},
+	// The file is as large as the busiest ten minutes of changes have made it.
+	database: {"database-MB", 0, 0.15},
 	raftLog:  {"raft-log-MB", 1, 0},
 	// They have the record of decisions, which is far from its limit.
 	snapshots:    {"snapshots-MB", 0, 0.4},

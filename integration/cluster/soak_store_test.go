@@ -6,16 +6,39 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"tend/internal/cluster/archive"
 	"tend/internal/cluster/store"
+	"tend/internal/model/deploy"
 )
 
 // growing has the sorts of key that take more than a soak to reach their limits: 20,000 decisions,
 // a ring of samples of the fleet, and the tokens of the last week.
 var growing = []string{"private/deploy/decisions", "private/timeline", "private/tokens"}
+
+// keptRollbacks is how many an environment lists, in records that each step of a run writes again.
+const keptRollbacks = 100
+
+// age fills that list, as long use would, on a node that is alone. A restore then gives it a store that this burst has not stretched.
+func (n *node) age() {
+	n.Helper()
+	n.awaitReports(func(deploy.Report) bool { return true })
+	n.wantRun(n.deploy(markProgram), deploy.Applied, "")
+	for range keptRollbacks {
+		n.wantRun(n.deploy(markProgram+"\n# later"), deploy.Applied, "")
+		n.tend("rollback", "--yes")
+	}
+	n.tend("cluster", "backup", n.path("backup"))
+	n.stop()
+	n.tend("cluster", "restore", n.path("backup"))
+	for _, former := range n.glob("state/cluster.before-*") {
+		n.check(os.RemoveAll(former))
+	}
+	n.start()
+}
 
 // holdings has what the store holds now, for each sort of key. Unlike its file, that has no past changes and no free room.
 type holdings map[string]holding

@@ -87,6 +87,9 @@ func newSoak(t *testing.T) *soak {
 	s := &soak{}
 	s.schedule = schedule{trial: tr, random: rand.New(rand.NewPCG(*firstSeed, 0))}
 	s.steady = tr.enlist().start("--cluster-init", "--voter-grace", "never")
+	if *soakTime > 0 {
+		s.steady.age()
+	}
 	tr.ticket = s.steady.token("--uses", "100")
 	s.swing, s.mortal = tr.admit(ownProgram), tr.admit()
 	s.steady.awaitVoters(3)
