@@ -45,6 +45,15 @@ const loadProgram = markProgram + `
 	share "load" { value = fs.read("${vars.root}/load") ?? "" }
 	file "${vars.root}/seen" { content = "${len(str.join([text ?? "" for _, text in cluster.shared("load")], ""))}" }`
 
+func foundOnSmallDisk(t *testing.T) (l *lab, founder *node, disk string) {
+	t.Helper()
+	l = newLab(t)
+	l.program = loadProgram
+	founder = l.add("a")
+	disk = founder.smallDisk()
+	return l, founder.start("--cluster-init"), disk
+}
+
 // fill takes up all room on a small disk, and gives what frees it again.
 func (l *lab) fill(disk string) (free func()) {
 	l.Helper()
@@ -105,12 +114,8 @@ func (l *lab) awaitNoWarning(but string) {
 
 func TestAVoterWithAFullDiskStepsDownAndComesBack(t *testing.T) {
 	t.Parallel()
-	l := newLab(t)
-	l.program = loadProgram
 	// The founder leads raft, which is the worst case.
-	full := l.add("a")
-	disk := full.smallDisk()
-	full.start("--cluster-init")
+	l, full, disk := foundOnSmallDisk(t)
 	b := l.join("b")
 	l.join("c")
 	b.awaitVoters(3)
@@ -130,11 +135,7 @@ func TestAVoterWithAFullDiskStepsDownAndComesBack(t *testing.T) {
 
 func TestTheOnlyVoterComesBackFromAFullDiskWithAllThatItHad(t *testing.T) {
 	t.Parallel()
-	l := newLab(t)
-	l.program = loadProgram
-	full := l.add("a")
-	disk := full.smallDisk()
-	full.start("--cluster-init")
+	l, full, disk := foundOnSmallDisk(t)
 	b := l.join("b")
 	token := full.token()
 
