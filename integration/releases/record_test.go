@@ -27,7 +27,7 @@ func TestRecord(t *testing.T) {
 	fixtures, err := filepath.Abs(filepath.Join("testdata", release))
 	check(t, err)
 	top := node{t, stage}
-	top.sh(`cp -R "$1/programs" "$1/nodes" "$1/shared" .; mkdir out`, fixtures)
+	top.sh(`cp -R "$1/programs" "$1/nodes" "$1/library" .; mkdir out`, fixtures)
 
 	recordPrograms(node{t, top.path("programs")})
 	recordLoneNode(newNode(t, "lone"))
@@ -59,11 +59,11 @@ func recordPrograms(n node) {
 		rm -rf identity.age examples site/.tend site/tend.lock site/secrets
 		mkdir examples site/secrets
 		export GIT_CONFIG_NOSYSTEM=1
-		git -C ../shared init -q
-		git -C ../shared add .
-		git -C ../shared -c user.name=test -c user.email=test@example.com commit -qm Banner
-		git -C ../shared tag v1
-		mv ../shared ../shared.git
+		git -C ../library init -q
+		git -C ../library add .
+		git -C ../library -c user.name=test -c user.email=test@example.com commit -qm Banner
+		git -C ../library tag v1
+		mv ../library ../library.git
 		tend plugin schema site/plugins/fifo
 		tend modules get site
 		tend secret keygen --identity identity.age > site/.age-recipients
