@@ -55,7 +55,12 @@ func (d *Doc) Cut(cuts ...Cut) (*Doc, []resource.Change) {
 			case text != "" && !strings.HasSuffix(text, "\n"):
 				out.WriteString(d.EOL())
 			}
-			out.WriteString(strings.Join(added, d.EOL()) + d.endOf(cut))
+			end := d.endOf(cut)
+			if end == "" && added[len(added)-1] == "" {
+				// An empty line is nothing without its end.
+				end = d.EOL()
+			}
+			out.WriteString(strings.Join(added, d.EOL()) + end)
 		}
 		cut.Change.Text = Diff(joined(d.Lines()[cut.At:cut.At+cut.Drop]), joined(added), cut.At)
 		changes = append(changes, cut.Change)

@@ -170,7 +170,7 @@ func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Chang
 				break
 			}
 			after, change := doc.Cut(doc.Replace("text", cut.At, cut.Drop, cut.Add...))
-			// An empty line is nothing without its end.
+			// An empty line keeps its end, as in a cut.
 			if lines := after.Lines(); hunk.Unterminated && cut.At+cut.Drop == len(doc.Lines()) && len(lines) > 0 && lines[len(lines)-1] != "" {
 				after = NewDoc(strings.TrimSuffix(after.Text, doc.EOL()))
 			}
