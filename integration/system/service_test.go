@@ -147,7 +147,7 @@ func TestServiceFollowsItsUnitFiles(t *testing.T) {
 func TestServiceFailuresSayWhy(t *testing.T) {
 	t.Parallel()
 	h := testhost.Boot(t)
-	addVendorUnit(h, "crashes.service", "[Service]\nExecStart=sh -c 'echo port is taken; exit 3'\n")
+	addVendorUnit(h, "crashes.service", "[Service]\nExecStart=sh -c 'seq 100; echo port is taken; exit 3'\n")
 	addVendorUnit(h, "loops.service", "[Service]\nRestart=always\nRestartSec=0\nExecStart=false\n")
 	addVendorUnit(h, "quits.service", "[Service]\nExecStart=true\n")
 	addVendorUnit(h, "skipped.service", "[Unit]\nConditionPathExists=/nowhere\n[Service]\nExecStart=sleep infinity\n")

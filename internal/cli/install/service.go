@@ -102,8 +102,7 @@ func withLog(ctx context.Context, err error, since time.Time) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	_, _ = run(ctx, "journalctl", "--sync") // Without it, the last line may be missing.
-	log, _ := run(ctx, "journalctl", "--unit", unitName, "--since", fmt.Sprint("@", since.Unix()), "--lines", "12", "--output", "cat", "--quiet")
+	log := command.JournalEnd(ctx, unitName, since)
 	if log == "" {
 		return fmt.Errorf("%w; see journalctl -u tend", err)
 	}

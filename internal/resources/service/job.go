@@ -9,7 +9,6 @@ import (
 	"github.com/godbus/dbus/v5"
 
 	"tend/internal/host/command"
-	"tend/resource"
 )
 
 // verb is a sort of job.
@@ -117,13 +116,8 @@ func withJournal(ctx context.Context, err error, name unitName, since time.Time)
 	// The journal matters most when the run has timed out.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	journalctl := func(args ...string) string {
-		// Without a journal, the error stands as it is.
-		result, _ := command.Run(ctx, command.Spec{Command: resource.Command{Argv: append([]string{"journalctl"}, args...)}})
-		return result.Stdout
+	if words := command.JournalEnd(ctx, string(name), since); words != "" {
+		return fmt.Errorf("%w: %s", err, words)
 	}
-	journalctl("--sync")
-	words := journalctl("--quiet", "--no-pager", "--output=cat", "--lines=10", "--unit="+string(name),
-		fmt.Sprintf("--since=@%d.%06d", since.Unix(), since.Nanosecond()/int(time.Microsecond)))
-	return command.Result{Stdout: words}.Explain(err)
+	return err
 }
