@@ -185,23 +185,35 @@ func (t *tab) count(selector string) int {
 	return eval[int](t, "document.querySelectorAll(%s).length", selector)
 }
 
-// click uses the mouse, once an element has come to rest with nothing over it.
+// click uses the mouse, once an element has come to rest with nothing over it. A live page may still move
+// before the button is up again. Such a click is kept from whatever it hit, and is made again.
 func (t *tab) click(selector, text string) {
 	t.Helper()
 	t.see(selector, text)
-	var at []float64
-	check(t, rig.WaitFor(func() (err error) {
-		at, err = attempt[[]float64](t, script(`(async () => {
+	check(t, rig.WaitFor(func() error {
+		at, err := attempt[[]float64](t, script(`(async () => {
 			const element = `+finder+`;
 			element.scrollIntoView({block: "nearest"});
 			const box = element.getClientRects()[0], at = [box.x + box.width / 2, box.y + box.height / 2];
 			await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
 			if (!element.contains(document.elementFromPoint(...at))) throw new Error("it is hidden: " + element.textContent);
+			window.missed = false;
+			addEventListener("click", (event) => {
+				window.missed = !element.contains(event.target);
+				if (window.missed) event.preventDefault(), event.stopPropagation();
+			}, {capture: true, once: true});
 			return at;
 		})()`, selector, text))
-		return err
+		if err != nil {
+			return err
+		}
+		t.do(chromedp.MouseClickXY(at[0], at[1]))
+		// A click that leads to another page leaves nobody to ask.
+		if missed, _ := attempt[bool](t, "window.missed === true"); missed {
+			return fmt.Errorf("%s %q moved away", selector, text)
+		}
+		return nil
 	}))
-	t.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
 func (t *tab) press(keys ...string) {

@@ -28,6 +28,9 @@ function runTable(runs) {
   ]);
 }
 
+// beneath holds a source back until the one above it has answered, so that no link slides away from under the pointer.
+const beneath = (above, source) => (above.value === undefined && !above.error ? above : source);
+
 export function runsPage(scope) {
   const list = (name, limit) => async (signal) => (await get(path(name), { environment: setting("environment"), limit }, signal))[name];
   const [runs, decisions] = [scope.poll(2000, list("runs", MOST_RUNS)), scope.poll(5000, list("decisions", MOST_DECISIONS))];
@@ -55,8 +58,8 @@ export function runsPage(scope) {
     return [
       heading({ title: "Runs", actions: choice("Environment", "environment", [["", "All environments"], ...known.map(({ name }) => [name, name])]) }),
       chosen.length > 0 && card("Environments", {}, h("ul.rows", chosen.map(environment))),
-      card("Runs", { tools: search("Search the runs") }, when(runs, found)),
-      card("Decisions", {}, when(decisions, (all) => pagedDecisions(all, decisionTable))),
+      card("Runs", { tools: search("Search the runs") }, when(beneath(environments, runs), found)),
+      card("Decisions", {}, when(beneath(environments, decisions), (all) => pagedDecisions(all, decisionTable))),
     ];
   }
   return { title: "Runs", view };
