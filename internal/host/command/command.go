@@ -52,6 +52,8 @@ type Spec struct {
 	User string
 	// Env is laid over the inherited environment.
 	Env map[string]string
+	// Umask, in octal, replaces tend's own.
+	Umask string
 	// Stdin is /dev/null by default.
 	Stdin io.Reader
 	// Limit replaces DefaultLimit.

@@ -66,6 +66,10 @@ func prepare(ctx context.Context, spec Spec) (*exec.Cmd, error) {
 		cmd.Args = spec.Command.Argv
 		cmd.Path, err = findProgram(cmd.Args[0], cmd.Dir, env["PATH"])
 	}
+	if spec.Umask != "" {
+		// Go cannot set a child's umask alone.
+		cmd.Path, cmd.Args = shell, slices.Concat([]string{"sh", "-c", `umask "$0" && exec "$@"`, spec.Umask, cmd.Path}, cmd.Args[1:])
+	}
 	return cmd, err
 }
 

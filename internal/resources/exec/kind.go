@@ -38,7 +38,7 @@ const doc = "Runs a command when a guard, a refresh or a changed file calls for 
 	"that is still being written. If a watched path changes while the command runs, the command runs again. " +
 	"After three runs in a row, the changes are taken to be the command's own, with a warning.\n" +
 	"\n" +
-	"Commands have no terminal, and inherit tend's environment, less systemd's service variables and the " +
+	"Commands have no terminal, and inherit tend's umask and environment, less systemd's service variables and the " +
 	"`TEND_` variables other than `TEND_STATE_DIR`. As another user they inherit only `PATH`, `TZ` and the locale. " +
 	"On a timeout the whole process group gets SIGTERM, and SIGKILL 3 seconds later. " +
 	"What a finished command leaves running in the background is left alone.\n" +

@@ -85,7 +85,8 @@ it cannot be asked, a daemon keeps to its last answer and warns in the log, so t
 an outage blocks nothing; ` + "`tend apply`" + ` fails.
 
 git writes files in place, one after another. If that fails, as on a full disk, tend
-puts the earlier commit's files back. That does not cover submodules.
+puts the earlier commit's files back. That does not cover submodules. Files get the mode
+0644 or 0755, whatever tend's umask. To keep them private, put the checkout in a private folder.
 
 A daemon watches the folder. Deleted files are put back. A changed file that git
 tracks is drift, but it is discarded only with ` + "`force = true`" + `: otherwise the

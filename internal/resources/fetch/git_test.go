@@ -9,9 +9,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"tend/internal/conformance"
+	"tend/internal/testkit/testns"
 )
 
 type repository struct {
@@ -91,6 +93,26 @@ func TestGitFollowsItsRef(t *testing.T) {
 			want := origin.git("rev-parse", cmp.Or(ref, "HEAD")+"^0")
 			expect(t, clone.git("rev-parse", "HEAD"), want)
 			expect(t, r.Outputs.(gitOutputs).Commit, want)
+		}
+	}
+}
+
+func TestTheUmaskPlaysNoPartInACheckout(t *testing.T) {
+	if !testns.Process(t) {
+		return
+	}
+	origin := newRepository(t)
+	for _, umask := range []int{0, 0o077} {
+		r, clone := declareCheckout(t, fields{"url": origin.path})
+		before := syscall.Umask(umask)
+		r.MustConverge()
+		syscall.Umask(before)
+		for name, want := range map[string]os.FileMode{".": 0o755, "file": 0o644, ".git": 0o755, ".git/config": 0o644} {
+			info, err := os.Stat(filepath.Join(clone.path, name))
+			must(t, err)
+			if got := info.Mode().Perm(); got != want {
+				t.Errorf("under the umask %03o, %s has the mode %o", umask, name, got)
+			}
 		}
 	}
 }

@@ -105,7 +105,8 @@ func (g *git) runAs(ctx context.Context, spec command.Spec, args ...string) (str
 	}
 	settings := []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false"}
 	spec.Command = resource.Command{Argv: slices.Concat(gitProgram(), settings, args)}
-	spec.User, spec.Env, spec.Limit = g.User, g.variables(), outputLimit
+	// An apply from a shell must make the same checkout as the service.
+	spec.User, spec.Env, spec.Limit, spec.Umask = g.User, g.variables(), outputLimit, "022"
 	result, err := command.Run(ctx, spec)
 	if err != nil {
 		return "", err
