@@ -54,7 +54,7 @@ func prepare(ctx context.Context, spec Spec) (*exec.Cmd, error) {
 	if err := checkDir(cmd.Dir); err != nil {
 		return nil, err
 	}
-	env["PATH"], env["PWD"] = cmp.Or(env["PATH"], defaultPath), cmd.Dir
+	env["PATH"], env["PWD"] = withSystemFolders(cmp.Or(env["PATH"], defaultPath)), cmd.Dir
 	maps.Copy(env, spec.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if !IsVariableName(name) {
@@ -71,6 +71,16 @@ func prepare(ctx context.Context, spec Spec) (*exec.Cmd, error) {
 		cmd.Path, cmd.Args = shell, slices.Concat([]string{"sh", "-c", `umask "$0" && exec "$@"`, spec.Umask, cmd.Path}, cmd.Args[1:])
 	}
 	return cmd, err
+}
+
+// withSystemFolders adds what cron and su leave off a PATH. dpkg, for one, refuses to run without them.
+func withSystemFolders(searchPath string) string {
+	for _, folder := range []string{"/usr/local/sbin", "/usr/sbin", "/sbin"} {
+		if !slices.Contains(filepath.SplitList(searchPath), folder) {
+			searchPath += ":" + folder
+		}
+	}
+	return searchPath
 }
 
 // IsVariableName reports whether an environment can hold a variable of that name.

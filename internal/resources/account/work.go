@@ -132,12 +132,7 @@ func runTool(ctx context.Context, argv []string, input string) error {
 	// A tool that is cut off between two of its files leaves them at odds, so one that has begun may finish.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), toolTimeout)
 	defer cancel()
-	result, err := command.Run(ctx, command.Spec{
-		Command: resource.Command{Argv: argv},
-		Stdin:   strings.NewReader(input),
-		// The PATH of cron and of sudo may lack the sbin folders.
-		Env: map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-	})
+	result, err := command.Run(ctx, command.Spec{Command: resource.Command{Argv: argv}, Stdin: strings.NewReader(input)})
 	switch {
 	case errors.Is(err, command.ErrNoProgram):
 		return toolError{error: fmt.Errorf("%w; it comes with the package passwd or shadow-utils", err)}

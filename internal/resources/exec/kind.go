@@ -40,6 +40,7 @@ const doc = "Runs a command when a guard, a refresh or a changed file calls for 
 	"\n" +
 	"Commands have no terminal, and inherit tend's umask and environment, less systemd's service variables and the " +
 	"`TEND_` variables other than `TEND_STATE_DIR`. As another user they inherit only `PATH`, `TZ` and the locale. " +
+	"The `sbin` folders are added to an inherited `PATH` that lacks them, as that of cron does. " +
 	"On a timeout the whole process group gets SIGTERM, and SIGKILL 3 seconds later. " +
 	"What a finished command leaves running in the background is left alone.\n" +
 	"\n" +

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/vishvananda/netlink/nl"
@@ -149,9 +148,7 @@ func rehearse(ctx context.Context, script string) error {
 func nft(ctx context.Context, input string, args ...string) (string, error) {
 	result, err := command.Run(ctx, command.Spec{
 		Command: resource.Command{Argv: append([]string{"nft"}, args...)},
-		// cron, for one, leaves the administrator's programs off the path.
-		Env:   map[string]string{"PATH": strings.TrimPrefix(os.Getenv("PATH")+":/usr/sbin:/sbin", ":")},
-		Stdin: strings.NewReader(input), Limit: longestListing,
+		Stdin:   strings.NewReader(input), Limit: longestListing,
 	})
 	switch {
 	case errors.Is(err, command.ErrNoProgram):
