@@ -4,6 +4,7 @@ package system
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -16,8 +17,15 @@ import (
 func plugIn(t testing.TB, h, hub *testhost.Host, number int) (address string) {
 	t.Helper()
 	port := fmt.Sprint("port", number)
-	veth := exec.Command("nsenter", "--target", strconv.Itoa(hub.PID()), "--net", "--mount", "--root",
-		"ip", "link", "add", port, "up", "master", "br0", "type", "veth", "peer", "name", "eth0", "netns", strconv.Itoa(h.PID()))
+	// The hub's /proc does not show the other host.
+	network, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", h.PID()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer network.Close()
+	veth := exec.Command("nsenter", "--target", strconv.Itoa(hub.PID()), "--net", "--mount", "--pid", "--root",
+		"ip", "link", "add", port, "up", "master", "br0", "type", "veth", "peer", "name", "eth0", "netns", "/proc/self/fd/3")
+	veth.ExtraFiles = []*os.File{network}
 	if output, err := veth.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

@@ -51,7 +51,7 @@ func TestRepoComesBeforePackagesAndIsProvedFirst(t *testing.T) {
 		repo "own" { url = "copy:/srv/debs", suites = "./", key_source = "/tmp/` + key + `.gpg" }`
 	}
 	r := h.Apply(program("bad"))
-	expectOutcome(t, r, "repo", "own", report.Failed, "NO_PUBKEY")
+	expectOutcome(t, r, "repo", "own", report.Failed, "is not signed")
 	expectOutcome(t, r, "pkg", "a", report.Failed, `it may come from repo["own"], which has failed`)
 	// What is installed already does not depend on it.
 	r = h.Apply(program("bad") + "\n" + `pkg "gnupg" {}` + "\n" + `file "/tmp/after" { after = @pkg["gnupg"] }`)
@@ -63,7 +63,7 @@ func TestRepoComesBeforePackagesAndIsProvedFirst(t *testing.T) {
 	expectEvery(t, h.Apply(program("good")), report.Repaired)
 	expectEvery(t, h.Apply(program("good")), report.Kept)
 	expectEvery(t, h.Apply(program("good")+"\n"+`pkg "gnupg" { before = @repo["own"] }`), report.Kept)
-	expectOutcome(t, h.Apply(program("bad")), "repo", "own", report.Failed, "NO_PUBKEY")
+	expectOutcome(t, h.Apply(program("bad")), "repo", "own", report.Failed, "signature verification")
 	h.Run(`apt-get update -o APT::Update::Error-Mode=any && ls /var/lib/apt/lists/_srv_apt_*`)
 
 	// A repair needs no server, and the refresh that it could not make outlasts a crash.

@@ -131,7 +131,7 @@ func TestServiceFollowsItsUnitFiles(t *testing.T) {
 		  dir "%[1]sapp${i}.service.d" {}
 		  file "%[1]sapp${i}.service.d/env.conf" { content = "[Service]\nEnvironment=ROUND=%[2]d\n", after = @exec["late"] }
 		}`
-	const reloads = "journalctl --sync && journalctl _PID=1 --output cat | grep -c '^Reloading'"
+	const reloads = `journalctl --sync && journalctl _PID=1 --output cat | grep -c '^Reloading\.'`
 	for _, round := range []int{1001, 1002} {
 		expectOutcome(t, h.Apply(fmt.Sprintf(program, unitFolder, round)), "service", "app7", report.Repaired)
 		expectWords(t, h, `cd /proc/$(systemctl show --value -p MainPID app7) && cat cmdline environ | tr '\0' '\n' | grep -x -e '100.' -e 'ROUND.*'`,
