@@ -5,9 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"tend/integration/internal/rig"
+	"tend/internal/testkit/scarcity"
 	"tend/internal/testkit/testns"
 )
 
@@ -20,12 +19,7 @@ type diskFault struct {
 
 func diskFaults() []diskFault {
 	return []diskFault{
-		{"blocks", "no space left on device", func(h *host, mount string) func() {
-			if os.WriteFile(h.path(mount+"/filler"), make([]byte, 4<<20), 0o600) == nil {
-				h.Fatal("the disk is not full")
-			}
-			return func() { h.must(os.Remove(h.path(mount + "/filler"))) }
-		}},
+		{"blocks", "no space left on device", func(h *host, mount string) func() { return scarcity.Fill(h, h.path(mount)) }},
 		{"inodes", "no space left on device", func(h *host, mount string) func() {
 			h.must(os.Mkdir(h.path(mount+"/filler"), 0o700))
 			for i := 0; os.WriteFile(h.path(fmt.Sprint(mount, "/filler/", i)), nil, 0o600) == nil; {
@@ -33,13 +27,7 @@ func diskFaults() []diskFault {
 			}
 			return func() { h.must(os.RemoveAll(h.path(mount + "/filler"))) }
 		}},
-		{"read-only", "read-only file system", func(h *host, mount string) func() {
-			// The disk's own mount cannot be changed while a file there is open for writing.
-			at := h.path(mount)
-			h.must(unix.Mount(at, at, "", unix.MS_BIND, ""))
-			h.await(func() error { return unix.Mount("", at, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY, "") })
-			return func() { h.must(unix.Unmount(at, unix.MNT_DETACH)) }
-		}},
+		{"read-only", "read-only file system", func(h *host, mount string) func() { return scarcity.ReadOnly(h, h.path(mount)) }},
 	}
 }
 
@@ -53,9 +41,7 @@ func onEachDiskFault(t *testing.T, mount string, test func(*host, diskFault)) {
 				return
 			}
 			h := newHost(t)
-			h.must(os.Mkdir(h.path(mount), 0o700))
-			h.must(unix.Mount("tmpfs", h.path(mount), "tmpfs", 0, "size=2m,nr_inodes=64,mode=0700"))
-			t.Cleanup(func() { _ = unix.Unmount(h.path(mount), unix.MNT_DETACH) })
+			scarcity.Disk(t, h.path(mount), "size=2m,nr_inodes=64")
 			test(h, fault)
 		})
 	}

@@ -10,18 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/testkit/scarcity"
 	"tend/internal/testkit/testns"
 )
-
-// starve leaves the daemon no descriptor beyond those that it has.
-func (h *host) starve() (end func()) {
-	h.Helper()
-	pid := h.daemon.Process.Pid
-	var usual unix.Rlimit
-	h.must(unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &usual))
-	h.must(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
-	return func() { h.must(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &usual, nil)) }
-}
 
 func TestWhatHappensWhileDescriptorsAreExhaustedIsCaughtUpWith(t *testing.T) {
 	t.Parallel()
@@ -30,7 +21,7 @@ func TestWhatHappensWhileDescriptorsAreExhaustedIsCaughtUpWith(t *testing.T) {
 	h.write("input", "one")
 	h.program(bystander + reader)
 	h.start()
-	end := h.starve()
+	end := scarcity.Starve(t, h.daemon.Process.Pid)
 	h.write("bystander", "defaced")
 	h.write("input", "two")
 	h.program(bystander + reader + owing("v1"))
