@@ -3,6 +3,8 @@ package cluster
 import (
 	"errors"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"tend/internal/cluster/store"
@@ -12,23 +14,39 @@ import (
 
 // breakdowns follows a member of the store through its fatal errors, for the case that no quorum of others is there to replace it.
 type breakdowns struct {
-	raftID uint64
-	// streak counts those with no hour of service between them.
-	streak int
-	// unreclaimed is set while the last member may have the files locked.
+	// dir has the member's data.
+	dir string
+	// streak counts those with no hour of service between them, and doublings is how often the last one's rest is doubled.
+	streak, doublings int
+	// unreclaimed is set until the next member can have the files, and room.
 	unreclaimed bool
 }
 
-func (b *breakdowns) note(raftID uint64, err error, served time.Duration) {
-	if raftID != b.raftID || served > time.Hour {
-		b.raftID, b.streak = raftID, 0
+// mostRefills is how often in a streak a disk may fill up before that too lengthens the rest.
+const mostRefills = 8
+
+// note doubles the rest each time, since a breakdown can leave some memory taken. After a full disk, reclaim waits for room instead.
+func (b *breakdowns) note(err error, served time.Duration) {
+	if served > time.Hour {
+		b.streak = 0
 	}
-	if errors.Is(err, voter.ErrDamaged) {
-		b.streak, b.unreclaimed = b.streak+1, true
+	if !errors.Is(err, voter.ErrDamaged) {
+		return
 	}
+	b.unreclaimed, b.streak = true, b.streak+1
+	free := 1
+	// etcd passes on only the words of some causes.
+	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+		free = mostRefills
+	}
+	b.doublings = min(max(b.streak-free, 0), 16)
 }
 
+// reclaim comes before each start.
 func (b *breakdowns) reclaim(dir string) (err error) {
+	if dir != b.dir {
+		*b = breakdowns{dir: dir}
+	}
 	if b.unreclaimed {
 		err = voter.Reclaim(dir)
 		b.unreclaimed = err != nil
@@ -36,18 +54,11 @@ func (b *breakdowns) reclaim(dir string) (err error) {
 	return err
 }
 
-// restAfter gives other voters the time to take the member out of raft. That doubles, since each breakdown
-// leaves memory and disk space taken. But room on a disk that had none is reason enough to try again.
-func (m *member) restAfter(b breakdowns, d dossier, cause error) {
-	dir, first := m.home.storeDir(d.Node.RaftID), 5*time.Second
+// rest gives other voters the time to take the member out of raft.
+func (b *breakdowns) rest(d dossier) time.Duration {
+	first := 5 * time.Second
 	if slices.ContainsFunc(d.Charter.Directory.Peers, func(p store.Peer) bool { return p.Role == fleet.Voter && p.Name != d.Node.Name }) {
 		first = time.Minute
 	}
-	wasFull := voter.RoomToRestart(dir) != nil
-	m.giveUp(d, cause, first)
-	for range 1<<min(b.streak-1, 16) - 1 {
-		if wasFull && voter.RoomToRestart(dir) == nil || !m.staysMember(d.Node.RaftID, first) {
-			return
-		}
-	}
+	return first << b.doublings
 }

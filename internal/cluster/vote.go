@@ -53,7 +53,7 @@ func (m *member) vote() {
 		if err == nil {
 			err = m.serve(d)
 		}
-		broken.note(d.Node.RaftID, err, time.Since(began))
+		broken.note(err, time.Since(began))
 		m.amend(func(now *dossier) {
 			if err != nil || now.Node.RaftID != d.Node.RaftID {
 				now.raftTrust = nil
@@ -63,7 +63,7 @@ func (m *member) vote() {
 			backoff = timing.Heartbeat
 		}
 		if errors.Is(err, voter.ErrDamaged) {
-			m.restAfter(broken, d, err)
+			m.giveUp(d, err, broken.rest(d))
 		} else if err != nil {
 			m.failedToServe(d, err, backoff)
 		}

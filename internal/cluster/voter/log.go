@@ -55,6 +55,7 @@ func (f fatal) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
 		// A request has come between the member's removal and its stop.
 		cause = ErrExpelled
 	}
+	f.server.maimed.Store(true)
 	f.server.fail(cause)
 	runtime.Goexit()
 }

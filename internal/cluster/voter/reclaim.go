@@ -14,21 +14,17 @@ import (
 	"tend/internal/host/durable"
 )
 
-// Reclaim takes a member's files back from one that has failed with ErrDamaged and has been stopped.
+// Reclaim readies the files of a member that has failed with ErrDamaged, and has been stopped, for the next.
 //
-// What is left of that one writes no more, but may keep its locks until the process ends. So each file is replaced by a copy,
-// which holds what a crash would have left. The database goes last, since its lock tells whether there is work left.
+// What is left of it writes no more, but may keep some files locked until the process ends, as when it has failed in its start.
+// Each of those is replaced by a copy, which holds what a crash would have left.
 func Reclaim(dir string) error {
-	database := datadir.ToBackendFileName(dir)
-	if locked, err := isLocked(database); !locked {
-		return err
-	}
 	// Without that room the next member would only fail in the same way.
-	if err := RoomToRestart(dir); err != nil {
+	if err := roomToRestart(dir); err != nil {
 		return err
 	}
 	logs, err := os.ReadDir(datadir.ToWALDir(dir))
-	if err != nil {
+	if shortage.OfDescriptors(err) {
 		return err
 	}
 	for _, log := range logs {
@@ -36,20 +32,29 @@ func Reclaim(dir string) error {
 			return err
 		}
 	}
+	database := datadir.ToBackendFileName(dir)
+	if locked, err := isLocked(database); !locked {
+		return err
+	}
 	// The old database is not emptied, since it is still mapped.
 	return replaceByCopy(database)
 }
 
-// RoomToRestart fails unless the disk has room for a second copy of a member's files.
-func RoomToRestart(dir string) error {
-	var size int64
-	if info, err := os.Stat(datadir.ToBackendFileName(dir)); err == nil {
-		size = info.Size()
+// restartRoom is for the next file of raft's log, which a member frees when it stops, and a little growth.
+const restartRoom = 80 << 20
+
+// roomToRestart fails unless the disk has room for a member to go on, and for a copy of its database if that is locked.
+func roomToRestart(dir string) error {
+	database := datadir.ToBackendFileName(dir)
+	if locked, _ := isLocked(database); locked {
+		if info, err := os.Stat(database); err == nil {
+			return needRoom(dir, restartRoom+info.Size())
+		}
 	}
-	return needRoom(dir, leastRoom+size)
+	return needRoom(dir, restartRoom)
 }
 
-// isLocked leaves a file that is missing or damaged for the next start to find.
+// isLocked knows both the lock of the database and those of raft's log. It leaves a file that is missing or damaged for the next start to find.
 func isLocked(path string) (bool, error) {
 	file, err := durable.Open(path)
 	if shortage.OfDescriptors(err) {
@@ -58,11 +63,17 @@ func isLocked(path string) (bool, error) {
 		return false, nil
 	}
 	defer file.Close()
+	if lock := (unix.Flock_t{Type: unix.F_RDLCK}); unix.FcntlFlock(file.Fd(), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK {
+		return true, nil
+	}
 	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK), nil
 }
 
 // reclaimLog also frees the old file's room. One that is not yet part of the log just goes.
 func reclaimLog(path string) error {
+	if locked, err := isLocked(path); !locked {
+		return err
+	}
 	old, err := durable.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err

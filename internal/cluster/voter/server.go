@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/etcdserver"
@@ -65,6 +66,8 @@ type Server struct {
 	// ctx ends, with the reason, when the member stops or fails.
 	ctx  context.Context
 	fail context.CancelCauseFunc
+	// maimed is set once a fatal error has ended one of etcd's goroutines.
+	maimed atomic.Bool
 }
 
 // Start opens the ports and the data. It does not wait for a quorum, but a member with no data must reach a peer.
@@ -184,13 +187,16 @@ func (s *Server) Stop() {
 		within(limit, s.etcd.PauseSending)
 		go s.etcd.HardStop()
 	}
-	within(limit, func() {
+	stopped := within(limit, func() {
 		s.closePorts()
 		s.etcd.HardStop()
 	})
+	if !stopped && s.maimed.Load() {
+		go s.dismantle()
+	}
 }
 
-func within(limit time.Duration, work func()) {
+func within(limit time.Duration, work func()) (finished bool) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -198,6 +204,8 @@ func within(limit time.Duration, work func()) {
 	}()
 	select {
 	case <-done:
+		return true
 	case <-time.After(limit):
+		return false
 	}
 }
