@@ -3,6 +3,7 @@ package seats
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"tend/internal/cluster/etcdtest"
 	"tend/internal/cluster/store"
 	"tend/internal/model/fleet"
+	"tend/internal/testkit/scarcity"
+	"tend/internal/testkit/testns"
 )
 
 func TestASeatIsKeptUntilItIsVacated(t *testing.T) {
@@ -214,6 +217,23 @@ func TestALoneNodeLeadsAtOnceInRisingTerms(t *testing.T) {
 			p.Vacate(vip)
 		}
 		p.Close()
+	}
+}
+
+func TestALoneNodesTermsRiseThroughALackOfDescriptors(t *testing.T) {
+	if !testns.Process(t) {
+		return
+	}
+	dir := t.TempDir()
+	for want := range int64(3) {
+		p := newPeer(t, nil, "solo", func(c *Config) { c.Dir = dir })
+		end := scarcity.Starve(t, os.Getpid())
+		p.Stand(vip, fleet.Candidacy{Seats: 1, Eligible: true})
+		term := p.Standing(vip).Term
+		end()
+		if p.Close(); term != want+1 {
+			t.Fatalf("term %d is followed by %d", want, term)
+		}
 	}
 }
 

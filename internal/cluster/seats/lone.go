@@ -39,6 +39,11 @@ func (s *Seats) standAlone(r *round, e *election) (standing fleet.Leadership) {
 	return standing
 }
 
+// recallLoneTerm reads the file once. A daemon has it done at its start: a later lack of descriptors would have a low term saved over the last.
+func (s *Seats) recallLoneTerm() {
+	s.recalled.Do(func() { s.loneTerm = s.lastLoneTerm() })
+}
+
 func (s *Seats) lastLoneTerm() int64 {
 	var record loneRecord
 	text, err := durable.Read(s.lonePath())
@@ -48,12 +53,13 @@ func (s *Seats) lastLoneTerm() int64 {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.config.Log.Warn("the last term cannot be read, so terms start again", "file", s.lonePath(), "error", err)
 	}
-	return max(record.Term, s.loneTerm)
+	return record.Term
 }
 
 // nextLoneTerm lets the node lead on a disk that is full, since there is no rival to fence off.
 func (s *Seats) nextLoneTerm() int64 {
-	s.loneTerm = s.lastLoneTerm() + 1
+	s.recallLoneTerm()
+	s.loneTerm++
 	record := loneRecord{Version: 1, Term: s.loneTerm}
 	_ = s.termSaver.Save(func() error { return record.write(s.lonePath()) })
 	return s.loneTerm

@@ -52,6 +52,7 @@ type Seats struct {
 	// locksAnnounced is set once watchers have been told that the locks are known.
 	locksAnnounced bool
 	loneTerm       int64
+	recalled       sync.Once
 	termSaver      *durable.Saver
 }
 
@@ -73,6 +74,8 @@ func newWithClock(config Config, now func() instant) *Seats {
 			// An earlier process, or a restore, may have left this node holding a lock.
 			s.change(func() { s.follow(s.lockKeys) })
 		}
+	} else if config.Lasting {
+		s.recallLoneTerm()
 	}
 	return s
 }
