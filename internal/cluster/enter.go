@@ -136,11 +136,9 @@ func found(ctx context.Context, config Config, at place) (d dossier, err error) 
 	if at.Listen == "" {
 		return d, errors.New("--cluster-init needs --listen HOST:PORT")
 	}
-	// A host with no battery may start in 1970, and a CA of that date would have expired once the clock is set.
-	const firstRelease = 2026
-	now := time.Now().UTC()
-	if now.Year() < firstRelease {
-		return d, fmt.Errorf("cannot found a cluster while the clock reads %s; set it first", now.Format(time.DateOnly))
+	now := time.Now()
+	if err := pki.CheckClock(now); err != nil {
+		return d, fmt.Errorf("cannot found a cluster: %w", err)
 	}
 	authority, err := pki.NewAuthority(now)
 	if err != nil {

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+
+	"tend/internal/cluster/registry"
+	"tend/internal/model/fleet"
 )
 
 func TestNoClusterIsFoundedWhileTheClockIsUnset(t *testing.T) {
@@ -32,4 +35,12 @@ func TestAnUnfinishedFoundingDoesNotReplaceWhatWasSetAside(t *testing.T) {
 	l.check(err)
 	_, err = os.Stat(earlier)
 	l.check(err)
+}
+
+func TestNoCAIsReplacedWhileTheClockIsUnset(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		if err := registry.New(nil).Rotate(t.Context(), fleet.RotationTerms{}); err == nil || !strings.Contains(err.Error(), "the clock reads 2000-01-01") {
+			t.Errorf("the rotation began with %v", err)
+		}
+	})
 }

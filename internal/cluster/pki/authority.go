@@ -74,6 +74,15 @@ type Authority struct {
 	Key         Key    `json:"key"`
 }
 
+// CheckClock comes before a CA is made. A host with no battery may start in 1970, and a CA of that date would have expired once the clock is set.
+func CheckClock(now time.Time) error {
+	const firstRelease = 2026
+	if now.UTC().Year() < firstRelease {
+		return errors.New("the clock reads " + now.UTC().Format(time.DateOnly) + "; set it first")
+	}
+	return nil
+}
+
 // NewAuthority makes a CA.
 func NewAuthority(now time.Time) (Authority, error) {
 	seed := newSeed()

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,7 +23,11 @@ const (
 
 // Rotate makes a new CA and has the nodes trust it. If a rotation is under way, it only changes the terms.
 func (r *Registry) Rotate(ctx context.Context, terms fleet.RotationTerms) error {
-	successor, err := pki.NewAuthority(time.Now())
+	now := time.Now()
+	if err := pki.CheckClock(now); err != nil {
+		return fmt.Errorf("cannot replace the CA: %w", err)
+	}
+	successor, err := pki.NewAuthority(now)
 	if err != nil {
 		return err
 	}
