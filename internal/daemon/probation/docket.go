@@ -41,22 +41,35 @@ func (d docket) open(head docketHead) error {
 	return unrecorded(err)
 }
 
-// add comes before the changes are made. What a full disk has let it write of a line is taken back, or the next would run into it.
+// add comes before the changes are made.
 func (d docket) add(effects []deploy.Effect) error {
-	file, err := durable.OpenFile(string(d), os.O_WRONLY|os.O_APPEND, 0)
+	file, err := durable.OpenFile(string(d), os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
 		return unrecorded(err)
 	}
 	defer file.Close()
-	end, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
+	if err := dropCutLine(file); err != nil {
 		return unrecorded(err)
 	}
-	if err := cmp.Or(json.NewEncoder(file).Encode(effects), file.Sync()); err != nil {
-		return unrecorded(errors.Join(err, file.Truncate(end)))
-	}
-	return nil
+	return unrecorded(cmp.Or(json.NewEncoder(file).Encode(effects), file.Sync()))
 }
+
+// dropCutLine removes what a crash or a full disk has left of a line, or the next would run into it.
+func dropCutLine(file *os.File) error {
+	if _, err := file.Seek(-1, io.SeekEnd); err != nil {
+		return err
+	}
+	if last, err := io.ReadAll(file); err != nil || string(last) == "\n" {
+		return err
+	}
+	text, err := durable.Read(file.Name())
+	if err != nil {
+		return err
+	}
+	return file.Truncate(int64(len(wholeLines(text))))
+}
+
+func wholeLines(text []byte) []byte { return text[:bytes.LastIndexByte(text, '\n')+1] }
 
 func unrecorded(err error) error {
 	if err != nil {
@@ -65,7 +78,7 @@ func unrecorded(err error) error {
 	return nil
 }
 
-// reopen gives a nil head if there is no docket of the run. A line that was cut short is dropped, since its changes were not made.
+// reopen gives a nil head if there is no docket of the run. It passes over a line that was cut short, since its changes were not made, and needs no writable disk.
 func (d docket) reopen(run int) (head *docketHead, effects []deploy.Effect, err error) {
 	text, err := durable.Read(string(d))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -73,8 +86,7 @@ func (d docket) reopen(run int) (head *docketHead, effects []deploy.Effect, err 
 	} else if err != nil {
 		return nil, nil, err
 	}
-	whole := bytes.LastIndexByte(text, '\n') + 1
-	lines := json.NewDecoder(bytes.NewReader(text[:whole]))
+	lines := json.NewDecoder(bytes.NewReader(wholeLines(text)))
 	head = &docketHead{}
 	switch err := lines.Decode(head); {
 	case err != nil:
@@ -91,11 +103,7 @@ func (d docket) reopen(run int) (head *docketHead, effects []deploy.Effect, err 
 		}
 		effects = append(effects, batch...)
 	}
-	if whole == len(text) {
-		// The disk may be read-only.
-		return head, effects, nil
-	}
-	return head, effects, os.Truncate(string(d), int64(whole))
+	return head, effects, nil
 }
 
 // close may fail: a docket that stays only has the policies watch its run again after a restart.
