@@ -34,6 +34,7 @@ func TestFollowing(t *testing.T) {
 	for name, part := range map[string]func(*lab){
 		"the life of a branch":       theLifeOfABranch,
 		"voters come and go":         votersComeAndGo,
+		"a shortage refuses nothing": aShortageRefusesNothing,
 		"polls and hooks":            pollsAndHooks,
 		"a commit runs nothing":      aCommitRunsNothing,
 		"modules come by their lock": modulesComeByTheirLock,

@@ -141,9 +141,13 @@ func (l *look) submit(ctx context.Context, m *mirror, b Branch, t *track) error 
 	if err != nil {
 		return err
 	}
+	subject, err := m.subject(ctx, tip)
+	if err != nil {
+		return err
+	}
 	s := Submission{
 		Environment: b.Environment, Revision: r, Approve: b.AutoApprove && !forced,
-		Request: deploy.Request{Message: m.subject(ctx, tip), Commit: tip, Key: t.Ticket},
+		Request: deploy.Request{Message: subject, Commit: tip, Key: t.Ticket},
 		Act:     deploy.Act{By: "git", Reason: "a push to " + b.Name},
 	}
 	if forced {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"tend/internal/base/shortage"
 	"tend/internal/deploy/revision"
 	"tend/internal/host/command"
 	"tend/internal/host/durable"
@@ -120,25 +119,29 @@ func (m *mirror) update(ctx context.Context, branch string) (tip string, err err
 }
 
 // drops reports whether a tip's history lacks the last commit, if there was one. So does the mirror then, perhaps.
+// Like hasFolder, it has git say no by what it prints, since a git that fails may only have been short of something.
 func (m *mirror) drops(ctx context.Context, tip, last string) (bool, error) {
 	if last == "" {
 		return false, nil
 	}
-	_, err := m.Run(ctx, "merge-base", "--is-ancestor", "--", last, tip)
-	return err != nil, unanswered(err)
-}
-
-// unanswered drops an error that is git's way to say no.
-func unanswered(err error) error {
-	if err != nil && shortage.Explains(err.Error()) {
-		return err
+	if known, err := m.Run(ctx, "rev-list", "--ignore-missing", "--max-count=1", last, "--"); err != nil || known == "" {
+		return err == nil, err
 	}
-	return nil
+	dropped, err := m.Run(ctx, "rev-list", "--max-count=1", last, "^"+tip, "--")
+	return dropped != "", err
 }
 
-func (m *mirror) subject(ctx context.Context, commit string) string {
-	subject, _ := m.Run(ctx, "log", "-1", "--no-show-signature", "--format=%s", commit, "--")
-	return shorten(strings.TrimSpace(subject), 200)
+func (m *mirror) hasFolder(ctx context.Context, commit string) (bool, error) {
+	if m.Folder == "" {
+		return true, nil
+	}
+	entry, err := m.Run(ctx, "ls-tree", commit, "--", ":(literal)"+m.Folder)
+	return strings.HasPrefix(entry, "040000 tree "), err
+}
+
+func (m *mirror) subject(ctx context.Context, commit string) (string, error) {
+	subject, err := m.Run(ctx, "log", "-1", "--no-show-signature", "--format=%<(400,trunc)%s", commit, "--")
+	return shorten(strings.TrimSpace(subject), 200), err
 }
 
 // pack makes the revision of a commit, with the modules that it pins.
@@ -147,12 +150,10 @@ func (m *mirror) pack(ctx context.Context, commit string) (*revision.Revision, e
 	defer cancel()
 	dir, tree := filepath.Join(m.work, "tree"), commit+":"+m.Folder
 	defer os.RemoveAll(dir)
-	if m.Folder != "" {
-		if kind, err := m.Run(ctx, "cat-file", "-t", tree); unanswered(err) != nil {
-			return nil, err
-		} else if kind != "tree\n" && ctx.Err() == nil {
-			return nil, fmt.Errorf("%w: it has no folder %s", gitrepo.ErrUnfit, m.Folder)
-		}
+	if found, err := m.hasFolder(ctx, commit); err != nil {
+		return nil, err
+	} else if !found {
+		return nil, fmt.Errorf("%w: it has no folder %s", gitrepo.ErrUnfit, m.Folder)
 	}
 	if err := m.Export(ctx, tree, dir, gitrepo.Limits{Files: revision.MaxFiles, Size: revision.MaxSize}); err != nil {
 		return nil, err
