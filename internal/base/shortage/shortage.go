@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-var causes = []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO, syscall.ESTALE, syscall.ENOSPC, syscall.EDQUOT}
+var causes = []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO, syscall.ESTALE, syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS}
 
 // OfDescriptors reports whether a file could not be opened for want of one, which says nothing about the file.
 func OfDescriptors(err error) bool {

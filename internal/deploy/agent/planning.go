@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"time"
 
 	"tend/internal/base/routine"
 	"tend/internal/base/shortage"
@@ -36,12 +37,13 @@ func (a *Agent) plan(ctx context.Context) {
 	a.workers.Go(func() {
 		defer a.unplanned.note(a.Log, nil)
 		for {
+			began := time.Now()
 			err := a.answer(ctx, key, policies)
 			if err == nil || ctx.Err() != nil {
 				return
 			}
 			a.unplanned.note(a.Log.With("run", key.request.Run), err)
-			routine.Sleep(ctx, retryInterval)
+			routine.Sleep(ctx, pauseAfter(err, time.Since(began)))
 		}
 	})
 }

@@ -29,6 +29,15 @@ func refuse(err error) error {
 	return refusal{err}
 }
 
+// pauseAfter is for an attempt that has failed. A shortage may last for days, and an attempt may fetch a revision,
+// evaluate it and run its checks, so those get at most a tenth of the time.
+func pauseAfter(err error, took time.Duration) time.Duration {
+	if !shortage.Explains(err.Error()) {
+		return retryInterval
+	}
+	return min(max(retryInterval, 9*took), refusalInterval)
+}
+
 func describe(release deploy.Release) string {
 	if !isSet(release) {
 		return "the empty program"
@@ -46,6 +55,7 @@ func (a *Agent) carryOut(ctx context.Context, s step) {
 		a.keep(s.next)
 		return
 	}
+	began := time.Now()
 	err := a.swap(ctx, s)
 	if err == nil {
 		a.obstacle = ""
@@ -70,7 +80,7 @@ func (a *Agent) carryOut(ctx context.Context, s step) {
 	case refused && s.action == resume && a.record.Trial != nil:
 		a.keep(a.record.rollingBack(reason).next)
 	default:
-		wait := retryInterval
+		wait := pauseAfter(err, time.Since(began))
 		if refused {
 			wait = refusalInterval
 		}

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"syscall"
 	"testing"
+	"time"
 
 	"tend/internal/deploy/revision"
 	"tend/internal/model/diag"
@@ -26,6 +28,22 @@ func TestAShortageOnTheNodeRefusesNoRevision(t *testing.T) {
 	} {
 		if _, refused := errors.AsType[refusal](refuse(c.err)); refused != c.refused {
 			t.Errorf("%v: refused is %t", c.err, refused)
+		}
+	}
+}
+
+func TestACostlyAttemptIsNotRepeatedAtOnceInAShortage(t *testing.T) {
+	for _, c := range []struct {
+		err        error
+		took, want time.Duration
+	}{
+		{syscall.ENOSPC, time.Millisecond, time.Second},
+		{syscall.EROFS, 2 * time.Second, 18 * time.Second},
+		{syscall.EMFILE, time.Hour, time.Minute},
+		{context.Canceled, time.Hour, time.Second},
+	} {
+		if got := pauseAfter(c.err, c.took); got != c.want {
+			t.Errorf("%v after %s: the pause is %s", c.err, c.took, got)
 		}
 	}
 }
