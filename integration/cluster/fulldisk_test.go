@@ -216,3 +216,31 @@ func TestARotationWaitsForANodeWithAFullDisk(t *testing.T) {
 	b.start()
 	l.awaitNoWarning("too few voters")
 }
+
+func TestWhatPoliciesHaveAllowedIsSavedOnceThereIsRoom(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.follows = true
+	a, b := l.found("a"), l.add("b")
+	disk := b.disk("8m")
+	b.start("--join", a.token())
+	a.awaitReports(func(deploy.Report) bool { return true })
+	a.installPolicy("few", deploy.HardMandatory, `assert len(policy.resources("file")) < 9, "too many files"`)
+	a.wantRun(a.deploy(`file "${vars.root}/copy" { content = fs.read("${vars.root}/input") ?? "none" }`), deploy.Applied, "")
+	ledger := disk + "/policy-ledger.json"
+	before, err := os.ReadFile(ledger)
+	l.check(err)
+
+	free := l.fill(disk)
+	b.write("input", "new")
+	b.awaitLog("cannot record what policies have allowed")
+	b.awaitContent("copy", "new")
+	b.converged()
+	free()
+	b.await(func() error {
+		if rig.HasContent(ledger, string(before)) == nil {
+			return errors.New("the ledger is as it was")
+		}
+		return nil
+	})
+}

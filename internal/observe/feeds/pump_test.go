@@ -16,6 +16,8 @@ import (
 	"tend/internal/host/outbound"
 	"tend/internal/observe/feeds/feedtest"
 	"tend/internal/observe/history"
+	"tend/internal/testkit/scarcity"
+	"tend/internal/testkit/testns"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -322,5 +324,23 @@ func TestBadOptionsNameTheirFlag(t *testing.T) {
 		if _, err := n.open(options); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestACursorIsSavedOnceThereIsRoomThoughNothingMoreHappens(t *testing.T) {
+	if !testns.Mount(t) {
+		return
+	}
+	n, hook := newNode(t), feedtest.NewWebhook(t)
+	disk := scarcity.Disk(t, filepath.Join(n.folder, "feeds"), "size=1m")
+	n.start(toWebhook(hook))
+	free := scarcity.Fill(t, disk)
+	n.repairs("a")
+	hook.AwaitEvent(named("a"))
+	n.awaitWarning("cannot save its place")
+	free()
+	n.awaitCalm()
+	if saved, err := readCursor(filepath.Join(disk, "webhook.json")); err != nil || saved.Seq == 0 {
+		t.Errorf("the cursor is %+v, %v", saved, err)
 	}
 }
