@@ -163,14 +163,20 @@ func (n *node) awaitWarnings(starts ...string) {
 	})
 }
 
+func followOnSmallDisk(t *testing.T) (l *lab, voter, follower *node, disk string) {
+	t.Helper()
+	l = newLab(t)
+	l.follows = true
+	voter, follower = l.found("a"), l.add("b")
+	disk = follower.disk("8m")
+	follower.start("--join", voter.token())
+	voter.awaitReports(func(deploy.Report) bool { return true })
+	return l, voter, follower, disk
+}
+
 func TestWhatAFollowerDoesOnAFullDiskOutlastsALaterCrash(t *testing.T) {
 	t.Parallel()
-	l := newLab(t)
-	l.follows = true
-	a, b := l.found("a"), l.add("b")
-	disk := b.disk("8m")
-	b.start("--join", a.token())
-	a.awaitReports(func(deploy.Report) bool { return true })
+	l, a, b, disk := followOnSmallDisk(t)
 	a.wantRun(a.deploy(site("1")), deploy.Applied, "")
 
 	free := l.fill(disk)
@@ -219,12 +225,7 @@ func TestARotationWaitsForANodeWithAFullDisk(t *testing.T) {
 
 func TestWhatPoliciesHaveAllowedIsSavedOnceThereIsRoom(t *testing.T) {
 	t.Parallel()
-	l := newLab(t)
-	l.follows = true
-	a, b := l.found("a"), l.add("b")
-	disk := b.disk("8m")
-	b.start("--join", a.token())
-	a.awaitReports(func(deploy.Report) bool { return true })
+	l, a, b, disk := followOnSmallDisk(t)
 	a.installPolicy("few", deploy.HardMandatory, `assert len(policy.resources("file")) < 9, "too many files"`)
 	a.wantRun(a.deploy(`file "${vars.root}/copy" { content = fs.read("${vars.root}/input") ?? "none" }`), deploy.Applied, "")
 	ledger := disk + "/policy-ledger.json"
