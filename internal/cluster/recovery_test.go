@@ -160,3 +160,13 @@ func TestAForcedRotationDoesNotWaitForThoseThatAreOff(t *testing.T) {
 		return charter.Rotation.Phase == "" && charter.Trust[0] != before
 	})
 }
+
+func TestAVoterCountsItselfOnlyWhileItServes(t *testing.T) {
+	a := newLab(t).found()
+	a.await("its own count", func() bool { return a.Footing().VotersAlive == 1 })
+	a.member.stopVoter()
+	a.member.voting.Wait()
+	if alive := a.Footing().VotersAlive; alive != 0 {
+		t.Errorf("%d voters are alive", alive)
+	}
+}

@@ -41,13 +41,19 @@ func (n *Node) Footing() *fleet.Footing {
 		return f
 	}
 	for _, peer := range d.Charter.Directory.Voters() {
-		if f.Voters++; !peer.Down && !d.isMoving(peer) {
+		if f.Voters++; !peer.Down && !d.isMoving(peer) && (peer.Name != d.Node.Name || m.isServing()) {
 			f.VotersAlive++
 		}
 	}
 	f.Snapshot, f.Rotation = m.lastSnapshot(), d.Charter.Rotation.Phase
 	f.Warnings = append(f.Warnings, m.warnings(d, f)...)
 	return f
+}
+
+// isServing is false until the node's own member has caught up. The others take a while to call it down, and an upgrade goes by the count.
+func (m *member) isServing() bool {
+	server := m.server.Load()
+	return server != nil && routine.IsClosed(server.Etcd().ReadyNotify())
 }
 
 // isMoving reports whether a peer is this node, at an address that it has left. Two voters that both move meanwhile lose each other.
