@@ -114,6 +114,9 @@ func TestRecoveryFromLostQuorum(t *testing.T) {
 	c.refuses("two clusters", "cluster", "recover")
 	before := len(l.tenures())
 	c.tend("cluster", "recover", "--yes")
+	if footing := c.status().Cluster; !footing.Connected {
+		t.Errorf("just after the recovery it stands as %+v", footing)
+	}
 	c.awaitAlive("c", "d")
 	l.awaitTenures(before + 1)
 

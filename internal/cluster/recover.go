@@ -34,7 +34,19 @@ func (a admin) Recover(ctx context.Context, confirmed bool) (fleet.Contents, err
 	if err != nil {
 		return fleet.Contents{}, err
 	}
-	return m.refound(ctx, BackupFile{Path: snapshot.Path})
+	contents, err := m.refound(ctx, BackupFile{Path: snapshot.Path})
+	if err == nil {
+		m.awaitQuorum(ctx)
+	}
+	return contents, err
+}
+
+// awaitQuorum waits a while for the new store, since until then the node's status advises a recovery.
+func (m *member) awaitQuorum(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 4*m.conn.Timing().Request())
+	defer cancel()
+	// If it takes longer, the status says why.
+	_, _, _ = m.registry.Node(ctx, m.conn.Node())
 }
 
 // mayRecover waits for long enough for voters that are there to elect a leader.
