@@ -91,7 +91,7 @@ func TestAMemberThatHasFailedGivesItsFilesBack(t *testing.T) {
 			next := must(Start(t.Context(), config))
 			defer next.Stop()
 			<-next.Etcd().ReadyNotify()
-			if keys := must(next.KV().Get(t.Context(), "key")).Kvs; len(keys) != 1 || keys[0].Version < int64(writes) {
+			if keys := must(next.KV().Get(t.Context(), "key")).Kvs; writes > 0 && (len(keys) != 1 || keys[0].Version < int64(writes)) {
 				t.Errorf("some of the %d writes are lost", writes)
 			}
 		})
