@@ -42,7 +42,7 @@ type Exchange struct {
 	jacks map[string]*jack
 }
 
-// jack is where one node's lines and the questions for it meet. It exists while there are any of either.
+// jack is where one node's lines and the questions for it meet. It exists while there are any of either, or a line is due.
 type jack struct {
 	calls       chan *call
 	users, idle int
@@ -140,6 +140,9 @@ func (e *Exchange) Serve(caller desk.Caller, line grpc.ServerStream) error {
 	defer unplug()
 	c, err := e.await(line.Context(), j)
 	if c != nil {
+		// The jack must last until the node's next line is due, which may come after the next question.
+		_, release := e.plug(caller.Node.Name)
+		time.AfterFunc(e.timing.Election(), release)
 		ctx, end := context.WithCancelCause(c.ctx)
 		defer end(nil)
 		defer context.AfterFunc(line.Context(), func() { end(errHungUp) })()
