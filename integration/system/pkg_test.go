@@ -169,7 +169,7 @@ func TestPackagesWithDNF(t *testing.T) {
 	const app = `pkg "app" { provider = "dnf", on_remove = "undo" }` + "\n"
 	r := h.Apply(app + `pkg "lib" { provider = "dnf", version = "1" }
 		pkg "unknown" { provider = "dnf" }`)
-	expectOutcome(t, r, "pkg", "unknown", report.Failed, "Unable to find a match")
+	expectOutcome(t, r, "pkg", "unknown", report.Failed, " match")
 	expectWords(t, h, installed, "app-1 lib-1")
 	r = h.Apply(app + `pkg "lib" { provider = "dnf", state = "absent" }
 		pkg "virtual" { provider = "dnf" }`)
@@ -184,16 +184,29 @@ func TestPackagesWithDNF(t *testing.T) {
 	h.Eventually(`test "$(echo $(` + installed + `))" = lib-1`)
 }
 
+func TestDNFSparesWhatIsDeclared(t *testing.T) {
+	t.Parallel()
+	h := bootWithPackages(t, `set_up_rpm; build_rpm lib 1; build_rpm app 1 'Requires: lib'; build_rpm old 1; offer_rpms; rpm -i /srv/rpms/noarch/*.rpm
+		build_rpm new 1 'Obsoletes: old'; index_rpms`)
+	r := h.Apply(`for name in ["old", "new", "app.noarch"] { pkg name { provider = "dnf" } }
+		pkg "lib" { provider = "dnf", state = "absent" }`)
+	expectOutcome(t, r, "pkg", "new", report.Failed, "would remove old")
+	expectOutcome(t, r, "pkg", "lib", report.Failed, "would remove app")
+	expectWords(t, h, `rpm -qa --qf '%{NAME}\n' | sort`, "app lib old")
+}
+
 func TestPackageHoldsWithDNF(t *testing.T) {
 	t.Parallel()
 	h := bootWithPackages(t, `set_up_rpm; build_rpm lib 1; build_rpm lib 2; offer_rpms; rpm -i /srv/rpms/noarch/lib-1-1.noarch.rpm`)
-	const locks, state = "/etc/dnf/plugins/versionlock.list", `rpm -q lib; grep ^lib /etc/dnf/plugins/versionlock.list`
+	// dnf 4 lists a hold as lib-0:1-1.*, and dnf 5 as evr = 1-1.
+	const held = `dnf --quiet versionlock list 2>&1 | grep -oP '(lib-0:|evr = )\K[0-9]-1'`
+	const state = "rpm -q lib; " + held
 	d := h.Daemon(`pkg "lib" { provider = "dnf", held = true }`)
-	h.Run(": >" + locks)
-	h.Eventually("grep ^lib " + locks)
+	h.Run("dnf versionlock clear")
+	h.Eventually(held)
 	d.Stop()
 	expectOutcome(t, h.Apply(`pkg "lib" { provider = "dnf", state = "absent" }`), "pkg", "lib", report.Failed, "is held")
-	expectWords(t, h, state, "lib-1-1.noarch lib-0:1-1.*")
+	expectWords(t, h, state, "lib-1-1.noarch 1-1")
 	expectEvery(t, h.Apply(`pkg "lib.noarch" { provider = "dnf", version = "2", held = true }`), report.Repaired)
-	expectWords(t, h, state, "lib-2-1.noarch lib-0:2-1.*")
+	expectWords(t, h, state, "lib-2-1.noarch 2-1")
 }

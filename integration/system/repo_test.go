@@ -104,10 +104,10 @@ func TestRepoWithDNF(t *testing.T) {
 	repo := func(folder string) string {
 		return `repo "own" { provider = "dnf", url = "file:///srv/` + folder + `", key_source = "/tmp/good.gpg", on_remove = "undo" }`
 	}
-	expectOutcome(t, h.Apply(repo("none")), "repo", "own", report.Failed, "repomd.xml")
+	expectOutcome(t, h.Apply(repo("none")), "repo", "own", report.Failed, "Failed to download metadata")
 	r := h.Apply(packages + repo("rpms"))
 	expectOutcome(t, r, "pkg", "a", report.Repaired)
-	expectOutcome(t, r, "pkg", "unsigned", report.Failed, "GPG check FAILED")
+	expectOutcome(t, r, "pkg", "unsigned", report.Failed, "is not signed")
 	expectOutcome(t, h.Apply(`file "/tmp/other" {}`), "repo", "own", report.Undone)
 	h.Run(`test ! -e /etc/yum.repos.d/own.repo && test ! -e /etc/pki/rpm-gpg/own.asc`)
 }

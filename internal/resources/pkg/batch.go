@@ -189,15 +189,22 @@ func (s *system) mayRemove(ctx context.Context, env *resource.Env, names []strin
 		switch {
 		case have.packages[name].essential:
 			return fmt.Errorf("that would remove %s, which is essential to the system", name)
-		case isWanted(env, name, have.native):
+		case isWanted(env, name, have):
 			return fmt.Errorf("that would remove %s, which the program declares", name)
 		}
 	}
 	return nil
 }
 
-func isWanted(env *resource.Env, name, native string) bool {
-	return core.Wants(env, packageClaim(name)) || core.Wants(env, packageClaim(name+":"+native))
+// isWanted reports whether the program declares a package, with its architecture or without.
+func isWanted(env *resource.Env, name string, have *inventory) bool {
+	spellings := []string{name, name + ":" + have.native}
+	for _, architecture := range rpmArchitectures() {
+		if have.packages[name+architecture].onDisk() {
+			spellings = append(spellings, name+architecture)
+		}
+	}
+	return slices.ContainsFunc(spellings, func(name string) bool { return core.Wants(env, packageClaim(name)) })
 }
 
 // execute commits a transaction. If it fails, what counts is how each package has fared.

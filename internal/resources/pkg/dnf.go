@@ -132,10 +132,13 @@ func dnfWord(t target) string {
 	return name + "-" + t.version + architecture
 }
 
+func rpmArchitectures() []string {
+	return []string{".noarch", ".x86_64", ".i386", ".i586", ".i686", ".aarch64", ".armv7hl", ".ppc64", ".ppc64le", ".s390", ".s390x", ".riscv64"}
+}
+
 // cutArchitecture leaves the dot with the architecture. Other names have dots too, as python3.12 does.
 func cutArchitecture(name string) (bare, architecture string) {
-	known := []string{".noarch", ".x86_64", ".i386", ".i586", ".i686", ".aarch64", ".armv7hl", ".ppc64", ".ppc64le", ".s390", ".s390x", ".riscv64"}
-	if suffix := path.Ext(name); slices.Contains(known, suffix) {
+	if suffix := path.Ext(name); slices.Contains(rpmArchitectures(), suffix) {
 		return strings.TrimSuffix(name, suffix), suffix
 	}
 	return name, ""
@@ -151,14 +154,21 @@ func (*dnf) simulate(ctx context.Context, t transaction) ([]string, error) {
 }
 
 // parseDNFRemovals reads the table of a transaction. A package's row begins with one space.
+// Beneath it is what it replaces: a package that it makes obsolete, or with dnf 5 its own earlier version.
 func parseDNFRemovals(table string) (removed []string) {
-	removing := false
+	removing, row := false, ""
 	for line := range strings.SplitSeq(table, "\n") {
 		switch words := strings.Fields(line); {
 		case len(words) == 0 || line[0] != ' ':
 			removing = strings.HasPrefix(line, "Removing")
-		case removing && line[1] != ' ':
-			removed = append(removed, words[0])
+		case line[1] != ' ':
+			if row = words[0]; removing {
+				removed = append(removed, row)
+			}
+		case words[0] == "replacing" && len(words) > 1:
+			if name, _ := cutArchitecture(words[1]); name != row {
+				removed = append(removed, name)
+			}
 		}
 	}
 	return removed

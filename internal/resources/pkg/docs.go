@@ -24,7 +24,8 @@ than ` + "`index_age`" + `, though never by ` + "`tend plan`" + `. A name that n
 is satisfied by an installed package that provides it.
 
 A transaction that would remove a package that the program declares, or one that
-is essential or protected, is refused. Other packages that depend on a removed one
+is essential or protected, is refused. That includes a package that another replaces:
+declare the new name instead. Other packages that depend on a removed one
 go with it: ` + "`tend plan`" + ` lists them, judging each removal on its own, and the log
 names them. Unused dependencies stay.
 
@@ -36,9 +37,8 @@ dependencies. It installs one that was removed, in its earlier version if the in
 still has that. It puts back the hold and the version if the program set them, and
 fails if that version is gone.
 
-With dnf, ` + "`purged`" + ` is the same as ` + "`absent`" + `, ` + "`held`" + ` needs the versionlock plugin, and
-rpm's database is watched only in /var/lib/rpm or /usr/lib/sysimage/rpm. tend is tested
-with apt 2.6 and dnf 4 on Debian. dnf 5 is untested.`
+With dnf, ` + "`purged`" + ` is the same as ` + "`absent`" + `, and rpm's database is watched only in
+/var/lib/rpm or /usr/lib/sysimage/rpm. Before dnf 5, ` + "`held`" + ` needs the versionlock plugin.`
 
 const pkgExample = `pkg "nginx" {}
 pkg "openssl" { state = "latest" }
