@@ -65,6 +65,16 @@ func (w *walk) permit(fd int, found node, right uint32) error {
 	return err
 }
 
+// IsPublic reports whether all users can enter the folder at a path.
+func IsPublic(path string) bool {
+	folder, err := Resolve(path, unix.O_DIRECTORY)
+	if err != nil {
+		return false
+	}
+	defer release(folder)
+	return isPublic(folder)
+}
+
 // isPublic reports whether all users can enter an open folder. In /proc the modes do not tell.
 func isPublic(folder int) bool {
 	if folder < 0 || isInProc(folder) {

@@ -13,6 +13,7 @@ import (
 
 	"tend/internal/host/durable"
 	"tend/internal/host/litter"
+	"tend/internal/host/safepath"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -157,7 +158,7 @@ func (r *repoRun) refresh(ctx context.Context) error {
 
 // inScratch lends do a temporary folder, and takes secret URLs out of its error.
 func (r *repoRun) inScratch(ctx context.Context, failure string, do func(folder string) error) error {
-	folder := filepath.Join(os.TempDir(), durable.TempName("repo-"+rand.Text()))
+	folder := filepath.Join(publicTempDir(), durable.TempName("repo-"+rand.Text()))
 	litter.Note(ctx, folder)
 	err := os.Mkdir(folder, 0o700)
 	if err != nil {
@@ -173,6 +174,14 @@ func (r *repoRun) inScratch(ctx context.Context, failure string, do func(folder 
 		words = conceal(words, text)
 	}
 	return errors.New(failure + ": " + words)
+}
+
+// publicTempDir passes over a TMPDIR that apt's own user could not enter, such as pam_tmpdir's.
+func publicTempDir() string {
+	if safepath.IsPublic(os.TempDir()) {
+		return os.TempDir()
+	}
+	return "/tmp"
 }
 
 func (r *repo) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
