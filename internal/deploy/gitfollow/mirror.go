@@ -106,10 +106,7 @@ func (m *mirror) fetch(ctx context.Context, branch string) (tip string, err erro
 }
 
 func (m *mirror) update(ctx context.Context, branch string) (tip string, err error) {
-	if err := m.Init(ctx); err != nil {
-		return "", err
-	}
-	if _, err := m.Run(ctx, "fetch", "--quiet", "--no-tags", "--update-shallow", "--", m.URL, "+"+heads+branch+":"+heads+branch); err != nil {
+	if err := m.Fetch(ctx, "--no-tags", "--update-shallow", "--", m.URL, "+"+heads+branch+":"+heads+branch); err != nil {
 		return "", err
 	}
 	if _, err := m.Run(ctx, "gc", "--auto", "--quiet"); err != nil {

@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -65,10 +67,36 @@ func outcome(verb string, result command.Result, err error) error {
 	return err
 }
 
-// Init makes the repository, or leaves it as it is.
-func (r Repository) Init(ctx context.Context) error {
-	_, err := r.Run(ctx, "init", "--quiet", "--bare", "--template=")
+// Fetch runs git fetch, and first makes the repository if there is none.
+func (r Repository) Fetch(ctx context.Context, args ...string) error {
+	fetch := append([]string{"fetch", "--quiet"}, args...)
+	if _, err := os.Stat(r.Dir); !errors.Is(err, fs.ErrNotExist) {
+		_, err = r.Run(ctx, fetch...)
+		return err
+	}
+	// Only a fetch tells which hash the other side uses, and git's default need not be it.
+	err := r.fetchAfresh(ctx, "sha1", fetch)
+	if err != nil && otherHash().MatchString(err.Error()) {
+		err = r.fetchAfresh(ctx, "sha256", fetch)
+	}
 	return err
+}
+
+// otherHash is how versions 2 and 0 of git's protocol refuse a client with another hash.
+var otherHash = lazy.Regexp(`mismatched algorithms|does not support this repository's object format`)
+
+// fetchAfresh leaves no repository if it fails, so that the next attempt chooses the hash again.
+func (r Repository) fetchAfresh(ctx context.Context, hash string, fetch []string) error {
+	initialize := r.spec([]string{"init", "--quiet", "--bare", "--template="})
+	initialize.Env["GIT_DEFAULT_HASH"] = hash // A git before 2.29 would refuse the option.
+	result, err := command.Run(ctx, initialize)
+	if err = outcome("init", result, err); err == nil {
+		_, err = r.Run(ctx, fetch...)
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(r.Dir))
+	}
+	return nil
 }
 
 // Commit gives the commit that a name stands for.

@@ -28,16 +28,13 @@ func export(ctx context.Context, r gitrepo.Repository, wanted Pin, dir string) (
 	return commit, r.Export(ctx, commit, dir, gitrepo.Limits{Files: maxFiles, Size: maxSize})
 }
 
-var commitLike = lazy.Regexp(`^[0-9a-f]{7,40}$`)
+var commitLike = lazy.Regexp(`^[0-9a-f]{7,64}$`)
 
 func fetchCommit(ctx context.Context, r gitrepo.Repository, url, revision string) (commit string, err error) {
-	if err := r.Init(ctx); err != nil {
-		return "", err
-	}
-	_, err = r.Run(ctx, "fetch", "--quiet", "--no-tags", "--depth=1", "--", url, revision)
+	err = r.Fetch(ctx, "--no-tags", "--depth=1", "--", url, revision)
 	// A plain web server cannot cut the history short.
 	if err != nil && strings.Contains(err.Error(), "shallow") {
-		_, err = r.Run(ctx, "fetch", "--quiet", "--no-tags", "--", url, revision)
+		err = r.Fetch(ctx, "--no-tags", "--", url, revision)
 	}
 	if err == nil {
 		return r.Commit(ctx, "FETCH_HEAD")
@@ -46,7 +43,7 @@ func fetchCommit(ctx context.Context, r gitrepo.Repository, url, revision string
 		return "", err
 	}
 	// Not every server gives out a commit by its id, and none by a part of it.
-	if _, err := r.Run(ctx, "fetch", "--quiet", "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
+	if err := r.Fetch(ctx, "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
 		return "", err
 	}
 	if commit, err = r.Commit(ctx, revision); err != nil {

@@ -62,6 +62,27 @@ func TestFilesComeAsTheyWereCommitted(t *testing.T) {
 	}
 }
 
+func TestEitherHashWorksWhateverGitsDefault(t *testing.T) {
+	isolateGit(t)
+	for theirs, ours := range map[string]string{"sha1": "sha256", "sha256": "sha1"} {
+		t.Setenv("GIT_DEFAULT_HASH", ours)
+		dir := t.TempDir()
+		prepare := exec.Command("sh", "-ec", `git init -q --object-format=$0; printf $0 >main.tend
+			git add .; git -c user.name=Test -c user.email=test@example.com commit -qm first; git rev-parse HEAD`, theirs)
+		prepare.Dir = dir
+		commit, err := prepare.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, ref := range []string{"", "?ref=" + strings.TrimSpace(string(commit))} {
+			folder, err := get(t, "git+file://"+dir+ref)
+			if got, _ := os.ReadFile(filepath.Join(folder, "main.tend")); err != nil || string(got) != theirs {
+				t.Errorf("%s%s: got %q, %v", theirs, ref, got, err)
+			}
+		}
+	}
+}
+
 func TestGitAsksNoQuestions(t *testing.T) {
 	isolateGit(t)
 	// It would answer at once, and the error would then be about the answer.

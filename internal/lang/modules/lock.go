@@ -38,7 +38,7 @@ type lockFile struct {
 }
 
 var (
-	validCommit = lazy.Regexp(`^[0-9a-f]{40}$`)
+	validCommit = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 	validHash   = lazy.Regexp(`^` + hashPrefix + `[0-9a-f]{64}$`)
 )
 

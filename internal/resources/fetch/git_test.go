@@ -117,6 +117,17 @@ func TestTheUmaskPlaysNoPartInACheckout(t *testing.T) {
 	}
 }
 
+func TestACheckoutHasTheHashOfItsOrigin(t *testing.T) {
+	for theirs, ours := range map[string]string{"sha1": "sha256", "sha256": "sha1"} {
+		t.Setenv("GIT_DEFAULT_HASH", theirs)
+		origin := newRepository(t)
+		t.Setenv("GIT_DEFAULT_HASH", ours)
+		r, clone := declareCheckout(t, fields{"url": origin.path})
+		r.MustConverge()
+		expect(t, clone.git("rev-parse", "HEAD"), origin.git("rev-parse", "HEAD"))
+	}
+}
+
 func TestGitFollowsARewrittenBranch(t *testing.T) {
 	origin := newRepository(t)
 	r, clone := declareCheckout(t, fields{"url": origin.path})

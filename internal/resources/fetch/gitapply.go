@@ -67,11 +67,11 @@ func (g *git) clone(ctx context.Context, have tree, want resolution) error {
 	if err := g.makeFolder(ctx, have); err != nil {
 		return resource.Untouched(err)
 	}
-	initialize := []string{"init", "--quiet"}
+	hash := "sha1"
 	if len(want.Commit) == sha256Length {
-		initialize = append(initialize, "--object-format=sha256")
+		hash = "sha256"
 	}
-	err := g.runAll(ctx, initialize, []string{"remote", "add", "--", "origin", g.remote()})
+	err := g.runAll(ctx, []string{"init", "--quiet", "--object-format=" + hash}, []string{"remote", "add", "--", "origin", g.remote()})
 	if err == nil {
 		err = g.obtain(ctx, want)
 	}
