@@ -49,7 +49,7 @@ func LoadKeys(paths []string, read func(path string) ([]byte, error)) (Keys, err
 		}
 	}
 	if len(keys.Identities) == 0 {
-		return Keys{}, fmt.Errorf("there is no key at %s; name another with --identity, or make one with `tend secret keygen`", strings.Join(paths, " or "))
+		return Keys{}, fmt.Errorf("there is no key at %s; name the right one with --identity, or make one with `tend secret keygen` and have the file encrypted to it", strings.Join(paths, " or "))
 	}
 	return keys, nil
 }
