@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"tend/internal/base/syscalls"
 	"tend/internal/host/safepath"
 )
 
@@ -123,6 +125,10 @@ func follow(link string) (string, error) {
 		return "", failed("follow", link, errMoved)
 	}
 	if named, err := statAt(unix.AT_FDCWD, target); err != nil || !named.same(vetted) {
+		return "", failed("follow", link, errMoved)
+	}
+	// What was vetted may have been a hard link, which a link to the file's own name has replaced since.
+	if reached, err := os.Readlink(syscalls.ProcPath(handle)); err == nil && reached != target || err != nil && vetted.links > 1 {
 		return "", failed("follow", link, errMoved)
 	}
 	return target, nil
