@@ -32,6 +32,7 @@ type departures struct {
 
 	purges
 	undoQueue
+	scaffolding scaffolding
 }
 
 // loadRecords counts every stored resource as departed until a program declares it.
@@ -39,7 +40,12 @@ func (e *Engine) loadRecords() {
 	e.departed, e.unfinished = map[resource.ID][]string{}, map[resource.ID]*member{}
 	e.purges, e.undoQueue, e.unheard = newPurges(), newUndoQueue(), map[resource.ID]struct{}{}
 	e.excused, e.owed = map[resource.ID]bool{}, map[resource.ID]bool{}
+	e.scaffolding.store, e.scaffolding.paths, e.scaffolding.stale = e.config.Store, map[string]bool{}, true
 	for _, id := range e.config.Store.IDs() {
+		if id.Kind == scaffoldingKind {
+			e.scaffolding.paths[id.Name] = true
+			continue
+		}
 		record := e.config.Store.Get(id)
 		if record.Revert.Run != 0 && e.config.Preview == nil {
 			e.owed[id] = false
@@ -185,7 +191,16 @@ func (e *Engine) releaseSuperseded(renewed []resource.ID) {
 
 func (e *Engine) release(id resource.ID) {
 	paths, waits := e.departed[id]
-	if !waits || e.unfinished[id] != nil || e.members.Get(id) != nil || e.postponesRemoval(id) {
+	if !waits {
+		return
+	}
+	if e.unfinished[id] != nil || e.members.Get(id) != nil {
+		if e.canUndo(id, e.config.Store.Get(id)) || e.unfinished[id] == nil && len(paths) > 0 {
+			e.ending[id] = struct{}{}
+		}
+		return
+	}
+	if e.postponesRemoval(id) {
 		return
 	}
 	delete(e.departed, id)
@@ -272,6 +287,7 @@ func (e *Engine) forget(id resource.ID, paths []string) {
 		*r = kept
 	})
 	delete(e.unheard, id)
+	e.scaffolding.stale = true
 	e.paths.remove(paths)
 	for _, at := range paths {
 		for _, purger := range e.purgersAbove(at) {

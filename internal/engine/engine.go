@@ -111,6 +111,8 @@ type Engine struct {
 	paths   *pathIndex
 	wanted  wantedIndex
 	secrets secretIndex
+	// undosEnded counts the undos that have let go of their paths.
+	undosEnded atomic.Uint32
 
 	// seats is nil for a program that has neither elections nor cluster-wide locks.
 	seats    fleet.Seats

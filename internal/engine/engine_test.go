@@ -93,7 +93,8 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{T: t, dir: t.TempDir(), world: &world{cells: map[string]string{}, onApply: func(context.Context, string) error { return nil }}}
-	kinds, err := schema.NewSet(resource.Kind{Name: "cell", Refreshable: true, New: func() resource.Spec { return &cell{world: r.world} }})
+	kinds, err := schema.NewSet(resource.Kind{Name: "cell", Refreshable: true, New: func() resource.Spec { return &cell{world: r.world} }},
+		resource.Kind{Name: "live_cell", New: func() resource.Spec { return &liveCell{cell{world: r.world}} }})
 	if err != nil {
 		t.Fatal(err)
 	}

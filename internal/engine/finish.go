@@ -46,7 +46,7 @@ func (e *Engine) finish(run *sched.Run, j *job) {
 	}
 	if review {
 		e.reviewDepartures(nil)
-	} else if e.unsettled {
+	} else if e.unsettled || len(e.ending) > 0 {
 		e.advanceUndo()
 	}
 }
@@ -105,7 +105,7 @@ func (e *Engine) absorb(t *task, cause sched.Cause) bool {
 		t.found.subscription.Close()
 	} else {
 		m.adoptWatches(t)
-		m.captured = m.captured || !t.capture
+		m.captured, m.undosSeen = m.captured || !t.capture, t.undosSeen
 		m.succeeded = m.succeeded || t.err == nil && !t.env.DryRun
 		if t.locate && t.err == nil {
 			e.locate(m, t.realPaths)

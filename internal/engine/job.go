@@ -16,6 +16,7 @@ import (
 
 // quickAttempts is how often a quick resource is applied in one run. Whoever
 // changed it may change it again before the check that follows the apply.
+// An undo has as many, since one beside it may have emptied a folder that it made.
 const quickAttempts = 3
 
 // job is a worker's share: one resource, or a batch. It touches nothing that the driver owns.

@@ -28,7 +28,9 @@ type member struct {
 	repairs, unreleased int32
 	// turn counts how often the member has started over with the same spec.
 	turn int32
-	duty duty
+	// undosSeen is as in task.
+	undosSeen uint32
+	duty      duty
 	// Each of these is set once it has been done for the present spec.
 	subscribed, captured, succeeded, located bool
 	// slow is set once a check of the present spec has given core.ErrSlow.

@@ -19,14 +19,19 @@ func (t *task) capturePrior(ctx context.Context) error {
 			return err
 		}
 	}
-	t.justCaptured = true
+	t.justCaptured, t.undosSeen = true, t.engine.undosEnded.Load()
 	return t.keepPrior(t.decoded.(resource.Undoer).Capture(ctx, &t.env, t.prior))
 }
 
 // extendPrior has the way back cover what the task's plan is about to change. The job syncs it.
 func (t *task) extendPrior(ctx context.Context) (_ bool, err error) {
 	extender, extends := t.decoded.(core.Extender)
-	if extends && t.duty == enforce && t.env.UndoDir != "" && len(t.prior) > 0 && !t.justCaptured && !t.withdrawing {
+	switch {
+	case !extends || t.duty != enforce || t.env.UndoDir == "" || len(t.prior) == 0 || t.withdrawing:
+	case t.undosSeen != t.engine.undosEnded.Load():
+		// What an undo has put back within its reach is no drift, and may be the only copy.
+		err = t.capturePrior(ctx)
+	case !t.justCaptured:
 		err = t.keepPrior(extender.Extend(ctx, &t.env, t.prior))
 	}
 	return true, err

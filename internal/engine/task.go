@@ -29,6 +29,8 @@ type task struct {
 	targets                    []resource.ID
 	subscribe, capture, locate bool
 	refresh, justCaptured      bool
+	// undosSeen is how many undos had ended when its way back was last captured in full.
+	undosSeen uint32
 	// mayHaveListeners is set while held statements may hide refresh edges. Those in heard are known.
 	mayHaveListeners bool
 	heard            []resource.ID
@@ -113,7 +115,7 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 	_, undoable := e.undoable[m.id]
 	id, isRevert := subjectOf(m.id)
 	t := &task{
-		engine: e, member: m, spec: m.Spec, duty: duty, turn: m.turn, entry: e.journal.entryFor(m), reverts: isRevert,
+		engine: e, member: m, spec: m.Spec, duty: duty, turn: m.turn, undosSeen: m.undosSeen, entry: e.journal.entryFor(m), reverts: isRevert,
 		withdrawing: m.phase == withdrawn && duty != stop, withdraws: m.withdraws,
 		subscribe: duty == enforce && e.isDaemon() && !m.subscribed && m.Spec.Known(),
 		capture:   duty == enforce && undoable && !audited && !m.captured && (m.phase == active || m.withdraws),
@@ -136,6 +138,9 @@ func (e *Engine) newTask(m *member, duty duty) *task {
 	}
 	if undoable || duty == undo || t.withdrawing && !t.withdraws {
 		t.env.UndoDir = e.config.Store.UndoDir(m.id)
+	}
+	if duty == undo {
+		e.equipUndo(t)
 	}
 	if m.election != nil {
 		// The function may be kept, so it must not keep the task alive.
@@ -206,7 +211,7 @@ func (t *task) check(ctx context.Context) (_ bool, err error) {
 	switch {
 	case err != nil || len(t.plan.Changes) == 0 && t.plan.Attempt == nil || t.env.DryRun:
 		return false, err
-	case t.attempts == quickAttempts || t.attempts > 0 && t.spec.Scheduling.Slow:
+	case t.attempts == quickAttempts || t.attempts > 0 && t.spec.Scheduling.Slow && t.duty != undo:
 		return false, stillWrong(t.redactor().changes(t.plan.Changes))
 	case t.plan.Apply == nil && t.plan.Step == nil && t.plan.Attempt == nil:
 		return false, errors.New("internal error in this kind: its plan has changes, and no way to make them")

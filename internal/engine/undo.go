@@ -27,6 +27,11 @@ type undoQueue struct {
 	// levels has those that have not started, by depth, and untried those on their first attempt.
 	levels  map[int][]resource.ID
 	untried map[resource.ID]struct{}
+	// ending has those that are undone, or give up their paths, once their last run or their stop has ended. The others wait for them.
+	ending map[resource.ID]struct{}
+	// gated lists the members that wait for the undos.
+	gated  []resource.ID
+	waived waivedClaims
 	// undone reports on the last round of undos.
 	undone map[resource.ID]report.Resource
 }
@@ -42,6 +47,7 @@ func newUndoQueue() undoQueue {
 		undoing:  map[resource.ID]queuedUndo{},
 		levels:   map[int][]resource.ID{},
 		untried:  map[resource.ID]struct{}{},
+		ending:   map[resource.ID]struct{}{},
 		undone:   map[resource.ID]report.Resource{},
 	}
 }
@@ -115,24 +121,40 @@ func (e *Engine) queueUndo(id resource.ID, record state.Undo, paths []string) {
 
 // gate has members wait for the undos that are queued.
 func (e *Engine) gate(ids []resource.ID) {
-	if len(e.levels)+len(e.untried) == 0 {
+	if !e.isUndoing() {
 		return
 	}
 	e.scheduler.Put(undoBarrier, sched.Task{Relay: true, Hold: sched.HeldPending}, false)
 	for _, id := range ids {
 		if m := e.members.Get(id); m != nil && m.duty == enforce {
 			e.scheduler.Link(undoBarrier, id, false)
+			e.gated = append(e.gated, id)
 		}
 	}
 }
 
+func (e *Engine) isUndoing() bool { return len(e.levels)+len(e.untried) > 0 || e.awaitsEnding() }
+
+// awaitsEnding does not wait for a stop that has failed, or is paused.
+func (e *Engine) awaitsEnding() bool {
+	for id := range e.ending {
+		m := e.members.Get(id)
+		if e.unfinished[id] != nil || m != nil && m.duty == stop && m.last.outcome == "" && !e.isPaused(m) {
+			return true
+		}
+		delete(e.ending, id)
+	}
+	return false
+}
+
 // advanceUndo starts the next level once each undo of the last has been tried. One that failed is retried on its own.
 func (e *Engine) advanceUndo() {
-	for len(e.untried) == 0 && len(e.levels) > 0 && e.mayRevert() {
+	for len(e.untried) == 0 && len(e.levels) > 0 && e.mayRevert() && !e.awaitsEnding() {
 		deepest := slices.Max(slices.Collect(maps.Keys(e.levels)))
 		if e.withdrawsBeyond(deepest) {
 			return
 		}
+		e.waived = e.waiveClaims(deepest >= revertLevel)
 		for _, id := range e.levels[deepest] {
 			if _, wanted := e.undoing[id]; wanted && e.members.Get(id) == nil {
 				e.untried[id] = struct{}{}
@@ -142,8 +164,10 @@ func (e *Engine) advanceUndo() {
 		}
 		delete(e.levels, deepest)
 	}
-	if len(e.levels)+len(e.untried) == 0 {
+	if !e.isUndoing() {
 		e.scheduler.Remove(undoBarrier)
+		e.gated, e.waived = nil, nil
+		e.pruneScaffolding()
 	}
 }
 
@@ -193,6 +217,7 @@ func (e *Engine) finishUndo(m *member) {
 		paths := e.undoing[m.id].paths
 		delete(e.undoing, m.id)
 		e.dismiss(m)
+		e.undosEnded.Add(1)
 		e.forget(m.id, paths)
 	}
 	e.advanceUndo()

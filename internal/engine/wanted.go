@@ -3,11 +3,12 @@ package engine
 import (
 	"sync"
 
+	"tend/internal/model/core/inner"
 	"tend/internal/model/desired"
 	"tend/resource"
 )
 
-// wantedIndex knows what, other than paths, the program wants present. Workers read it while the driver changes it.
+// wantedIndex knows what, other than paths, the program wants present, and which paths it wants absent. Workers read it while the driver changes it.
 type wantedIndex struct {
 	mu     sync.RWMutex
 	owners map[resource.Claim]int
@@ -25,11 +26,13 @@ func (index *wantedIndex) replace(old, fresh *desired.Spec) {
 }
 
 func (index *wantedIndex) count(spec *desired.Spec, step int) {
-	if spec == nil || spec.Relations.Absent {
-		return
-	}
 	for how, claim := range spec.Claims() {
-		if how != desired.Owns || claim.IsPath() {
+		switch {
+		case how != desired.Owns:
+			continue
+		case spec.Relations.Absent && claim.Class == inner.PathClass:
+			claim.Class = inner.AbsenceClass
+		case spec.Relations.Absent || claim.IsPath():
 			continue
 		}
 		if index.owners[claim] += step; index.owners[claim] == 0 {

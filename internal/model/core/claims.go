@@ -30,3 +30,8 @@ func Purges(r resource.Relations) bool {
 func Wants(env *resource.Env, claim resource.Claim) bool {
 	return env.Internal.Wants != nil && env.Internal.Wants(claim.Class, claim.Name)
 }
+
+// Absence is wanted where an absent resource owns a path.
+func Absence(path string) resource.Claim {
+	return resource.Claim{Class: inner.AbsenceClass, Name: path}
+}

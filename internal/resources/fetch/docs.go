@@ -30,8 +30,8 @@ tend keeps a manifest of what it extracted. A daemon watches the archive and the
 folder, and puts back a file that is changed or deleted. When the archive changes,
 the old one's files that the new one lacks are removed. Other files in the folder
 stay, and so do the owner and mode of directories that were there before. A file
-that another resource manages is extracted if a new archive finds it missing, and
-is otherwise left to that resource. A ` + "`dir`" + ` with ` + "`purge`" + ` on the folder itself is
+that another resource manages is extracted if a new archive finds it missing and it is
+not to be absent, and is otherwise left to that resource. A ` + "`dir`" + ` with ` + "`purge`" + ` on the folder itself is
 a conflict. One further up spares the folder, and one on a subfolder decides what
 stays there. The archive may be deleted afterwards, but a repair then fails.
 

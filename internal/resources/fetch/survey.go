@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"tend/internal/host/safepath"
+	"tend/internal/model/core"
 	"tend/internal/resources/internal/safefile"
 	"tend/resource"
 )
@@ -49,7 +50,7 @@ func (x *extraction) survey(ctx context.Context) error {
 	root, err := safefile.OpenRoot(x.dest())
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR) && x.State == absent:
-		x.wrong = slices.DeleteFunc(x.want.Items.names(), func(name string) bool { return isPurged(x.env, x.dest(), name) })
+		x.wrong = slices.DeleteFunc(x.want.Items.names(), x.isUnwanted)
 		for _, name := range x.wrong {
 			x.faults[name] = missing
 		}
@@ -61,7 +62,7 @@ func (x *extraction) survey(ctx context.Context) error {
 	x.findStale(root)
 	adopts := x.adopts()
 	for _, name := range x.want.Items.names() {
-		if isPurged(x.env, x.dest(), name) {
+		if x.isUnwanted(name) {
 			continue
 		}
 		fault := missing
@@ -94,6 +95,16 @@ func (x *extraction) lacksFolder(name string) bool {
 // isManaged reports whether another resource looks after a name, which is then only ever put there by a new archive.
 func (x *extraction) isManaged(name string) bool {
 	return name != top && x.want.Items[name].Type != safefile.Folder && x.isClaimed(name)
+}
+
+// isUnwanted reports whether another resource would remove a name. The archive's undo would then take away what that one's puts back.
+func (x *extraction) isUnwanted(name string) bool {
+	for at := name; at != top; at = path.Dir(at) {
+		if core.Wants(x.env, core.Absence(path.Join(x.dest(), at))) {
+			return true
+		}
+	}
+	return isPurged(x.env, x.dest(), name)
 }
 
 func (x *extraction) isClaimed(name string) bool {

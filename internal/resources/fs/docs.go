@@ -28,7 +28,8 @@ copy of a managed file that is not readable by all.
 
 Undo puts back the earlier content, mode, ownership, extended attributes and
 modification time, or the earlier symlink, or removes a file that was not there,
-with the parents made for it if they are empty. Of a file whose content was not
+with the parents made for it if they are empty. Content that is as it was is not
+written again, and keeps its time. Of a file whose content was not
 managed, only the mode and ownership go back; setuid and setgid do only if it was
 root's or tend's own user's, and its content has not changed. A FIFO or socket does
 not come back. An absent resource that found nothing to remove has nothing to undo.`

@@ -86,6 +86,20 @@ func TestUndoRemovesWhatWasMadeAfterAnAbsence(t *testing.T) {
 	h.expect("")
 }
 
+func TestUndoRemovesContentThatCameAfterTheFileHadGone(t *testing.T) {
+	h := newHost(t)
+	h.write("f", "theirs", 0o644)
+	r := h.declare("file", "f", fields{"mode": "0600"})
+	r.Capture()
+	r.MustConverge()
+	h.remove("f")
+	r.Redeclare(fields{"content": "ours"})
+	r.Capture()
+	r.MustConverge()
+	r.MustUndo()
+	h.expect("")
+}
+
 // The engine captures until that succeeds, so a record that is made too early would stay.
 func TestNothingIsCapturedOfAResourceThatCannotRun(t *testing.T) {
 	h := newHost(t)

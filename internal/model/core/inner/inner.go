@@ -28,9 +28,21 @@ type Env struct {
 	// Wants reports whether a resource that is not absent owns a claim other than a path.
 	Wants func(class, name string) bool
 
+	// Scaffolding is set for an undo or a rollback.
+	Scaffolding Scaffolding
+
 	// Tenure is set for a resource with `while`. It gives how much longer the seat is sure to be
 	// this node's, or zero. It may be kept, and called at any time.
 	Tenure func() time.Duration
+}
+
+// Scaffolding is the folders and files that tend has made, and that their makers' undos have had to leave
+// because others were using them. The undo that empties one removes it.
+type Scaffolding interface {
+	Has(path string) bool
+	Leave(path string)
+	// Drop is for a path that has gone.
+	Drop(path string)
 }
 
 // The classes of claim that mean something to the catalog. Their names are absolute, clean paths.
@@ -39,4 +51,6 @@ const (
 	ContentClass    = "content"
 	EntriesClass    = "entries"
 	UndeclaredClass = "content by a purge"
+	// AbsenceClass is only for Wants, which then tells whether an absent resource owns the path.
+	AbsenceClass = "absence"
 )

@@ -34,16 +34,27 @@ func planRestore(ctx context.Context, env *resource.Env, root string, former []s
 	if err != nil {
 		return resource.Plan{}, err
 	}
-	r := restorer{prior: p, env: env, root: root, former: former, reach: reach, gone: map[string]bool{}}
-	for at := range p.Entries {
-		if at.text == root || !claims(env, at.text) {
+	return (&restorer{prior: p, env: env, root: root, former: former, reach: reach}).planAll(ctx)
+}
+
+func (r *restorer) planAll(ctx context.Context) (resource.Plan, error) {
+	r.gone = map[string]bool{}
+	r.inherit()
+	for at, was := range r.Entries {
+		if at.text == r.root || !claims(r.env, at.text) {
 			r.paths = append(r.paths, at.text)
+		} else if was.Type == Absent && !was.Shallow {
+			LeaveScaffolding(r.env, at.text)
 		}
 	}
 	slices.Sort(r.paths)
 	changes, err := r.plan(ctx)
-	if err != nil || len(changes) == 0 {
+	if err != nil {
 		return resource.Plan{}, err
+	}
+	if len(changes) == 0 {
+		r.dropScaffolding()
+		return resource.Plan{}, nil
 	}
 	return resource.Plan{Changes: changes, Apply: r.apply}, nil
 }
@@ -91,6 +102,11 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved, known bar
 	if err != nil {
 		return nil, nil, err
 	}
+	if r.wasScaffolding(ctx, at, was, found) {
+		if emptied, _ := r.emptied(parent, name, found); emptied || found.typ != Folder {
+			was = &saved{Type: Absent}
+		}
+	}
 	entry := r.entry(at, was)
 	if was.Copy != "" {
 		if err := sealed.Exists(entry.Content.source); err != nil {
@@ -104,8 +120,12 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved, known bar
 		return nil, nil, nil
 	case found.typ == Folder && was.Type != Folder:
 		emptied, err := r.emptied(parent, name, found)
+		if err == nil && !emptied && was.Type == Absent {
+			LeaveScaffolding(r.env, at)
+			emptied, err = r.emptied(parent, name, found)
+		}
 		if err == nil && emptied {
-			r.gone[at] = true
+			r.gone[at] = was.Type == Absent
 			return entry, []resource.Change{stateChange(Folder, was.Type)}, nil
 		}
 		if err != nil || was.Type == Absent {
@@ -122,6 +142,9 @@ func (r *restorer) compare(ctx context.Context, at string, was *saved, known bar
 
 // emptied reports whether the plan leaves nothing in a directory.
 func (r *restorer) emptied(parent *dir, name string, found info) (bool, error) {
+	if found.typ != Folder {
+		return false, nil
+	}
 	sub, err := parent.enter(name, found)
 	if err != nil {
 		return false, err
@@ -161,7 +184,7 @@ func (r *restorer) apply(ctx context.Context) error {
 	slices.Reverse(folders)
 	var errs []error
 	for _, entry := range slices.Concat(removals, folders) {
-		if err := r.restore(ctx, entry); !is(err, unix.ENOTEMPTY) {
+		if err := r.restore(ctx, entry); !is(err, unix.ENOTEMPTY) && !errors.Is(err, ErrNotEmpty) {
 			errs = append(errs, err)
 		}
 	}

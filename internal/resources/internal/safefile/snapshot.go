@@ -114,10 +114,20 @@ func (s *Snapshot) Entry(ctx context.Context, e *Entry) error {
 		return err
 	}
 	if parent == nil && e.Type != Absent {
+		// Which parents will be made cannot be told while a file is in their way.
+		above, _ := split(e.Path)
+		folder, err := openDir(above)
+		if folder.close(); is(err, unix.ENOTDIR) {
+			return resource.Missing(err)
+		}
 		s.missingParents(e.Path)
 	}
-	if known := s.Entries[raw{e.Path}]; known != nil && known.Type == Absent && e.Type == Absent {
+	switch known := s.Entries[raw{e.Path}]; {
+	case known == nil:
+	case known.Type == Absent && e.Type == Absent:
 		return nil // what has come since is drift
+	case known.Shallow && found.typ == Absent && e.Content.set:
+		delete(s.Entries, raw{e.Path}) // the content will be all ours
 	}
 	shallow := found.typ == e.Type && (e.Type == Absent || e.Type == File && !e.Content.set)
 	return s.add(ctx, e.Path, parent, name, found, shallow)
@@ -131,13 +141,9 @@ func (s *Snapshot) Vacant(path string) {
 }
 
 func (s *Snapshot) missingParents(path string) {
-	for {
-		path, _ = split(path)
-		if typ, err := Found(path); err != nil || typ != Absent {
-			return
-		}
-		if s.Entries[raw{path}] == nil {
-			s.Entries[raw{path}] = &saved{Type: Absent, Parent: true}
+	for _, folder := range MissingParents(path) {
+		if s.Entries[raw{folder}] == nil {
+			s.Entries[raw{folder}] = &saved{Type: Absent, Parent: true}
 		}
 	}
 }

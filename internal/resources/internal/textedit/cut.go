@@ -66,7 +66,7 @@ func (d *Doc) Cut(cuts ...Cut) (*Doc, []resource.Change) {
 		changes = append(changes, cut.Change)
 	}
 	out.WriteString(d.Text[done:])
-	return NewDoc(out.String()), changes
+	return &Doc{Text: out.String(), crlf: d.crlf}, changes
 }
 
 // endOf gives what ends the last line of a cut: whatever ended the lines that it replaces.

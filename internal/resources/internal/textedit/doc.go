@@ -30,6 +30,8 @@ type Verifier interface {
 // Doc is a text, less its byte-order mark. It never changes, and keeps what has been parsed from it.
 type Doc struct {
 	Text string
+	// crlf decides the line end while the text has none.
+	crlf bool
 
 	split  sync.Once
 	lines  []string
@@ -74,7 +76,7 @@ func (d *Doc) LineAt(offset int) int {
 
 // EOL gives the line end for new lines: that of the first line.
 func (d *Doc) EOL() string {
-	if end := strings.IndexByte(d.Text, '\n'); end > 0 && d.Text[end-1] == '\r' {
+	if end := strings.IndexByte(d.Text, '\n'); end > 0 && d.Text[end-1] == '\r' || end < 0 && d.crlf {
 		return "\r\n"
 	}
 	return "\n"

@@ -24,6 +24,8 @@ type Target struct {
 	// Create allows a missing file to be made, with Attrs.
 	Create bool
 	Attrs  safefile.Attrs
+	// Removes is set for an edit that only takes away, and so never makes the file.
+	Removes bool
 	// Validate must accept the file with all its edits. See safefile.ValidateCommand.
 	Validate resource.Command
 }
@@ -71,8 +73,8 @@ type step struct {
 	env    resource.Env
 	// secret is set if the edit puts a secret in the file, and concealed if it may take one out.
 	secret, concealed bool
-	// removeEmpty has a file that the edit leaves empty removed.
-	removeEmpty bool
+	// made is set for an undo.
+	made *made
 }
 
 // memo outlives a change of the program, so that the change from a secret to plain text leaks nothing.

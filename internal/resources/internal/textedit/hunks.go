@@ -33,6 +33,8 @@ type Hunk struct {
 	Above uint64 `json:"above"`
 	// Unterminated is set if the file had no final line end.
 	Unterminated bool `json:"unterminated,omitempty"`
+	// CRLF is how the lines ended, should none be left to tell.
+	CRLF bool `json:"crlf,omitempty"`
 }
 
 // Made stands for lines that a cut added, which may be secret.
@@ -122,14 +124,18 @@ func (h *Hunks) Note(doc *Doc, cutter Cutter, spans []Span, loose bool) error {
 		})
 		if at < 0 {
 			at, *h = len(*h), append(*h, Hunk{
-				Old: convert[Raw](old), Copies: doc.copies(old, spans), Loose: loose,
+				Old: convert[Raw](old), Copies: doc.copies(old, spans), Loose: loose, CRLF: doc.EOL() == "\r\n",
 				Lead: convert[Raw](cut.Lead), At: cut.At, Unterminated: doc.Unterminated() && !strings.HasSuffix(doc.Text, "\r"),
 			})
 			if cut.At > 0 {
 				(*h)[at].Above = doc.sums(loose)[cut.At-1]
 			}
 		}
-		if hunk := &(*h)[at]; len(ours) == 0 {
+		// Lines that an earlier cut took out are the file's own, whoever writes them again.
+		givesBack := func(known Hunk) bool {
+			return slices.Equal(sumsOf(convert[string](known.Old), loose), ours) && doc.copies(convert[string](known.Old), spans) < known.Copies
+		}
+		if hunk, giver := &(*h)[at], slices.IndexFunc((*h)[:earlier], givesBack); len(ours) == 0 || giver >= 0 && giver != at {
 			hunk.Removed = true
 		} else if !hunk.made(ours) {
 			hunk.Ours = append(hunk.Ours, Made{Sums: ours, Others: len(hunk.find(doc, ours, spans))})
@@ -160,9 +166,28 @@ func (h Hunks) Make(doc *Doc) (*Doc, []resource.Change, error) {
 
 // Revert takes the cuts back, within the spans that scope gives.
 func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Change) {
-	refills := h.refills(doc, scope(doc))
-	doc, changes := doc.Cut(refills...)
-	for _, hunk := range h[len(refills):] {
+	if len(h) > 0 && h[0].CRLF && !strings.Contains(doc.Text, "\n") {
+		doc = &Doc{Text: doc.Text, crlf: true}
+	}
+	// What a later spec wrote may be what an earlier one took out, so it goes first. Removed lines come back from the top.
+	var written, removed Hunks
+	for _, hunk := range h {
+		if len(hunk.Ours) > 0 {
+			written = append(written, hunk)
+		} else {
+			removed = append(removed, hunk)
+		}
+	}
+	slices.Reverse(written)
+	doc, changes := written.revertEach(doc, scope)
+	refills := removed.refills(doc, scope(doc))
+	doc, refilled := doc.Cut(refills...)
+	doc, rest := removed[len(refills):].revertEach(doc, scope)
+	return doc, slices.Concat(changes, refilled, rest)
+}
+
+func (h Hunks) revertEach(doc *Doc, scope func(*Doc) []Span) (_ *Doc, changes []resource.Change) {
+	for _, hunk := range h {
 		// Each round takes one copy of ours, so it ends. Putting removed lines back takes one round.
 		for again := true; again; {
 			cut, ok := hunk.reversal(doc, scope(doc))
@@ -172,7 +197,7 @@ func (h Hunks) Revert(doc *Doc, scope func(*Doc) []Span) (*Doc, []resource.Chang
 			after, change := doc.Cut(doc.Replace("text", cut.At, cut.Drop, cut.Add...))
 			// An empty line keeps its end, as in a cut.
 			if lines := after.Lines(); hunk.Unterminated && cut.At+cut.Drop == len(doc.Lines()) && len(lines) > 0 && lines[len(lines)-1] != "" {
-				after = NewDoc(strings.TrimSuffix(after.Text, doc.EOL()))
+				after = &Doc{Text: strings.TrimSuffix(after.Text, doc.EOL()), crlf: doc.EOL() != "\n"}
 			}
 			doc, changes, again = after, append(changes, change...), cut.Drop > 0
 		}
@@ -187,7 +212,7 @@ func (h Hunks) refills(doc *Doc, spans []Span) (cuts []Cut) {
 	for i, hunk := range h {
 		old, at := convert[string](hunk.Old), hunk.At-i
 		isInScope := slices.ContainsFunc(spans, func(span Span) bool { return span.From <= at && at <= span.To })
-		if !hunk.Removed || len(hunk.Ours) > 0 || len(old) != 1 || !isInScope || i > 0 && at < cuts[i-1].At ||
+		if !hunk.Removed || len(old) != 1 || !isInScope || i > 0 && at < cuts[i-1].At ||
 			hunk.Unterminated && at == len(doc.Lines()) || doc.copies(old, spans)+refilled[hunk.Old[0]] >= hunk.Copies {
 			break
 		}

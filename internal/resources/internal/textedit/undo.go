@@ -9,8 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
+	"tend/internal/host/safepath"
 	"tend/internal/host/sealed"
+	"tend/internal/resources/internal/safefile"
 	"tend/internal/resources/internal/undorecord"
 	"tend/resource"
 )
@@ -45,8 +48,10 @@ type prior[U Edit] struct {
 }
 
 type priorFile[U Edit] struct {
-	Path    Raw      `json:"path"`
-	Created bool     `json:"created,omitempty"`
+	Path    Raw  `json:"path"`
+	Created bool `json:"created,omitempty"`
+	// Parents are the folders that were made for the file.
+	Parents []Raw    `json:"parents,omitempty"`
 	Secret  bool     `json:"secret,omitempty"`
 	Argv    []string `json:"validate_argv,omitempty"`
 	Script  string   `json:"validate_script,omitempty"`
@@ -95,9 +100,12 @@ func Capture[U Edit](ctx context.Context, e *Editor, env *resource.Env, target T
 	}
 	at := slices.IndexFunc(p.Files, func(f priorFile[U]) bool { return string(f.Path) == target.Path })
 	if at < 0 {
-		at, p.Files = len(p.Files), append(p.Files, priorFile[U]{Path: Raw(target.Path), Created: !read.Exists()})
+		at, p.Files = len(p.Files), append(p.Files, priorFile[U]{Path: Raw(target.Path)})
 	}
 	f := &p.Files[at]
+	if !read.Exists() && !f.Created && !target.Removes {
+		f.Created, f.Parents = true, convert[Raw](safefile.MissingParents(target.Path))
+	}
 	f.Secret = f.Secret || holdsSecret(env)
 	p.Aside = p.Aside || f.Secret || read.Private()
 	if f.Argv, f.Script = nil, ""; !env.IsSecret("validate") {
@@ -125,10 +133,13 @@ func Undo[U Edit](ctx context.Context, e *Editor, env *resource.Env, encoded res
 	e.replace(env)
 	var whole resource.Plan
 	var steps []resource.Step
+	var all []*made
 	for _, f := range p.Files {
 		target := Target{Path: string(f.Path), Validate: resource.Command{Argv: f.Argv, Script: f.Script}}
 		s := e.newStep(env, target, f.Back)
-		s.secret, s.removeEmpty = f.Secret, f.Created
+		s.secret, s.made = f.Secret, &made{env: env, path: target.Path, created: f.Created, parents: convert[string](f.Parents)}
+		s.made.handOn()
+		all = append(all, s.made)
 		plan, err := s.planUndo(ctx)
 		if err != nil {
 			return resource.Plan{}, err
@@ -139,6 +150,12 @@ func Undo[U Edit](ctx context.Context, e *Editor, env *resource.Env, encoded res
 	}
 	switch len(steps) {
 	case 0:
+		// A crash may have come between a file's removal and its parents'.
+		for _, m := range all {
+			if plan, err := m.planParents(ctx); err != nil || len(plan.Changes) > 0 {
+				return plan, err
+			}
+		}
 	case 1:
 		whole.Step = steps[0]
 	default:
@@ -147,10 +164,16 @@ func Undo[U Edit](ctx context.Context, e *Editor, env *resource.Env, encoded res
 	return whole, nil
 }
 
+// isNoFile reports whether a path surely leads to something else, or nowhere.
+func isNoFile(path string) bool {
+	found, err := safepath.Stat(path)
+	return err == nil && !found.Mode().IsRegular() || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
+}
+
 // planUndo finds nothing to do in a file that has gone, or where an edit in force wants what this one left.
 func (s *step) planUndo(ctx context.Context) (resource.Plan, error) {
 	read, err := s.editor.reads.read(ctx, s.Path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !read.Exists() {
+	if err != nil && isNoFile(s.Path) || err == nil && !read.Exists() {
 		return resource.Plan{}, nil
 	}
 	if err != nil {
@@ -159,6 +182,9 @@ func (s *step) planUndo(ctx context.Context) (resource.Plan, error) {
 	after, changes, err := s.edit.Make(read.doc)
 	if err != nil {
 		return resource.Plan{}, s.failed(err)
+	}
+	if len(changes) == 0 && s.removesFile(after) {
+		changes = []resource.Change{{Field: "state", From: string(safefile.File), To: string(safefile.Absent)}}
 	}
 	wanted := func(other *step) bool { return !other.holds(after) && other.holds(read.doc) }
 	if len(changes) == 0 || slices.ContainsFunc(s.editor.fellows(s.Path), wanted) {

@@ -42,6 +42,8 @@ func applyTogether(ctx context.Context, due []*step, failures map[*step]error) {
 	for _, s := range due {
 		if failures[s] = err; refused[s] != nil {
 			failures[s] = resource.Untouched(refused[s])
+		} else if err == nil && s.made != nil {
+			failures[s] = s.made.removeParents(ctx)
 		}
 	}
 }
@@ -72,7 +74,7 @@ func rewrite(ctx context.Context, due []*step) (refused map[*step]error, err err
 			return nil, resource.Untouched(err)
 		}
 		d := merge(read, due, fellows)
-		if refused = d.refused; d.doc.Text == read.doc.Text {
+		if refused = d.refused; d.doc.Text == read.doc.Text && !anyRemovesFile(d.made, d.doc) {
 			return refused, nil
 		}
 		if err = write(ctx, read, d.doc, d.made, slices.Concat(d.made, fellows)); !errors.Is(err, safefile.ErrChanged) {
@@ -80,6 +82,10 @@ func rewrite(ctx context.Context, due []*step) (refused map[*step]error, err err
 		}
 	}
 	return refused, err
+}
+
+func anyRemovesFile(steps []*step, doc *Doc) bool {
+	return slices.ContainsFunc(steps, func(s *step) bool { return s.removesFile(doc) })
 }
 
 // write puts doc in place of what was read. All the parties have a say in whether it is valid and secret.
@@ -108,7 +114,7 @@ func write(ctx context.Context, read reading, doc *Doc, made, parties []*step) e
 	if len(validators) > 0 {
 		entry.Validate, entry.AlsoValidate = validators[0], validators[1:]
 	}
-	if doc.Text == "" && slices.ContainsFunc(made, func(s *step) bool { return s.removeEmpty }) {
+	if anyRemovesFile(made, doc) {
 		entry = safefile.Entry{Path: read.Path, Type: safefile.Absent, Original: read.Original}
 	}
 	plan, err := entry.Plan(ctx, &env)

@@ -12,7 +12,8 @@ already refused them; the edits of mount and hostname count too. Editing a file
 whose whole content is managed is a conflict.
 
 Every other byte stays: comments, order, line ends, a byte-order mark, text that
-is not UTF-8. So do the owner, mode and extended attributes. If someone else
+is not UTF-8. So do the owner, mode and extended attributes, but for the setuid and
+setgid bits of root's file in another user's folder. If someone else
 changes the file before the write, the edits are made again on their version. A
 symlink is followed if root or tend's own user owns it, or if it leads to a file of
 its own owner. A file may be up to 32 MiB and 2,000,000 lines. UTF-16, and lines
@@ -24,8 +25,11 @@ a file of that path with no content.
 A diff shows only the lines that change. There is none for a secret, nor for a
 file that is not readable by all.
 
-Undo takes back this edit alone, and only where it is still as tend left it. A
-file that tend created goes too, if nothing is left in it.`
+Undo takes back this edit alone, in each file that it has had, and only where it is
+still as tend left it. It stays if another edit wants a line of it, and a heading stays
+if other lines are under it. A file that tend created goes too, with the folders made
+for it, if no more than white space or {} is left in it. Removed lines may come back
+in another order, and JSON in another layout.`
 
 const lineDoc = `One line of a file.
 

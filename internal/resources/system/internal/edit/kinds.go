@@ -45,7 +45,7 @@ type part struct {
 
 func (p *part) target(path string) textedit.Target {
 	// What only removes is content with a missing file, and never writes one.
-	return textedit.Target{Path: path, Create: p.Create || p.State == absent, Validate: p.Validator}
+	return textedit.Target{Path: path, Create: p.Create || p.State == absent, Removes: p.State == absent, Validate: p.Validator}
 }
 
 func (p *part) faults() textedit.Faults {
