@@ -12,7 +12,7 @@ HELLO ?= /tmp/tend-hello
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tend/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build dist hello cluster-demo test test-system test-locals crash power-cuts soak lint fuzz limits bench bench-system docs promises fixtures clean
+.PHONY: build dist hello cluster-demo test test-system test-locals crash undos power-cuts soak lint fuzz limits bench bench-system docs promises fixtures clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w' -o bin/tend .
@@ -44,6 +44,10 @@ test-locals:
 # Kills tend 1,000 times, in the middle of its work.
 crash:
 	$(GO) test ./integration/crash -count 1 -v -timeout 0 -crash.kills 1000
+
+# Plays 10,000 drawn series of programs, and checks what undo and rollback leave.
+undos:
+	$(GO) test ./integration/undo -count 1 -v -timeout 0 -run Drawn -undo.scenarios 10000
 
 # Needs root, loop devices and mkfs.ext4. Each of 1,000 kills also cuts the power of a disk of the test's own.
 power-cuts:
