@@ -44,11 +44,7 @@ func (m *model) coverOf(d declaration, home string, program []declaration, known
 	default:
 		c.add(home, replacing)
 	}
-	source := d.fields["source"]
-	if source == latest {
-		source = m.latest
-	}
-	for name := range releases[source] {
+	for name := range m.release(d) {
 		c.add(path.Join(home, name), replacing)
 		if d.kind == "archive" {
 			c.add(m.host.resolve(path.Join(home, name), false), replacing)
@@ -65,6 +61,14 @@ func (m *model) coverOf(d declaration, home string, program []declaration, known
 		}
 	}
 	return c
+}
+
+// release gives what a declaration's source holds now.
+func (m *model) release(d declaration) tree {
+	if d.fields["source"] == latest {
+		return releases[m.latest]
+	}
+	return releases[d.fields["source"]]
 }
 
 // homesOf lists where a declaration's path leads in any of some trees.

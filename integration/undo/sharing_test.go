@@ -10,8 +10,8 @@ import (
 func (m *model) noteSharing(host tree, ignores func(*tenant) bool) {
 	for _, t := range m.tenants {
 		for at := range t.cover {
-			// Nobody who has moved away is given a folder that another has left.
-			if m.shared[at] && !areRelated(t.spec().path(), at) && m.base[at].form == absent && host[at].form == folder {
+			// Nobody who has moved away is given a folder or a file that another has left.
+			if m.shared[at] && !areRelated(t.spec().path(), at) && m.base[at].form == absent {
 				m.doubts[at] = ofAll
 			}
 			if holders := slices.DeleteFunc(m.holders(at, making), ignores); len(holders) > 1 {
@@ -26,6 +26,7 @@ func (m *model) noteSharing(host tree, ignores func(*tenant) bool) {
 // noteOrder allows for undos that need not come in the reverse of the order in which their resources came.
 func (m *model) noteOrder(at string, found node, holders []*tenant) {
 	isMade := found.form == folder && m.base[at].form == absent
+	wantsNoFolder := func(t *tenant) bool { return t.spec().name == at && t.spec().kind != "dir" }
 	for _, t := range holders {
 		switch d := t.spec(); {
 		case !areRelated(d.path(), at), t.cover[at] == editing && d.path() != at: // No edge comes of an earlier spec's path.
@@ -35,6 +36,8 @@ func (m *model) noteOrder(at string, found node, holders []*tenant) {
 			m.doubts[at], m.meddled = ofAll, true
 		case d.isEdit() && d.path() == at && found.form == folder:
 			m.doubts[at] = ofAll
+		case d.kind == "archive" && m.release(d)[strings.TrimPrefix(at, d.path()+"/")].form == folder && slices.ContainsFunc(holders, wantsNoFolder):
+			m.doubtForGood(at) // The two fight.
 		}
 	}
 }
@@ -96,7 +99,7 @@ func (m *model) leave(t *tenant) {
 			lost = lost || other.keepsFrom(t, at, m.host[at])
 		}
 		if lost {
-			m.doubts[at] = ofAll
+			m.doubtForGood(at)
 		}
 	}
 }

@@ -177,6 +177,9 @@ func (d *download) presentDigest(ctx context.Context, env *resource.Env, length 
 
 func (d *download) Capture(ctx context.Context, env *resource.Env, earlier resource.Prior) (resource.Prior, error) {
 	entry := &safefile.Entry{Path: d.Path, Type: safefile.File, Content: safefile.Text(""), Secret: len(env.Secrets) > 0}
+	if d.State == absent {
+		entry.Type, entry.Content = safefile.Absent, safefile.Content{}
+	}
 	return safefile.Capture(env, earlier, func(s *safefile.Snapshot) error { return s.Entry(ctx, entry) })
 }
 

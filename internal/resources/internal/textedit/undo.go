@@ -103,8 +103,11 @@ func Capture[U Edit](ctx context.Context, e *Editor, env *resource.Env, target T
 		at, p.Files = len(p.Files), append(p.Files, priorFile[U]{Path: Raw(target.Path)})
 	}
 	f := &p.Files[at]
-	if !read.Exists() && !f.Created && !target.Removes {
-		f.Created, f.Parents = true, convert[Raw](safefile.MissingParents(target.Path))
+	if !read.Exists() && !target.Removes {
+		f.Created = true
+		if missing := safefile.MissingParents(target.Path); len(missing) > len(f.Parents) {
+			f.Parents = convert[Raw](missing)
+		}
 	}
 	f.Secret = f.Secret || holdsSecret(env)
 	p.Aside = p.Aside || f.Secret || read.Private()
