@@ -8,7 +8,7 @@ import (
 	"tend/resource"
 )
 
-// scaffoldingKind is that of the records which each stand for one path of the scaffolding.
+// scaffoldingKind is that of the records which each stand for one path of the scaffolding. It is stored, so it never changes.
 const scaffoldingKind = "undo:scaffolding"
 
 // scaffolding implements inner.Scaffolding. Workers use it while the driver prunes it.
